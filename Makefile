@@ -1,0 +1,95 @@
+# make          builds learner, actor and rondo into build/bin; installs nothing
+# make demo     installs missing packages, builds, and trains Snake
+# make test     installs missing packages, builds, and runs the tests
+#
+# A variant gets a directory of its own: make BUILD=build/asan SANITIZE=address,undefined
+
+BUILD ?= build
+CFLAGS ?= -O3 -g
+PKG_CONFIG ?= pkg-config
+ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+MAKEFLAGS += --no-print-directory
+
+# Results must not depend on the compiler's choices, so it may not fuse or reorder arithmetic.
+ARITHMETIC := -ffp-contract=off -fno-math-errno -fno-trapping-math
+WARNINGS := -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
+SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+PACKAGES := libzmq libprotobuf-c libzstd jansson libxxhash
+INCLUDES := -I. -I$(BUILD)/gen -D_GNU_SOURCE \
+    $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
+ALL_CFLAGS = -std=c11 -pthread $(ARITHMETIC) $(WARNINGS) $(SANITIZER) $(INCLUDES) $(CPPFLAGS) $(CFLAGS)
+LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -lm -ldl
+LINK = @mkdir -p $(@D) && echo "LINK $@" && $(CC) -pthread $(SANITIZER) $(CFLAGS) $(LDFLAGS) -o $@ $^
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(wildcard $(addsuffix /*.c,$(1)))))
+archives = $(patsubst %,$(BUILD)/lib/%.a,$(1))
+
+.PHONY: all demo clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+PROGRAMS := $(addprefix $(BUILD)/bin/,learner actor rondo)
+all: $(PROGRAMS)
+
+# Each part, and what it may use. Linking in this order keeps the dependencies one-way.
+USES_base := base
+USES_compute := compute $(USES_base)
+USES_nn := nn $(USES_compute)
+USES_policy := policy $(USES_nn)
+USES_wire := wire $(USES_base)
+USES_env := env $(USES_base)
+USES_actor := actor env wire $(USES_policy)
+USES_learner := learner wire $(USES_policy)
+USES_tools := tools learner $(USES_actor)
+
+$(BUILD)/lib/base.a: $(call objects,common/base)
+$(BUILD)/lib/compute.a: $(call objects,common/compute common/compute/cpu)
+$(BUILD)/lib/nn.a: $(call objects,common/nn)
+$(BUILD)/lib/policy.a: $(call objects,common/policy)
+$(BUILD)/lib/wire.a: $(call objects,common/wire) $(BUILD)/gen/proto/wire.pb-c.o
+$(BUILD)/lib/env.a: $(call objects,actor/env)
+$(BUILD)/lib/actor.a: $(call objects,actor)
+$(BUILD)/lib/learner.a: $(call objects,learner learner/*) $(BUILD)/gen/presets.o
+$(BUILD)/lib/tools.a: $(call objects,tools/rondo tools/bench)
+
+$(BUILD)/bin/learner: $(BUILD)/obj/learner/main.o $(call archives,$(USES_learner))
+	$(LINK) $(LIBS)
+$(BUILD)/bin/actor: $(BUILD)/obj/actor/main.o $(call archives,$(USES_actor))
+	$(LINK) $(LIBS)
+$(BUILD)/bin/rondo: $(BUILD)/obj/tools/rondo/main.o $(call archives,$(USES_tools))
+	$(LINK) $(LIBS)
+
+$(BUILD)/lib/%.a:
+	@mkdir -p $(@D) && rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/obj/%.o: %.c | $(BUILD)/packages-found
+	@mkdir -p $(@D) && echo "CC   $<" && $(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/gen/%.o: $(BUILD)/gen/%.c
+	@$(CC) $(ALL_CFLAGS) -c -o $@ $<
+
+$(BUILD)/gen/proto/%.pb-c.c $(BUILD)/gen/proto/%.pb-c.h: proto/%.proto | $(BUILD)/packages-found
+	@mkdir -p $(@D) && protoc-c --c_out=$(BUILD)/gen $<
+$(call objects,common/wire): $(BUILD)/gen/proto/wire.pb-c.h
+
+# The presets are compiled in, so that the programs work from any directory.
+$(BUILD)/gen/presets.c: tools/embed-presets.sh deploy/presets $(wildcard deploy/presets/*.ini)
+	@mkdir -p $(@D) && sh $< $(sort $(filter %.ini,$^)) > $@
+
+$(BUILD)/packages-found:
+	@sh tools/packages.sh check build && mkdir -p $(@D) && touch $@
+
+demo:
+	@sh tools/packages.sh install build
+	@$(MAKE) all
+	$(BUILD)/bin/rondo train snake
+	$(BUILD)/bin/rondo eval
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

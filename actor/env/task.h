@@ -1,0 +1,22 @@
+// An opened environment: its settings checked and resolved, and its spec.
+#pragma once
+
+#include "actor/env/env.h"
+#include "common/base/settings.h"
+
+typedef struct {
+    const RondoEnv *env;
+    void *handle; // for env->create
+    RondoSpec spec;
+    Config resolved; // every env.* setting, env.name first, in canonical spelling
+    RondoValue *values;
+    RondoSetup setup;
+} Task;
+
+// Reads the env.* keys of `config`, and ignores the others. `files` must outlive the task.
+Task *task_open(const RondoEnv *env, const Config *config, const RondoFile *files, int file_count,
+                Error *err);
+void task_close(Task *task);
+
+// The environment's options as a table of settings, for help and reference pages. Free it.
+Setting *task_settings(const RondoEnv *env);

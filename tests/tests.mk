@@ -1,0 +1,30 @@
+# Each tests/**/test_*.c is a program. Those under tests/unit/PART link only what PART may use.
+
+TEST_SOURCES := $(sort $(shell find tests -name 'test_*.c'))
+TESTS ?= $(TEST_SOURCES:%.c=%)
+TEST_PROGRAMS := $(addprefix $(BUILD)/,$(TESTS))
+TEST_LIBS = $(shell $(PKG_CONFIG) --libs cmocka) $(LIBS)
+
+.PHONY: test test-programs run-tests
+
+test:
+	@sh tools/packages.sh install build test
+	@$(MAKE) run-tests
+
+test-programs: all $(TEST_PROGRAMS)
+
+run-tests: test-programs
+	@sh tests/run.sh $(BUILD) $(TEST_PROGRAMS)
+
+$(BUILD)/lib/support.a: $(call objects,tests/support)
+$(BUILD)/obj/tests/%.o: CPPFLAGS += -DBUILD_DIR='"$(abspath $(BUILD))"' -DSOURCE_DIR='"$(CURDIR)"'
+
+$(BUILD)/obj/tests/unit/compute/%.o: CPPFLAGS += $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags openblas))
+$(BUILD)/tests/unit/compute/%: TEST_LIBS += $(shell $(PKG_CONFIG) --libs openblas)
+
+define test_rule
+$(BUILD)/tests/$(1)/%: $(BUILD)/obj/tests/$(1)/%.o $(call archives,support $(USES_$(2)))
+	$$(LINK) $$(TEST_LIBS)
+endef
+$(foreach part,base compute nn policy wire env actor learner tools,$(eval $(call test_rule,unit/$(part),$(part))))
+$(foreach kind,numeric learning system,$(eval $(call test_rule,$(kind),tools)))
