@@ -1,0 +1,21 @@
+// Threads that help one caller with large operations.
+//
+// The cores are shared with actors, so a helper may start late or never. Tasks are therefore
+// claimed one at a time, by the caller too, and the caller waits only for tasks that have begun.
+#pragma once
+
+#include "common/base/error.h"
+
+typedef struct Pool Pool;
+
+// `worker` is below the pool's number of threads, and no two running tasks have the same one.
+typedef void PoolTask(const void *context, int task, int worker);
+
+// `threads` counts the caller's.
+Pool *pool_new(int threads, Error *err);
+void pool_free(Pool *pool);
+
+int pool_threads(const Pool *pool);
+
+// Runs tasks 0 to count - 1, each once, and returns when all are done.
+void pool_run(Pool *pool, PoolTask *task, const void *context, int count);
