@@ -1,0 +1,38 @@
+// A segment is what one shard did in one round:
+//
+//     SegmentHeader | records, each stream's in order | finished episodes | the shard's state after
+#pragma once
+
+#include "common/policy/record.h"
+#include "common/policy/spaces.h"
+
+enum { SEGMENT_EPISODES_LOST = 1 }; // a state could not be restored, so the run may not repeat
+
+typedef struct {
+    uint32_t record_count, episode_count, state_bytes, flags;
+} SegmentHeader;
+
+// An episode's results are a row of floats: these, then the environment's figures.
+enum { EPISODE_RETURN, EPISODE_LENGTH, EPISODE_FIGURES };
+static inline int episode_width(const Spaces *spaces) {
+    return EPISODE_FIGURES + spaces->figure_count;
+}
+
+// Borrows from the bytes that it was parsed from.
+typedef struct {
+    SegmentHeader header;
+    const uint8_t *records;
+    const float *episodes; // [episode_count, episode_width]
+    const uint8_t *state;
+} Segment;
+
+RecordLayout record_layout(const Spaces *spaces);
+
+// The most that `envs` environments can put into a segment of `steps` steps.
+int64_t segment_max_records(const Spaces *spaces, int envs, int steps);
+int64_t segment_max_bytes(const Spaces *spaces, int envs, int steps, int64_t state_bytes);
+
+// Checks all that a peer could get wrong: sizes, streams, kinds, the range of each action, and that
+// rewards, probabilities, frames and returns are finite. `data` is aligned to 4 bytes.
+bool segment_parse(Segment *segment, const void *data, size_t bytes, const Spaces *spaces, int envs,
+                   int steps, Error *err);

@@ -1,0 +1,51 @@
+// version r + 1 = train(version r, the segments of round r in shard order): a pure function, on any
+// device. It knows nothing of sockets, files or clocks.
+#pragma once
+
+#include "common/policy/segment.h"
+#include "learner/algo/algorithm.h"
+#include "learner/state.h"
+
+enum { TRAINER_QUEUE = 2, TRAINER_MAX_GAUGES = 16 };
+
+typedef struct {
+    const char *name; // "loss"
+    float value;      // its mean over the round's updates
+} GaugeReading;
+
+typedef struct {
+    int64_t version, updates; // both since the run began
+    double busy_seconds;      // that the device spent on this round's updates
+    const float *weights;     // host memory; good until the next round is queued
+    Exploration exploration;
+    GaugeReading gauges[TRAINER_MAX_GAUGES];
+    int gauge_count; // 0 in a round without updates
+} RoundResult;
+
+typedef struct Trainer Trainer;
+
+// Allocates all that training will ever need. What does not fit is bad input, and the message names
+// the setting to lower. The arguments must outlive the trainer.
+Trainer *trainer_new(const Algorithm *algorithm, const void *config, const RunShape *shape,
+                     const Spaces *spaces, Device *device, Error *err);
+void trainer_free(Trainer *trainer);
+
+const PolicySpec *trainer_policy(const Trainer *trainer);
+size_t trainer_memory(const Trainer *trainer, MemoryKind kind);
+
+// The present version, without training: version 0, or that of a restored state. Nothing may be
+// queued.
+bool trainer_current(Trainer *trainer, RoundResult *result, Error *err);
+
+// Gives the device the next round's work, and does not wait for it. At most TRAINER_QUEUE rounds
+// are queued. `segments` is [shards], from segment_parse, and is not used after the call.
+void trainer_queue(Trainer *trainer, const Segment *segments);
+int trainer_queued(const Trainer *trainer);
+
+// Whether the oldest queued round is done, and its result. Collecting waits, and fails if a NaN or
+// an infinity has appeared, naming the place and the update.
+bool trainer_ready(Trainer *trainer);
+bool trainer_collect(Trainer *trainer, RoundResult *result, Error *err);
+
+// All that changes as the run goes on, but for the replay's records.
+const StateList *trainer_state(const Trainer *trainer);
