@@ -36,9 +36,16 @@ void config_merge(Config *into, const Config *from, const char *prefix);
 // Adds one `section.key=value` from a command line.
 bool config_override(Config *config, const char *assignment, Error *err);
 
-// Adds the settings of an INI text. `name` stands for it in messages.
+// Adds the settings of an INI text, with their keys in lower case. `name` stands for it in
+// messages.
+//
+//     run.seed = 7           # a comment starts with # or ; after white space
+//     [env]
+//     data = "prices #2.csv" # quotes keep all that they hold, backslashes included
+//     map = $'..\x0a.#'      # only here does \xNN stand for a byte
 bool config_parse(Config *config, const void *text, size_t bytes, const char *name, Error *err);
 bool config_load(Config *config, const char *path, Error *err);
 
-// Writes INI text that config_parse reads back exactly, whatever the values hold.
+// Writes INI text that config_parse reads back exactly, whatever the values hold. Keys are gathered
+// by section.
 void config_print(Buffer *out, const Config *config);

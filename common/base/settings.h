@@ -13,7 +13,7 @@ typedef struct {
 
 // A number of steps, which may be written as a share of the run ("30%").
 typedef struct {
-    int64_t steps;  // valid after settings_fix_spans
+    int64_t steps;  // for a percentage, -1 until settings_fix_spans
     double percent; // as written, or negative if it was written as steps
 } Span;
 
@@ -33,7 +33,7 @@ typedef struct {
     size_t offset;
     const char *initial; // as a user would write it
     const char *help;
-    double min, max;
+    double min, max;     // inclusive; with no `max` and no negative `min`, there is no upper limit
     const char *choices; // "constant|linear|cosine"
     bool automatic;      // an integer that may be "auto", which reads as 0
     bool adjustable;     // a resumed run may change it
@@ -62,7 +62,7 @@ bool settings_read(const Binding *bindings, int count, const Config *config, Err
 bool settings_check_keys(const Binding *bindings, int count, const Config *config,
                          const char *open_section, Error *err);
 
-// Turns percentages into steps, at least the setting's `min`.
+// Turns percentages into steps, within the setting's range.
 void settings_fix_spans(const Binding *bindings, int count, int64_t horizon);
 
 // Sets every key in `out` to its target's value, in one canonical spelling that reads back exactly.
