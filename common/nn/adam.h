@@ -1,0 +1,43 @@
+// Adam (Kingma and Ba, 2015) with the gradient clipped to a global norm: the same steps as
+// torch.optim.Adam after clip_grad_norm_.
+#pragma once
+
+#include "common/base/arena.h"
+#include "common/compute/device.h"
+
+typedef struct {
+    double beta1, beta2, epsilon;
+    double max_norm; // 0 turns clipping off
+} AdamConfig;
+
+// PyTorch's defaults.
+static inline AdamConfig adam_defaults(double max_norm) {
+    AdamConfig config = {.beta1 = 0.9, .beta2 = 0.999, .epsilon = 1e-8, .max_norm = max_norm};
+    return config;
+}
+
+// What changes from step to step. It is in device memory, so that a recorded step stays right, and
+// it starts as zeros.
+typedef struct {
+    float rate;          // the learning rate: the caller's to set, by a kernel or a copy
+    float gradient_norm; // of the latest step, before clipping
+    // The running powers, as 1 - beta^steps.
+    double mean_correction, variance_correction;
+    // Worked out once a step, for every weight to use.
+    float squared_norm, gradient_scale, step_size, deviation_scale;
+} AdamScalars;
+
+// The three pointers are device memory, and are all the state that resuming needs.
+typedef struct {
+    Device *device;
+    AdamConfig config;
+    int64_t count;
+    float *mean, *variance; // [count]
+    AdamScalars *scalars;
+} Adam;
+
+// The arena owns its memory; ask arena_ok before using it.
+void adam_init(Adam *adam, Device *device, Arena *arena, int64_t count, AdamConfig config);
+
+// One step of weights[count] against gradients[count], both device memory.
+void adam_step(const Adam *adam, float *weights, const float *gradients);
