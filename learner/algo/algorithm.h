@@ -1,0 +1,65 @@
+// What the trainer asks of an algorithm. A new one is its own files and a row in registry.c.
+#pragma once
+
+#include "common/base/arena.h"
+#include "common/base/settings.h"
+#include "common/policy/policy.h"
+#include "learner/run_shape.h"
+#include "learner/state.h"
+
+typedef struct Gauges Gauges;
+typedef struct Replay Replay;
+
+// A table of settings, and where its struct lies within the algorithm's config.
+typedef struct {
+    const char *section;
+    const Setting *table;
+    size_t offset;
+} Section;
+
+// What an algorithm needs the trainer to provide.
+typedef struct {
+    PolicySpec policy;
+    int64_t replay_steps; // to keep, over all environments
+    int lookahead;        // the most steps that one sample spans
+} Plan;
+
+// What it is then built from. All of it outlives the algorithm.
+typedef struct {
+    const void *config;
+    const RunShape *shape;
+    const PolicySpec *policy;
+    Device *device;
+    Arena *arena; // device memory
+    StateList *state;
+    Gauges *gauges;
+    const Replay *replay;
+} Workbench;
+
+typedef struct {
+    const char *name, *summary;
+    size_t config_size;
+    const Section *sections; // ends with a NULL section
+
+    // Spaces or settings that it cannot work with are bad input.
+    bool (*plan)(Plan *plan, const void *config, const RunShape *shape, const Spaces *spaces,
+                 Error *err);
+    // Takes its memory from the arena without touching it, since it may not have fitted, and
+    // registers its state and its gauges.
+    void *(*create)(const Workbench *bench);
+    void (*destroy)(void *self);
+    void (*initialize)(void *self); // makes version 0
+
+    // Queues the updates of a round whose records are in the replay. It neither waits nor
+    // allocates. Each update ends with gauges_record.
+    void (*train)(void *self, int64_t round);
+
+    // The two parts of a version. The weights are in device memory.
+    const float *(*policy_weights)(const void *self);
+    Exploration (*exploration)(const void *self, int64_t version);
+} Algorithm;
+
+extern const Algorithm *const algorithms[]; // ends with NULL
+
+// An unknown name is bad input.
+const Algorithm *algorithm_find(const char *name, Error *err);

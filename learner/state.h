@@ -1,0 +1,33 @@
+// Each piece of state is registered once. Saving, loading and hashing walk that one list, so a
+// resumed run cannot forget a piece.
+#pragma once
+
+#include "common/base/buffer.h"
+#include "common/compute/device.h"
+
+enum { STATE_MAX_PIECES = 64 };
+
+typedef enum { STATE_HOST, STATE_DEVICE } StatePlace;
+
+typedef struct {
+    const char *name; // "dqn.weights"
+    StatePlace place;
+    void *data;
+    size_t bytes;
+} StatePiece;
+
+// Starts as {.device = device}. It borrows the names and the data.
+typedef struct {
+    Device *device;
+    int count;
+    StatePiece pieces[STATE_MAX_PIECES];
+} StateList;
+
+void state_add(StateList *list, const char *name, StatePlace place, void *data, size_t bytes);
+const StatePiece *state_find(const StateList *list, const char *name); // or NULL
+
+// These three wait until the device is idle.
+void state_save(const StateList *list, Buffer *out);
+uint64_t state_hash(const StateList *list);
+// Bytes that another list saved are bad input, and change nothing.
+bool state_load(const StateList *list, const void *data, size_t bytes, Error *err);
