@@ -26,7 +26,7 @@ LINK = @mkdir -p $(@D) && echo "LINK $@" && $(CC) -pthread $(SANITIZER) $(CFLAGS
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(wildcard $(addsuffix /*.c,$(1)))))
 archives = $(patsubst %,$(BUILD)/lib/%.a,$(1))
 
-.PHONY: all demo clean
+.PHONY: all demo clean compile-flags
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -86,6 +86,11 @@ demo:
 	@$(MAKE) all
 	$(BUILD)/bin/rondo train snake
 	$(BUILD)/bin/rondo eval
+
+# For tools/lint.sh: makes the generated headers, and prints flags that suit every source file.
+compile-flags: $(patsubst proto/%.proto,$(BUILD)/gen/proto/%.pb-c.h,$(wildcard proto/*.proto))
+	@echo $(ALL_CFLAGS) '-DBUILD_DIR="$(BUILD)"' '-DSOURCE_DIR="."' \
+	    $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags openblas))
 
 clean:
 	rm -rf $(BUILD)
