@@ -1,0 +1,107 @@
+#!/bin/sh
+# Usage: packages.sh check|install GROUP...
+# `check` names the system packages that are missing; `install` installs them, on Debian or Ubuntu.
+set -eu
+
+# Group | Debian packages | a command that succeeds when they are there
+table() {
+    cat <<'END'
+build | gcc libc6-dev       | can_link "${CC:-cc}"
+build | make                | command -v make
+build | pkg-config          | command -v "${PKG_CONFIG:-pkg-config}"
+build | libzmq3-dev         | has_library libzmq
+build | libprotobuf-c-dev   | has_library libprotobuf-c
+build | protobuf-c-compiler | command -v protoc-c
+build | libzstd-dev         | has_library libzstd
+build | libjansson-dev      | has_library jansson
+build | libxxhash-dev       | has_library libxxhash
+test  | libcmocka-dev       | has_library cmocka
+test  | libopenblas-dev     | has_library openblas
+lint  | clang               | command -v clang
+lint  | libclang-rt-dev     | can_link clang -fsanitize=address && can_link clang -fsanitize=thread
+lint  | clang-format        | command -v clang-format
+lint  | clang-tidy          | command -v clang-tidy
+lint  | git                 | command -v git
+lint  | python3-venv        | python3 -c 'import ensurepip, venv'
+lint  | shellcheck          | command -v shellcheck
+END
+}
+
+has_library() { "${PKG_CONFIG:-pkg-config}" --exists "$1"; }
+
+can_link() {
+    # shellcheck disable=SC2048,SC2086 # CC may be several words
+    printf '#include <stdio.h>\nint main(void) { return 0; }\n' | $* -x c -o "$scratch/probe" -
+}
+
+# Prints the missing packages of the groups, on one line.
+find_missing() {
+    for group in "$@"; do table | grep "^$group "; done |
+        while IFS='|' read -r _ packages probe; do
+            eval "$probe" </dev/null >/dev/null 2>&1 || echo "$packages"
+        done | xargs
+}
+
+has_apt() { command -v apt-get >/dev/null; }
+is_root() { [ "$(id -u)" = 0 ]; }
+
+explain_and_exit() {
+    if has_apt; then
+        is_root && sudo='' || sudo='sudo '
+        echo "Rondo needs packages that are missing here. Install them with:"
+        echo "    ${sudo}apt-get update && ${sudo}apt-get install $missing"
+    else
+        echo "Rondo needs packages that are missing here. Install this system's counterparts of"
+        echo "these Debian packages:"
+        echo "    $missing"
+    fi >&2
+    exit 1
+}
+
+apt_get() {
+    set -- env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 "$@"
+    if is_root; then "$@"; else sudo "$@"; fi </dev/null
+}
+
+# Those of the missing packages that apt has heard of. Older releases keep some inside others.
+known_to_apt() {
+    for package in $missing; do
+        if apt-cache show "$package" >/dev/null 2>&1; then echo "$package"; fi
+    done | xargs
+}
+
+install_known() {
+    # shellcheck disable=SC2046 # one word for each package
+    apt_get install -y --no-install-recommends $(known_to_apt)
+}
+
+install_missing() {
+    echo "Installing $missing"
+    # The package lists may be absent (a new container), or name versions that are gone.
+    if [ "$(known_to_apt)" = "$missing" ] && install_known; then return; fi
+    apt_get update || true # one broken source need not matter
+    install_known
+}
+
+usage() {
+    echo "usage: packages.sh check|install GROUP...; the groups are:" \
+        "$(table | cut -d' ' -f1 | uniq | xargs)" >&2
+    exit 2
+}
+
+[ $# -ge 2 ] || usage
+action=$1
+shift
+[ "$action" = check ] || [ "$action" = install ] || usage
+for group in "$@"; do table | grep -q "^$group " || usage; done
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+missing=$(find_missing "$@")
+[ -n "$missing" ] || exit 0
+if [ "$action" = install ] && has_apt && { is_root || command -v sudo >/dev/null; }; then
+    install_missing || true # the second look decides
+    missing=$(find_missing "$@")
+fi
+[ -z "$missing" ] || explain_and_exit
