@@ -4,6 +4,9 @@
 #include "common/base/config.h"
 #include "common/policy/policy.h"
 
+// The largest network, and room for its metadata.
+enum { POLICY_FILE_MAX_BYTES = NET_MAX_WEIGHTS * sizeof(float) + (16 << 20) };
+
 typedef struct {
     PolicySpec spec;
     Config env;    // the env.* settings that it was trained with

@@ -48,8 +48,11 @@ int field_frame_bytes(const Field *field);
 int spaces_observation_size(const Spaces *spaces); // numbers in one observation
 int spaces_choice_count(const Spaces *spaces);     // over all parts; 0 if continuous
 
+// Checks every limit above, and that names are letters, digits and '_'. A fault is bad input.
+bool spaces_check(const Spaces *spaces, Error *err);
+
 json_t *spaces_to_json(const Spaces *spaces);
-// Checks every limit above, since the JSON comes from a file or a peer.
+// Checks what it reads, since the JSON comes from a file or a peer.
 bool spaces_from_json(Spaces *spaces, const json_t *json, Error *err);
 
 // Whether a policy for `wanted` can act in `found`. If not, the error names the first difference.

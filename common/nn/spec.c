@@ -1,0 +1,100 @@
+// A network's description, from settings and as JSON.
+#include <inttypes.h>
+
+#include "common/nn/dense.h"
+#include "common/nn/json_fields.h"
+#include "common/nn/net.h"
+
+const Setting net_settings[] = {
+    SETTING(LIST, NetConfig, hidden, "256, 256", "the width of each hidden layer", .min = 1,
+            .max = NET_MAX_WIDTH),
+    SETTING(CHOICE, NetConfig, activation, "relu", "what follows each hidden layer",
+            .choices = "relu|tanh"),
+    {0},
+};
+static const Activation activation_choices[] = {ACTIVATION_RELU, ACTIVATION_TANH};
+
+static const char *const kind_names[] = {[LAYER_DENSE] = "dense"};
+static const char *const activation_names[] = {
+    [ACTIVATION_NONE] = "none", [ACTIVATION_RELU] = "relu", [ACTIVATION_TANH] = "tanh"};
+
+int net_outputs(const NetSpec *spec) { return spec->layers[spec->layer_count - 1].width; }
+
+int64_t net_multiply_adds(const NetSpec *spec) {
+    int64_t count = 0;
+    for (int i = 0; i < spec->layer_count; i++) {
+        Dense dense = dense_of(spec, i);
+        count += (int64_t)dense.members * dense.in * dense.out;
+    }
+    return count;
+}
+
+static bool check_size(int size, int max, const char *what, Error *err) {
+    if (size >= 1 && size <= max) return true;
+    return bad_input(err, "a network takes 1 to %d %s, not %d", max, what, size);
+}
+
+static bool check_spec(const NetSpec *spec, Error *err) {
+    if (!check_size(spec->inputs, NET_MAX_INPUTS, "inputs", err) ||
+        !check_size(spec->members, NET_MAX_MEMBERS, "members", err) ||
+        !check_size(spec->layer_count, NET_MAX_LAYERS, "layers", err))
+        return false;
+    for (int i = 0; i < spec->layer_count; i++)
+        if (!check_size(spec->layers[i].width, NET_MAX_WIDTH, "units in a layer", err))
+            return false;
+    if (spec->layers[spec->layer_count - 1].activation != ACTIVATION_NONE)
+        return bad_input(err, "a network's last layer takes no activation");
+    if (net_weight_count(spec) > NET_MAX_WEIGHTS)
+        return bad_input(err, "a network takes at most %d weights, not %" PRId64, NET_MAX_WEIGHTS,
+                         net_weight_count(spec));
+    return true;
+}
+
+bool net_spec_from_config(NetSpec *spec, const NetConfig *config, int inputs, int outputs,
+                          int members, Error *err) {
+    *spec = (NetSpec){.inputs = inputs, .members = members};
+    Activation activation = activation_choices[config->activation];
+    for (int i = 0; i < config->hidden.count; i++)
+        spec->layers[spec->layer_count++] =
+            (LayerSpec){LAYER_DENSE, config->hidden.items[i], activation};
+    spec->layers[spec->layer_count++] = (LayerSpec){LAYER_DENSE, outputs, ACTIVATION_NONE};
+    return check_spec(spec, err) || failure_in(err, "net.hidden");
+}
+
+static bool layer_from_json(LayerSpec *layer, const json_t *json, Error *err) {
+    int kind = 0, activation = 0;
+    if (!json_get_choice(&kind, json, "kind", kind_names, COUNT_OF(kind_names), err) ||
+        !json_get_int(&layer->width, json, "width", 1, NET_MAX_WIDTH, err) ||
+        !json_get_choice(&activation, json, "activation", activation_names,
+                         COUNT_OF(activation_names), err))
+        return false;
+    layer->kind = (LayerKind)kind;
+    layer->activation = (Activation)activation;
+    return true;
+}
+
+bool net_spec_from_json(NetSpec *spec, const json_t *json, Error *err) {
+    *spec = (NetSpec){0};
+    if (!json_get_int(&spec->inputs, json, "inputs", 1, NET_MAX_INPUTS, err) ||
+        !json_get_int(&spec->members, json, "members", 1, NET_MAX_MEMBERS, err))
+        return false;
+    const json_t *layers = json_get_array(json, "layers", NET_MAX_LAYERS, err);
+    if (!layers) return false;
+    spec->layer_count = (int)json_array_size(layers);
+    for (int i = 0; i < spec->layer_count; i++)
+        if (!layer_from_json(&spec->layers[i], json_array_get(layers, i), err))
+            return failure_in(err, "layer %d", i);
+    return check_spec(spec, err);
+}
+
+json_t *net_spec_to_json(const NetSpec *spec) {
+    json_t *layers = json_array();
+    for (int i = 0; i < spec->layer_count; i++) {
+        const LayerSpec *layer = &spec->layers[i];
+        json_add(layers,
+                 json_pack("{ss si ss}", "kind", kind_names[layer->kind], "width", layer->width,
+                           "activation", activation_names[layer->activation]));
+    }
+    return json_made(json_pack("{si si so}", "inputs", spec->inputs, "members", spec->members,
+                               "layers", layers));
+}

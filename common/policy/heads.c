@@ -1,0 +1,100 @@
+#include "common/policy/heads.h"
+
+#include "common/base/rng.h"
+
+// In these three, a NULL mask allows everything.
+
+// Ties go to the lowest index. -1 if nothing is allowed.
+static inline int best_choice(const float *values, const uint8_t *mask, int choices) {
+    int best = -1;
+    float top = -INFINITY;
+    for (int i = 0; i < choices; i++) {
+        float value = !mask || mask[i] ? values[i] : -INFINITY;
+        best = value > top ? i : best;
+        top = MAX(value, top);
+    }
+    return best;
+}
+
+static int count_allowed(const uint8_t *mask, int choices) {
+    if (!mask) return choices;
+    int count = 0;
+    for (int i = 0; i < choices; i++) count += mask[i] != 0;
+    return count;
+}
+
+static int random_choice(uint64_t bits, const uint8_t *mask, int choices) {
+    int skip = (int)rng_below(bits, (uint32_t)count_allowed(mask, choices));
+    if (!mask) return skip;
+    int choice = 0;
+    while (!mask[choice] || skip-- > 0) choice++;
+    return choice;
+}
+
+// The log probability of the greedy action, and that of each other one.
+typedef struct {
+    float greedy, other;
+} Chances;
+
+static Chances epsilon_chances(float epsilon, const ActionSpace *space, const uint8_t *mask) {
+    if (epsilon == 0) return (Chances){.greedy = 0, .other = -INFINITY};
+    float log_random = fmath_log(MAX(epsilon, 0x1p-24f)); // rng_uniform has no finer chance
+    for (int part = 0; part < space->count; part++) {
+        log_random -= fmath_log((float)count_allowed(mask, space->choices[part]));
+        if (mask) mask += space->choices[part];
+    }
+    return (Chances){fmath_log(1.0f - epsilon + fmath_exp(log_random)), log_random};
+}
+
+static inline bool choose_greedily(int32_t *action, const float *values, const ActionSpace *space,
+                                   const uint8_t *mask) {
+    for (int part = 0; part < space->count; part++) {
+        action[part] = best_choice(values, mask, space->choices[part]);
+        if (action[part] < 0) return false;
+        values += space->choices[part];
+        if (mask) mask += space->choices[part];
+    }
+    return true;
+}
+
+// Returns whether the action is still the one that it was.
+static bool choose_randomly(int32_t *action, uint64_t draw, const ActionSpace *space,
+                            const uint8_t *mask) {
+    bool same = true;
+    for (int part = 0; part < space->count; part++) {
+        int choice = random_choice(rng_split(draw, (uint64_t)part), mask, space->choices[part]);
+        same = same && choice == action[part];
+        action[part] = choice;
+        if (mask) mask += space->choices[part];
+    }
+    return same;
+}
+
+// With chance epsilon, every part of the action is drawn uniformly from those that are allowed.
+static bool act_epsilon_greedy(const PolicyBatch *batch, const float *outputs, const Spaces *spaces,
+                               const Exploration *exploration, Error *err) {
+    float epsilon = exploration ? exploration->epsilon : 0.0f;
+    if (!(epsilon >= 0 && epsilon <= 1))
+        return failure(err, "epsilon must be from 0 to 1, not %g", epsilon);
+    const ActionSpace *space = &spaces->actions;
+    int64_t choices = spaces_choice_count(spaces);
+    Chances chances = epsilon_chances(epsilon, space, NULL);
+
+    for (int i = 0; i < batch->count; i++) {
+        int64_t row = batch->rows[i];
+        int32_t *action = (int32_t *)batch->actions + row * space->count;
+        const uint8_t *mask = space->masked ? batch->mask + row * choices : NULL;
+        if (!choose_greedily(action, outputs + i * choices, space, mask))
+            return failure(err, "the mask of row %d allows no action", batch->rows[i]);
+        if (mask) chances = epsilon_chances(epsilon, space, mask);
+
+        bool explores = exploration && rng_uniform(batch->draws[row]) < epsilon;
+        bool greedy = !explores || choose_randomly(action, batch->draws[row], space, mask);
+        batch->log_probs[row] = greedy ? chances.greedy : chances.other;
+    }
+    return true;
+}
+
+const Head heads[HEAD_KINDS] = {
+    [HEAD_EPSILON_GREEDY] = {"epsilon-greedy", false, spaces_choice_count, act_epsilon_greedy},
+};

@@ -1,0 +1,144 @@
+#include "common/policy/policy.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/compute/cpu/cpu.h"
+#include "common/nn/finite.h"
+#include "common/nn/json_fields.h"
+#include "common/policy/heads.h"
+#include "common/policy/observation.h"
+
+// A batch goes through the network in chunks, whose activations stay in the cache between layers.
+enum { CHUNK_BYTES = 128 << 10, CHUNK_UNIT = 16, CHUNK_MAX_ROWS = 256 };
+
+struct Policy {
+    PolicySpec spec;
+    Device *device;
+    Arena *arena;
+    Pass pass;
+    float *input; // [pass.max_rows, net.inputs]
+};
+
+int64_t policy_weight_count(const PolicySpec *spec) { return net_weight_count(&spec->net); }
+
+json_t *policy_spec_to_json(const PolicySpec *spec) {
+    return json_made(json_pack("{so so ss}", "spaces", spaces_to_json(&spec->spaces), "net",
+                               net_spec_to_json(&spec->net), "head", heads[spec->head].name));
+}
+
+static bool check_fit(const PolicySpec *spec, Error *err) {
+    const Head *head = &heads[spec->head];
+    if (head->continuous != spec->spaces.actions.continuous)
+        return bad_input(err, "the %s head needs %s actions", head->name,
+                         head->continuous ? "continuous" : "discrete");
+    if (spec->net.members != 1)
+        return bad_input(err, "a policy's network has one member, not %d", spec->net.members);
+    if (spec->net.inputs != spaces_observation_size(&spec->spaces))
+        return bad_input(err, "the network has %d inputs, but an observation has %d numbers",
+                         spec->net.inputs, spaces_observation_size(&spec->spaces));
+    if (net_outputs(&spec->net) != head->output_count(&spec->spaces))
+        return bad_input(err, "the network has %d outputs, but the head needs %d",
+                         net_outputs(&spec->net), head->output_count(&spec->spaces));
+    return true;
+}
+
+bool policy_spec_from_json(PolicySpec *spec, const json_t *json, Error *err) {
+    if (!spaces_from_json(&spec->spaces, json_object_get(json, "spaces"), err))
+        return failure_in(err, "spaces");
+    if (!net_spec_from_json(&spec->net, json_object_get(json, "net"), err))
+        return failure_in(err, "net");
+    const char *names[HEAD_KINDS];
+    for (int i = 0; i < HEAD_KINDS; i++) names[i] = heads[i].name;
+    int head = 0;
+    if (!json_get_choice(&head, json, "head", names, HEAD_KINDS, err)) return false;
+    spec->head = (HeadKind)head;
+    return check_fit(spec, err);
+}
+
+static int chunk_rows(const NetSpec *net) {
+    int floats = net->inputs;
+    for (int i = 0; i < net->layer_count; i++) floats += net->layers[i].width;
+    int rows = CHUNK_BYTES / (int)sizeof(float) / floats / CHUNK_UNIT * CHUNK_UNIT;
+    return MIN(MAX(rows, CHUNK_UNIT), CHUNK_MAX_ROWS);
+}
+
+Policy *policy_new(const PolicySpec *spec, Isa isa, Error *err) {
+    Device *device = check_fit(spec, err) ? cpu_open(isa, 1, err) : NULL;
+    if (!device) return NULL;
+    Policy *policy = NEW(Policy);
+    policy->spec = *spec;
+    policy->device = device;
+    policy->arena = arena_new(host_allocator, device->memory_free(device));
+
+    int rows = chunk_rows(&spec->net);
+    policy->input = ARENA_ARRAY(policy->arena, float, (int64_t)rows * spec->net.inputs);
+    pass_init(&policy->pass, device, policy->arena, &spec->net, rows, PASS_FORWARD_ONLY);
+    arena_seal(policy->arena);
+    if (arena_ok(policy->arena)) return policy;
+    error_set(err, EXIT_FAILED, "not enough memory for the policy's %s of activations",
+              label_bytes((double)arena_bytes(policy->arena)).text);
+    policy_free(policy);
+    return NULL;
+}
+
+void policy_free(Policy *policy) {
+    if (!policy) return;
+    arena_free(policy->arena);
+    policy->device->close(policy->device);
+    free(policy);
+}
+
+static void convert_u8(float *restrict out, const uint8_t *restrict values, int64_t count,
+                       float scale) {
+    for (int64_t i = 0; i < count; i++) out[i] = observation_from_u8(values[i], scale);
+}
+
+static void gather_input(Policy *policy, const PolicyBatch *chunk) {
+    const Spaces *spaces = &policy->spec.spaces;
+    int64_t width = policy->spec.net.inputs;
+    float *column = policy->input;
+    for (int f = 0; f < spaces->field_count; f++) {
+        const Field *field = &spaces->fields[f];
+        int64_t size = (int64_t)field->history * field_frame_size(field);
+        if (field->type == FIELD_U8) {
+            const uint8_t *frames = chunk->frames[f];
+            float scale = observation_scale(field->high);
+            for (int i = 0; i < chunk->count; i++)
+                convert_u8(column + i * width, frames + chunk->rows[i] * size, size, scale);
+        } else {
+            const float *frames = chunk->frames[f];
+            for (int i = 0; i < chunk->count; i++)
+                memcpy(column + i * width, frames + chunk->rows[i] * size, size * sizeof(float));
+        }
+        column += size;
+    }
+}
+
+static bool explain_not_finite(const Policy *policy, int rows, const float *weights, Error *err) {
+    const NetSpec *net = &policy->spec.net;
+    NetTensor tensor;
+    if (net_find_not_finite(&tensor, net, weights))
+        return failure(err, "the policy's output is not finite, because %s is not", tensor.name);
+    if (!all_finite(policy->input, (int64_t)rows * net->inputs))
+        return failure(err, "the policy's output is not finite, because an observation is not");
+    return failure(err, "the policy's output is not finite: its arithmetic overflowed");
+}
+
+bool policy_act(Policy *policy, const PolicyBatch *batch, const float *weights,
+                const Exploration *exploration, Error *err) {
+    const PolicySpec *spec = &policy->spec;
+    PolicyBatch chunk = *batch;
+    for (int done = 0; done < batch->count; done += chunk.count) {
+        chunk.rows = batch->rows + done;
+        chunk.count = MIN(batch->count - done, policy->pass.max_rows);
+        gather_input(policy, &chunk);
+        const float *outputs = net_forward(&policy->pass, weights, policy->input, chunk.count);
+        if (!all_finite(outputs, (int64_t)chunk.count * net_outputs(&spec->net)))
+            return explain_not_finite(policy, chunk.count, weights, err);
+        if (!heads[spec->head].act(&chunk, outputs, &spec->spaces, exploration, err)) return false;
+    }
+    return true;
+}

@@ -1,0 +1,191 @@
+#include "common/policy/policy_file.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "common/nn/json_fields.h"
+#include "common/policy/safetensors.h"
+
+static const char format_version[] = "1";
+
+// The texts of the metadata. The checksum covers those before it, and then the tensors.
+enum { META_FORMAT, META_POLICY, META_ENV, META_STEPS, META_CHECKSUM, META_COUNT };
+static const char *const meta_keys[META_COUNT] = {"rondo.format", "rondo.policy", "rondo.env",
+                                                  "rondo.steps", "rondo.xxh3"};
+
+typedef struct {
+    const char *texts[META_COUNT];
+    Tensor tensors[NET_MAX_TENSORS]; // in the network's order
+    int count;
+} Contents;
+
+// Each part's hash seeds the next. It is of the contents and not of the file's bytes, so it
+// survives being saved again by another safetensors writer.
+static Label checksum_of(const Contents *contents) {
+    uint64_t hash = 0;
+    for (int i = 0; i < META_CHECKSUM; i++)
+        hash = XXH3_64bits_withSeed(contents->texts[i], strlen(contents->texts[i]), hash);
+    for (int i = 0; i < contents->count; i++)
+        hash = XXH3_64bits_withSeed(contents->tensors[i].data, contents->tensors[i].bytes, hash);
+    Label label;
+    text_format(label.text, sizeof label.text, "%016" PRIx64, hash);
+    return label;
+}
+
+// All but its data.
+static Tensor tensor_of(const NetTensor *tensor) {
+    Tensor out = {tensor->name, tensor->rank, .bytes = (size_t)tensor->count * sizeof(float)};
+    for (int i = 0; i < tensor->rank; i++) out.shape[i] = (int)tensor->shape[i];
+    return out;
+}
+
+static bool check_finite(const PolicyFile *file, int status, Error *err) {
+    NetTensor tensor;
+    if (!net_find_not_finite(&tensor, &file->spec.net, file->weights)) return true;
+    error_set(err, status, "%s is not finite", tensor.name);
+    return false;
+}
+
+static bool encode_contents(Buffer *out, const Contents *contents, Error *err) {
+    json_t *metadata = json_object();
+    bool ok = true;
+    for (int i = 0; ok && i < META_COUNT; i++)
+        if (json_object_set_new(metadata, meta_keys[i], json_string(contents->texts[i])) != 0)
+            ok = failure(err, "%s is not UTF-8", meta_keys[i]);
+    ok = ok && safetensors_write(out, contents->tensors, contents->count, metadata, err);
+    json_decref(metadata);
+    return ok;
+}
+
+static bool encode(Buffer *out, const PolicyFile *file, Error *err) {
+    json_t *json = policy_spec_to_json(&file->spec);
+    char *policy = json_dumps(json, JSON_COMPACT), steps[32];
+    json_decref(json);
+    CHECK(policy);
+    Buffer env = {0};
+    config_print(&env, &file->env);
+    text_format(steps, sizeof steps, "%" PRId64, file->steps);
+
+    NetTensors tensors = net_tensors(&file->spec.net);
+    Contents contents = {{format_version, policy, env.size ? env.data : "", steps},
+                         .count = tensors.count};
+    for (int i = 0; i < tensors.count; i++) {
+        contents.tensors[i] = tensor_of(&tensors.items[i]);
+        contents.tensors[i].data = file->weights + tensors.items[i].offset;
+    }
+    Label checksum = checksum_of(&contents);
+    contents.texts[META_CHECKSUM] = checksum.text;
+
+    bool ok = env.size <= CONFIG_MAX_BYTES
+                  ? encode_contents(out, &contents, err)
+                  : failure(err, "the env settings take more than %d bytes", CONFIG_MAX_BYTES);
+    buffer_free(&env);
+    free(policy);
+    return ok;
+}
+
+bool policy_file_write(const PolicyFile *file, const char *path, Error *err) {
+    Buffer bytes = {0};
+    bool ok = check_finite(file, EXIT_FAILED, err) && encode(&bytes, file, err)
+                  ? file_write(path, bytes.data, bytes.size, err)
+                  : failure_in(err, "cannot write %s", path);
+    buffer_free(&bytes);
+    return ok;
+}
+
+static bool find_texts(Contents *contents, const Safetensors *stored, Error *err) {
+    const char *format = safetensors_metadata(stored, meta_keys[META_FORMAT]);
+    if (!format) return bad_input(err, "a safetensors file, but not a Rondo policy");
+    if (!text_equal(format, format_version))
+        return bad_input(err, "it has format '%.20s' and needs a newer Rondo; this one reads '%s'",
+                         format, format_version);
+    for (int i = 0; i < META_COUNT; i++) {
+        contents->texts[i] = safetensors_metadata(stored, meta_keys[i]);
+        if (!contents->texts[i]) return bad_input(err, "its metadata lacks %s", meta_keys[i]);
+    }
+    return true;
+}
+
+static bool parse_spec(PolicySpec *spec, const char *text, Error *err) {
+    json_t *json = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
+    bool ok = json ? policy_spec_from_json(spec, json, err) : bad_input(err, "not JSON");
+    json_decref(json);
+    return ok || failure_in(err, "%s", meta_keys[META_POLICY]);
+}
+
+static bool parse_steps(int64_t *steps, const char *text, Error *err) {
+    json_t *json = json_loads(text, JSON_DECODE_ANY, NULL);
+    *steps = json_is_integer(json) ? json_integer_value(json) : -1;
+    json_decref(json);
+    return *steps >= 0 || bad_input(err, "%s is not a count", meta_keys[META_STEPS]);
+}
+
+static bool find_tensors(Contents *contents, const Safetensors *stored, const NetTensors *tensors,
+                         Error *err) {
+    if (stored->count != tensors->count)
+        return bad_input(err, "it has %d tensors, but its network has %d", stored->count,
+                         tensors->count);
+    for (int i = 0; i < tensors->count; i++) {
+        Tensor wanted = tensor_of(&tensors->items[i]);
+        const Tensor *found = safetensors_find(stored, wanted.name);
+        if (!found) return bad_input(err, "it lacks the tensor %s", wanted.name);
+        if (found->rank != wanted.rank ||
+            memcmp(found->shape, wanted.shape, sizeof wanted.shape) != 0)
+            return bad_input(err, "the shape of %s does not fit its network", wanted.name);
+        contents->tensors[contents->count++] = *found;
+    }
+    return true;
+}
+
+static bool decode(PolicyFile *file, const Safetensors *stored, Error *err) {
+    Contents contents = {0};
+    if (!find_texts(&contents, stored, err) ||
+        !parse_spec(&file->spec, contents.texts[META_POLICY], err))
+        return false;
+    NetTensors tensors = net_tensors(&file->spec.net);
+    if (!find_tensors(&contents, stored, &tensors, err)) return false;
+    if (!text_equal(checksum_of(&contents).text, contents.texts[META_CHECKSUM]))
+        return bad_input(err, "it is damaged: the checksum does not match");
+
+    size_t bytes = (size_t)policy_weight_count(&file->spec) * sizeof(float);
+    file->weights = aligned_alloc(NET_ALIGNMENT * sizeof(float), bytes);
+    if (!file->weights) return failure(err, "not enough memory for its weights");
+    memset(file->weights, 0, bytes);
+    for (int i = 0; i < tensors.count; i++)
+        memcpy(file->weights + tensors.items[i].offset, contents.tensors[i].data,
+               contents.tensors[i].bytes);
+
+    const char *env = contents.texts[META_ENV];
+    return check_finite(file, EXIT_BAD_INPUT, err) &&
+           parse_steps(&file->steps, contents.texts[META_STEPS], err) &&
+           config_parse(&file->env, env, strlen(env), meta_keys[META_ENV], err);
+}
+
+bool policy_file_parse(PolicyFile *file, const void *data, size_t bytes, Error *err) {
+    *file = (PolicyFile){0};
+    Safetensors stored;
+    if (!safetensors_parse(&stored, data, bytes, err)) return false;
+    bool ok = decode(file, &stored, err);
+    safetensors_free(&stored);
+    if (!ok) policy_file_free(file);
+    return ok;
+}
+
+bool policy_file_read(PolicyFile *file, const char *path, Error *err) {
+    *file = (PolicyFile){0};
+    Buffer bytes = {0};
+    bool ok = file_read(&bytes, path, POLICY_FILE_MAX_BYTES, err) &&
+              (policy_file_parse(file, bytes.data, bytes.size, err) || failure_in(err, "%s", path));
+    buffer_free(&bytes);
+    return ok;
+}
+
+void policy_file_free(PolicyFile *file) {
+    config_free(&file->env);
+    free(file->weights);
+    *file = (PolicyFile){0};
+}
