@@ -51,34 +51,34 @@ static bool scan(Decimal *number, const char *next) {
     return number->count > 0 && *next == '\0';
 }
 
-NumberStatus number_read_int(int64_t *value, const char *text) {
+bool number_read_int(int64_t *value, const char *text) {
     Decimal number;
-    if (!scan(&number, text)) return NUMBER_MALFORMED;
+    if (!scan(&number, text)) return false;
     int whole_digits = number.count + number.exponent;
     for (int i = MAX(whole_digits, 0); i < number.count; i++)
-        if (number.digits[i] != '0') return NUMBER_FRACTION;
+        if (number.digits[i] != '0') return false;
 
     int64_t sum = 0;
     for (int i = 0; i < whole_digits; i++) {
         int digit = i < number.count ? number.digits[i] - '0' : 0;
         if (__builtin_mul_overflow(sum, 10, &sum) ||
             __builtin_add_overflow(sum, number.negative ? -digit : digit, &sum))
-            return NUMBER_OVERFLOW;
+            return false;
     }
     *value = sum;
-    return NUMBER_OK;
+    return true;
 }
 
-NumberStatus number_read_real(double *value, const char *text) {
+bool number_read_real(double *value, const char *text) {
     Decimal number;
-    if (!scan(&number, text)) return NUMBER_MALFORMED;
+    if (!scan(&number, text)) return false;
     // With no decimal point in it, strtod reads this alike in every locale.
     char plain[MAX_DIGITS + 16];
     text_format(plain, sizeof plain, "%se%d", number.digits, number.exponent);
     double size = strtod(plain, NULL);
-    if (isinf(size) || (size == 0 && strpbrk(number.digits, "123456789"))) return NUMBER_OVERFLOW;
+    if (isinf(size) || (size == 0 && strpbrk(number.digits, "123456789"))) return false;
     *value = number.negative ? -size : size;
-    return NUMBER_OK;
+    return true;
 }
 
 Label label_real(double value) {

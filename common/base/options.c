@@ -136,7 +136,7 @@ bool options_get_int(int *value, const Arguments *arguments, const char *name, i
     const char *text = options_get(arguments, name);
     if (!text) return true;
     int64_t number = 0;
-    if (number_read_int(&number, text) != NUMBER_OK || number < min || number > max)
+    if (!number_read_int(&number, text) || number < min || number > max)
         return bad_input(err, "--%s must be an integer from %d to %d, not \"%.80s\"", name, min,
                          max, text);
     *value = (int)number;

@@ -43,8 +43,7 @@ static int choice_index(const char *choices, const char *word) {
 }
 
 static bool parse_bounded(int64_t *value, const Setting *setting, const char *text) {
-    return number_read_int(value, text) == NUMBER_OK && *value >= lowest(setting) &&
-           *value <= highest(setting);
+    return number_read_int(value, text) && *value >= lowest(setting) && *value <= highest(setting);
 }
 
 static bool parse_int(int64_t *value, const Setting *setting, const char *text) {
@@ -54,7 +53,7 @@ static bool parse_int(int64_t *value, const Setting *setting, const char *text) 
 }
 
 static bool parse_real(double *value, const Setting *setting, const char *text) {
-    return number_read_real(value, text) == NUMBER_OK && *value >= setting->min &&
+    return number_read_real(value, text) && *value >= setting->min &&
            *value <= upper_limit(setting);
 }
 
@@ -98,8 +97,7 @@ static bool parse_span(Span *span, const Setting *setting, const char *text) {
     char share[CONFIG_VALUE_SIZE];
     int length = (int)strlen(text) - (text_ends_with(text, " %") ? 2 : 1);
     return text_format(share, sizeof share, "%.*s", length, text) &&
-           number_read_real(&span->percent, share) == NUMBER_OK && span->percent >= 0 &&
-           span->percent <= 100;
+           number_read_real(&span->percent, share) && span->percent >= 0 && span->percent <= 100;
 }
 
 bool setting_parse(void *value, const Setting *setting, const char *text) {
