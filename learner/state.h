@@ -5,18 +5,18 @@
 #include "common/base/buffer.h"
 #include "common/compute/device.h"
 
-enum { STATE_MAX_PIECES = 64 };
+enum { STATE_MAX_PIECES = 64, STATE_NAME_SIZE = 48 };
 
 typedef enum { STATE_HOST, STATE_DEVICE } StatePlace;
 
 typedef struct {
-    const char *name; // "dqn.weights"
+    char name[STATE_NAME_SIZE]; // "q.weights"
     StatePlace place;
     void *data;
     size_t bytes;
 } StatePiece;
 
-// Starts as {.device = device}. It borrows the names and the data.
+// Starts as {.device = device}. It borrows the data.
 typedef struct {
     Device *device;
     int count;
@@ -29,5 +29,5 @@ const StatePiece *state_find(const StateList *list, const char *name); // or NUL
 // These three wait until the device is idle.
 void state_save(const StateList *list, Buffer *out);
 uint64_t state_hash(const StateList *list);
-// Bytes that another list saved are bad input, and change nothing.
+// Bytes that are damaged, or that another list saved, are bad input, and change nothing.
 bool state_load(const StateList *list, const void *data, size_t bytes, Error *err);

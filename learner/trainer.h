@@ -49,3 +49,6 @@ bool trainer_collect(Trainer *trainer, RoundResult *result, Error *err);
 
 // All that changes as the run goes on, but for the replay's records.
 const StateList *trainer_state(const Trainer *trainer);
+
+// The records, which lie in replay->ring. With the state, they are all that resuming needs.
+const Replay *trainer_replay(const Trainer *trainer);

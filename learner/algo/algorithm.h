@@ -45,10 +45,11 @@ typedef struct {
     bool (*plan)(Plan *plan, const void *config, const RunShape *shape, const Spaces *spaces,
                  Error *err);
     // Takes its memory from the arena without touching it, since it may not have fitted, and
-    // registers its state and its gauges.
+    // registers its state.
     void *(*create)(const Workbench *bench);
     void (*destroy)(void *self);
-    void (*initialize)(void *self); // makes version 0
+    // Once all has fitted: makes version 0, and adds the gauges.
+    void (*initialize)(void *self);
 
     // Queues the updates of a round whose records are in the replay. It neither waits nor
     // allocates. Each update ends with gauges_record.

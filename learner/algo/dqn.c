@@ -1,0 +1,166 @@
+#include "learner/algo/dqn.h"
+
+#include <stdlib.h>
+
+#include "common/base/memory.h"
+#include "learner/algo/dqn_kernels.h"
+#include "learner/algo/gauges.h"
+#include "learner/algo/optimizer.h"
+#include "learner/replay/batch.h"
+
+typedef struct {
+    Workbench bench;
+    const DqnConfig *config;
+    Batch batch;
+    Optimizer online;
+    float *target_weights;
+    Pass online_pass, target_pass;
+    float *dq;      // [B, A]
+    float *figures; // [B, DQN_FIGURES]
+    float *means;   // [DQN_FIGURES]
+    Routine update;
+} Dqn;
+
+// Double Q-learning also needs the online network's values at next_obs. They come from the same
+// pass, since the batch holds next_obs right behind obs.
+static int online_rows(const DqnConfig *config) {
+    return (int)config->batch * (config->double_q ? 2 : 1);
+}
+
+// The loss is the mean of penalty(Q(obs, action) - (reward + discount * Q_target(next_obs, a'))).
+static void find_gradient(Dqn *dqn) {
+    const Batch *batch = &dqn->batch;
+    const float *weights = dqn->online.weights;
+    Device *device = dqn->bench.device;
+    int rows = batch->config.size, actions = net_outputs(&dqn->bench.policy->net);
+
+    const float *next_q =
+        net_forward(&dqn->target_pass, dqn->target_weights, batch->next_obs, rows);
+    const float *q = net_forward(&dqn->online_pass, weights, batch->obs, online_rows(dqn->config));
+    const float *next_choice = dqn->config->double_q ? q + (int64_t)rows * actions : next_q;
+    dqn_td_loss(device, rows,
+                (DqnTdLoss){.dq = dqn->dq,
+                            .figures = dqn->figures,
+                            .q = q,
+                            .next_choice = next_choice,
+                            .next_value = next_q,
+                            .next_mask = batch->next_mask,
+                            .action = batch->action,
+                            .reward = batch->reward,
+                            .discount = batch->discount,
+                            .valid = batch->valid,
+                            .valid_count = batch->valid_count,
+                            .actions = actions,
+                            .huber = dqn->config->loss == DQN_HUBER});
+    device->sum_rows(device, dqn->means, dqn->figures, rows, DQN_FIGURES);
+    net_backward(&dqn->online_pass, (NetGradients){.params = dqn->online.gradients}, weights,
+                 dqn->dq, rows);
+}
+
+static void update(void *self) {
+    Dqn *dqn = self;
+    batch_sample(&dqn->batch, gauges_updates(dqn->bench.gauges));
+    find_gradient(dqn);
+    optimizer_step(&dqn->online);
+    gauges_record(dqn->bench.gauges);
+}
+
+static void copy_to_target(const Dqn *dqn) {
+    Device *device = dqn->bench.device;
+    device->copy(device, dqn->target_weights, dqn->online.weights, dqn->online.bytes);
+}
+
+static void dqn_train(void *self, int64_t round) {
+    Dqn *dqn = self;
+    const DqnConfig *config = dqn->config;
+    const RunShape *shape = dqn->bench.shape;
+    int64_t rounds_trained = round - replay_first_round(&config->replay, shape);
+    if (rounds_trained < 0) return;
+
+    optimizer_set_rate(&dqn->online, schedule_at(&config->lr, round * round_steps(shape)));
+    int64_t earlier_updates = rounds_trained * config->updates;
+    for (int64_t i = 1; i <= config->updates; i++) {
+        dqn->bench.device->repeat(dqn->bench.device, &dqn->update);
+        if ((earlier_updates + i) % config->target_every == 0) copy_to_target(dqn);
+    }
+}
+
+static const float *dqn_policy_weights(const void *self) {
+    return ((const Dqn *)self)->online.weights;
+}
+
+static Exploration dqn_exploration(const void *self, int64_t version) {
+    const Dqn *dqn = self;
+    int64_t steps = version * round_steps(dqn->bench.shape);
+    return (Exploration){.epsilon = schedule_at(&dqn->config->epsilon, steps)};
+}
+
+static bool dqn_plan(Plan *plan, const void *settings, const RunShape *shape, const Spaces *spaces,
+                     Error *err) {
+    (void)shape;
+    const DqnConfig *config = settings;
+    if (spaces->actions.continuous)
+        return bad_input(err, "dqn needs discrete actions, and this environment's are continuous");
+    if (spaces->actions.count != 1)
+        return bad_input(err, "dqn makes one choice at each step, and this environment needs %d",
+                         spaces->actions.count);
+    *plan = (Plan){.policy = {.spaces = *spaces, .head = HEAD_EPSILON_GREEDY},
+                   .replay_steps = config->replay.capacity,
+                   .lookahead = (int)config->n_step};
+    return schedule_check(&config->lr, "algo.lr", err) &&
+           schedule_check(&config->epsilon, "algo.epsilon", err) &&
+           net_spec_from_config(&plan->policy.net, &config->net, spaces_observation_size(spaces),
+                                spaces_choice_count(spaces), 1, err);
+}
+
+static void *dqn_create(const Workbench *bench) {
+    const DqnConfig *config = bench->config;
+    const NetSpec *net = &bench->policy->net;
+    Arena *arena = bench->arena;
+    int rows = (int)config->batch;
+    Dqn *dqn = NEW(Dqn);
+    *dqn = (Dqn){.bench = *bench, .config = config, .update = {.body = update, .context = dqn}};
+
+    batch_init(&dqn->batch, bench->replay, arena,
+               (BatchConfig){.size = rows,
+                             .n_step = (int)config->n_step,
+                             .gamma = (float)config->gamma,
+                             .reward_scale = (float)config->reward_scale,
+                             .seed = bench->shape->seed});
+    optimizer_init(&dqn->online, bench, "q", net, adam_defaults(config->clip_norm));
+    dqn->target_weights = ARENA_ARRAY(arena, float, net_weight_count(net));
+    state_add(bench->state, "q.target", STATE_DEVICE, dqn->target_weights, dqn->online.bytes);
+    pass_init(&dqn->online_pass, bench->device, arena, net, online_rows(config),
+              PASS_WITH_GRADIENTS);
+    pass_init(&dqn->target_pass, bench->device, arena, net, rows, PASS_FORWARD_ONLY);
+    dqn->dq = ARENA_ARRAY(arena, float, config->batch *net_outputs(net));
+    dqn->figures = ARENA_ARRAY(arena, float, config->batch *DQN_FIGURES);
+    dqn->means = ARENA_ARRAY(arena, float, DQN_FIGURES);
+    return dqn;
+}
+
+static void dqn_initialize(void *self) {
+    Dqn *dqn = self;
+    optimizer_initialize(&dqn->online, &dqn->bench.policy->net, dqn->bench.shape->seed, 0);
+    copy_to_target(dqn);
+
+    Gauges *gauges = dqn->bench.gauges;
+    gauges_add(gauges, "q", &dqn->means[DQN_Q]);
+    gauges_add(gauges, "target", &dqn->means[DQN_TARGET]);
+    gauges_add(gauges, "loss", &dqn->means[DQN_LOSS]);
+    gauges_add(gauges, "gradient_norm", &dqn->online.adam.scalars->gradient_norm);
+}
+
+const Algorithm algorithm_dqn = {
+    .name = "dqn",
+    .summary = "deep Q-learning from a replay, for discrete actions",
+    .config_size = sizeof(DqnConfig),
+    .sections = dqn_sections,
+    .plan = dqn_plan,
+    .create = dqn_create,
+    .destroy = free,
+    .initialize = dqn_initialize,
+    .train = dqn_train,
+    .policy_weights = dqn_policy_weights,
+    .exploration = dqn_exploration,
+};

@@ -1,0 +1,24 @@
+// Deep Q-learning (Mnih et al., 2015), with double targets (van Hasselt et al., 2016) and n-step
+// returns.
+#pragma once
+
+#include "learner/algo/algorithm.h"
+#include "learner/algo/schedule.h"
+#include "learner/replay/replay.h"
+
+typedef enum { DQN_HUBER, DQN_MSE } DqnLoss;
+
+typedef struct {
+    Schedule lr, epsilon;
+    double gamma, clip_norm, reward_scale;
+    int64_t batch, updates, n_step, target_every;
+    bool double_q;
+    int loss; // a DqnLoss
+    ReplayConfig replay;
+    NetConfig net;
+} DqnConfig;
+
+extern const Algorithm algorithm_dqn;
+
+// The algorithm's `sections`.
+extern const Section dqn_sections[];

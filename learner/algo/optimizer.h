@@ -1,0 +1,24 @@
+// A network that is being trained: its weights, their gradients and Adam, registered as state.
+#pragma once
+
+#include "common/nn/adam.h"
+#include "learner/algo/algorithm.h"
+
+typedef struct {
+    float *weights, *gradients; // [count], device memory
+    size_t bytes;               // of each
+    Adam adam;
+} Optimizer;
+
+// Registers NAME.weights and NAME.adam.*. The workbench's arena owns the memory.
+void optimizer_init(Optimizer *optimizer, const Workbench *bench, const char *name,
+                    const NetSpec *net, AdamConfig config);
+
+// Draws the first weights. `network` tells apart the networks of one run.
+void optimizer_initialize(const Optimizer *optimizer, const NetSpec *net, uint64_t seed,
+                          int network);
+
+// For the steps queued after it. It belongs outside a Routine, which would freeze the rate.
+void optimizer_set_rate(const Optimizer *optimizer, float rate);
+
+void optimizer_step(const Optimizer *optimizer);

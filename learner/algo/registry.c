@@ -1,0 +1,19 @@
+#include "common/base/suggest.h"
+#include "common/base/text.h"
+#include "learner/algo/dqn.h"
+
+const Algorithm *const algorithms[] = {
+    &algorithm_dqn,
+    NULL,
+};
+
+const Algorithm *algorithm_find(const char *name, Error *err) {
+    Suggestion suggestion = {.given = name};
+    for (const Algorithm *const *algorithm = algorithms; *algorithm; algorithm++) {
+        if (text_equal((*algorithm)->name, name)) return *algorithm;
+        suggestion_offer(&suggestion, (*algorithm)->name);
+    }
+    error_set(err, EXIT_BAD_INPUT, "algo.name: there is no algorithm \"%s\"; did you mean %s?",
+              name, suggestion.nearest);
+    return NULL;
+}

@@ -1,0 +1,80 @@
+#include "learner/replay/batch.h"
+
+#include "learner/replay/batch_kernels.h"
+
+void batch_init(Batch *batch, const Replay *replay, Arena *arena, BatchConfig config) {
+    const Spaces *spaces = replay->spaces;
+    int64_t rows = config.size, numbers = rows * spaces_observation_size(spaces);
+    *batch = (Batch){.replay = replay, .config = config};
+    batch->moments = ARENA_ARRAY(arena, Moment, 2 * rows);
+    batch->obs = ARENA_ARRAY(arena, float, 2 * numbers);
+    batch->next_obs = batch->obs ? batch->obs + numbers : NULL;
+    batch->action = ARENA_ARRAY(arena, int32_t, rows * spaces->actions.count);
+    batch->reward = ARENA_ARRAY(arena, float, rows);
+    batch->discount = ARENA_ARRAY(arena, float, rows);
+    if (spaces->actions.masked)
+        batch->next_mask = arena_take(arena, rows, spaces_choice_count(spaces));
+    batch->valid = ARENA_ARRAY(arena, float, rows);
+    batch->valid_count = ARENA_ARRAY(arena, float, 1);
+}
+
+static void draw_transitions(const Batch *batch, const int64_t *update) {
+    const Replay *replay = batch->replay;
+    const BatchConfig *config = &batch->config;
+    batch_draw(replay->device, config->size,
+               (BatchDraw){.starts = batch->moments,
+                           .ends = batch->moments + config->size,
+                           .action = batch->action,
+                           .reward = batch->reward,
+                           .discount = batch->discount,
+                           .valid = batch->valid,
+                           .update = update,
+                           .ring = replay->ring,
+                           .seed = config->seed,
+                           .history = replay->history,
+                           .n_step = config->n_step,
+                           .action_offset = replay->layout.action,
+                           .action_words = replay->spaces->actions.count,
+                           .gamma = config->gamma,
+                           .reward_scale = config->reward_scale});
+    replay->device->sum_rows(replay->device, batch->valid_count, batch->valid, config->size, 1);
+}
+
+static void gather_observations(const Batch *batch) {
+    const Replay *replay = batch->replay;
+    BatchGather gather = {.obs = batch->obs,
+                          .moments = batch->moments,
+                          .ring = replay->ring,
+                          .obs_size = spaces_observation_size(replay->spaces)};
+    for (int i = 0; i < replay->spaces->field_count; i++) {
+        const Field *field = &replay->spaces->fields[i];
+        gather.history = field->history;
+        gather.frame_size = field_frame_size(field);
+        gather.frame_offset = replay->layout.frames[i];
+        int rows = 2 * batch->config.size * field->history;
+        if (field->type == FIELD_U8) {
+            gather.scale = observation_scale(field->high);
+            batch_gather_u8(replay->device, rows, gather.frame_size, gather);
+        } else {
+            batch_gather_f32(replay->device, rows, gather.frame_size, gather);
+        }
+        gather.obs += (int64_t)gather.history * gather.frame_size;
+    }
+}
+
+static void gather_next_masks(const Batch *batch) {
+    const Replay *replay = batch->replay;
+    int choices = spaces_choice_count(replay->spaces);
+    batch_mask(replay->device, batch->config.size, choices,
+               (BatchMask){.mask = batch->next_mask,
+                           .moments = batch->moments + batch->config.size,
+                           .ring = replay->ring,
+                           .choices = choices,
+                           .mask_offset = replay->layout.mask});
+}
+
+void batch_sample(const Batch *batch, const int64_t *update) {
+    draw_transitions(batch, update);
+    gather_observations(batch);
+    if (batch->next_mask) gather_next_masks(batch);
+}

@@ -1,0 +1,33 @@
+// A batch of B transitions, drawn uniformly from the replay. Its shape is fixed: a row for which no
+// transition was found is marked as not valid, and holds harmless numbers.
+#pragma once
+
+#include "learner/replay/replay.h"
+
+typedef struct {
+    int size;   // B
+    int n_step; // the most steps that a transition spans; at most the replay's lookahead
+    float gamma, reward_scale;
+    uint64_t seed;
+} BatchConfig;
+
+// Every array is in device memory.
+typedef struct {
+    const Replay *replay;
+    BatchConfig config;
+    Moment *moments;    // [2, B]  where each transition starts, then where each ends
+    float *obs;         // [2, B, observation]  likewise, so that one pass can take both
+    float *next_obs;    // [B, observation]     the second half of `obs`
+    int32_t *action;    // [B, actions.count]   the bits of floats, if continuous
+    float *reward;      // [B]  discounted and summed up to next_obs
+    float *discount;    // [B]  gamma^steps to next_obs; zero only after termination
+    uint8_t *next_mask; // [B, choices], or NULL if actions are not masked
+    float *valid;       // [B]  1 or 0
+    float *valid_count;
+} Batch;
+
+// The arena owns its memory; ask arena_ok before using it.
+void batch_init(Batch *batch, const Replay *replay, Arena *arena, BatchConfig config);
+
+// Row b is a function of the replay, the seed, *update (in device memory) and b.
+void batch_sample(const Batch *batch, const int64_t *update);

@@ -1,0 +1,119 @@
+#pragma once
+
+#include "common/base/rng.h"
+#include "common/compute/kernel.h"
+#include "common/policy/observation.h"
+#include "learner/replay/ring.h"
+
+enum { BATCH_MAX_TRIES = 64 };
+
+typedef struct {
+    Moment *starts, *ends;            // [B]
+    int32_t *action;                  // [B, action_words]
+    float *reward, *discount, *valid; // [B]
+    const int64_t *update;
+    Ring ring;
+    uint64_t seed;
+    int history, n_step, action_offset, action_words;
+    float gamma, reward_scale;
+} BatchDraw;
+
+typedef struct {
+    Moment start, end;
+    float reward, discount;
+} Transition;
+
+// Follows the index-th record held for n steps, or to the end of its episode. False if no action
+// was taken there, or if some of the history or of the steps is not in the ring.
+HD bool follow_record(Transition *out, const BatchDraw *k, int64_t index) {
+    const Ring *ring = &k->ring;
+    int stream = ring_stream_of(ring, index);
+    const StreamCursor *cursor = &ring->cursors[stream];
+    int64_t older = index - cursor[0].held_before, newer = cursor[1].held_before - index - 1;
+    int64_t slot = ring_wrap(ring, cursor->oldest + older);
+    const RecordHeader *at = ring_header(ring, stream, slot);
+    if (older < MIN(at->age, k->history - 1)) return false;
+
+    Moment start = {slot, stream, at->age};
+    float reward = 0.0f, discount = 1.0f;
+    int steps = 0;
+    while (steps < k->n_step && (at->kind == RECORD_FIRST || at->kind == RECORD_MIDDLE)) {
+        if (steps == newer) return false;
+        const RecordHeader *next = ring_header(ring, stream, slot + steps + 1);
+        if (next->age == 0) break; // the episode was cut off, which counts as truncation
+        reward += discount * (k->reward_scale * next->reward);
+        discount *= k->gamma;
+        at = next;
+        steps++;
+    }
+    Moment end = {ring_wrap(ring, slot + steps), stream, at->age};
+    // A time limit is not part of the task, so only termination stops bootstrapping.
+    Transition found = {start, end, reward, at->kind == RECORD_TERMINAL ? 0.0f : discount};
+    *out = found;
+    return steps > 0;
+}
+
+// Every record held is equally likely at each try, so every valid transition is too.
+HD void batch_draw_row(const BatchDraw *k, int b) {
+    uint64_t key = rng_bits(k->seed, RNG_SAMPLE, (uint64_t)b, (uint64_t)*k->update);
+    uint64_t held = (uint64_t)ring_held(&k->ring);
+    const Transition none = {{0, 0, 0}, {0, 0, 0}, 0.0f, 0.0f};
+    Transition found = none;
+    bool valid = false;
+    for (int tries = 0; tries < BATCH_MAX_TRIES && held > 0 && !valid; tries++)
+        valid = follow_record(&found, k, (int64_t)(rng_split(key, (uint64_t)tries) % held));
+    if (!valid) found = none;
+
+    k->starts[b] = found.start;
+    k->ends[b] = found.end;
+    k->reward[b] = found.reward;
+    k->discount[b] = found.discount;
+    k->valid[b] = valid ? 1.0f : 0.0f;
+    const uint8_t *acted = ring_record(&k->ring, found.start.stream, found.start.slot + 1);
+    const int32_t *action = (const int32_t *)(acted + k->action_offset);
+    for (int i = 0; i < k->action_words; i++)
+        k->action[b * k->action_words + i] = valid ? action[i] : 0;
+}
+KERNEL(batch_draw, BatchDraw)
+
+// One field of every observation. A row is one frame of one moment's history.
+typedef struct {
+    float *obs;            // [moments, obs_size], from this field's first number on
+    const Moment *moments; // [rows / history]
+    Ring ring;
+    int obs_size, history, frame_size, frame_offset;
+    float scale;
+} BatchGather;
+
+HD const uint8_t *gather_source(const BatchGather *k, int row) {
+    Moment moment = k->moments[row / k->history];
+    int back = MIN(k->history - 1 - row % k->history, moment.age);
+    return ring_record(&k->ring, moment.stream, moment.slot - back) + k->frame_offset;
+}
+
+HD float *gather_target(const BatchGather *k, int row) {
+    return k->obs + (int64_t)(row / k->history) * k->obs_size + row % k->history * k->frame_size;
+}
+
+HD void batch_gather_u8_cell(const BatchGather *k, int row, int i) {
+    gather_target(k, row)[i] = observation_from_u8(gather_source(k, row)[i], k->scale);
+}
+GRID_KERNEL(batch_gather_u8, BatchGather)
+
+HD void batch_gather_f32_cell(const BatchGather *k, int row, int i) {
+    gather_target(k, row)[i] = ((const float *)gather_source(k, row))[i];
+}
+GRID_KERNEL(batch_gather_f32, BatchGather)
+
+typedef struct {
+    uint8_t *mask;         // [B, choices]
+    const Moment *moments; // [B]
+    Ring ring;
+    int choices, mask_offset;
+} BatchMask;
+
+HD void batch_mask_cell(const BatchMask *k, int b, int choice) {
+    const uint8_t *record = ring_record(&k->ring, k->moments[b].stream, k->moments[b].slot);
+    k->mask[(int64_t)b * k->choices + choice] = record[k->mask_offset + choice];
+}
+GRID_KERNEL(batch_mask, BatchMask)

@@ -1,0 +1,162 @@
+#include "learner/replay/replay.h"
+
+#include <string.h>
+
+#include "common/base/text.h"
+#include "learner/replay/replay_kernels.h"
+
+enum { MAX_STREAMS = 1 << 24 };
+
+const Setting replay_settings[] = {
+    SETTING(INT, ReplayConfig, capacity, "100000", "steps kept, over all environments", .min = 1,
+            .max = 1e12),
+    SETTING(INT, ReplayConfig, start, "1000", "steps before the first update", .min = 0,
+            .max = 1e12),
+    {0},
+};
+
+int64_t replay_first_round(const ReplayConfig *config, const RunShape *shape) {
+    return ceil_div(MAX(config->start, 1), round_steps(shape)) - 1;
+}
+
+static int longest_history(const Spaces *spaces) {
+    int history = 1;
+    for (int i = 0; i < spaces->field_count; i++) history = MAX(history, spaces->fields[i].history);
+    return history;
+}
+
+bool replay_init(Replay *replay, Device *device, const Spaces *spaces, const RunShape *shape,
+                 int64_t steps, int lookahead, Error *err) {
+    int64_t envs = (int64_t)shape->shards * shape->envs, streams = envs * spaces->agents;
+    if (streams > MAX_STREAMS)
+        return bad_input(err, "a run takes at most %d agents in all; lower run.shards or run.envs",
+                         MAX_STREAMS);
+    RecordLayout layout = record_layout(spaces);
+    int64_t entry_bytes = round_up(layout.bytes, sizeof(int64_t)) + (int64_t)sizeof(int64_t);
+    if (entry_bytes > DEVICE_UPLOAD_BYTES)
+        return bad_input(err, "one frame of this environment takes %s, and the limit is %s",
+                         label_bytes(layout.bytes).text, label_bytes(DEVICE_UPLOAD_BYTES).text);
+
+    int history = longest_history(spaces);
+    int64_t most_entries = DEVICE_UPLOAD_BYTES / entry_bytes;
+    int64_t segment_records = segment_max_records(spaces, shape->envs, shape->rollout);
+    int64_t round_records = shape->shards * MIN(segment_records, most_entries);
+    *replay = (Replay){
+        .device = device,
+        .spaces = spaces,
+        .layout = layout,
+        .ring = {.slots = history - 1 + ceil_div(steps, envs) + lookahead,
+                 .streams = (int)streams,
+                 .record_bytes = layout.bytes},
+        .history = history,
+        .shard_streams = shape->envs * spaces->agents,
+        .stage_capacity = (int)MIN(round_records, most_entries),
+        .entry_bytes = (int)entry_bytes,
+    };
+    return true;
+}
+
+void replay_allocate(Replay *replay, Arena *host, Arena *device, Arena *shared, StateList *state) {
+    size_t streams = (size_t)replay->ring.streams;
+    replay->totals = ARENA_ARRAY(host, uint64_t, streams);
+    replay->tails = ARENA_ARRAY(host, StreamTail, streams);
+    replay->waiting = ARENA_ARRAY(host, int, streams);
+    replay->ring.cursors = ARENA_ARRAY(device, StreamCursor, streams + 1);
+    for (int i = 0; i < COUNT_OF(replay->stages); i++) {
+        Stage *stage = &replay->stages[i];
+        stage->entries = arena_take(shared, replay->stage_capacity, replay->entry_bytes);
+        stage->cursors = ARENA_ARRAY(shared, StreamCursor, streams + 1);
+    }
+    // The cursors are no state: each flush makes them anew from the totals.
+    state_add(state, "replay.totals", STATE_HOST, replay->totals, streams * sizeof(uint64_t));
+    state_add(state, "replay.tails", STATE_HOST, replay->tails, streams * sizeof(StreamTail));
+}
+
+void replay_allocate_ring(Replay *replay, Arena *arena) {
+    Ring *ring = &replay->ring;
+    ring->records = arena_take(arena, ring->streams * ring->slots, ring->record_bytes);
+}
+
+double replay_ring_bytes(const Replay *replay) {
+    const Ring *ring = &replay->ring;
+    return (double)ring->streams * (double)ring->slots * ring->record_bytes;
+}
+
+// An episode is HISTORY* FIRST MIDDLE* and then an ending. A record that breaks that order begins
+// another, so whatever a peer sends, no sample joins what does not belong together.
+static bool continues_episode(uint32_t previous, uint32_t kind) {
+    if (kind == RECORD_HISTORY || kind == RECORD_FIRST) return previous == RECORD_HISTORY;
+    return previous == RECORD_FIRST || previous == RECORD_MIDDLE;
+}
+
+// Returns the new record's age.
+static uint16_t extend_tail(StreamTail *tail, uint32_t kind) {
+    uint16_t age = continues_episode(tail->kind, kind) ? tail->next_age : 0;
+    *tail = (StreamTail){.kind = (uint16_t)kind, .next_age = (uint16_t)MIN(age + 1, UINT16_MAX)};
+    return age;
+}
+
+static Stage *writable_stage(Replay *replay) {
+    Stage *stage = &replay->stages[replay->filling];
+    if (stage->sent) replay->device->wait(replay->device, stage->consumed);
+    stage->sent = false;
+    return stage;
+}
+
+int64_t replay_stage(Replay *replay, int shard, const uint8_t *records, int64_t count) {
+    const Ring *ring = &replay->ring;
+    uint8_t *entries = writable_stage(replay)->entries;
+    int64_t taken = 0;
+    for (; taken < count && replay->staged < replay->stage_capacity; taken++) {
+        const uint8_t *record = records + taken * ring->record_bytes;
+        RecordHeader header;
+        memcpy(&header, record, sizeof header);
+        int stream = shard * replay->shard_streams + header.stream;
+        // A scatter's rows run in any order, so no two may have the same slot.
+        if (replay->waiting[stream] == ring->slots) break;
+        replay->waiting[stream]++;
+
+        int64_t slot = (int64_t)(replay->totals[stream]++ % (uint64_t)ring->slots);
+        int64_t place = stream * ring->slots + slot;
+        header.age = extend_tail(&replay->tails[stream], header.kind);
+        uint8_t *entry = entries + (size_t)replay->staged++ * replay->entry_bytes;
+        memcpy(entry, &place, sizeof place);
+        memcpy(entry + sizeof place, record, ring->record_bytes);
+        memcpy(entry + sizeof place, &header, sizeof header);
+    }
+    return taken;
+}
+
+static void write_cursors(StreamCursor *cursors, const Replay *replay) {
+    uint64_t slots = (uint64_t)replay->ring.slots;
+    int64_t held_before = 0;
+    for (int stream = 0; stream < replay->ring.streams; stream++) {
+        uint64_t total = replay->totals[stream], held = MIN(total, slots);
+        cursors[stream] = (StreamCursor){held_before, (int64_t)((total - held) % slots)};
+        held_before += (int64_t)held;
+    }
+    cursors[replay->ring.streams] = (StreamCursor){.held_before = held_before};
+}
+
+void replay_flush(Replay *replay) {
+    Device *device = replay->device;
+    const Ring *ring = &replay->ring;
+    Stage *stage = writable_stage(replay);
+    if (replay->staged > 0) {
+        size_t bytes = (size_t)replay->staged * replay->entry_bytes;
+        int words = ring->record_bytes / (int)sizeof(uint32_t);
+        replay_scatter(device, replay->staged, words,
+                       (ReplayScatter){.ring = (uint32_t *)ring->records,
+                                       .entries = device->upload(device, stage->entries, bytes),
+                                       .words = words,
+                                       .entry_bytes = replay->entry_bytes});
+    }
+    write_cursors(stage->cursors, replay);
+    device->copy(device, ring->cursors, stage->cursors, (ring->streams + 1) * sizeof(StreamCursor));
+    stage->consumed = device->mark(device);
+    stage->sent = true;
+
+    replay->filling = (replay->filling + 1) % COUNT_OF(replay->stages);
+    replay->staged = 0;
+    memset(replay->waiting, 0, ring->streams * sizeof(int));
+}

@@ -1,0 +1,45 @@
+// The replay as kernels see it: for each stream, a ring of its latest records.
+#pragma once
+
+#include "common/policy/record.h"
+
+typedef struct {
+    int64_t held_before; // records held by all earlier streams
+    int64_t oldest;      // the slot of the oldest record held
+} StreamCursor;
+
+typedef struct {
+    uint8_t *records;      // [streams, slots]  a stream's record i rests in slot i % slots
+    StreamCursor *cursors; // [streams + 1]     the last only closes the count
+    int64_t slots;
+    int streams, record_bytes;
+} Ring;
+
+// `slot` may be up to one lap out, on either side.
+HD int64_t ring_wrap(const Ring *ring, int64_t slot) {
+    return slot < 0 ? slot + ring->slots : slot >= ring->slots ? slot - ring->slots : slot;
+}
+
+HD const uint8_t *ring_record(const Ring *ring, int stream, int64_t slot) {
+    return ring->records + (stream * ring->slots + ring_wrap(ring, slot)) * ring->record_bytes;
+}
+
+HD const RecordHeader *ring_header(const Ring *ring, int stream, int64_t slot) {
+    return (const RecordHeader *)ring_record(ring, stream, slot);
+}
+
+HD int64_t ring_held(const Ring *ring) { return ring->cursors[ring->streams].held_before; }
+
+// The stream of the index-th record held, counting stream by stream.
+HD int ring_stream_of(const Ring *ring, int64_t index) {
+    int first = 0;
+    for (int count = ring->streams; count > 1; count -= count / 2)
+        first = ring->cursors[first + count / 2].held_before <= index ? first + count / 2 : first;
+    return first;
+}
+
+// The record at which an observation ends.
+typedef struct {
+    int64_t slot;
+    int stream, age;
+} Moment;
