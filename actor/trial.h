@@ -6,9 +6,9 @@
 
 typedef struct {
     uint64_t seed;
-    uint32_t purpose; // RONDO_VALIDATION or RONDO_TEST
-    int first, count; // episode numbers
-    int width;        // the most environments to run at once
+    uint32_t purpose;  // RONDO_VALIDATION or RONDO_TEST
+    int first, count;  // episode numbers
+    int width;         // the most environments to run at once
     int64_t max_steps; // an episode that lasts this long is cut
 } TrialSetup;
 
@@ -21,4 +21,5 @@ void trial_close(Trial *trial);
 bool trial_advance(Trial *trial, const Acting *acting, Error *err);
 bool trial_finished(const Trial *trial);
 
+// An episode that was cut has 0 for each figure that its environment writes only at the end.
 const float *trial_results(const Trial *trial); // [count, episode_width]
