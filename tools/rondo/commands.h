@@ -1,0 +1,11 @@
+// The commands of `rondo`, one in each file. argv[0] is the command's name.
+//
+// A failure with no text has been reported already, by a program that the command ran.
+#pragma once
+
+#include "common/base/error.h"
+
+bool command_train(int argc, char **argv, Error *err);
+bool command_eval(int argc, char **argv, Error *err);
+bool command_presets(int argc, char **argv, Error *err);
+bool command_bench(int argc, char **argv, Error *err);

@@ -1,0 +1,89 @@
+#include "tools/rondo/launch.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/host.h"
+#include "common/base/text.h"
+#include "tools/rondo/supervisor.h"
+
+enum { CORES_PER_ACTOR = 8 };
+
+PRINTF_LIKE(2, 3) static void add_word(CommandLine *line, const char *format, ...) {
+    CHECK(line->count + 1 < LAUNCH_MAX_WORDS);
+    va_list args;
+    va_start(args, format);
+    CHECK(vasprintf(&line->words[line->count++], format, args) >= 0);
+    va_end(args);
+}
+
+// Plain words come last, behind "--", so that the learner reads each just as it was read here.
+static void plan_learner(Launch *launch, const Arguments *arguments, const char *endpoint) {
+    CommandLine *line = &launch->learner;
+    add_word(line, "--listen=%s", endpoint);
+    add_word(line, "--local-actors=%d", launch->actors);
+    for (int i = 0; i < arguments->count; i++) {
+        const Argument *item = &arguments->items[i];
+        if (!item->name || text_equal(item->name, "actors") || text_equal(item->name, "listen"))
+            continue;
+        add_word(line, "--%s%s%s", item->name, item->value[0] ? "=" : "", item->value);
+    }
+    add_word(line, "--");
+    for (int i = 0; i < arguments->count; i++)
+        if (!arguments->items[i].name) add_word(line, "%s", arguments->items[i].value);
+}
+
+static void add_address_of(CommandLine *line, const char *endpoint) {
+    static const char *const wildcards[] = {"tcp://*:", "tcp://0.0.0.0:", "tcp://[::]:"};
+    for (int i = 0; i < COUNT_OF(wildcards); i++) {
+        if (!text_starts_with(endpoint, wildcards[i])) continue;
+        add_word(line, "tcp://127.0.0.1:%s", endpoint + strlen(wildcards[i]));
+        return;
+    }
+    add_word(line, "%s", endpoint);
+}
+
+static void plan_actor(Launch *launch, const char *endpoint, int cores) {
+    CommandLine *line = &launch->actor;
+    add_word(line, "--connect");
+    add_address_of(line, endpoint);
+    add_word(line, "--threads");
+    add_word(line, "%d", MAX((cores - 1) / launch->actors, 1)); // one core is the learner's
+    add_word(line, "--quiet");
+}
+
+static bool is_left_to_chance(const char *endpoint) {
+    if (!text_starts_with(endpoint, "tcp://")) return text_equal(endpoint, "ipc://*");
+    return text_ends_with(endpoint, ":*") || text_ends_with(endpoint, ":0");
+}
+
+bool launch_plan(Launch *launch, const Arguments *arguments, const char *directory, int cores,
+                 Error *err) {
+    *launch = (Launch){.actors = (int)MIN(ceil_div(cores, CORES_PER_ACTOR), SUPERVISOR_MAX_ACTORS)};
+    if (!options_get_int(&launch->actors, arguments, "actors", 1, SUPERVISOR_MAX_ACTORS, err))
+        return false;
+
+    // An abstract socket has no file to clean up, and a random name keeps runs apart.
+    char own_endpoint[64];
+    text_format(own_endpoint, sizeof own_endpoint, "ipc://@rondo-%016" PRIx64, host_random());
+    const char *endpoint = options_get(arguments, "listen");
+    if (!endpoint) endpoint = own_endpoint;
+    if (is_left_to_chance(endpoint))
+        return bad_input(err, "the actors could not find --listen %s; name a port or a path",
+                         endpoint);
+
+    add_word(&launch->learner, "%s", path_join(directory, "learner").text);
+    plan_learner(launch, arguments, endpoint);
+    add_word(&launch->actor, "%s", path_join(directory, "actor").text);
+    plan_actor(launch, endpoint, cores);
+    return true;
+}
+
+void launch_free(Launch *launch) {
+    for (int i = 0; i < launch->learner.count; i++) free(launch->learner.words[i]);
+    for (int i = 0; i < launch->actor.count; i++) free(launch->actor.words[i]);
+    *launch = (Launch){0};
+}

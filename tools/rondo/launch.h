@@ -1,0 +1,23 @@
+// The command lines with which `rondo train` starts its learner and its actors.
+#pragma once
+
+#include "common/base/files.h"
+#include "common/base/options.h"
+
+enum { LAUNCH_MAX_WORDS = OPTIONS_MAX_WORDS + 16 };
+
+// Starts as {0}. It owns its words, and a NULL follows them.
+typedef struct {
+    char *words[LAUNCH_MAX_WORDS];
+    int count;
+} CommandLine;
+
+typedef struct {
+    CommandLine learner, actor;
+    int actors;
+} Launch;
+
+// `arguments` are those of `rondo train`, and `directory` holds the programs. Free the result.
+bool launch_plan(Launch *launch, const Arguments *arguments, const char *directory, int cores,
+                 Error *err);
+void launch_free(Launch *launch);

@@ -1,0 +1,62 @@
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/base/options.h"
+#include "common/base/suggest.h"
+#include "common/base/text.h"
+#include "tools/rondo/commands.h"
+
+typedef struct {
+    const char *name, *summary;
+    bool (*run)(int argc, char **argv, Error *err);
+} Subcommand;
+
+static const Subcommand subcommands[] = {
+    {"train", "train a policy with one learner and actors on this machine", command_train},
+    {"eval", "score a trained policy", command_eval},
+    {"presets", "list the presets, or print one", command_presets},
+    {"bench", "measure this machine's speed", command_bench},
+};
+
+static void list_subcommands(Buffer *out) {
+    buffer_print(out, "Commands:\n");
+    for (int i = 0; i < COUNT_OF(subcommands); i++)
+        buffer_print(out, "  %-9s  %s\n", subcommands[i].name, subcommands[i].summary);
+    buffer_print(out, "\nEach has its own --help. To begin: rondo train snake && rondo eval\n");
+}
+
+static const Command rondo_command = {
+    .name = "rondo",
+    .usage = "COMMAND [ARGUMENT ...]",
+    .summary = "Trains reinforcement-learning agents, and puts them to the test.",
+    .more_help = list_subcommands,
+};
+
+static bool run(int argc, char **argv, Error *err) {
+    if (argc < 2) return bad_input(err, "a command is needed; rondo --help lists them");
+    Suggestion suggestion = {.given = argv[1]};
+    for (int i = 0; i < COUNT_OF(subcommands); i++) {
+        if (text_equal(argv[1], subcommands[i].name))
+            return subcommands[i].run(argc - 1, argv + 1, err);
+        suggestion_offer(&suggestion, subcommands[i].name);
+    }
+    char *help[] = {argv[0], "--help"};
+    Arguments arguments;
+    if (!options_parse(&arguments, &rondo_command, 2, text_equal(argv[1], "help") ? help : argv,
+                       err))
+        return false;
+    return arguments.answered || bad_input(err, "unknown command \"%.80s\"; did you mean %s?",
+                                           argv[1], suggestion.nearest);
+}
+
+static bool flush_output(Error *err) {
+    if (fflush(stdout) == 0 && !ferror(stdout)) return true;
+    return failure(err, "cannot write to standard output: %s", strerror(errno));
+}
+
+int main(int argc, char **argv) {
+    Error err = {0};
+    if (run(argc, argv, &err) && flush_output(&err)) return EXIT_DONE;
+    return err.text[0] ? error_report(&err, "rondo") : err.status;
+}

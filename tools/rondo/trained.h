@@ -1,0 +1,28 @@
+// Finds a trained policy, and opens it together with its environment.
+#pragma once
+
+#include "actor/env/task.h"
+#include "common/base/files.h"
+#include "common/base/options.h"
+#include "common/policy/policy_file.h"
+
+typedef enum { PICK_BEST, PICK_LATEST } PolicyPick;
+
+// `place` is a policy file or a run directory. If it is NULL, the run is that under `runs` whose
+// policy was written last. A run with no best policy yet gives its latest.
+bool trained_find(Path *file, const char *place, const char *runs, PolicyPick pick, Error *err);
+
+typedef struct {
+    Path path;
+    PolicyFile policy;
+    Task *task;
+} Trained;
+
+// `overrides` replace env.* settings of the training. One that changes the spaces is bad input.
+// Close the result whether or not this succeeds.
+bool trained_open(Trained *trained, const char *path, const Config *overrides, Error *err);
+
+// Does both for a command line: [DIR | FILE.safetensors] [env.key=value ...] [--latest].
+bool trained_from_arguments(Trained *trained, const Arguments *arguments, Error *err);
+
+void trained_close(Trained *trained);
