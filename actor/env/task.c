@@ -1,0 +1,154 @@
+#include "actor/env/task.h"
+
+#include <stdlib.h>
+
+#include "actor/env/spec.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+
+// What settings_read makes of one option.
+typedef union {
+    int64_t integer;
+    double real;
+    bool flag;
+    int choice;
+    char text[CONFIG_VALUE_SIZE];
+} Slot;
+
+typedef struct {
+    char text[CONFIG_KEY_SIZE];
+} Key;
+
+static Key key_of(const char *option) {
+    Key key;
+    text_format(key.text, sizeof key.text, "env.%s", option);
+    return key;
+}
+
+static int count_options(const RondoEnv *env) {
+    int count = 0;
+    while (env->options && env->options[count].name) count++;
+    return count;
+}
+
+static SettingType setting_type(uint32_t option_type) {
+    switch (option_type) {
+    case RONDO_OPTION_INT: return SETTING_INT;
+    case RONDO_OPTION_REAL: return SETTING_REAL;
+    case RONDO_OPTION_BOOL: return SETTING_BOOL;
+    case RONDO_OPTION_CHOICE: return SETTING_CHOICE;
+    default: return SETTING_TEXT;
+    }
+}
+
+static double slot_number(const Slot *slot, uint32_t option_type) {
+    switch (option_type) {
+    case RONDO_OPTION_INT: return (double)slot->integer;
+    case RONDO_OPTION_REAL: return slot->real;
+    case RONDO_OPTION_BOOL: return slot->flag;
+    case RONDO_OPTION_CHOICE: return slot->choice;
+    default: return 0;
+    }
+}
+
+Setting *task_settings(const RondoEnv *env) {
+    int count = count_options(env);
+    Setting *table = NEW_ARRAY(Setting, count + 1);
+    for (int i = 0; i < count; i++) {
+        const RondoOption *option = &env->options[i];
+        table[i] = (Setting){.name = option->name,
+                             .type = setting_type(option->type),
+                             .offset = (size_t)i * sizeof(Slot),
+                             .initial = option->initial,
+                             .help = option->help ? option->help : "",
+                             .min = option->min,
+                             .max = option->max,
+                             .choices = option->choices};
+    }
+    return table;
+}
+
+// The initial values go in as input too, so that a plug-in's bad one is an error like any other.
+static Config gather_settings(const RondoEnv *env, const Config *config) {
+    Config given = {0};
+    for (int i = 0, count = count_options(env); i < count; i++)
+        config_set(&given, key_of(env->options[i].name).text, env->options[i].initial,
+                   "the environment's initial value");
+    config_merge(&given, config, "env.");
+    config_set(&given, "env.name", env->name, "");
+    return given;
+}
+
+static void list_values(Task *task, const Slot *slots, int count) {
+    task->values = NEW_ARRAY(RondoValue, count);
+    for (int i = 0; i < count; i++) {
+        const RondoOption *option = &task->env->options[i];
+        task->values[i] =
+            (RondoValue){.name = option->name,
+                         .text = config_get(&task->resolved, key_of(option->name).text),
+                         .number = slot_number(&slots[i], option->type)};
+    }
+    task->setup.values = task->values;
+    task->setup.value_count = (uint32_t)count;
+}
+
+static bool resolve_settings(Task *task, const Config *config, Error *err) {
+    static const Setting name_table[] = {
+        {.name = "name", .type = SETTING_TEXT, .initial = "", .help = "the environment"}, {0}};
+    int count = count_options(task->env);
+    Slot name, *slots = NEW_ARRAY(Slot, count);
+    Setting *table = task_settings(task->env);
+    const Binding bindings[] = {{"env", name_table, &name}, {"env", table, slots}};
+    Config given = gather_settings(task->env, config);
+
+    bool ok = settings_check_keys(bindings, COUNT_OF(bindings), &given, NULL, err) &&
+              settings_read(bindings, COUNT_OF(bindings), &given, err);
+    if (ok) {
+        settings_write(&task->resolved, bindings, COUNT_OF(bindings));
+        list_values(task, slots, count);
+    }
+    config_free(&given);
+    free(table);
+    free(slots);
+    return ok;
+}
+
+static bool call_open(Task *task, Error *err) {
+    RondoWhy why = {{0}};
+    if (task->env->open(&task->handle, &task->spec, &task->setup, &why) == RONDO_OK) return true;
+    why.text[sizeof why.text - 1] = '\0';
+    return bad_input(err, "environment %s: %s", task->env->name,
+                     why.text[0] ? why.text : "it did not open, and gave no reason");
+}
+
+static void task_free(Task *task) {
+    config_free(&task->resolved);
+    free(task->values);
+    free(task);
+}
+
+Task *task_open(const RondoEnv *env, const Config *config, const RondoFile *files, int file_count,
+                Error *err) {
+    if (!spec_check_env(env, err)) return NULL;
+    Task *task = NEW(Task);
+    task->env = env;
+    task->spec.size = sizeof(RondoSpec);
+    task->setup = (RondoSetup){
+        .size = sizeof(RondoSetup), .files = files, .file_count = (uint32_t)file_count};
+    if (!resolve_settings(task, config, err) || !call_open(task, err)) {
+        task_free(task);
+        return NULL;
+    }
+    if (!spec_check(&task->spec, err)) {
+        error_prefix(err, "environment %s", env->name);
+        task_close(task);
+        return NULL;
+    }
+    return task;
+}
+
+void task_close(Task *task) {
+    if (!task) return;
+    task->env->close(task->handle);
+    task_free(task);
+}
