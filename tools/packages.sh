@@ -19,6 +19,7 @@ test  | libcmocka-dev       | has_library cmocka
 test  | libopenblas-dev     | has_library openblas
 lint  | clang               | command -v clang
 lint  | libclang-rt-dev     | can_link clang -fsanitize=address && can_link clang -fsanitize=thread
+lint  | llvm                | command -v llvm-symbolizer
 lint  | clang-format        | command -v clang-format
 lint  | clang-tidy          | command -v clang-tidy
 lint  | git                 | command -v git
