@@ -41,5 +41,7 @@ HD double dmath_wrap_angle(double x) {
     return fabs(x) <= FMATH_PI ? x : remainder(x, 2 * FMATH_PI);
 }
 
-// Keeps x within [-limit, limit].
-HD double dmath_limit(double x, double limit) { return MIN(MAX(x, -limit), limit); }
+// Keeps x within [-limit, limit]. A NaN passes through, so that it is noticed.
+HD double dmath_limit(double x, double limit) {
+    return x < -limit ? -limit : x > limit ? limit : x;
+}
