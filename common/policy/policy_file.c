@@ -1,5 +1,6 @@
 #include "common/policy/policy_file.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,49 +51,73 @@ static bool check_finite(const PolicyFile *file, int status, Error *err) {
     return false;
 }
 
+// JSON holds only UTF-8, but a setting may be any bytes, such as a file's name. So those outside
+// ASCII are written as %XX, as in a URL.
+static bool escape_env(Buffer *out, const Config *env, Error *err) {
+    Buffer text = {0};
+    config_print(&text, env);
+    bool fits = text.size <= CONFIG_MAX_BYTES;
+    buffer_add(out, "", 0);
+    for (size_t i = 0; fits && i < text.size; i++) {
+        uint8_t byte = (uint8_t)text.data[i];
+        buffer_print(out, byte > 0x7f || byte == '%' ? "%%%02X" : "%c", byte);
+    }
+    buffer_free(&text);
+    return fits || failure(err, "the env settings take more than %d bytes", CONFIG_MAX_BYTES);
+}
+
+static bool parse_env(Config *env, const char *escaped, Error *err) {
+    Buffer text = {0};
+    buffer_add(&text, "", 0);
+    for (const char *c = escaped; *c; c++) {
+        char byte = *c;
+        if (byte == '%' && isxdigit((uint8_t)c[1]) && isxdigit((uint8_t)c[2])) {
+            byte = (char)strtol((char[]){c[1], c[2], '\0'}, NULL, 16);
+            c += 2;
+        }
+        buffer_add(&text, &byte, 1);
+    }
+    bool ok = config_parse(env, text.data, text.size, meta_keys[META_ENV], err);
+    buffer_free(&text);
+    return ok;
+}
+
 static bool encode_contents(Buffer *out, const Contents *contents, Error *err) {
     json_t *metadata = json_object();
-    bool ok = true;
-    for (int i = 0; ok && i < META_COUNT; i++)
-        if (json_object_set_new(metadata, meta_keys[i], json_string(contents->texts[i])) != 0)
-            ok = failure(err, "%s is not UTF-8", meta_keys[i]);
-    ok = ok && safetensors_write(out, contents->tensors, contents->count, metadata, err);
+    for (int i = 0; i < META_COUNT; i++)
+        CHECK(json_object_set_new(metadata, meta_keys[i], json_string(contents->texts[i])) == 0);
+    bool ok = safetensors_write(out, contents->tensors, contents->count, metadata, err);
     json_decref(metadata);
     return ok;
 }
 
-static bool encode(Buffer *out, const PolicyFile *file, Error *err) {
+static bool encode(Buffer *out, const PolicyFile *file, const char *env, Error *err) {
     json_t *json = policy_spec_to_json(&file->spec);
     char *policy = json_dumps(json, JSON_COMPACT), steps[32];
     json_decref(json);
     CHECK(policy);
-    Buffer env = {0};
-    config_print(&env, &file->env);
     text_format(steps, sizeof steps, "%" PRId64, file->steps);
 
     NetTensors tensors = net_tensors(&file->spec.net);
-    Contents contents = {{format_version, policy, env.size ? env.data : "", steps},
-                         .count = tensors.count};
+    Contents contents = {{format_version, policy, env, steps}, .count = tensors.count};
     for (int i = 0; i < tensors.count; i++) {
         contents.tensors[i] = tensor_of(&tensors.items[i]);
         contents.tensors[i].data = file->weights + tensors.items[i].offset;
     }
     Label checksum = checksum_of(&contents);
     contents.texts[META_CHECKSUM] = checksum.text;
-
-    bool ok = env.size <= CONFIG_MAX_BYTES
-                  ? encode_contents(out, &contents, err)
-                  : failure(err, "the env settings take more than %d bytes", CONFIG_MAX_BYTES);
-    buffer_free(&env);
+    bool ok = encode_contents(out, &contents, err);
     free(policy);
     return ok;
 }
 
 bool policy_file_write(const PolicyFile *file, const char *path, Error *err) {
-    Buffer bytes = {0};
-    bool ok = check_finite(file, EXIT_FAILED, err) && encode(&bytes, file, err)
-                  ? file_write(path, bytes.data, bytes.size, err)
-                  : failure_in(err, "cannot write %s", path);
+    Buffer env = {0}, bytes = {0};
+    bool encoded = check_finite(file, EXIT_FAILED, err) && escape_env(&env, &file->env, err) &&
+                   encode(&bytes, file, env.data, err);
+    bool ok = encoded ? file_write(path, bytes.data, bytes.size, err)
+                      : failure_in(err, "cannot write %s", path);
+    buffer_free(&env);
     buffer_free(&bytes);
     return ok;
 }
@@ -159,10 +184,9 @@ static bool decode(PolicyFile *file, const Safetensors *stored, Error *err) {
         memcpy(file->weights + tensors.items[i].offset, contents.tensors[i].data,
                contents.tensors[i].bytes);
 
-    const char *env = contents.texts[META_ENV];
     return check_finite(file, EXIT_BAD_INPUT, err) &&
            parse_steps(&file->steps, contents.texts[META_STEPS], err) &&
-           config_parse(&file->env, env, strlen(env), meta_keys[META_ENV], err);
+           parse_env(&file->env, contents.texts[META_ENV], err);
 }
 
 bool policy_file_parse(PolicyFile *file, const void *data, size_t bytes, Error *err) {

@@ -98,6 +98,14 @@ static bool check_bounded(const float *action, const ActionSpace *space, uint32_
     return true;
 }
 
+static bool check_mask(const uint8_t *mask, const ActionSpace *space, uint32_t kind, Error *err) {
+    if (kind != RECORD_FIRST && kind != RECORD_MIDDLE) return true;
+    for (int i = 0; i < space->count; mask += space->choices[i++])
+        if (!memchr(mask, 1, (size_t)space->choices[i]))
+            return failure(err, "the mask allows no action");
+    return true;
+}
+
 static bool check_records(const Segment *segment, const Spaces *spaces, int envs, Error *err) {
     RecordLayout layout = record_layout(spaces);
     int floats[SPACES_MAX_FIELDS] = {0};
@@ -112,6 +120,7 @@ static bool check_records(const Segment *segment, const Spaces *spaces, int envs
         bool ok = check_header(header, envs * spaces->agents, err) &&
                   (space->continuous ? check_bounded(action, space, header->kind, err)
                                      : check_choices(action, space, err));
+        if (ok && space->masked) ok = check_mask(record + layout.mask, space, header->kind, err);
         for (int f = 0; ok && f < spaces->field_count; f++)
             if (!all_finite((const float *)(record + layout.frames[f]), floats[f]))
                 ok = failure(err, "the field '%s' is not finite", spaces->fields[f].name);
@@ -123,8 +132,8 @@ static bool check_records(const Segment *segment, const Spaces *spaces, int envs
 static bool check_episodes(const Segment *segment, const Spaces *spaces, Error *err) {
     const float *episode = segment->episodes;
     for (uint32_t i = 0; i < segment->header.episode_count; i++, episode += episode_width(spaces)) {
-        if (all_finite(episode, EPISODE_FIGURES)) continue;
-        return failure(err, "episode %u of the segment: the return or the length is not finite", i);
+        if (all_finite(episode, episode_width(spaces))) continue;
+        return failure(err, "episode %u of the segment has a result that is not finite", i);
     }
     return true;
 }

@@ -1,0 +1,272 @@
+#include "tests/support/testing.h"
+
+#include "common/base/rng.h"
+#include "common/compute/cpu/cpu.h"
+#include "common/nn/net.h"
+
+enum { ROWS = 5, INPUTS = 4, OUTPUTS = 3, MEMBERS = 3, ROOM = 1024 };
+
+static Device *device;
+static Arena *arena;
+
+static int set_up(void **state __attribute__((unused))) {
+    Error err;
+    device = cpu_open(cpu_best_isa(), 1, &err);
+    arena = arena_new(host_allocator, 64 << 20);
+    return device == NULL;
+}
+
+static int tear_down(void **state __attribute__((unused))) {
+    arena_free(arena);
+    device->close(device);
+    return 0;
+}
+
+static float *random_floats(int64_t count, uint64_t key) {
+    float *x = ARENA_ARRAY(arena, float, count);
+    for (int64_t i = 0; i < count; i++) x[i] = rng_normal(rng_split(key, i));
+    return x;
+}
+
+static NetSpec small_spec(Activation activation, int members) {
+    return (NetSpec){INPUTS,
+                     members,
+                     3,
+                     {{LAYER_DENSE, 7, activation},
+                      {LAYER_DENSE, 6, activation},
+                      {LAYER_DENSE, OUTPUTS, ACTIVATION_NONE}}};
+}
+
+// A network after one pass each way. Its loss is the dot product of its output and d_output.
+typedef struct {
+    NetSpec spec;
+    NetTensors tensors;
+    Pass pass;
+    float *weights, *input, *d_output;
+    const float *output;
+    NetGradients gradients;
+} Case;
+
+static Case case_of(NetSpec spec) {
+    Case c = {.spec = spec, .tensors = net_tensors(&spec)};
+    int64_t count = net_weight_count(&spec);
+    c.weights = ARENA_ARRAY(arena, float, count);
+    net_initialize(c.weights, &spec, 7, 0);
+    c.input = random_floats(ROWS * spec.inputs, 1);
+    c.d_output = random_floats(ROWS * spec.members * net_outputs(&spec), 2);
+    c.gradients.params = ARENA_ARRAY(arena, float, count);
+    c.gradients.input = random_floats(ROWS * spec.inputs, 3);
+    pass_init(&c.pass, device, arena, &spec, ROWS + 2, PASS_WITH_GRADIENTS);
+    assert_true(arena_ok(arena));
+    return c;
+}
+
+static void run(Case *c) {
+    c->output = net_forward(&c->pass, c->weights, c->input, ROWS);
+    net_backward(&c->pass, c->gradients, c->weights, c->d_output, ROWS);
+}
+
+// The layouts that net.h promises, spelt out. `from` is an input, or -1 for the bias.
+static int64_t index_of(const NetSpec *spec, int layer, int member, int from, int to) {
+    NetTensors tensors = net_tensors(spec);
+    int out = spec->layers[layer].width;
+    if (from < 0) return tensors.items[2 * layer + 1].offset + member * out + to;
+    int64_t start = tensors.items[2 * layer].offset;
+    if (layer == 0) return start + (from * spec->members + member) * out + to;
+    return start + (member * spec->layers[layer - 1].width + from) * out + to;
+}
+
+static int inputs_of(const NetSpec *spec, int layer) {
+    return layer == 0 ? spec->inputs : spec->layers[layer - 1].width;
+}
+
+// One member's output for one row, in double precision with libm.
+static void reference_forward(double *x, const Case *c, int row, int member) {
+    for (int i = 0; i < INPUTS; i++) x[i] = c->input[row * INPUTS + i];
+    for (int l = 0; l < c->spec.layer_count; l++) {
+        int in = inputs_of(&c->spec, l), out = c->spec.layers[l].width;
+        const float *w =
+            c->weights + c->tensors.items[2 * l].offset + member * (l == 0 ? out : in * out);
+        const float *b = c->weights + c->tensors.items[2 * l + 1].offset + member * out;
+        int stride = l == 0 ? c->spec.members * out : out;
+        double y[16];
+        for (int to = 0; to < out; to++) {
+            y[to] = b[to];
+            for (int from = 0; from < in; from++) y[to] += x[from] * w[from * stride + to];
+            if (c->spec.layers[l].activation == ACTIVATION_RELU) y[to] = fmax(y[to], 0);
+            if (c->spec.layers[l].activation == ACTIVATION_TANH) y[to] = tanh(y[to]);
+        }
+        memcpy(x, y, out * sizeof *y);
+    }
+}
+
+static double reference_loss(const Case *c) {
+    double loss = 0, y[16];
+    for (int i = 0; i < ROWS * c->spec.members; i++) {
+        reference_forward(y, c, i / c->spec.members, i % c->spec.members);
+        for (int j = 0; j < OUTPUTS; j++) loss += y[j] * c->d_output[i * OUTPUTS + j];
+    }
+    return loss;
+}
+
+// The loss is in doubles, so the step can be small enough to cross no kink.
+static double slope(const Case *c, float *x) {
+    float middle = *x, above = middle + 1e-6f, below = middle - 1e-6f;
+    *x = above;
+    double rise = reference_loss(c);
+    *x = below;
+    rise -= reference_loss(c);
+    *x = middle;
+    return rise / ((double)above - below);
+}
+
+static void check_against_reference(NetSpec spec) {
+    Case c = case_of(spec);
+    run(&c);
+    run(&c); // gradients are overwritten, not added to
+    for (int i = 0; i < ROWS * spec.members; i++) {
+        double y[16];
+        reference_forward(y, &c, i / spec.members, i % spec.members);
+        for (int j = 0; j < OUTPUTS; j++) assert_close(c.output[i * OUTPUTS + j], y[j], 1e-6);
+    }
+    for (int64_t i = 0; i < net_weight_count(&spec); i++) // the padding too, whose slope is zero
+        assert_close(c.gradients.params[i], slope(&c, &c.weights[i]), 1e-5);
+    for (int i = 0; i < ROWS * INPUTS; i++)
+        assert_close(c.gradients.input[i], slope(&c, &c.input[i]), 1e-5);
+}
+
+TEST(gradients_pass_finite_differences) {
+    for (int members = 1; members <= MEMBERS; members += 2) {
+        check_against_reference(small_spec(ACTIVATION_RELU, members));
+        check_against_reference(small_spec(ACTIVATION_TANH, members));
+        check_against_reference((NetSpec){INPUTS, members, 1, {{.width = OUTPUTS}}});
+    }
+    NetSpec mixed = small_spec(ACTIVATION_RELU, 2);
+    mixed.layers[1].activation = ACTIVATION_TANH;
+    check_against_reference(mixed);
+}
+
+static void copy_member(float *alone, const float *together, const NetSpec *spec, int member) {
+    NetSpec single = *spec;
+    single.members = 1;
+    for (int l = 0; l < spec->layer_count; l++)
+        for (int from = -1; from < inputs_of(spec, l); from++)
+            memcpy(alone + index_of(&single, l, 0, from, 0),
+                   together + index_of(spec, l, member, from, 0),
+                   spec->layers[l].width * sizeof(float));
+}
+
+TEST(members_as_one_model_equal_separate_ones) {
+    Case all = case_of(small_spec(ACTIVATION_TANH, MEMBERS));
+    run(&all);
+    double d_input[ROWS * INPUTS] = {0};
+    for (int member = 0; member < MEMBERS; member++) {
+        Case one = case_of(small_spec(ACTIVATION_TANH, 1));
+        copy_member(one.weights, all.weights, &all.spec, member);
+        for (int row = 0; row < ROWS; row++)
+            memcpy(one.d_output + row * OUTPUTS, all.d_output + (row * MEMBERS + member) * OUTPUTS,
+                   sizeof(float[OUTPUTS]));
+        run(&one);
+        for (int row = 0; row < ROWS; row++)
+            assert_memory_equal(one.output + row * OUTPUTS,
+                                all.output + (row * MEMBERS + member) * OUTPUTS,
+                                sizeof(float[OUTPUTS]));
+        float share[ROOM] = {0};
+        copy_member(share, all.gradients.params, &all.spec, member);
+        assert_memory_equal(share, one.gradients.params,
+                            net_weight_count(&one.spec) * sizeof(float));
+        for (int i = 0; i < ROWS * INPUTS; i++) d_input[i] += one.gradients.input[i];
+    }
+    for (int i = 0; i < ROWS * INPUTS; i++) assert_close(all.gradients.input[i], d_input[i], 1e-6);
+}
+
+TEST(each_gradient_can_be_had_alone_and_from_the_first_rows) {
+    Case c = case_of(small_spec(ACTIVATION_RELU, MEMBERS));
+    run(&c);
+    float params[ROOM] = {0}, input[ROWS * INPUTS];
+    float *longer = random_floats((ROWS + 2) * INPUTS, 1); // starts with the case's input
+    net_forward(&c.pass, c.weights, longer, ROWS + 2);
+    net_backward(&c.pass, (NetGradients){.input = input}, c.weights, c.d_output, ROWS);
+    net_backward(&c.pass, (NetGradients){.params = params}, c.weights, c.d_output, ROWS);
+    assert_memory_equal(input, c.gradients.input, sizeof input);
+    assert_memory_equal(params, c.gradients.params, net_weight_count(&c.spec) * sizeof(float));
+}
+
+TEST(outputs_are_the_same_bits_for_any_batch_and_instruction_set) {
+    enum { MANY = 70, WIDTH = 2 * 5 };
+    NetSpec spec = {
+        11,
+        2,
+        3,
+        {{LAYER_DENSE, 67, ACTIVATION_RELU}, {LAYER_DENSE, 33, ACTIVATION_TANH}, {.width = 5}}};
+    float *weights = case_of(spec).weights, *input = random_floats(MANY * 11, 3);
+    Pass whole, part;
+    pass_init(&whole, device, arena, &spec, MANY, PASS_FORWARD_ONLY);
+    const float *wanted = net_forward(&whole, weights, input, MANY);
+    for (int isa = 0; isa <= (int)cpu_best_isa(); isa++) {
+        Error err;
+        Device *other = cpu_open((Isa)isa, 1, &err);
+        assert_ok(other, err);
+        pass_init(&part, other, arena, &spec, MANY, PASS_FORWARD_ONLY);
+        for (int rows = 1; rows <= MANY; rows += 1 + rows / 4) {
+            int first = MANY - rows;
+            assert_memory_equal(net_forward(&part, weights, input + first * 11, rows),
+                                wanted + first * WIDTH, rows * sizeof(float[WIDTH]));
+        }
+        other->close(other);
+    }
+}
+
+TEST(initial_weights_are_uniform_and_seeded) {
+    NetSpec spec = {100, 1, 2, {{LAYER_DENSE, 399, ACTIVATION_RELU}, {.width = 401}}};
+    int64_t count = net_weight_count(&spec), used = 0, nonzero = 0;
+    float *weights = random_floats(count, 4), *again = random_floats(count, 5);
+    net_initialize(weights, &spec, 1, 0);
+    NetTensors tensors = net_tensors(&spec);
+    for (int t = 0; t < tensors.count; t++) {
+        NetTensor tensor = tensors.items[t];
+        double bound = 1 / sqrt(t < 2 ? 100 : 399), mean = 0, square = 0;
+        for (int64_t i = 0; i < tensor.count; i++) {
+            double x = weights[tensor.offset + i] / bound;
+            assert_true(fabs(x) <= 1 + 1e-6);
+            mean += x / tensor.count;
+            square += x * x / tensor.count;
+        }
+        assert_close(mean, 0, 2.5 / sqrt(tensor.count));
+        assert_close(square, 1.0 / 3, 1 / sqrt(tensor.count));
+        used += tensor.count;
+    }
+    for (int64_t i = 0; i < count; i++) nonzero += weights[i] != 0;
+    assert_true(nonzero == used && used < count);
+
+    net_initialize(again, &spec, 1, 0);
+    assert_memory_equal(again, weights, count * sizeof(float));
+    net_initialize(again, &spec, 2, 0);
+    assert_true(again[0] != weights[0]);
+    net_initialize(again, &spec, 1, 1);
+    assert_true(again[0] != weights[0]);
+}
+
+TEST(a_nan_is_found_by_name) {
+    Case c = case_of(small_spec(ACTIVATION_RELU, MEMBERS));
+    NetTensor found;
+    assert_false(net_find_not_finite(&found, &c.spec, c.weights));
+    c.weights[index_of(&c.spec, 2, 2, -1, OUTPUTS - 1)] = INFINITY;
+    assert_true(net_find_not_finite(&found, &c.spec, c.weights));
+    assert_string_equal(found.name, "layer2.bias");
+    c.weights[index_of(&c.spec, 1, 0, 0, 0)] = NAN;
+    assert_true(net_find_not_finite(&found, &c.spec, c.weights));
+    assert_string_equal(found.name, "layer1.weight");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(gradients_pass_finite_differences),
+        cmocka_unit_test(members_as_one_model_equal_separate_ones),
+        cmocka_unit_test(each_gradient_can_be_had_alone_and_from_the_first_rows),
+        cmocka_unit_test(outputs_are_the_same_bits_for_any_batch_and_instruction_set),
+        cmocka_unit_test(initial_weights_are_uniform_and_seeded),
+        cmocka_unit_test(a_nan_is_found_by_name),
+    };
+    return cmocka_run_group_tests(tests, set_up, tear_down);
+}

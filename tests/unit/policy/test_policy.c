@@ -1,0 +1,163 @@
+#include "tests/support/testing.h"
+
+#include "common/base/rng.h"
+#include "common/compute/cpu/cpu.h"
+#include "tests/unit/policy/examples.h"
+
+enum { ROWS = 20000, SOME = 600 };
+
+static uint8_t pixels[ROWS][PIXELS], masks[ROWS][CHOICES];
+static float prices[ROWS][PRICES], log_probs[ROWS], weights[4096];
+static uint64_t draws[ROWS];
+static int32_t actions[ROWS][2];
+static int rows[ROWS];
+
+static int fill_rows(void **state __attribute__((unused))) {
+    for (int row = 0; row < ROWS; row++) {
+        rows[row] = row;
+        draws[row] = rng_split(1, row);
+        for (int i = 0; i < PIXELS; i++) pixels[row][i] = (uint8_t)rng_bits(2, 1, row, i);
+        for (int i = 0; i < PRICES; i++) prices[row][i] = rng_uniform(rng_bits(3, 1, row, i));
+    }
+    memset(masks, 1, sizeof masks);
+    memset(weights, 0, sizeof weights);
+    return 0;
+}
+
+// In batches of `size`.
+static bool act(const PolicySpec *spec, Isa isa, int count, int size,
+                const Exploration *exploration, Error *err) {
+    Policy *policy = policy_new(spec, isa, err);
+    assert_ok(policy, *err);
+    bool ok = true;
+    for (int first = 0; ok && first < count; first += size) {
+        PolicyBatch batch = {MIN(size, count - first),   rows + first, {pixels, prices}, masks[0],
+                             exploration ? draws : NULL, actions,      log_probs};
+        ok = policy_act(policy, &batch, weights, exploration, err);
+    }
+    policy_free(policy);
+    return ok;
+}
+
+static PolicySpec linear_policy(void) {
+    PolicySpec spec = example_policy(1);
+    spec.net = (NetSpec){PIXELS + PRICES, 1, 1, {{.width = CHOICES}}};
+    return spec;
+}
+
+static void set_biases(const PolicySpec *spec, const float *values) {
+    memcpy(weights + net_tensors(&spec->net).items[1].offset, values, sizeof(float[CHOICES]));
+}
+
+TEST(the_input_is_each_field_in_order_with_bytes_scaled) {
+    PolicySpec spec = linear_policy();
+    for (int input = 0; input < PIXELS + PRICES; input++) {
+        memset(weights, 0, sizeof weights);
+        set_biases(&spec, (float[]){0.5f, 0, 0, 0, 0});
+        weights[input * CHOICES + 1] = 1; // so choice 1 wins where this input is above a half
+        Error err;
+        assert_ok(act(&spec, cpu_best_isa(), SOME, SOME, NULL, &err), err);
+        for (int row = 0; row < SOME; row++)
+            assert_int_equal(actions[row][0], input < PIXELS ? pixels[row][input] >= 128
+                                                             : prices[row][input - PIXELS] > 0.5f);
+    }
+}
+
+TEST(greedy_takes_the_best_allowed_and_the_lowest_of_equals) {
+    PolicySpec spec = linear_policy();
+    set_biases(&spec, (float[]){-3, -1, -1, 2, 5});
+    masks[1][1] = masks[1][4] = 0;
+    masks[2][1] = masks[2][2] = 0;
+    Error err;
+    assert_ok(act(&spec, cpu_best_isa(), 3, 3, NULL, &err), err);
+    const int32_t wanted[3][2] = {{1, 1}, {2, 0}, {0, 1}};
+    assert_memory_equal(actions, wanted, sizeof wanted);
+    assert_true(log_probs[0] == 0 && log_probs[1] == 0);
+}
+
+// The greedy action is (2, 0). With a mask, the first part may not be 1.
+static void check_frequencies(float epsilon, bool masked) {
+    PolicySpec spec = linear_policy();
+    spec.spaces.actions.masked = masked;
+    set_biases(&spec, (float[]){0, 0, 1, 1, 0});
+    for (int row = 0; row < ROWS; row++) masks[row][1] = 0;
+    Error err;
+    assert_ok(act(&spec, cpu_best_isa(), ROWS, ROWS, &(Exploration){epsilon}, &err), err);
+
+    double chances[6], counts[6] = {0};
+    for (int i = 0; i < 6; i++) chances[i] = !masked ? epsilon / 6 : i / 2 == 1 ? 0 : epsilon / 4;
+    chances[4] += 1 - epsilon;
+    for (int row = 0; row < ROWS; row++) {
+        int joint = actions[row][0] * 2 + actions[row][1];
+        assert_in_range(joint, 0, 5);
+        assert_close(log_probs[row], log(chances[joint]), 1e-6);
+        counts[joint]++;
+    }
+    for (int i = 0; i < 6; i++) {
+        double deviation = sqrt(ROWS * chances[i] * (1 - chances[i]));
+        assert_true(fabs(counts[i] - ROWS * chances[i]) <= 4 * deviation);
+    }
+}
+
+TEST(actions_come_as_often_as_their_log_probability_says) {
+    const float epsilons[] = {0, 0.05f, 0.4f, 1};
+    for (int i = 0; i < COUNT_OF(epsilons); i++) {
+        check_frequencies(epsilons[i], false);
+        check_frequencies(epsilons[i], true);
+    }
+}
+
+TEST(a_row_acts_the_same_in_any_batch_and_instruction_set) {
+    PolicySpec spec = example_policy(70);
+    net_initialize(weights, &spec.net, 1, 0);
+    for (int row = 0; row < SOME; row++) masks[row][draws[row] % CHOICES] = 0;
+    Exploration exploration = {0.3f};
+    Error err;
+    assert_ok(act(&spec, ISA_PORTABLE, SOME, 1, &exploration, &err), err);
+    int32_t wanted_actions[SOME][2];
+    float wanted_log_probs[SOME];
+    memcpy(wanted_actions, actions, sizeof wanted_actions);
+    memcpy(wanted_log_probs, log_probs, sizeof wanted_log_probs);
+
+    for (int i = 0; i < SOME; i++) rows[i] = i * 7 % SOME;
+    for (int isa = 0; isa <= (int)cpu_best_isa(); isa++)
+        for (int size = 5; size < 5 * SOME; size *= 5) {
+            memset(actions, 0xff, sizeof actions);
+            memset(log_probs, 0xff, sizeof log_probs);
+            assert_ok(act(&spec, (Isa)isa, SOME, size, &exploration, &err), err);
+            assert_memory_equal(actions, wanted_actions, sizeof wanted_actions);
+            assert_memory_equal(log_probs, wanted_log_probs, sizeof wanted_log_probs);
+            assert_int_equal(actions[SOME][0], -1);
+        }
+}
+
+static void refuse(float epsilon, const char *message) {
+    PolicySpec spec = linear_policy();
+    Error err;
+    assert_false(act(&spec, cpu_best_isa(), SOME, SOME, &(Exploration){epsilon}, &err));
+    assert_contains(err.text, message);
+}
+
+TEST(faults_are_named) {
+    refuse(NAN, "epsilon must be from 0 to 1");
+    refuse(1.5f, "epsilon must be from 0 to 1");
+    masks[500][3] = masks[500][4] = 0;
+    refuse(1, "the mask of row 500 allows no action");
+    prices[400][1] = NAN;
+    refuse(0, "because an observation is not");
+    for (int i = 0; i < PIXELS * CHOICES; i++) weights[i] = 3e38f;
+    refuse(0, "overflowed");
+    weights[0] = NAN;
+    refuse(0, "because layer0.weight is not");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(the_input_is_each_field_in_order_with_bytes_scaled, fill_rows),
+        cmocka_unit_test_setup(greedy_takes_the_best_allowed_and_the_lowest_of_equals, fill_rows),
+        cmocka_unit_test_setup(actions_come_as_often_as_their_log_probability_says, fill_rows),
+        cmocka_unit_test_setup(a_row_acts_the_same_in_any_batch_and_instruction_set, fill_rows),
+        cmocka_unit_test_setup(faults_are_named, fill_rows),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
