@@ -45,7 +45,8 @@ void net_initialize(float *weights, const NetSpec *spec, uint64_t seed, int netw
     NetTensors tensors = net_tensors(spec);
     for (int t = 0; t < tensors.count; t++) {
         const NetTensor *tensor = &tensors.items[t];
-        float bound = 1.0f / sqrtf((float)dense_of(spec, t / 2).in); // a weight, then its bias
+        Dense dense = dense_of(spec, t / 2); // a weight, then its bias
+        float bound = 1.0f / sqrtf((float)dense.in);
         uint64_t key = rng_bits(seed, RNG_WEIGHTS, (uint64_t)network, (uint64_t)t);
         for (int64_t i = 0; i < tensor->count; i++)
             weights[tensor->offset + i] = bound * (2.0f * rng_uniform(rng_split(key, i)) - 1.0f);
