@@ -46,13 +46,13 @@ static Chances epsilon_chances(float epsilon, const ActionSpace *space, const ui
     return (Chances){fmath_log(1.0f - epsilon + fmath_exp(log_random)), log_random};
 }
 
-static inline bool choose_greedily(int32_t *action, const float *values, const ActionSpace *space,
-                                   const uint8_t *mask) {
-    for (int part = 0; part < space->count; part++) {
-        action[part] = best_choice(values, mask, space->choices[part]);
+static inline bool choose_greedily(int32_t *action, const float *values, const int *choices,
+                                   int parts, const uint8_t *mask) {
+    for (int part = 0; part < parts; part++) {
+        action[part] = best_choice(values, mask, choices[part]);
         if (action[part] < 0) return false;
-        values += space->choices[part];
-        if (mask) mask += space->choices[part];
+        values += choices[part];
+        if (mask) mask += choices[part];
     }
     return true;
 }
@@ -70,29 +70,37 @@ static bool choose_randomly(int32_t *action, uint64_t draw, const ActionSpace *s
     return same;
 }
 
+// Always inlined, so that the commonest case, one part and no mask, gets a loop of its own.
+HD bool choose_rows(const PolicyBatch *batch, const float *outputs, const Spaces *spaces,
+                    float epsilon, bool plain, Error *err) {
+    const ActionSpace *space = &spaces->actions;
+    int64_t choices = spaces_choice_count(spaces);
+    int parts = plain ? 1 : space->count;
+    Chances chances = epsilon_chances(epsilon, space, NULL);
+    for (int i = 0; i < batch->count; i++) {
+        int64_t row = batch->rows[i];
+        int32_t *action = (int32_t *)batch->actions + row * parts;
+        const uint8_t *mask = !plain && space->masked ? batch->mask + row * choices : NULL;
+        if (!choose_greedily(action, outputs + i * choices, space->choices, parts, mask))
+            return failure(err, "the mask of row %d allows no action", batch->rows[i]);
+        if (mask) chances = epsilon_chances(epsilon, space, mask);
+
+        bool explores = epsilon > 0 && rng_uniform(batch->draws[row]) < epsilon;
+        bool greedy = !explores || choose_randomly(action, batch->draws[row], space, mask);
+        batch->log_probs[row] = greedy ? chances.greedy : chances.other;
+    }
+    return true;
+}
+
 // With chance epsilon, every part of the action is drawn uniformly from those that are allowed.
 static bool act_epsilon_greedy(const PolicyBatch *batch, const float *outputs, const Spaces *spaces,
                                const Exploration *exploration, Error *err) {
     float epsilon = exploration ? exploration->epsilon : 0.0f;
     if (!(epsilon >= 0 && epsilon <= 1))
         return failure(err, "epsilon must be from 0 to 1, not %g", epsilon);
-    const ActionSpace *space = &spaces->actions;
-    int64_t choices = spaces_choice_count(spaces);
-    Chances chances = epsilon_chances(epsilon, space, NULL);
-
-    for (int i = 0; i < batch->count; i++) {
-        int64_t row = batch->rows[i];
-        int32_t *action = (int32_t *)batch->actions + row * space->count;
-        const uint8_t *mask = space->masked ? batch->mask + row * choices : NULL;
-        if (!choose_greedily(action, outputs + i * choices, space, mask))
-            return failure(err, "the mask of row %d allows no action", batch->rows[i]);
-        if (mask) chances = epsilon_chances(epsilon, space, mask);
-
-        bool explores = exploration && rng_uniform(batch->draws[row]) < epsilon;
-        bool greedy = !explores || choose_randomly(action, batch->draws[row], space, mask);
-        batch->log_probs[row] = greedy ? chances.greedy : chances.other;
-    }
-    return true;
+    if (spaces->actions.count == 1 && !spaces->actions.masked)
+        return choose_rows(batch, outputs, spaces, epsilon, true, err);
+    return choose_rows(batch, outputs, spaces, epsilon, false, err);
 }
 
 const Head heads[HEAD_KINDS] = {

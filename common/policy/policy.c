@@ -96,6 +96,13 @@ static void convert_u8(float *restrict out, const uint8_t *restrict values, int6
     for (int64_t i = 0; i < count; i++) out[i] = observation_from_u8(values[i], scale);
 }
 
+// How many of the rows, from the first, lie side by side in the caller's buffers.
+static int run_length(const int *rows, int count) {
+    int length = 1;
+    while (length < count && rows[length] == rows[0] + length) length++;
+    return length;
+}
+
 static void gather_input(Policy *policy, const PolicyBatch *chunk) {
     const Spaces *spaces = &policy->spec.spaces;
     int64_t width = policy->spec.net.inputs;
@@ -103,15 +110,16 @@ static void gather_input(Policy *policy, const PolicyBatch *chunk) {
     for (int f = 0; f < spaces->field_count; f++) {
         const Field *field = &spaces->fields[f];
         int64_t size = (int64_t)field->history * field_frame_size(field);
-        if (field->type == FIELD_U8) {
-            const uint8_t *frames = chunk->frames[f];
-            float scale = observation_scale(field->high);
-            for (int i = 0; i < chunk->count; i++)
-                convert_u8(column + i * width, frames + chunk->rows[i] * size, size, scale);
-        } else {
-            const float *frames = chunk->frames[f];
-            for (int i = 0; i < chunk->count; i++)
-                memcpy(column + i * width, frames + chunk->rows[i] * size, size * sizeof(float));
+        for (int i = 0, run = 1; i < chunk->count; i += run) {
+            // A small frame alone is too short to fill a vector register.
+            if (size == width) run = run_length(chunk->rows + i, chunk->count - i);
+            float *out = column + i * width;
+            int64_t first = chunk->rows[i] * size;
+            if (field->type == FIELD_U8)
+                convert_u8(out, (const uint8_t *)chunk->frames[f] + first, run * size,
+                           observation_scale(field->high));
+            else
+                memcpy(out, (const float *)chunk->frames[f] + first, run * size * sizeof(float));
         }
         column += size;
     }

@@ -63,6 +63,25 @@ TEST(the_input_is_each_field_in_order_with_bytes_scaled) {
     }
 }
 
+// This is the case with short cuts: one field, one part, no mask, and runs of neighbouring rows.
+TEST(the_plainest_policy_follows_its_rows) {
+    PolicySpec spec = linear_policy();
+    spec.spaces.field_count = 1;
+    spec.spaces.actions = (ActionSpace){.count = 1, .choices = {CHOICES}};
+    spec.net.inputs = PIXELS;
+    const int first = PIXELS - CHOICES; // each choice's value is one of the last pixels
+    for (int i = 0; i < CHOICES; i++) weights[(first + i) * CHOICES + i] = 1;
+    for (int i = 0; i < SOME; i++) rows[i] = i + i / 7 + i / 11;
+    Error err;
+    assert_ok(act(&spec, cpu_best_isa(), SOME, SOME, NULL, &err), err);
+    for (int i = 0; i < SOME; i++) {
+        const uint8_t *values = &pixels[rows[i]][first];
+        int best = 0;
+        for (int j = 1; j < CHOICES; j++) best = values[j] > values[best] ? j : best;
+        assert_int_equal(actions[rows[i] / 2][rows[i] % 2], best);
+    }
+}
+
 TEST(greedy_takes_the_best_allowed_and_the_lowest_of_equals) {
     PolicySpec spec = linear_policy();
     set_biases(&spec, (float[]){-3, -1, -1, 2, 5});
@@ -154,6 +173,7 @@ TEST(faults_are_named) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(the_input_is_each_field_in_order_with_bytes_scaled, fill_rows),
+        cmocka_unit_test_setup(the_plainest_policy_follows_its_rows, fill_rows),
         cmocka_unit_test_setup(greedy_takes_the_best_allowed_and_the_lowest_of_equals, fill_rows),
         cmocka_unit_test_setup(actions_come_as_often_as_their_log_probability_says, fill_rows),
         cmocka_unit_test_setup(a_row_acts_the_same_in_any_batch_and_instruction_set, fill_rows),
