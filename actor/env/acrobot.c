@@ -103,11 +103,11 @@ static int open_acrobot(void **task, RondoSpec *spec, const RondoSetup *setup, R
         .plausible = plausible,
         .state_size = sizeof(Acrobot),
     };
-    (void)why;
+    (void)setup, (void)why;
     float bound = (float)SPIN_LIMIT[ACROBOT_ELBOW];
     spec->fields[0] = (RondoField){"state", RONDO_F32, 1, {6}, .low = -bound, .high = bound};
     spec->actions = (RondoActions){RONDO_DISCRETE, 1, .choices = {ACTIONS}};
-    return simple_open(task, spec, setup, &dynamics);
+    return simple_open(task, spec, &dynamics);
 }
 
 const RondoEnv acrobot_env = {

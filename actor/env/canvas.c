@@ -24,6 +24,10 @@ static int mix(int under, int over, int alpha) {
 
 static inline void blend(const Canvas *canvas, int x, int y, Color color, float coverage) {
     uint8_t *pixel = canvas->image.pixels + ((size_t)y * canvas->image.width + (size_t)x) * 3;
+    if (coverage >= 1) {
+        for (int c = 0; c < 3; c++) pixel[c] = (uint8_t)channel_of(color, c);
+        return;
+    }
     int alpha = alpha_of(coverage);
     for (int c = 0; c < 3; c++) pixel[c] = (uint8_t)mix(pixel[c], channel_of(color, c), alpha);
 }

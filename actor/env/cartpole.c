@@ -65,10 +65,10 @@ static int open_cartpole(void **task, RondoSpec *spec, const RondoSetup *setup, 
         .plausible = plausible,
         .state_size = sizeof(CartPole),
     };
-    (void)why;
+    (void)setup, (void)why;
     spec->fields[0] = (RondoField){"state", RONDO_F32, 1, {4}, .low = -INFINITY, .high = INFINITY};
     spec->actions = (RondoActions){RONDO_DISCRETE, 1, .choices = {ACTIONS}};
-    return simple_open(task, spec, setup, &dynamics);
+    return simple_open(task, spec, &dynamics);
 }
 
 const RondoEnv cartpole_env = {

@@ -51,12 +51,12 @@ static int open_pendulum(void **task, RondoSpec *spec, const RondoSetup *setup, 
         .plausible = plausible,
         .state_size = sizeof(Pendulum),
     };
-    (void)why;
+    (void)setup, (void)why;
     spec->fields[0] =
         (RondoField){"state", RONDO_F32, 1, {3}, .low = -SPIN_LIMIT, .high = SPIN_LIMIT};
     spec->actions =
         (RondoActions){RONDO_CONTINUOUS, 1, .low = {-TORQUE_LIMIT}, .high = {TORQUE_LIMIT}};
-    return simple_open(task, spec, setup, &dynamics);
+    return simple_open(task, spec, &dynamics);
 }
 
 const RondoEnv pendulum_env = {

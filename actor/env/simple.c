@@ -6,12 +6,11 @@
 #include "common/base/memory.h"
 #include "common/base/text.h"
 
-#define env_failure(why, ...) \
-    (text_format((why)->text, sizeof(why)->text, __VA_ARGS__), RONDO_FAILED)
+#define explain(why, ...) text_format((why)->text, sizeof(why)->text, __VA_ARGS__)
+#define env_failure(why, ...) (explain(why, __VA_ARGS__), RONDO_FAILED)
 
 typedef struct {
     Dynamics dynamics;
-    const RondoValue *values;
     RondoActions actions;
     size_t frame_bytes, figure_count;
 } SimpleTask;
@@ -25,7 +24,7 @@ typedef struct {
     size_t stride;
 } Vector;
 
-int simple_open(void **task, RondoSpec *spec, const RondoSetup *setup, const Dynamics *dynamics) {
+int simple_open(void **task, RondoSpec *spec, const Dynamics *dynamics) {
     spec->agents = 1;
     spec->field_count = 1;
     spec->fields[0].history = 1;
@@ -33,7 +32,7 @@ int simple_open(void **task, RondoSpec *spec, const RondoSetup *setup, const Dyn
 
     SimpleTask *simple = NEW(SimpleTask);
     *simple = (SimpleTask){.dynamics = *dynamics,
-                           .values = setup->values,
+
                            .actions = spec->actions,
                            .frame_bytes = spec_frame_bytes(&spec->fields[0]),
                            .figure_count = spec->figure_count};
@@ -41,7 +40,10 @@ int simple_open(void **task, RondoSpec *spec, const RondoSetup *setup, const Dyn
     return RONDO_OK;
 }
 
-void simple_close(void *task) { free(task); }
+void simple_close(void *task) {
+    free(((SimpleTask *)task)->dynamics.shared);
+    free(task);
+}
 
 static void *state_at(const Vector *vector, uint32_t index) {
     return vector->states + index * vector->stride;
@@ -72,7 +74,7 @@ int simple_create(void **vector, const void *task, uint32_t count, uint32_t purp
         return env_failure(why, "not enough memory for %u environments", count);
     }
     if (dynamics->prepare)
-        for (uint32_t i = 0; i < count; i++) dynamics->prepare(state_at(made, i), simple->values);
+        for (uint32_t i = 0; i < count; i++) dynamics->prepare(state_at(made, i), dynamics->shared);
     end_all_episodes(made);
     *vector = made;
     return RONDO_OK;
@@ -110,39 +112,42 @@ int simple_reset(void *vector, const uint8_t *chosen, const uint64_t *seeds, con
     return RONDO_OK;
 }
 
-static int check_choices(const int32_t *action, const RondoActions *space, RondoWhy *why) {
-    for (uint32_t a = 0; a < space->count; a++)
-        if ((uint32_t)action[a] >= space->choices[a])
-            return env_failure(why, "action %d is not between 0 and %u", action[a],
-                               space->choices[a] - 1);
-    return RONDO_OK;
+// These two return the action to take, or NULL with the reason in `why`.
+static const void *checked_choices(const int32_t *action, const RondoActions *space,
+                                   RondoWhy *why) {
+    for (uint32_t a = 0; a < space->count; a++) {
+        if ((uint32_t)action[a] < space->choices[a]) continue;
+        explain(why, "action %d is not between 0 and %u", action[a], space->choices[a] - 1);
+        return NULL;
+    }
+    return action;
 }
 
-static int clip_floats(float *clipped, const float *action, const RondoActions *space,
-                       RondoWhy *why) {
+static const void *clipped_floats(float *clipped, const float *action, const RondoActions *space,
+                                  RondoWhy *why) {
     for (uint32_t a = 0; a < space->count; a++) {
-        if (isnan(action[a])) return env_failure(why, "an action is not a number");
         clipped[a] = fmath_clamp(action[a], space->low[a], space->high[a]);
+        if (!isnan(clipped[a])) continue;
+        explain(why, "an action is not a number");
+        return NULL;
     }
-    return RONDO_OK;
+    return clipped;
 }
 
 int simple_step(void *vector, const uint8_t *chosen, const void *actions, const RondoStep *out,
                 RondoWhy *why) {
     Vector *self = vector;
-    const RondoActions *space = &self->task->actions;
-    bool discrete = space->kind == RONDO_DISCRETE;
+    const SimpleTask *task = self->task;
+    const RondoActions *space = &task->actions;
     float clipped[RONDO_MAX_ACTIONS];
     for (uint32_t i = 0; i < self->count; i++) {
         if (!chosen[i]) continue;
         if (!self->playing[i]) return env_failure(why, "environment %u must be reset first", i);
         const void *action = (const int32_t *)actions + (size_t)i * space->count;
-        int result =
-            discrete ? check_choices(action, space, why) : clip_floats(clipped, action, space, why);
-        if (result != RONDO_OK) return result;
-        Outcome outcome =
-            self->task->dynamics.advance(state_at(self, i), discrete ? action : clipped);
-        publish(self, i, outcome, out);
+        action = space->kind == RONDO_DISCRETE ? checked_choices(action, space, why)
+                                               : clipped_floats(clipped, action, space, why);
+        if (!action) return RONDO_FAILED;
+        publish(self, i, task->dynamics.advance(state_at(self, i), action), out);
     }
     return RONDO_OK;
 }

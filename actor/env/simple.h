@@ -13,8 +13,10 @@ typedef struct {
 
 // Each function works on one environment's `state`.
 typedef struct {
-    // Before the first start: copies the settings into a zeroed state. May be NULL.
-    void (*prepare)(void *state, const RondoValue *values);
+    // What all of a task's environments read, such as its settings. The task frees it. `prepare`
+    // hands it to each zeroed state, before the first start. Both may be NULL.
+    void *shared;
+    void (*prepare)(void *state, const void *shared);
     void (*start)(void *state, uint64_t seed);
     // The action is valid: choices are in range, and floats are clipped to their bounds.
     Outcome (*advance)(void *state, const void *action);
@@ -32,7 +34,7 @@ typedef struct {
 } Dynamics;
 
 // Ends an `open` that has put its field, actions and figures in `spec`.
-int simple_open(void **task, RondoSpec *spec, const RondoSetup *setup, const Dynamics *dynamics);
+int simple_open(void **task, RondoSpec *spec, const Dynamics *dynamics);
 
 void simple_close(void *task);
 int simple_create(void **vector, const void *task, uint32_t count, uint32_t purpose, RondoWhy *why);

@@ -2,6 +2,7 @@
 #include "actor/env/snake.h"
 
 #include "actor/env/simple.h"
+#include "common/base/memory.h"
 #include "common/base/text.h"
 
 enum { FOOD_REWARD = 10, CRASH_REWARD = -10, STEPS_PER_CELL = 100, FOOD_GUESSES = 4 };
@@ -19,75 +20,78 @@ static const RondoOption options[OPTION_COUNT + 1] = {
                       .choices = "solid|wrap"},
 };
 
-static int area(const Snake *snake) { return snake->width * snake->height; }
+static int cell_at(const SnakeMap *map, int x, int y) {
+    if (map->wrap) {
+        x = (x + map->width) % map->width;
+        y = (y + map->height) % map->height;
+    }
+    bool inside = x >= 0 && x < map->width && y >= 0 && y < map->height;
+    return inside ? y * map->width + x : map->area;
+}
+
+static SnakeMap *map_new(int width, int height, bool wrap) {
+    int area = width * height;
+    SnakeMap *map = memory_zeroed(1, sizeof(SnakeMap) + (size_t)area * sizeof(Place));
+    *map = (SnakeMap){.width = width, .height = height, .area = area, .wrap = wrap};
+    for (int cell = 0; cell < area; cell++) {
+        int x = cell % width, y = cell / width;
+        Place *place = &map->places[cell];
+        *place = (Place){.x = (uint8_t)x, .y = (uint8_t)y};
+        place->neighbours[HEADING_RIGHT] = (uint16_t)cell_at(map, x + 1, y);
+        place->neighbours[HEADING_DOWN] = (uint16_t)cell_at(map, x, y + 1);
+        place->neighbours[HEADING_LEFT] = (uint16_t)cell_at(map, x - 1, y);
+        place->neighbours[HEADING_UP] = (uint16_t)cell_at(map, x, y - 1);
+    }
+    return map;
+}
 
 // The allowance counts the new head, which a step adds before it moves the tail.
 static uint32_t steps_allowed(const Snake *snake) {
     return (uint32_t)(STEPS_PER_CELL * (snake->length + 1));
 }
 
-static void set_link(Snake *snake, Cell cell, int heading) {
-    snake->board[snake_index(snake, cell)] = (uint8_t)(1 + heading);
-}
-
-void snake_hatch(Snake *snake, Cell cell) {
-    memset(snake->board, 0, (size_t)area(snake));
+void snake_hatch(Snake *snake, int cell) {
+    memset(snake->board, 0, (size_t)snake->map->area);
+    snake->board[cell] = 1 + HEADING_RIGHT;
     snake->head = snake->tail = cell;
     snake->heading = HEADING_RIGHT;
     snake->length = 1;
-    set_link(snake, cell, HEADING_RIGHT);
-}
-
-inline bool snake_extend(Snake *snake, int heading) {
-    Cell next = snake_neighbour(snake, snake->head, heading);
-    if (snake_blocked(snake, next)) return false;
-    set_link(snake, snake->head, heading);
-    set_link(snake, next, heading);
-    snake->head = next;
-    snake->heading = heading;
-    snake->length++;
-    return true;
 }
 
 static void drop_tail(Snake *snake) {
-    Cell tail = snake->tail;
+    int tail = snake->tail;
     snake->tail = snake_neighbour(snake, tail, snake_link(snake, tail));
-    snake->board[snake_index(snake, tail)] = 0;
+    snake->board[tail] = 0;
     snake->length--;
 }
 
 // Uniform over the free cells: a few guesses, which nearly always succeed, and then a count.
-static int random_free_index(const Snake *snake) {
+static int random_free_cell(const Snake *snake) {
     uint64_t key = rng_bits(snake->seed, RNG_ENVIRONMENT, 0, (uint64_t)snake->length);
+    uint32_t area = (uint32_t)snake->map->area;
     for (uint64_t guess = 0; guess < FOOD_GUESSES; guess++) {
-        int index = (int)rng_below(rng_split(key, guess), (uint32_t)area(snake));
-        if (!snake->board[index]) return index;
+        int cell = (int)rng_below(rng_split(key, guess), area);
+        if (!snake->board[cell]) return cell;
     }
-    uint32_t skip =
-        rng_below(rng_split(key, FOOD_GUESSES), (uint32_t)(area(snake) - snake->length));
-    for (int index = 0;; index++)
-        if (!snake->board[index] && skip-- == 0) return index;
+    uint32_t skip = rng_below(rng_split(key, FOOD_GUESSES), area - (uint32_t)snake->length);
+    for (int cell = 0;; cell++)
+        if (!snake->board[cell] && skip-- == 0) return cell;
 }
 
-static void place_food(Snake *snake) {
-    int index = random_free_index(snake);
-    snake->food = (Cell){index % snake->width, index / snake->width};
-}
-
-static void prepare(void *state, const RondoValue *values) {
+static void prepare(void *state, const void *shared) {
     Snake *snake = state;
-    snake->width = (int)values[OPTION_WIDTH].number;
-    snake->height = (int)values[OPTION_HEIGHT].number;
-    snake->wrap = values[OPTION_WALLS].number == WALLS_WRAP;
+    snake->map = shared;
+    snake->board[snake->map->area] = 1;
 }
 
 static void start(void *state, uint64_t seed) {
     Snake *snake = state;
+    const SnakeMap *map = snake->map;
     snake->seed = seed;
     snake->steps = 0;
-    snake_hatch(snake, (Cell){snake->width / 2 - (SNAKE_START_LENGTH - 1), snake->height / 2});
+    snake_hatch(snake, cell_at(map, map->width / 2 - (SNAKE_START_LENGTH - 1), map->height / 2));
     for (int i = 1; i < SNAKE_START_LENGTH; i++) snake_extend(snake, HEADING_RIGHT);
-    place_food(snake);
+    snake->food = random_free_cell(snake);
 }
 
 static Outcome advance(void *state, const void *action) {
@@ -97,12 +101,12 @@ static Outcome advance(void *state, const void *action) {
     if (!snake_extend(snake, heading_after(snake->heading, *(const int32_t *)action)))
         return (Outcome){CRASH_REWARD, RONDO_TERMINATED};
 
-    if (!cell_equal(snake->head, snake->food)) {
+    if (snake->head != snake->food) {
         drop_tail(snake);
         return (Outcome){0, episode_status(false, out_of_time)};
     }
-    bool board_full = snake->length == area(snake);
-    if (!board_full) place_food(snake);
+    bool board_full = snake->length == snake->map->area;
+    if (!board_full) snake->food = random_free_cell(snake);
     return (Outcome){FOOD_REWARD, episode_status(board_full, out_of_time)};
 }
 
@@ -114,13 +118,16 @@ static void report(float *figures, const void *state) {
 static bool plausible(const void *state) {
     const Snake *snake = state;
     return snake->length >= SNAKE_START_LENGTH && snake->steps <= steps_allowed(snake) &&
-           !snake_blocked(snake, snake->food);
+           snake->food < snake->map->area && !snake->board[snake->food];
 }
 
 static int open_snake(void **task, RondoSpec *spec, const RondoSetup *setup, RondoWhy *why) {
     (void)why;
-    int cells = (int)setup->values[OPTION_WIDTH].number * (int)setup->values[OPTION_HEIGHT].number;
+    const RondoValue *values = setup->values;
+    SnakeMap *map = map_new((int)values[OPTION_WIDTH].number, (int)values[OPTION_HEIGHT].number,
+                            values[OPTION_WALLS].number == WALLS_WRAP);
     const Dynamics dynamics = {
+        .shared = map,
         .prepare = prepare,
         .start = start,
         .advance = advance,
@@ -130,14 +137,14 @@ static int open_snake(void **task, RondoSpec *spec, const RondoSetup *setup, Ron
         .plausible = plausible,
         .pack = snake_pack,
         .unpack = snake_unpack,
-        .state_size = sizeof(Snake) + (size_t)cells,
-        .packed_size = snake_packed_size(cells),
+        .state_size = sizeof(Snake) + (size_t)map->area + 1,
+        .packed_size = snake_packed_size(map->area),
     };
     spec->fields[0] = (RondoField){"features", RONDO_U8, 1, {SNAKE_FEATURES}, .low = 0, .high = 1};
     spec->actions = (RondoActions){RONDO_DISCRETE, 1, .choices = {SNAKE_ACTIONS}};
     spec->figure_count = 1;
     text_copy(spec->figures[0], RONDO_NAME_SIZE, "score");
-    return simple_open(task, spec, setup, &dynamics);
+    return simple_open(task, spec, &dynamics);
 }
 
 const RondoEnv snake_env = {

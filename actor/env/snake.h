@@ -16,66 +16,58 @@ enum { SNAKE_STRAIGHT, SNAKE_TURN_RIGHT, SNAKE_TURN_LEFT, SNAKE_ACTIONS };
 // Clockwise, with y growing downward.
 enum { HEADING_RIGHT, HEADING_DOWN, HEADING_LEFT, HEADING_UP, HEADINGS };
 
+// Cells are numbered row by row. One more, numbered `area`, stands for all the solid walls.
 typedef struct {
-    int x, y;
-} Cell;
+    uint16_t neighbours[HEADINGS];
+    uint8_t x, y;
+} Place;
+
+// The board's shape, worked out once, so that a step needs no coordinates and no test for an edge.
+typedef struct {
+    int width, height, area;
+    bool wrap;
+    Place places[]; // [area]
+} SnakeMap;
 
 // The body is a chain through the board: each of its cells holds the heading in which the head left
 // it. So a step touches only the two ends, however long the snake is.
 typedef struct {
-    int width, height;
-    bool wrap;
-
+    const SnakeMap *map;
     uint64_t seed;
     uint32_t steps;
     int length, heading;
-    Cell head, tail, food;
-    uint8_t board[]; // [height, width]  0 if free, or else 1 + the heading
+    int head, tail, food; // cells
+    uint8_t board[];      // [area + 1]  0 if free, or else 1 + the heading; the wall is never free
 } Snake;
 
 extern const RondoEnv snake_env;
-
-static inline bool cell_equal(Cell a, Cell b) { return a.x == b.x && a.y == b.y; }
-
-static inline Cell heading_offset(int heading) {
-    static const Cell offsets[HEADINGS] = {{1, 0}, {0, 1}, {-1, 0}, {0, -1}};
-    return offsets[heading];
-}
 
 static inline int heading_after(int heading, int action) {
     static const int quarter_turns[SNAKE_ACTIONS] = {0, 1, 3};
     return (heading + quarter_turns[action]) & (HEADINGS - 1);
 }
 
-// Off the board if a solid wall is in the way.
-static inline Cell snake_neighbour(const Snake *snake, Cell cell, int heading) {
-    Cell offset = heading_offset(heading), next = {cell.x + offset.x, cell.y + offset.y};
-    if (snake->wrap) {
-        next.x = next.x < 0 ? snake->width - 1 : next.x == snake->width ? 0 : next.x;
-        next.y = next.y < 0 ? snake->height - 1 : next.y == snake->height ? 0 : next.y;
-    }
-    return next;
-}
-
-static inline int snake_index(const Snake *snake, Cell cell) {
-    return cell.y * snake->width + cell.x;
-}
-
-// By a wall or by the body, even a tail that is about to move.
-static inline bool snake_blocked(const Snake *snake, Cell cell) {
-    return (unsigned)cell.x >= (unsigned)snake->width ||
-           (unsigned)cell.y >= (unsigned)snake->height || snake->board[snake_index(snake, cell)];
+static inline int snake_neighbour(const Snake *snake, int cell, int heading) {
+    return snake->map->places[cell].neighbours[heading];
 }
 
 // The way from a cell of the body towards the head.
-static inline int snake_link(const Snake *snake, Cell cell) {
-    return snake->board[snake_index(snake, cell)] - 1;
-}
+static inline int snake_link(const Snake *snake, int cell) { return snake->board[cell] - 1; }
 
 // Clears the board and puts a snake of one cell on it.
-void snake_hatch(Snake *snake, Cell cell);
-// Moves the head and leaves the tail. Returns false, and changes nothing, if the way is blocked.
-bool snake_extend(Snake *snake, int heading);
+void snake_hatch(Snake *snake, int cell);
+
+// Moves the head and leaves the tail. Returns false, and changes nothing, if a wall or the body is
+// in the way, even a tail that is about to move.
+static inline bool snake_extend(Snake *snake, int heading) {
+    int head = snake->head, next = snake_neighbour(snake, head, heading);
+    if (snake->board[next]) return false;
+    snake->board[head] = snake->board[next] = (uint8_t)(1 + heading);
+    snake->head = next;
+    snake->heading = heading;
+    snake->length++;
+    return true;
+}
 
 // snake_observe.c
 void snake_features(void *frame, const void *state);

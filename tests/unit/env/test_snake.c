@@ -1,14 +1,21 @@
 #include "actor/env/snake.h"
 #include "tests/unit/env/rig.h"
 
+typedef struct {
+    int x, y;
+} Cell;
+
 static const char SMALL[] = "width = 4\nheight = 4",
                   WRAPPED[] = "width = 5\nheight = 4\nwalls = wrap";
+
+static int width_of(const Rig *rig) { return (int)rig->task->values[0].number; }
 
 // `path` leads from the tail to the head, in the letters R, D, L and U.
 static int try_position(Rig *rig, Cell tail, const char *path, Cell food, uint32_t steps,
                         uint64_t seed) {
     uint16_t moves = (uint16_t)strlen(path);
-    uint8_t cells[] = {(uint8_t)tail.x, (uint8_t)tail.y, (uint8_t)food.x, (uint8_t)food.y};
+    uint16_t cells[] = {(uint16_t)(tail.y * width_of(rig) + tail.x),
+                        (uint16_t)(food.y * width_of(rig) + food.x)};
     uint8_t packed[16] = {0};
     for (int i = 0; i < moves; i++)
         packed[i / 4] |= (uint8_t)(strcspn("RDLU", (char[]){path[i], 0}) << i % 4 * 2);
@@ -31,9 +38,16 @@ static Rig *position(const char *settings, Cell tail, const char *path, Cell foo
     return rig;
 }
 
-static Cell saved_food(Rig *rig) {
+enum { SAVED_MOVES = 13, SAVED_TAIL = 15, SAVED_FOOD = 17 }; // offsets in a saved state
+
+static int saved_number(Rig *rig, int offset) {
     rig_save(rig);
-    return (Cell){rig->saved[17], rig->saved[18]};
+    return rig->saved[offset] | rig->saved[offset + 1] << 8;
+}
+
+static Cell saved_food(Rig *rig) {
+    int cell = saved_number(rig, SAVED_FOOD);
+    return (Cell){cell % width_of(rig), cell / width_of(rig)};
 }
 
 static void expect(Rig *rig, int action, uint8_t status, float reward) {
@@ -54,9 +68,9 @@ static void expect_features(const Rig *rig, const char *want) {
 TEST(it_starts_in_the_middle_heading_right) {
     Rig *rig = rig_new("snake", "", 1);
     rig_reset(rig, RIG_ALL, 1);
-    rig_save(rig);
+    assert_int_equal(saved_number(rig, SAVED_MOVES), 2);
+    assert_int_equal(saved_number(rig, SAVED_TAIL), 12 * 32 + 14);
     assert_int_equal(rig->saved_bytes, 20);
-    assert_memory_equal(rig->saved + 13, ((uint8_t[]){2, 0, 14, 12}), 4); // two moves from (14, 12)
     for (int x = 17; x < 32; x++) assert_int_equal(rig_act(rig, SNAKE_STRAIGHT), RONDO_ACTS);
     expect(rig, SNAKE_STRAIGHT, RONDO_TERMINATED, -10);
     rig_free(rig);
@@ -84,7 +98,8 @@ TEST(food_gives_ten_points_and_a_cell) {
     Rig *rig = position(SMALL, (Cell){0, 0}, "RR", (Cell){3, 0}, 0);
     expect(rig, SNAKE_STRAIGHT, RONDO_ACTS, 10);
     assert_int_not_equal(saved_food(rig).y, 0);
-    assert_memory_equal(rig->saved + 13, ((uint8_t[]){3, 0, 0, 0}), 4); // three moves from (0, 0)
+    assert_int_equal(saved_number(rig, SAVED_MOVES), 3);
+    assert_int_equal(saved_number(rig, SAVED_TAIL), 0);
     expect(rig, SNAKE_TURN_LEFT, RONDO_TERMINATED, -10);
     assert_close(rig->results.figures[0], 1, 0);
     rig_free(rig);
@@ -174,7 +189,7 @@ TEST(impossible_positions_are_refused) {
         {{0, 0}, {3, 3}, "RL", 0},              // doubles back
         {{0, 0}, {3, 3}, "RDLU", 0},            // crosses itself
         {{0, 0}, {3, 3}, "RU", 0},              // through a wall
-        {{4, 0}, {3, 3}, "LL", 0},              // tail off the board
+        {{0, 4}, {3, 3}, "UU", 0},              // tail off the board
         {{0, 0}, {3, 4}, "RR", 0},              // food off the board
         {{0, 0}, {1, 0}, "RR", 0},              // food on the body
         {{0, 0}, {3, 3}, "RR", 401},            // out of time
