@@ -1,0 +1,65 @@
+#include "learner/algo/schedule.h"
+#include "tests/support/testing.h"
+
+static Schedule over_1000(ScheduleKind kind, double start, double end) {
+    return (Schedule){kind, start, end, {.steps = 1000}};
+}
+
+TEST(each_kind_follows_its_formula) {
+    const double start = 0.01, end = 0.0001;
+    for (int steps = 0; steps <= 1000; steps += 7) {
+        double share = steps / 1000.0;
+        const double wanted[] = {
+            [SCHEDULE_CONSTANT] = start,
+            [SCHEDULE_LINEAR] = start * (1 - share) + end * share,
+            [SCHEDULE_COSINE] = end + (start - end) * (1 + cos(M_PI * share)) / 2,
+            [SCHEDULE_EXPONENTIAL] = start * pow(end / start, share),
+        };
+        for (int kind = 0; kind < COUNT_OF(wanted); kind++) {
+            Schedule schedule = over_1000(kind, start, end);
+            assert_close(schedule_at(&schedule, steps) / wanted[kind], 1, 5e-6);
+        }
+    }
+}
+
+TEST(the_ends_are_exact_and_the_last_value_stays) {
+    for (int kind = SCHEDULE_LINEAR; kind <= SCHEDULE_EXPONENTIAL; kind++) {
+        Schedule rising = over_1000(kind, 0.1, 0.7);
+        assert_close(schedule_at(&rising, 0), 0.1f, 0);
+        assert_close(schedule_at(&rising, 1000), 0.7f, 0);
+        assert_close(schedule_at(&rising, INT64_MAX), 0.7f, 0);
+    }
+    Schedule constant = over_1000(SCHEDULE_CONSTANT, 0.1, 0.7);
+    assert_close(schedule_at(&constant, 5000), 0.1f, 0);
+}
+
+// These are chances, so rounding must not carry them outside their ends.
+TEST(no_value_lies_outside_the_ends) {
+    for (int kind = SCHEDULE_LINEAR; kind <= SCHEDULE_EXPONENTIAL; kind++) {
+        Schedule schedule = {kind, 1, 0.05, {.steps = 1000000000}};
+        for (int64_t steps = 1; steps < schedule.length.steps; steps *= 2) {
+            assert_true(schedule_at(&schedule, steps) <= 1.0f);
+            assert_true(schedule_at(&schedule, schedule.length.steps - steps) >= 0.05f);
+        }
+    }
+}
+
+TEST(only_an_exponential_schedule_cannot_reach_zero) {
+    Error err;
+    Schedule schedule = over_1000(SCHEDULE_COSINE, 1, 0);
+    assert_ok(schedule_check(&schedule, "algo.epsilon", &err), err);
+    schedule.kind = SCHEDULE_EXPONENTIAL;
+    assert_false(schedule_check(&schedule, "algo.epsilon", &err));
+    assert_int_equal(err.status, EXIT_BAD_INPUT);
+    assert_contains(err.text, "algo.epsilon_end");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_kind_follows_its_formula),
+        cmocka_unit_test(the_ends_are_exact_and_the_last_value_stays),
+        cmocka_unit_test(no_value_lies_outside_the_ends),
+        cmocka_unit_test(only_an_exponential_schedule_cannot_reach_zero),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
