@@ -3,14 +3,6 @@
 #include <string.h>
 
 #include "actor/stepper_parts.h"
-#include "common/base/fmath.h"
-
-bool floats_are_finite(const void *floats, size_t bytes) {
-    const float *values = floats;
-    int flawed = 0;
-    for (size_t i = 0; i < bytes / sizeof(float); i++) flawed |= !fmath_finite(values[i]);
-    return !flawed;
-}
 
 bool mask_is_playable(const uint8_t *mask, const ActionSpace *actions) {
     for (int part = 0; part < actions->count; part++) {
@@ -43,7 +35,7 @@ static bool take_frames(Stepper *stepper, size_t row, bool first, Error *err) {
         size_t fresh = first ? window->row_bytes : window->frame_bytes;
         size_t kept = window->row_bytes - fresh, start = row * window->row_bytes;
         const uint8_t *written = window->written + start + kept;
-        if (window->real && !floats_are_finite(written, fresh))
+        if (!window_is_finite(window, written, fresh))
             return failure(err, "field '%s' holds a NaN or an infinity",
                            stepper->spaces.fields[f].name);
         if (window->history == 1) continue;

@@ -5,6 +5,7 @@
 
 #include "actor/stepper.h"
 #include "common/base/arena.h"
+#include "common/nn/finite.h"
 #include "common/policy/segment.h"
 
 // One field of every row's observation. An environment does not say beforehand which rows it will
@@ -16,6 +17,11 @@ typedef struct {
     int history;
     bool real;
 } Window;
+
+// `frames` lie in one of the window's buffers.
+static inline bool window_is_finite(const Window *window, const void *frames, size_t bytes) {
+    return !window->real || all_finite(frames, (int64_t)(bytes / sizeof(float)));
+}
 
 struct Stepper {
     const RondoEnv *env;
@@ -63,9 +69,6 @@ bool stepper_take_outcomes(Stepper *stepper, Error *err);
 
 // Whether a mask allows some choice in each part of an action.
 bool mask_is_playable(const uint8_t *mask, const ActionSpace *actions);
-
-// Whether none of the floats in these bytes is a NaN or an infinity.
-bool floats_are_finite(const void *floats, size_t bytes);
 
 // Appends the records of a row's first observation, or that of its transition.
 void stepper_record_first(const Stepper *stepper, size_t row);

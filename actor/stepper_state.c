@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "actor/stepper_parts.h"
-#include "common/base/fmath.h"
 
 // One walk over the state serves both directions, so that saving and loading cannot disagree.
 typedef struct {
@@ -115,8 +114,7 @@ static const char *flaw_in_agent(const Stepper *stepper, size_t row, bool due, b
     for (int f = 0; f < stepper->spaces.field_count; f++) {
         const Window *window = &stepper->windows[f];
         const uint8_t *seen = window->seen + row * window->row_bytes;
-        if (window->real && !floats_are_finite(seen, window->row_bytes))
-            return "a frame that is not finite";
+        if (!window_is_finite(window, seen, window->row_bytes)) return "a frame that is not finite";
     }
     if (due && stepper->mask_bytes && !mask_is_valid(stepper, row)) return "an impossible mask";
     if (!waiting) return NULL;

@@ -1,0 +1,57 @@
+#include "tests/support/player.h"
+
+#include <stdlib.h>
+
+#include "actor/env/registry.h"
+#include "common/base/memory.h"
+#include "common/compute/cpu/cpu.h"
+#include "tests/support/testing.h"
+
+Player player_of(Task *task) {
+    Player player = {.task = task};
+    PolicySpec *spec = &player.spec;
+    task_spaces(task, &spec->spaces);
+    Error err;
+    NetConfig net = {.hidden = {1, {16}}};
+    assert_ok(net_spec_from_config(&spec->net, &net, spaces_observation_size(&spec->spaces),
+                                   spaces_choice_count(&spec->spaces), 1, &err),
+              err);
+    player.weights = NEW_ARRAY(float, policy_weight_count(spec));
+    net_initialize(player.weights, &spec->net, 1, 0);
+    player.acting =
+        (Acting){.policy = policy_new(spec, cpu_best_isa(), &err), .weights = player.weights};
+    assert_ok(player.acting.policy, err);
+    return player;
+}
+
+void player_free(Player *player) {
+    policy_free(player->acting.policy);
+    free(player->weights);
+    task_close(player->task);
+}
+
+Task *builtin_task(const char *name) {
+    Error err;
+    const RondoEnv *env = env_find(name, &err);
+    assert_ok(env, err);
+    Task *task = task_open(env, &(Config){0}, NULL, 0, &err);
+    assert_ok(task, err);
+    return task;
+}
+
+Segment player_round(const Player *player, Shard *shard, const ShardSetup *setup, int64_t round,
+                     Buffer *bytes) {
+    const Spaces *spaces = &player->spec.spaces;
+    Segment segment;
+    Error err;
+    bytes->size = 0;
+    assert_ok(shard_act(shard, bytes, round, &player->acting, &err), err);
+    assert_ok(segment_parse(&segment, bytes->data, bytes->size, spaces, setup->envs, setup->rollout,
+                            &err),
+              err);
+    int64_t state_bytes = shard_state_bytes(player->task, setup->envs);
+    assert_in_range(segment.header.state_bytes, 1, state_bytes);
+    assert_in_range(bytes->size, 1,
+                    segment_max_bytes(spaces, setup->envs, setup->rollout, state_bytes));
+    return segment;
+}
