@@ -8,6 +8,7 @@
 
 #include "common/base/host.h"
 #include "common/base/text.h"
+#include "common/wire/endpoint.h"
 #include "tools/rondo/supervisor.h"
 
 enum { CORES_PER_ACTOR = 8 };
@@ -55,9 +56,22 @@ static void plan_actor(Launch *launch, const char *endpoint, int cores) {
     add_word(line, "--quiet");
 }
 
-static bool is_left_to_chance(const char *endpoint) {
-    if (!text_starts_with(endpoint, "tcp://")) return text_equal(endpoint, "ipc://*");
-    return text_ends_with(endpoint, ":*") || text_ends_with(endpoint, ":0");
+static bool is_left_to_chance(const Endpoint *endpoint) {
+    if (endpoint->is_ipc) return text_equal(endpoint->text, "ipc://*");
+    const char *port = strrchr(endpoint->text, ':') + 1;
+    return port[strspn(port, "*0")] == '\0';
+}
+
+// A bad address is refused here, once, and not by the learner and each actor.
+static bool choose_endpoint(Endpoint *endpoint, const char *given, Error *err) {
+    // An abstract socket has no file to clean up, and a random name keeps runs apart.
+    char own[64];
+    text_format(own, sizeof own, "ipc://@rondo-%016" PRIx64, host_random());
+    if (!endpoint_parse(endpoint, given ? given : own, true, err))
+        return failure_in(err, "--listen");
+    return !is_left_to_chance(endpoint) ||
+           bad_input(err, "--listen: the actors could not find %s; name a port or a path",
+                     endpoint->text);
 }
 
 bool launch_plan(Launch *launch, const Arguments *arguments, const char *directory, int cores,
@@ -65,20 +79,13 @@ bool launch_plan(Launch *launch, const Arguments *arguments, const char *directo
     *launch = (Launch){.actors = (int)MIN(ceil_div(cores, CORES_PER_ACTOR), SUPERVISOR_MAX_ACTORS)};
     if (!options_get_int(&launch->actors, arguments, "actors", 1, SUPERVISOR_MAX_ACTORS, err))
         return false;
-
-    // An abstract socket has no file to clean up, and a random name keeps runs apart.
-    char own_endpoint[64];
-    text_format(own_endpoint, sizeof own_endpoint, "ipc://@rondo-%016" PRIx64, host_random());
-    const char *endpoint = options_get(arguments, "listen");
-    if (!endpoint) endpoint = own_endpoint;
-    if (is_left_to_chance(endpoint))
-        return bad_input(err, "the actors could not find --listen %s; name a port or a path",
-                         endpoint);
+    Endpoint endpoint;
+    if (!choose_endpoint(&endpoint, options_get(arguments, "listen"), err)) return false;
 
     add_word(&launch->learner, "%s", path_join(directory, "learner").text);
-    plan_learner(launch, arguments, endpoint);
+    plan_learner(launch, arguments, endpoint.text);
     add_word(&launch->actor, "%s", path_join(directory, "actor").text);
-    plan_actor(launch, endpoint, cores);
+    plan_actor(launch, endpoint.text, cores);
     return true;
 }
 
