@@ -17,7 +17,7 @@ typedef struct {
     Device device; // first, so that a Device is its Cpu
     Isa isa;
     Pool *pool;
-    GemmScratch *scratch; // [threads]
+    Scratch *scratch; // [threads]
     Mark last_mark;
     double mark_seconds[DEVICE_MARKS];
 } Cpu;
@@ -155,8 +155,7 @@ Device *cpu_open(Isa isa, int threads, Error *err) {
     cpu->isa = isa;
     text_format(cpu->device.details, sizeof cpu->device.details, "%s, %d thread%s",
                 cpu_isa_name(isa), threads, threads == 1 ? "" : "s");
-    cpu->scratch =
-        cpu_allocate(&cpu->device, MEMORY_DEVICE, (size_t)threads * gemm_scratch_bytes());
+    cpu->scratch = cpu_allocate(&cpu->device, MEMORY_DEVICE, (size_t)threads * sizeof(Scratch));
     if (cpu->scratch)
         cpu->pool = pool_new(threads, err);
     else

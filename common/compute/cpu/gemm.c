@@ -1,29 +1,82 @@
 #include "common/compute/cpu/gemm.h"
 
-#include "common/compute/kernel.h"
+// In multiply-adds. Below the first, waking a helper and moving the operands to its cache cost
+// about as much as it saves.
+enum { MIN_SHARED_WORK = 12 << 20, MIN_TASK_WORK = 4 << 20 };
 
-size_t gemm_scratch_bytes(void) { return 64; }
+// More tasks than threads let the caller take over from a helper that starts late.
+enum { TASKS_PER_THREAD = 2 };
 
-HD void multiply_row(const Gemm *g, int64_t e, int64_t i) {
-    int64_t at = e * g->c_member_stride + i * g->c_row_stride, ld = g->b.row_stride;
-    float *restrict c = g->c + at;
-    const float *a = g->a.data + e * g->a.member_stride, *b = g->b.data + e * g->b.member_stride;
-    for (int j = 0; j < g->n; j++) c[j] = g->bias ? g->bias[e * g->n + j] : 0;
-    for (int p = 0; p < g->k; p++) {
-        float x = g->a.transposed ? a[p * g->a.row_stride + i] : a[i * g->a.row_stride + p];
-        for (int j = 0; j < g->n; j++)
-            c[j] = fmaf(x, g->b.transposed ? b[j * ld + p] : b[p * ld + j], c[j]);
-    }
-    for (int j = 0; j < g->n; j++)
-        c[j] = g->gate ? activate_backward(g->activation, g->gate[at + j], c[j])
-                       : activate(g->activation, c[j]);
+HD Matrix matrix_of(const Operand *operand, int member) {
+    const float *data = operand->data + member * operand->member_stride;
+    if (operand->transposed) return (Matrix){data, 1, operand->row_stride};
+    return (Matrix){data, operand->row_stride, 1};
 }
 
-TARGET_AVX2 static void row_avx2(const Gemm *g, int e, int i) { multiply_row(g, e, i); }
-static void row_portable(const Gemm *g, int e, int i) { multiply_row(g, e, i); }
+HD Product product_of(const Gemm *gemm, int64_t member) {
+    return (Product){
+        .m = gemm->m,
+        .n = gemm->n,
+        .k = gemm->k,
+        .a = matrix_of(&gemm->a, member),
+        .b = matrix_of(&gemm->b, member),
+        .c = gemm->c + member * gemm->c_member_stride,
+        .c_row_stride = gemm->c_row_stride,
+        .bias = offset_or_null(gemm->bias, member * gemm->n),
+        .gate = offset_or_null(gemm->gate, member * gemm->c_member_stride),
+        .activation = gemm->activation,
+        .accumulate = false,
+    };
+}
 
-void gemm_run(const Gemm *gemm, Isa isa, Pool *pool, GemmScratch *scratch) {
-    (void)pool, (void)scratch;
-    for (int e = 0; e < gemm->members; e++)
-        for (int i = 0; i < gemm->m; i++) (isa ? row_avx2 : row_portable)(gemm, e, i);
+// Each task is a slice of one member's c. A chain is never split, so k is never sliced.
+typedef struct {
+    const Gemm *gemm;
+    const Tiles *tiles;
+    Scratch *scratch;
+    bool by_rows;
+    int slices, slice_size;
+} Sharing;
+
+static void multiply_slice(const void *context, int task, int worker) {
+    const Sharing *sharing = context;
+    Product whole = product_of(sharing->gemm, task / sharing->slices);
+    int size = sharing->slice_size, first = task % sharing->slices * size;
+    Product slice = sharing->by_rows ? product_part(&whole, first, 0, size, whole.n)
+                                     : product_part(&whole, 0, first, whole.m, size);
+    product_compute(&slice, sharing->tiles, &sharing->scratch[worker]);
+}
+
+static void share(const Gemm *gemm, int64_t work, const Tiles *tiles, Pool *pool,
+                  Scratch *scratch) {
+    Sharing sharing = {gemm, tiles, scratch, .by_rows = gemm->m > gemm->n};
+    int64_t tasks = MIN(work / MIN_TASK_WORK, (int64_t)TASKS_PER_THREAD * pool_threads(pool));
+    int extent = sharing.by_rows ? gemm->m : gemm->n;
+    sharing.slice_size =
+        (int)round_up(ceil_div(extent, ceil_div(tasks, gemm->members)), tiles->strip);
+    sharing.slices = (int)ceil_div(extent, sharing.slice_size);
+    pool_run(pool, multiply_slice, &sharing, sharing.slices * gemm->members);
+}
+
+static const Tiles *const tiles_for[ISA_COUNT] = {
+    [ISA_PORTABLE] = &tiles_portable,
+#if defined(__x86_64__)
+    [ISA_AVX2] = &tiles_avx2,
+    [ISA_AVX512] = &tiles_avx512,
+#endif
+};
+
+void gemm_run(const Gemm *gemm, Isa isa, Pool *pool, Scratch *scratch) {
+    if (gemm->m == 0 || gemm->n == 0) return;
+    CHECK(gemm->k > 0);
+    const Tiles *tiles = tiles_for[isa];
+    int64_t work = (int64_t)gemm->m * gemm->n * gemm->k * gemm->members;
+    if (work >= MIN_SHARED_WORK && pool_threads(pool) > 1) {
+        share(gemm, work, tiles, pool, scratch);
+        return;
+    }
+    for (int member = 0; member < gemm->members; member++) {
+        Product product = product_of(gemm, member);
+        product_compute(&product, tiles, scratch);
+    }
 }

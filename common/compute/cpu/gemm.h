@@ -1,12 +1,8 @@
-// Matrix products: how one is shared among threads and cut into blocks that fit the caches.
+// The device table's matrix product: its members, and how it is shared among threads.
 #pragma once
 
 #include "common/compute/cpu/pool.h"
-#include "common/compute/device.h"
+#include "common/compute/cpu/product.h"
 
-// One thread's room for packed operands.
-typedef struct GemmScratch GemmScratch;
-size_t gemm_scratch_bytes(void);
-
-// `scratch` has one entry for each of the pool's threads, and is 64-byte aligned.
-void gemm_run(const Gemm *gemm, Isa isa, Pool *pool, GemmScratch *scratch);
+// `scratch` has an entry for each of the pool's threads.
+void gemm_run(const Gemm *gemm, Isa isa, Pool *pool, Scratch *scratch);

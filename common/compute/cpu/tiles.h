@@ -1,0 +1,60 @@
+// The inner loops of the matrix product, built once for each instruction set from tiles_template.h.
+//
+// A tile is the part of c that stays in registers: up to TILE_ROWS rows of a few vectors. Each step
+// in depth loads one row of b, and multiplies it by one value of a for each row of the tile. So a
+// may have any strides, but the rows of b must be contiguous. The columns of one tile are a strip.
+#pragma once
+
+#include "common/compute/device.h"
+
+enum { TILE_ROWS = 6 };
+
+// Memory that will be needed soon, which the tiles fetch at an even pace while they compute. It is
+// only a hint, so it may run past the end of an array.
+typedef struct {
+    uintptr_t address;
+    int64_t step; // in bytes, for each step in depth of each tile
+} Lookahead;
+
+// c[rows, columns] = finish(start + a[rows, depth] b[depth, columns]). Strides are in floats.
+typedef struct {
+    int rows, columns, depth;
+    const float *a, *b;
+    int64_t a_row_stride, a_depth_stride;
+    int64_t b_depth_stride, b_column_stride; // a strip begins at b + column * b_column_stride
+    const float *start;                      // NULL for zeros
+    int64_t start_row_stride;
+    float *c;
+    int64_t c_row_stride;
+    Activation activation;
+    const float *gate;  // as in Gemm
+    Lookahead ahead[2]; // unused if both steps are 0
+} Block;
+
+// Copies a block's part of b into a panel, where each strip is one contiguous run. Spare lanes are
+// written too: what they held before could be subnormal, and so slow.
+typedef void Pack(float *panel, const float *b, int64_t stride, int depth, int columns);
+
+typedef struct {
+    int lanes, strip; // floats in a vector and in a row of the widest tile; powers of two
+    // The columns are whole strips, or less than one. The rows of b are read in whole vectors.
+    void (*multiply)(const Block *block);
+    // For at most TILE_ROWS rows, and a b whose columns are contiguous instead.
+    void (*multiply_crosswise)(const Block *block);
+    Pack *pack, *pack_transposed; // from b[depth, columns], and from b[columns, depth]
+    // Makes to[columns, rows] of from[rows, columns].
+    void (*transpose)(float *to, int64_t to_stride, const float *from, int64_t from_stride,
+                      int rows, int columns);
+    // Applies the activation or the gate to c[rows, columns], in place.
+    void (*finish)(float *c, const float *gate, int64_t stride, int rows, int columns,
+                   Activation activation);
+} Tiles;
+
+extern const Tiles tiles_portable;
+#if defined(__x86_64__)
+extern const Tiles tiles_avx2, tiles_avx512;
+#endif
+
+HD const float *offset_or_null(const float *data, int64_t offset) {
+    return data ? data + offset : NULL;
+}
