@@ -104,10 +104,32 @@ static bool take_outcome(Stepper *stepper, int env, Error *err) {
                    __builtin_ctzll(stranded));
 }
 
+// A short cut for nearly every outcome of a plain task: its agent plays on, and nothing is amiss.
+// Whatever it declines goes the long way.
+static bool take_routine_outcome(Stepper *stepper, int env) {
+    Episode *episode = &stepper->episodes[env];
+    float reward = stepper->out.reward[env];
+    if (stepper->out.status[env] != RONDO_ACTS || !episode->acted || !fmath_finite(reward))
+        return false;
+    const Window *window = &stepper->windows[0];
+    const uint8_t *frame = window->seen + (size_t)env * window->frame_bytes;
+    if (!window_is_finite(window, frame, window->frame_bytes)) return false;
+    episode->due = 1;
+    stepper->earned[env] += reward;
+    if (!stepper->records) return true;
+    stepper->pending[env] += reward;
+    stepper_record_transition(stepper, (size_t)env, RECORD_MIDDLE);
+    stepper->pending[env] = 0;
+    return true;
+}
+
 bool stepper_take_outcomes(Stepper *stepper, Error *err) {
-    for (int env = 0; env < stepper->setup.envs; env++)
-        if (stepper->chosen[env] && !take_outcome(stepper, env, err))
-            return failure_at(stepper, env, err);
+    bool plain = stepper->spaces.agents == 1 && stepper->spaces.field_count == 1 &&
+                 stepper->longest_history == 1 && !stepper->mask_bytes;
+    for (int env = 0; env < stepper->setup.envs; env++) {
+        if (!stepper->chosen[env] || (plain && take_routine_outcome(stepper, env))) continue;
+        if (!take_outcome(stepper, env, err)) return failure_at(stepper, env, err);
+    }
     return true;
 }
 
