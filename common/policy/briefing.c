@@ -175,7 +175,7 @@ bool description_match(const Description *wanted, const Description *found, Erro
 
 // Plan --------------------------------------------------------------------------------------------
 
-Blob *plan_encode(const Plan *plan) {
+Blob *run_plan_encode(const RunPlan *plan) {
     Buffer out = {0};
     int64_t numbers[] = {(int64_t)plan->seed, plan->shards,    plan->rollout,       plan->lag,
                          plan->end_round,     plan->eval_envs, plan->eval_max_steps};
@@ -184,7 +184,7 @@ Blob *plan_encode(const Plan *plan) {
     return finish(&out);
 }
 
-bool plan_decode(Plan *plan, const Blob *blob, Error *err) {
+bool run_plan_decode(RunPlan *plan, const Blob *blob, Error *err) {
     Reader reader = reader_of(blob_data(blob), blob_size(blob));
     plan->seed = reader_u64(&reader);
     if (!read_int(&reader, &plan->shards, 1, RUN_MAX_SHARDS) ||

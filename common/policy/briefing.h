@@ -50,10 +50,10 @@ typedef struct {
     int eval_envs;
     int64_t eval_max_steps;
     PolicySpec policy;
-} Plan;
+} RunPlan;
 
-Blob *plan_encode(const Plan *plan);
-bool plan_decode(Plan *plan, const Blob *blob, Error *err);
+Blob *run_plan_encode(const RunPlan *plan);
+bool run_plan_decode(RunPlan *plan, const Blob *blob, Error *err);
 
 // An actor keeps weights in slots: one for each version that a shard may need, then one more for
 // evaluation.

@@ -1,0 +1,74 @@
+#include "common/wire/endpoint.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "common/base/text.h"
+
+#define IPC "ipc://"
+#define TCP "tcp://"
+#define HOST_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_:[]%*"
+
+static bool is_loopback(const char *host) {
+    struct in_addr address;
+    if (inet_pton(AF_INET, host, &address) == 1) return ntohl(address.s_addr) >> 24 == 127;
+    return text_equal(host, "[::1]");
+}
+
+static bool port_is_valid(const char *port, bool to_listen) {
+    if (text_equal(port, "*")) return to_listen;
+    size_t digits = strspn(port, "0123456789");
+    if (digits == 0 || digits > 5 || port[digits]) return false;
+    long number = strtol(port, NULL, 10);
+    return number <= 65535 && (number > 0 || to_listen);
+}
+
+static bool parse_tcp(Endpoint *endpoint, const char *address, bool to_listen) {
+    char host[256];
+    if (!text_copy(host, sizeof host, address)) return false;
+    char *colon = strrchr(host, ':');
+    if (!colon || colon == host || !port_is_valid(colon + 1, to_listen)) return false;
+    *colon = '\0';
+    if (host[strspn(host, HOST_LETTERS)] || (!to_listen && strchr(host, '*'))) return false;
+    const char *name = text_equal(host, "localhost") ? "127.0.0.1" : host;
+    endpoint->is_local = is_loopback(name);
+    endpoint->is_ipv6 = name[0] == '[';
+    return text_format(endpoint->text, sizeof endpoint->text, TCP "%s:%s", name, colon + 1);
+}
+
+bool endpoint_parse(Endpoint *endpoint, const char *text, bool to_listen, Error *err) {
+    *endpoint = (Endpoint){0};
+    if (text_starts_with(text, IPC)) {
+        size_t length = strlen(text + strlen(IPC)),
+               limit = sizeof((struct sockaddr_un){0}.sun_path);
+        if (length == 0 || length >= limit)
+            return bad_input(err, "%s: an ipc path has 1 to %zu bytes", text, limit - 1);
+        endpoint->is_ipc = endpoint->is_local = true;
+        return text_copy(endpoint->text, sizeof endpoint->text, text);
+    }
+    if (parse_tcp(endpoint, text_starts_with(text, TCP) ? text + strlen(TCP) : text, to_listen))
+        return true;
+    return bad_input(err, "'%s' is not an address; write tcp://HOST:PORT or ipc://PATH", text);
+}
+
+bool endpoint_check_free(const Endpoint *endpoint, Error *err) {
+    const char *path = endpoint->text + strlen(IPC);
+    struct stat found;
+    if (!endpoint->is_ipc || lstat(path, &found) != 0) return true;
+    if (!S_ISSOCK(found.st_mode))
+        return bad_input(err, "cannot listen on %s: a file of that name exists", endpoint->text);
+
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    text_copy(address.sun_path, sizeof address.sun_path, path);
+    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (probe < 0) return failure(err, "cannot open a socket: %s", strerror(errno));
+    bool answered = connect(probe, (struct sockaddr *)&address, sizeof address) == 0;
+    close(probe);
+    return !answered ||
+           bad_input(err, "cannot listen on %s: the address is already in use", endpoint->text);
+}

@@ -1,0 +1,20 @@
+// Addresses as users write them: tcp://HOST:PORT or ipc://PATH.
+#pragma once
+
+#include "common/base/error.h"
+
+#define ENDPOINT_DEFAULT "tcp://127.0.0.1:5555"
+
+typedef struct {
+    char text[320]; // as ZeroMQ wants it
+    bool is_ipc;
+    bool is_local; // only this machine can reach it
+    bool is_ipv6;
+} Endpoint;
+
+// HOST:PORT alone means tcp. To listen, the host may be * (every interface) and the port 0 or *
+// (any free one).
+bool endpoint_parse(Endpoint *endpoint, const char *text, bool to_listen, Error *err);
+
+// Refuses a path that ZeroMQ would take by deleting what is there: a file, or a live socket.
+bool endpoint_check_free(const Endpoint *endpoint, Error *err);
