@@ -1,0 +1,14 @@
+// The learner's terminal: lines of log, and below them one live line. Any thread may call these.
+#pragma once
+
+#include "common/base/portable.h"
+
+// Control characters are replaced, since the text may be a peer's.
+void console_say(const char *format, ...) PRINTF_LIKE(1, 2);
+
+// On a terminal this replaces the live line. Elsewhere it is a plain line.
+void console_progress(const char *text);
+bool console_is_live(void);
+
+// Leaves the live line standing, so that other output may follow.
+void console_finish(void);

@@ -1,0 +1,39 @@
+// What a run tells its user: metrics.jsonl, evaluations.jsonl, summary.json and the progress line.
+// Nothing here affects the result.
+#pragma once
+
+#include "learner/experiment.h"
+#include "learner/rounds/rounds.h"
+#include "learner/trainer.h"
+
+typedef enum { WAIT_SEGMENTS, WAIT_EVALUATION, WAIT_KINDS } WaitKind;
+
+typedef struct {
+    const char *directory;
+    const Experiment *experiment;
+    const Spaces *spaces;
+    const Device *device;
+} ReportSetup;
+
+typedef struct Report Report;
+
+// The run's clock starts here. What the setup points to must outlive the report.
+Report *report_open(const ReportSetup *setup, Error *err);
+void report_close(Report *report);
+
+// A trained round, with its [shards] segments.
+bool report_round(Report *report, const RoundResult *result, const Segment *segments, Error *err);
+
+// `scores` is [eval.episodes, episode_width].
+bool report_evaluation(Report *report, int64_t version, const float *scores, bool is_best,
+                       Error *err);
+
+// Time in which the learner had nothing to compute.
+void report_waited(Report *report, WaitKind kind, double seconds);
+
+// Call the second whenever the first is true.
+bool report_progress_due(const Report *report);
+void report_progress(Report *report, const RoundsStatus *status);
+
+// Writes summary.json and says how the run went. `finished` unless it was stopped early.
+bool report_finish(Report *report, bool finished, Error *err);

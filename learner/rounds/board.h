@@ -1,0 +1,97 @@
+// The state machine's own state, shared by rounds.c (events), dispatch.c (who gets which job) and
+// grants.c (the messages that give a job).
+#pragma once
+
+#include "learner/rounds/placement.h"
+#include "learner/rounds/rounds.h"
+
+enum {
+    NOBODY = -1,
+    MAX_PARTS = 256,     // of one evaluation
+    SUSPECT_DEATHS = 3,  // from here on, jobs run one at a time, so that the blame is sure
+    JOB_INDEX_BITS = 16, // the low bits of a job's id are its index
+};
+
+// A shard's next round, or a part of an evaluation.
+typedef struct {
+    bool wanted;
+    int holder;
+    uint64_t id; // new for each grant
+    int failures, deaths, failed_on;
+
+    int64_t round; // a shard's
+    Blob *state;   // at that round
+    bool releasing;
+
+    int first, count; // a part's episodes
+} Job;
+
+typedef struct {
+    Version version;
+    Blob *scores;
+    int parts, parts_left; // it is cut into parts once there are actors
+} Evaluation;
+
+// What an actor has in one of its slots.
+typedef struct {
+    bool filled;
+    int64_t version;
+    uint64_t hash;
+} Slot;
+
+typedef struct {
+    int threads; // 0 if there is no such actor
+    int shards, parts, quota;
+    int receipts_due;
+    double segment_seconds; // 0 until measured
+    Slot slots[MAX_SLOTS];
+} Actor;
+
+// Times the learner's link: it is in use while any receipt is due.
+typedef struct {
+    int receipts_due, downloads;
+    double since;
+} LinkMeter;
+
+struct Rounds {
+    RoundsSetup setup;
+    Workload load;
+    LinkMeter link;
+
+    int64_t version, taken;            // the newest version; the next round to be taken
+    Version versions[RUN_MAX_LAG + 1]; // by slot
+    Delivery *inbox;                   // [lag + 1, shards], by round
+    int delivered[RUN_MAX_LAG + 1];
+
+    Evaluation evaluations[MAX_PENDING_EVALUATIONS];
+    int oldest_evaluation, pending_evaluations;
+    int spare_evaluators; // actors without shards that may be asked
+
+    Job *jobs; // the shards, then MAX_PARTS for each evaluation
+    int job_count;
+    uint64_t grants;
+
+    Actor actors[MAX_ACTORS];
+    int actor_end; // above every actor that has ever joined
+    bool must_place, newcomers, has_free_jobs;
+    double placed_at, moved_at;
+
+    const Job *poisoned;
+    char poison[1024];
+};
+
+static inline bool job_is_shard(const Rounds *rounds, const Job *job) {
+    return job - rounds->jobs < rounds->setup.shape.shards;
+}
+
+static inline Job *evaluation_parts(const Rounds *rounds, int evaluation) {
+    return rounds->jobs + rounds->setup.shape.shards + (ptrdiff_t)evaluation * MAX_PARTS;
+}
+
+static inline int part_evaluation(const Rounds *rounds, const Job *part) {
+    return (int)(part - evaluation_parts(rounds, 0)) / MAX_PARTS;
+}
+
+void grant_job(Rounds *rounds, Job *job, int actor, double now);
+void grant_version(Rounds *rounds, int64_t version, int actor, double now);
+void revoke_job(Rounds *rounds, Job *job);

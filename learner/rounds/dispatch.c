@@ -1,0 +1,159 @@
+#include <math.h>
+
+#include "learner/rounds/board.h"
+
+static const double PLACE_EVERY_SECONDS = 0.25;
+static const double WORTH_MOVING = 0.9; // of the present period
+
+// An actor that has not been measured is taken to be like those that have.
+static int list_candidates(const Rounds *rounds, Candidate *candidates) {
+    int count = 0, measured = 0;
+    double total = 0;
+    for (int i = 0; i < rounds->actor_end; i++) {
+        const Actor *actor = &rounds->actors[i];
+        if (actor->threads == 0) continue;
+        candidates[count++] = (Candidate){i, actor->threads, actor->segment_seconds, actor->quota};
+        measured += actor->segment_seconds > 0;
+        total += actor->segment_seconds > 0 ? log(actor->segment_seconds) : 0;
+    }
+    // With no measure at all, acting counts as free, and one actor gets everything until there is.
+    double usual = measured > 0 ? exp(total / measured) : 1e-9;
+    for (int i = 0; i < count; i++)
+        if (candidates[i].segment_seconds == 0) candidates[i].segment_seconds = usual;
+    return count;
+}
+
+RoundsStatus rounds_status(const Rounds *rounds) {
+    Candidate candidates[MAX_ACTORS];
+    RoundsStatus status = {.actors = list_candidates(rounds, candidates)};
+    for (Candidate *c = candidates; c < candidates + status.actors; c++) {
+        c->quota = rounds->actors[c->actor].shards;
+        status.threads += c->threads;
+        status.holder_threads += c->quota > 0 ? c->threads : 0;
+    }
+    status.holders = placement_holders(candidates, status.actors);
+    status.acting_seconds = placement_acting_seconds(candidates, status.actors);
+    status.sending_seconds = status.holders * rounds->load.download_seconds;
+    return status;
+}
+
+// Shards ------------------------------------------------------------------------------------------
+
+static void release_surplus(Rounds *rounds) {
+    int kept[MAX_ACTORS] = {0};
+    for (Job *job = rounds->jobs; job_is_shard(rounds, job); job++) {
+        if (job->holder == NOBODY || job->releasing) continue;
+        if (++kept[job->holder] <= rounds->actors[job->holder].quota) continue;
+        if (rounds->setup.costly_load && job->state) continue;
+        job->releasing = true;
+        rounds->setup.send(rounds->setup.context, job->holder,
+                           &(Message){.kind = MESSAGE_RELEASE, .job = job->id});
+    }
+}
+
+static void place_shards(Rounds *rounds, double now) {
+    Candidate candidates[MAX_ACTORS];
+    int count = list_candidates(rounds, candidates);
+    if (count == 0) return;
+    rounds->placed_at = now;
+    const Workload *load = &rounds->load;
+    double present = placement_period(load, candidates, count);
+    int holders = placement_holders(candidates, count);
+
+    if (rounds->setup.costly_load) // there may be no second chance
+        placement_spread(load->shards, candidates, count);
+    else
+        placement_choose(load, candidates, count);
+    double period = placement_period(load, candidates, count);
+    bool leaner = placement_holders(candidates, count) < holders && period <= present;
+    bool settled = rounds->newcomers || now - rounds->moved_at >= 2 * period;
+    if (!rounds->must_place && !(settled && (leaner || period < WORTH_MOVING * present))) return;
+
+    for (int i = 0; i < count; i++) rounds->actors[candidates[i].actor].quota = candidates[i].quota;
+    release_surplus(rounds);
+    if (!rounds->must_place) rounds->newcomers = false;
+    rounds->must_place = false;
+    rounds->has_free_jobs = true;
+    rounds->moved_at = now;
+}
+
+// Evaluations -------------------------------------------------------------------------------------
+
+// Those with shards have the weights already. The others help when that is cheap, or is needed.
+static int mark_evaluators(const Rounds *rounds, bool *evaluates) {
+    int spare = rounds->load.download_seconds == 0 ? MAX_ACTORS : rounds->spare_evaluators;
+    int threads = 0;
+    for (int i = 0; i < rounds->actor_end; i++) {
+        const Actor *actor = &rounds->actors[i];
+        evaluates[i] = actor->threads > 0 && (actor->quota > 0 || spare-- > 0);
+        threads += evaluates[i] ? actor->threads : 0;
+    }
+    return threads;
+}
+
+static void cut_evaluations(Rounds *rounds, int threads) {
+    int episodes = rounds->setup.episodes, parts = MIN(MIN(threads, episodes), MAX_PARTS);
+    for (int i = 0; i < MAX_PENDING_EVALUATIONS; i++) {
+        Evaluation *evaluation = &rounds->evaluations[i];
+        if (!evaluation->scores || evaluation->parts > 0) continue;
+        evaluation->parts = evaluation->parts_left = parts;
+        for (int part = 0; part < parts; part++) {
+            int first = episodes * part / parts, end = episodes * (part + 1) / parts;
+            evaluation_parts(rounds, i)[part] = (Job){.wanted = true,
+                                                      .holder = NOBODY,
+                                                      .failed_on = NOBODY,
+                                                      .first = first,
+                                                      .count = end - first};
+        }
+    }
+}
+
+// Granting ----------------------------------------------------------------------------------------
+
+// Lower is better. A job that has just failed goes to anybody else, since the machine may be why.
+static double burden(const Rounds *rounds, const Job *job, int index, bool evaluates) {
+    const Actor *actor = &rounds->actors[index];
+    double reluctance = index == job->failed_on ? 1e9 : 0;
+    if (job_is_shard(rounds, job)) return reluctance + actor->shards - actor->quota;
+    return reluctance + (evaluates ? 0 : 1e6) +
+           (actor->parts + (actor->shards > 0 ? 0.5 : 0)) / actor->threads;
+}
+
+static void grant_to_best(Rounds *rounds, Job *job, const bool *evaluates, double now) {
+    int best = NOBODY;
+    double lightest = INFINITY;
+    for (int i = 0; i < rounds->actor_end; i++) {
+        double weight = rounds->actors[i].threads ? burden(rounds, job, i, evaluates[i]) : INFINITY;
+        if (weight < lightest) best = i, lightest = weight;
+    }
+    grant_job(rounds, job, best, now);
+}
+
+static void grant_free_jobs(Rounds *rounds, double now) {
+    bool evaluates[MAX_ACTORS];
+    int threads = mark_evaluators(rounds, evaluates);
+    if (threads == 0) return;
+    cut_evaluations(rounds, threads);
+    rounds->has_free_jobs = false;
+
+    Job *suspect = NULL;
+    bool suspect_running = false;
+    for (Job *job = rounds->jobs; job < rounds->jobs + rounds->job_count; job++) {
+        if (!job->wanted) continue;
+        if (job->deaths < SUSPECT_DEATHS) {
+            if (job->holder == NOBODY) grant_to_best(rounds, job, evaluates, now);
+        } else if (job->holder != NOBODY) {
+            suspect_running = true;
+        } else if (!suspect || job->deaths > suspect->deaths) {
+            suspect = job;
+        }
+    }
+    if (suspect && !suspect_running) grant_to_best(rounds, suspect, evaluates, now);
+}
+
+void rounds_dispatch(Rounds *rounds, double now) {
+    if (rounds->poisoned) return;
+    if (rounds->must_place || now - rounds->placed_at >= PLACE_EVERY_SECONDS)
+        place_shards(rounds, now);
+    if (rounds->has_free_jobs) grant_free_jobs(rounds, now);
+}
