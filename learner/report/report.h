@@ -13,6 +13,7 @@ typedef struct {
     const Experiment *experiment;
     const Spaces *spaces;
     const Device *device;
+    HeadKind head; // of the policy
 } ReportSetup;
 
 typedef struct Report Report;

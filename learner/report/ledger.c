@@ -1,0 +1,72 @@
+#include "learner/report/ledger.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/base/text.h"
+
+void stretch_add(Stretch *sum, const Stretch *part) {
+    sum->rounds += part->rounds;
+    sum->steps += part->steps;
+    sum->updates += part->updates;
+    sum->seconds += part->seconds;
+    sum->busy_seconds += part->busy_seconds;
+    for (int i = 0; i < WAIT_KINDS; i++) sum->waited_seconds[i] += part->waited_seconds[i];
+    for (int i = 0; i < TRAINER_MAX_GAUGES; i++) sum->gauge_sums[i] += part->gauge_sums[i];
+}
+
+double stretch_rate(const Stretch *stretch, double amount) {
+    return stretch->seconds > 0 ? amount / stretch->seconds : 0;
+}
+
+// A device works ahead of the host, so some of a round's work may predate the stretch.
+double stretch_busy(const Stretch *stretch) {
+    return fmin(stretch_rate(stretch, stretch->busy_seconds), 1);
+}
+
+static void note_episodes(Ledger *ledger, const Segment *segment, int width) {
+    const float *episode = segment->episodes;
+    for (uint32_t i = 0; i < segment->header.episode_count; i++, episode += width)
+        memcpy(ledger->recent[ledger->episodes++ % RECENT_EPISODES], episode,
+               (size_t)width * sizeof *episode);
+    if (segment->header.flags & SEGMENT_EPISODES_LOST) ledger->episodes_lost = true;
+}
+
+Stretch ledger_note_round(Ledger *ledger, const RoundResult *result, const Segment *segments,
+                          const RunShape *shape, int width) {
+    for (int s = 0; s < shape->shards; s++) note_episodes(ledger, &segments[s], width);
+    ledger->exploration = result->exploration;
+    for (; ledger->gauge_count < result->gauge_count; ledger->gauge_count++)
+        text_copy(ledger->gauge_names[ledger->gauge_count], GAUGE_NAME_SIZE,
+                  result->gauges[ledger->gauge_count].name);
+
+    Stretch round = {.rounds = result->version - ledger->run.rounds,
+                     .updates = result->updates - ledger->run.updates,
+                     .busy_seconds = result->busy_seconds};
+    round.steps = round.rounds * round_steps(shape);
+    for (int i = 0; i < result->gauge_count; i++)
+        round.gauge_sums[i] = result->gauges[i].value * (double)round.updates;
+    return round;
+}
+
+double ledger_recent_mean(const Ledger *ledger, int column) {
+    int count = (int)MIN(ledger->episodes, RECENT_EPISODES);
+    double sum = 0;
+    for (int i = 0; i < count; i++) sum += ledger->recent[i][column];
+    return count > 0 ? sum / count : NAN;
+}
+
+Evaluation evaluation_of(int64_t steps, const float *scores, int64_t count, int width) {
+    Evaluation evaluation = {.steps = steps, .exists = true};
+    for (int column = 0; column < width; column++) {
+        for (int64_t i = 0; i < count; i++) evaluation.means[column] += scores[i * width + column];
+        evaluation.means[column] /= (double)count;
+    }
+    double squares = 0;
+    for (int64_t i = 0; i < count; i++) {
+        double distance = scores[i * width + EPISODE_RETURN] - evaluation.means[EPISODE_RETURN];
+        squares += distance * distance;
+    }
+    evaluation.standard_error = sqrt(squares / (double)(MAX(count - 1, 1) * count));
+    return evaluation;
+}
