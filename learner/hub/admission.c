@@ -1,0 +1,106 @@
+#include "common/base/host.h"
+#include "common/base/text.h"
+#include "learner/hub/hub_state.h"
+#include "learner/report/console.h"
+
+enum { MAX_ACTOR_THREADS = 4096 };
+
+static void give_up(Hub *hub, int status, const char *why) {
+    if (!hub->failed) error_set(&hub->failure, status, "%s", why);
+    hub->failed = true;
+}
+
+static void remove_peer(Hub *hub, int line, bool died) {
+    Peer *peer = &hub->peers[line];
+    if (peer->stage == PEER_JOINED) {
+        rounds_leave(hub->rounds, line, died, host_seconds());
+        hub->joined--;
+    }
+    message_queue_free(&peer->outbox);
+    *peer = (Peer){0};
+}
+
+void admission_forget(Hub *hub, int line, bool died, const char *why) {
+    console_say("lost actor %s: %s", hub->peers[line].name, why);
+    if (died && !hub->described && ++hub->describe_deaths >= POISON_DEATHS)
+        give_up(hub, EXIT_FAILED, "nine actors died while they opened the environment");
+    remove_peer(hub, line, died);
+}
+
+void admission_expel(Hub *hub, int line, const char *why) {
+    switchboard_hang_up(hub->board, line, MESSAGE_GOODBYE, why);
+    admission_forget(hub, line, false, why);
+}
+
+static void refuse(Hub *hub, int line, const char *why) {
+    console_say("refused actor %s: %s", hub->peers[line].name, why);
+    switchboard_hang_up(hub->board, line, MESSAGE_REFUSE, why);
+    remove_peer(hub, line, false);
+}
+
+void admission_greet(Hub *hub, int line, const Message *hello) {
+    Peer *peer = &hub->peers[line];
+    *peer = (Peer){.stage = PEER_DESCRIBING,
+                   .threads = (int)MIN(MAX(hello->count, 1), MAX_ACTOR_THREADS)};
+    text_copy(peer->name, sizeof peer->name, hello->text);
+    hub->peer_end = MAX(hub->peer_end, line + 1);
+    switchboard_set_limit(hub->board, line, DESCRIPTION_MAX_BYTES);
+    message_queue_push(&peer->outbox, &(Message){.kind = MESSAGE_WELCOME,
+                                                 .seconds = hub->actor_timeout,
+                                                 .payload = hub->briefing});
+}
+
+// Until someone has opened the environment, bad input is the user's and ends the run. After that,
+// it is a fault of this actor's machine.
+static void accept_failure(Hub *hub, int line, int status, const char *why) {
+    if (status == EXIT_BAD_INPUT && hub->described) {
+        refuse(hub, line, why);
+    } else if (status == EXIT_BAD_INPUT) {
+        give_up(hub, EXIT_BAD_INPUT, why);
+    } else {
+        if (!hub->described && ++hub->describe_failures >= POISON_FAILURES)
+            give_up(hub, EXIT_FAILED, why);
+        admission_expel(hub, line, why);
+    }
+}
+
+static void accept_description(Hub *hub, int line, const Blob *payload) {
+    Description found;
+    Error err;
+    if (!description_decode(&found, payload, &err)) {
+        accept_failure(hub, line, err.status, err.text);
+        return;
+    }
+    hub->peers[line].stage = PEER_DESCRIBED;
+    if (!hub->described) {
+        hub->description = found;
+        hub->described = true;
+        return;
+    }
+    if (!description_match(&hub->description, &found, &err)) refuse(hub, line, err.text);
+    description_free(&found);
+}
+
+void admission_examine(Hub *hub, int line, const Message *message) {
+    bool describing = hub->peers[line].stage == PEER_DESCRIBING;
+    if (describing && message->kind == MESSAGE_DESCRIBED)
+        accept_description(hub, line, message->payload);
+    else if (describing && message->kind == MESSAGE_FAILED)
+        accept_failure(hub, line, (int)message->count, message->text);
+    else
+        admission_expel(hub, line, "it sent a message out of turn");
+}
+
+void admission_start_waiting(Hub *hub) {
+    for (int line = 0; line < hub->peer_end; line++) {
+        Peer *peer = &hub->peers[line];
+        if (peer->stage != PEER_DESCRIBED) continue;
+        peer->stage = PEER_JOINED;
+        hub->joined++;
+        switchboard_set_limit(hub->board, line, hub->payload_limit);
+        message_queue_push(&peer->outbox, &(Message){.kind = MESSAGE_START, .payload = hub->plan});
+        rounds_join(hub->rounds, line, peer->threads);
+        console_say("actor %s joined, with %d thread%s", peer->name, peer->threads,
+                    peer->threads == 1 ? "" : "s");
+    }
+}

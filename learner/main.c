@@ -1,0 +1,33 @@
+#include "common/base/threads.h"
+#include "learner/command.h"
+#include "learner/report/console.h"
+#include "learner/run.h"
+
+static bool read_options(RunOptions *options, const Arguments *arguments, Error *err) {
+    const char *address = options_get(arguments, "listen");
+    *options = (RunOptions){.directory = options_get(arguments, "run-dir")};
+    if (!endpoint_parse(&options->endpoint, address ? address : ENDPOINT_DEFAULT, true, err))
+        return failure_in(err, "--listen");
+    return options_get_int(&options->local_actors, arguments, "local-actors", 0, MAX_ACTORS, err);
+}
+
+static bool learn(const Arguments *arguments, Error *err) {
+    RunOptions options;
+    if (!read_options(&options, arguments, err) || !signals_catch(-1, err)) return false;
+    Experiment experiment;
+    Run run = {.experiment = &experiment};
+    bool done = experiment_load(&experiment, arguments, err) && run_start(&run, &options, err) &&
+                run_train(&run, err);
+    run_close(&run);
+    console_finish();
+    experiment_free(&experiment);
+    return done;
+}
+
+int main(int argc, char **argv) {
+    Error err;
+    Arguments arguments;
+    bool done = options_parse(&arguments, &learner_command, argc, argv, &err) &&
+                (arguments.answered || learn(&arguments, &err));
+    return done ? EXIT_DONE : error_report(&err, "learner");
+}

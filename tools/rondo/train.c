@@ -1,0 +1,40 @@
+#include "common/base/host.h"
+#include "common/base/text.h"
+#include "learner/command.h"
+#include "tools/rondo/commands.h"
+#include "tools/rondo/launch.h"
+#include "tools/rondo/supervisor.h"
+
+// The learner's options, with --actors in place of the one that this command gives it.
+static void list_options(Option options[OPTIONS_MAX + 1]) {
+    int count = 0;
+    options[count++] = (Option){"actors", "N", "actor processes (default: one for each 8 cores)"};
+    for (const Option *option = learner_command.options; option->name; option++)
+        if (!text_equal(option->name, "local-actors")) options[count++] = *option;
+    options[count] = (Option){0};
+}
+
+bool command_train(int argc, char **argv, Error *err) {
+    Option options[OPTIONS_MAX + 1];
+    list_options(options);
+    Command command = learner_command;
+    command.name = "rondo train";
+    command.summary = "Trains a policy: starts one learner and its actors on this machine, and "
+                      "restarts an actor that dies.";
+    command.options = options;
+    Arguments arguments;
+    if (!options_parse(&arguments, &command, argc, argv, err)) return false;
+    if (arguments.answered) return true;
+
+    Launch launch;
+    bool done = launch_plan(&launch, &arguments, path_parent(host_program().text).text,
+                            host_cores(), err) &&
+                supervise(&(Supervision){.learner = launch.learner.words,
+                                         .actor = launch.actor.words,
+                                         .actors = launch.actors,
+                                         .first_delay = 0.05,
+                                         .grace = 10},
+                          err);
+    launch_free(&launch);
+    return done;
+}
