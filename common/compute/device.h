@@ -26,9 +26,8 @@ typedef struct {
 
 // For each member: c[m, n] = finish(bias + a[m, k] b[k, n]). At most one operand is transposed.
 //
-// On the CPU each element is one chain of fused multiply-adds, from its bias (or 0) through
-// k = 0, 1, 2, ... So its bits depend on neither the tiling, the batch size, the threads nor the
-// instruction set.
+// On the CPU each element is summed in a fixed order (cpu/cpu.h). So its bits depend on neither the
+// tiling, the batch size, the threads nor the instruction set.
 typedef struct {
     int m, n, k, members;
     Operand a, b;

@@ -1,4 +1,10 @@
 // The CPU back end. Its results are the same bits for any instruction set and number of threads.
+//
+// Each element of a matrix product is one chain of fused multiply-adds, from its bias (or 0)
+// through k = 0, 1, 2, ... The exception is a narrow product: n <= 12, 64 <= k <= 2048, and a is
+// not transposed. There k is padded with zeros to a multiple of 16 and dealt out in turn to chains
+// s[0] to s[15], which start from 0. With t[i] = (s[i] + s[i + 4]) + (s[i + 8] + s[i + 12]), the
+// element is ((t[0] + t[2]) + (t[1] + t[3])) + bias.
 #pragma once
 
 #include "common/compute/device.h"

@@ -13,6 +13,12 @@ HD Matrix matrix_of(const Operand *operand, int member) {
     return (Matrix){data, operand->row_stride, 1};
 }
 
+// This decides bits, so it looks at the whole product, and never at the size of the batch.
+HD bool is_narrow(const Gemm *gemm) {
+    return gemm->n <= NARROW_MAX_COLUMNS && !gemm->a.transposed && gemm->k >= NARROW_MIN_DEPTH &&
+           gemm->k <= NARROW_MAX_DEPTH;
+}
+
 HD Product product_of(const Gemm *gemm, int64_t member) {
     return (Product){
         .m = gemm->m,
@@ -26,6 +32,7 @@ HD Product product_of(const Gemm *gemm, int64_t member) {
         .gate = offset_or_null(gemm->gate, member * gemm->c_member_stride),
         .activation = gemm->activation,
         .accumulate = false,
+        .narrow = is_narrow(gemm),
     };
 }
 

@@ -1,4 +1,4 @@
-// The half of tiles_template.h that only moves floats: packing and transposing.
+// The part of tiles_template.h that only moves floats: packing and transposing.
 #pragma once
 
 #include "common/compute/cpu/tiles.h"

@@ -38,7 +38,8 @@ HD Block block_of(const Product *p, int column, int columns, int first, int dept
 }
 
 static int64_t steps_of(const Block *block, const Tiles *tiles) {
-    return ceil_div(block->rows, TILE_ROWS) * ceil_div(block->columns, tiles->strip) * block->depth;
+    int64_t fetching_rows = MAX(1, tallest_tiles(block->rows)); // no others look ahead
+    return fetching_rows * ceil_div(block->columns, tiles->strip) * block->depth;
 }
 
 // Spreads the `floats` that lie `distance` past `from` over the time that the block takes.
@@ -174,6 +175,21 @@ static void multiply_flipped(const Product *p, const Tiles *tiles, Scratch *scra
         }
 }
 
+// With vectors along k.
+static void multiply_narrow(const Product *p, const Tiles *tiles, Scratch *scratch) {
+    _Static_assert(NARROW_MAX_COLUMNS * NARROW_MAX_DEPTH <= PANEL_FLOATS, "b fits in the panel");
+    Block block = block_of(p, 0, p->n, 0, p->k);
+    if (p->b.row_stride != 1) {
+        block.b = scratch->panel;
+        block.b_column_stride = whole_vectors(p->k, tiles);
+        tiles->transpose(scratch->panel, block.b_column_stride, p->b.data, p->b.row_stride, p->k,
+                         p->n);
+    }
+    tiles->multiply_narrow(&block);
+    if (p->activation != ACTIVATION_NONE)
+        tiles->finish(p->c, p->gate, p->c_row_stride, p->m, p->n, p->activation);
+}
+
 // Rough costs, counted in lanes of multiply-adds.
 HD int64_t multiplying_cost(int64_t m, int64_t n, int64_t k, const Tiles *tiles) {
     // A step takes as long as eight vectors do, even if it has fewer.
@@ -197,7 +213,9 @@ HD bool flipping_pays(const Product *p, const Tiles *tiles) {
 }
 
 void product_compute(const Product *product, const Tiles *tiles, Scratch *scratch) {
-    if (flipping_pays(product, tiles))
+    if (product->narrow)
+        multiply_narrow(product, tiles, scratch);
+    else if (flipping_pays(product, tiles))
         multiply_flipped(product, tiles, scratch);
     else
         multiply_directly(product, tiles, scratch);

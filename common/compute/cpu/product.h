@@ -19,6 +19,7 @@ typedef struct {
     const float *bias, *gate;
     Activation activation;
     bool accumulate; // the chains start from what c holds
+    bool narrow;     // as cpu.h defines it
 } Product;
 
 enum { PANEL_FLOATS = 32 << 10, FLIPPED_ROWS = 256, FLIPPED_COLUMNS = 64 };

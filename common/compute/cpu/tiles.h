@@ -7,7 +7,18 @@
 
 #include "common/compute/device.h"
 
-enum { TILE_ROWS = 6 };
+enum { TILE_ROWS = 6, SHORT_TILE_ROWS = 4 };
+
+// How many tiles of TILE_ROWS a strip has. A tile of one or two rows has too few sums to keep the
+// arithmetic busy, so the last seven or eight rows make two short tiles instead.
+HD int tallest_tiles(int rows) {
+    int whole = rows / TILE_ROWS, left = rows % TILE_ROWS;
+    return whole > 0 && (left == 1 || left == 2) ? whole - 1 : whole;
+}
+
+// What cpu.h says of narrow products. Each of these numbers is part of their results.
+enum { NARROW_CHAINS = 16, NARROW_MAX_COLUMNS = 12 };
+enum { NARROW_MIN_DEPTH = 64, NARROW_MAX_DEPTH = 2048 };
 
 // Memory that will be needed soon, which the tiles fetch at an even pace while they compute. It is
 // only a hint, so it may run past the end of an array.
@@ -41,6 +52,9 @@ typedef struct {
     void (*multiply)(const Block *block);
     // For at most TILE_ROWS rows, and a b whose columns are contiguous instead.
     void (*multiply_crosswise)(const Block *block);
+    // Sums as cpu.h defines for narrow products, and leaves them unfinished. The rows of a and the
+    // columns of b are contiguous, and `start` is one row.
+    void (*multiply_narrow)(const Block *block);
     Pack *pack, *pack_transposed; // from b[depth, columns], and from b[columns, depth]
     // Makes to[columns, rows] of from[rows, columns].
     void (*transpose)(float *to, int64_t to_stride, const float *from, int64_t from_stride,

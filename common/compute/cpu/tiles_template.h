@@ -11,6 +11,7 @@
 //     even_quads, odd_quads  every other quad of a and then b
 #pragma once
 
+#include "common/compute/cpu/narrow_template.h"
 #include "common/compute/cpu/packing_template.h"
 
 INLINE void finish_row(float *restrict c, const float *gate, int64_t count, Activation activation) {
@@ -39,6 +40,10 @@ typedef struct {
     int rows, vectors;
     int last_lanes; // how much of the last vector is inside c
 } Shape;
+
+typedef struct {
+    int begin, end;
+} Rows;
 
 typedef Vector Sums[TILE_ROWS][TILE_VECTORS];
 
@@ -112,8 +117,8 @@ INLINE void accumulate_tile(Sums sums, Shape shape, const Block *block, const fl
 }
 
 // Row of tiles after row of tiles: a's part stays in the first-level cache while b streams past.
-INLINE void multiply_tiles(const Block *block, Shape shape, int first_row, Lookahead *ahead) {
-    for (int64_t row = first_row; row + shape.rows <= block->rows; row += shape.rows)
+INLINE void multiply_tiles(const Block *block, Shape shape, Rows range, Lookahead *ahead) {
+    for (int64_t row = range.begin; row < range.end; row += shape.rows)
         for (int64_t column = 0; column < block->columns; column += STRIP) {
             Sums sums;
             begin_tile(sums, shape, block, row, column);
@@ -124,14 +129,14 @@ INLINE void multiply_tiles(const Block *block, Shape shape, int first_row, Looka
 }
 
 // The three calls give the same result. Their constants take the tests out of the loops.
-INLINE void multiply_rows(const Block *block, int first_row, int rows, int vectors) {
+INLINE void multiply_rows(const Block *block, Rows range, int rows, int vectors) {
     Shape shape = {rows, vectors, block->columns - (vectors - 1) * LANES};
     if (rows == TILE_ROWS && (block->ahead[0].step || block->ahead[1].step))
-        multiply_tiles(block, shape, first_row, (Lookahead[]){block->ahead[0], block->ahead[1]});
+        multiply_tiles(block, shape, range, (Lookahead[]){block->ahead[0], block->ahead[1]});
     else if (vectors == TILE_VECTORS && block->columns >= STRIP)
-        multiply_tiles(block, (Shape){rows, vectors, LANES}, first_row, NULL);
+        multiply_tiles(block, (Shape){rows, vectors, LANES}, range, NULL);
     else
-        multiply_tiles(block, shape, first_row, NULL);
+        multiply_tiles(block, shape, range, NULL);
 }
 
 INLINE void accumulate_square(Sums sums, Shape shape, const Block *block, const float *a,
@@ -176,9 +181,9 @@ INLINE void multiply_rows_crosswise(const Block *block, int rows) {
 #define FOR_SHAPES(X) FOR_HEIGHTS(X, 1) FOR_HEIGHTS(X, 2)
 #endif
 
-#define DEFINE_PLAIN(rows, vectors)                                                  \
-    TARGET static void plain_##rows##x##vectors(const Block *block, int first_row) { \
-        multiply_rows(block, first_row, rows, vectors);                              \
+#define DEFINE_PLAIN(rows, vectors)                                               \
+    TARGET static void plain_##rows##x##vectors(const Block *block, Rows range) { \
+        multiply_rows(block, range, rows, vectors);                               \
     }
 #define DEFINE_CROSSWISE(rows, vectors)                       \
     TARGET static void crosswise_##rows(const Block *block) { \
@@ -190,12 +195,18 @@ INLINE void multiply_rows_crosswise(const Block *block, int rows) {
 FOR_SHAPES(DEFINE_PLAIN)
 FOR_HEIGHTS(DEFINE_CROSSWISE, 1)
 
+typedef void Multiply(const Block *block, Rows range);
+
 TARGET static void multiply(const Block *block) {
-    static void (*const by_shape[TILE_VECTORS][TILE_ROWS])(const Block *,
-                                                           int) = {FOR_SHAPES(LIST_PLAIN)};
-    int vectors = (int)ceil_div(MIN(block->columns, STRIP), LANES), left = block->rows % TILE_ROWS;
-    if (block->rows >= TILE_ROWS) by_shape[vectors - 1][TILE_ROWS - 1](block, 0);
-    if (left > 0) by_shape[vectors - 1][left - 1](block, block->rows - left);
+    static Multiply *const by_shape[TILE_VECTORS][TILE_ROWS] = {FOR_SHAPES(LIST_PLAIN)};
+    Multiply *const *by_height = by_shape[(unsigned)(MIN(block->columns, STRIP) - 1) / LANES];
+    int rows = block->rows, done = tallest_tiles(rows) * TILE_ROWS;
+    if (done > 0) by_height[TILE_ROWS - 1](block, (Rows){0, done});
+    if (rows - done > TILE_ROWS) {
+        by_height[SHORT_TILE_ROWS - 1](block, (Rows){done, done + SHORT_TILE_ROWS});
+        done += SHORT_TILE_ROWS;
+    }
+    if (rows > done) by_height[rows - done - 1](block, (Rows){done, rows});
     end_block(block);
 }
 
@@ -210,6 +221,7 @@ const Tiles TILES = {
     .strip = STRIP,
     .multiply = multiply,
     .multiply_crosswise = multiply_crosswise,
+    .multiply_narrow = multiply_narrow,
     .pack = pack,
     .pack_transposed = pack_transposed,
     .transpose = transpose,

@@ -1,4 +1,4 @@
-// Every product is compared bit for bit with the definition in device.h, and with OpenBLAS.
+// Every product is compared bit for bit with the definition in cpu.h, and with OpenBLAS.
 #include <cblas.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -118,12 +118,28 @@ static float element(const Operand *x, int member, int row, int column) {
     return x->transposed ? data[column * x->row_stride + row] : data[row * x->row_stride + column];
 }
 
+static float one_chain(const Gemm *g, int member, int i, int j, float sum) {
+    for (int p = 0; p < g->k; p++)
+        sum = fmaf(element(&g->a, member, i, p), element(&g->b, member, p, j), sum);
+    return sum;
+}
+
+static float sixteen_chains(const Gemm *g, int member, int i, int j) {
+    float s[16] = {0}, t[4];
+    for (int p = 0; p < g->k; p++)
+        s[p % 16] = fmaf(element(&g->a, member, i, p), element(&g->b, member, p, j), s[p % 16]);
+    for (int p = g->k; p % 16; p++) s[p % 16] += 0.0f;
+    for (int q = 0; q < 4; q++) t[q] = (s[q] + s[q + 4]) + (s[q + 8] + s[q + 12]);
+    return (t[0] + t[2]) + (t[1] + t[3]);
+}
+
 static void define_member(float *c, const Gemm *g, int member) {
+    bool narrow = g->n <= 12 && g->k >= 64 && g->k <= 2048 && !g->a.transposed;
     for (int i = 0; i < g->m; i++)
         for (int j = 0; j < g->n; j++) {
-            float sum = g->bias ? g->bias[member * g->n + j] : 0.0f;
-            for (int p = 0; p < g->k; p++)
-                sum = fmaf(element(&g->a, member, i, p), element(&g->b, member, p, j), sum);
+            float bias = g->bias ? g->bias[member * g->n + j] : 0.0f;
+            float sum =
+                narrow ? sixteen_chains(g, member, i, j) + bias : one_chain(g, member, i, j, bias);
             int64_t at = member * g->c_member_stride + i * g->c_row_stride + j;
             c[at] = g->gate ? activate_backward(g->activation, g->gate[at], sum)
                             : activate(g->activation, sum);
@@ -212,6 +228,30 @@ TEST(random_products_follow_the_definition) {
     }
 }
 
+TEST(narrow_products_and_their_neighbours_follow_the_definition) {
+    for (int n = 1; n <= 13; n++)
+        for (int k = 63; k <= 80; k++)
+            check_size((Size){1 + draw(10), k, n, draw(2) ? PLAIN : B_TRANSPOSED}, 2, draw(2));
+    for (Form form = PLAIN; form < FORM_COUNT; form++)
+        for (int k = 2047; k <= 2049; k++) check_size((Size){5, k, 12, form}, 1, false);
+}
+
+// An actor's batch may be of any size, and every size takes its own way through the tiles.
+TEST(a_row_has_the_same_bits_in_any_batch) {
+    static const Size sizes[] = {{70, 256, 3, PLAIN}, {70, 11, 256, PLAIN}, {70, 90, 18, PLAIN}};
+    for (int i = 0; i < COUNT_OF(sizes); i++) {
+        Case test = draw_case(sizes[i], 1, true);
+        expect_definition(&test);
+        const float *whole = test.expected + (test.gemm.c - test.c.data);
+        for (Isa isa = ISA_PORTABLE; isa <= cpu_best_isa(); isa++)
+            for (test.gemm.m = 1; test.gemm.m <= sizes[i].m; test.gemm.m++) {
+                run_case(&test, devices[isa][0]);
+                assert_memory_equal(test.gemm.c, whole, sizeof(float) * test.gemm.m * sizes[i].n);
+            }
+        case_free(&test);
+    }
+}
+
 TEST(chains_survive_blocking) {
     static const Size sizes[] = {
         {7, 1100, 70, PLAIN},          // several blocks of k, and a partial strip
@@ -220,7 +260,7 @@ TEST(chains_survive_blocking) {
         {13, 20000, 16, A_TRANSPOSED}, // looks ahead in both operands
         {6, 1000, 576, PLAIN},         // looks ahead, with several panels
         {70, 1100, 3, A_TRANSPOSED},   // flipped, with several blocks of k
-        {130, 600, 8, PLAIN},          // flipped in several parts
+        {130, 2100, 8, PLAIN},         // flipped in several parts
         {15, 140, 530, B_TRANSPOSED},  // flipped to spare transposing b
         {3, 700, 40, B_TRANSPOSED},    // transposed in the registers
         {256, 70, 130, A_TRANSPOSED},  // a's rows compete for cache sets
@@ -237,10 +277,10 @@ TEST(threads_change_no_bit) {
     static const struct {
         Size size;
         int members;
-    } cases[] = {{{333, 200, 199, PLAIN}, 1},
-                 {{70, 300, 650, B_TRANSPOSED}, 1},
-                 {{130, 400, 131, A_TRANSPOSED}, 2},
-                 {{100, 128, 100, PLAIN}, 11}};
+    } cases[] = {{{333, 200, 199, PLAIN}, 1},        {{70, 300, 650, B_TRANSPOSED}, 1},
+                 {{130, 400, 131, A_TRANSPOSED}, 2}, {{100, 128, 100, PLAIN}, 11},
+                 {{1101, 1000, 12, PLAIN}, 1}, // narrow
+                 {{66, 2000, 129, PLAIN}, 1}}; // not narrow, though its last slice is
     for (int i = 0; i < COUNT_OF(cases); i++) {
         Case test = draw_case(cases[i].size, cases[i].members, false);
         run_case(&test, devices[cpu_best_isa()][0]);
@@ -317,6 +357,8 @@ int main(void) {
         cmocka_unit_test(a_worked_example),
         cmocka_unit_test(every_shape_of_tile_follows_the_definition),
         cmocka_unit_test(random_products_follow_the_definition),
+        cmocka_unit_test(narrow_products_and_their_neighbours_follow_the_definition),
+        cmocka_unit_test(a_row_has_the_same_bits_in_any_batch),
         cmocka_unit_test(chains_survive_blocking),
         cmocka_unit_test(threads_change_no_bit),
         cmocka_unit_test(special_values_pass_as_in_the_definition),
