@@ -16,11 +16,15 @@ static double time_runs(const Contender *contender, int runs) {
     return host_seconds() - start;
 }
 
+// Of two tries, either may be cold or interrupted.
+static double quicker_try(const Contender *contender, int runs) {
+    double first = time_runs(contender, runs), second = time_runs(contender, runs);
+    return MIN(first, second);
+}
+
 static int runs_per_turn(const Contender *contender) {
     int runs = 1;
-    // The quicker of two tries, because either may be cold or interrupted.
-    while (time_runs(contender, runs) < TURN_SECONDS || time_runs(contender, runs) < TURN_SECONDS)
-        runs *= 2;
+    while (quicker_try(contender, runs) < TURN_SECONDS) runs *= 2;
     return runs;
 }
 
