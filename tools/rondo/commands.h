@@ -8,4 +8,5 @@
 bool command_train(int argc, char **argv, Error *err);
 bool command_eval(int argc, char **argv, Error *err);
 bool command_presets(int argc, char **argv, Error *err);
+bool command_settings(int argc, char **argv, Error *err);
 bool command_bench(int argc, char **argv, Error *err);

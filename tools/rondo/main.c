@@ -16,6 +16,7 @@ static const Subcommand subcommands[] = {
     {"train", "train a policy with one learner and actors on this machine", command_train},
     {"eval", "score a trained policy", command_eval},
     {"presets", "list the presets, or print one", command_presets},
+    {"settings", "list every setting, with its default and range", command_settings},
     {"bench", "measure this machine's speed", command_bench},
 };
 

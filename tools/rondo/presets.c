@@ -1,11 +1,8 @@
 #include "learner/presets.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "common/base/options.h"
-#include "common/base/suggest.h"
-#include "common/base/text.h"
 #include "tools/rondo/commands.h"
 
 static const Command presets_command = {
@@ -15,25 +12,16 @@ static const Command presets_command = {
 };
 
 static void list_presets(void) {
-    int width = 0;
-    for (const Preset *preset = presets; preset->name; preset++)
-        width = MAX(width, (int)strlen(preset->name));
-    for (const Preset *preset = presets; preset->name; preset++) {
-        const char *comment = preset->text + strspn(preset->text, "#; ");
-        printf("%-*s  %.*s\n", width, preset->name, (int)strcspn(comment, "\n"), comment);
-    }
+    Buffer list = {0};
+    presets_print(&list, "");
+    if (list.size) printf("%s", list.data);
+    buffer_free(&list);
 }
 
 static bool print_preset(const char *name, Error *err) {
-    Suggestion suggestion = {.given = name};
-    for (const Preset *preset = presets; preset->name; preset++) {
-        if (text_equal(name, preset->name)) {
-            printf("%s", preset->text);
-            return true;
-        }
-        suggestion_offer(&suggestion, preset->name);
-    }
-    return bad_input(err, "unknown preset \"%.80s\"; did you mean %s?", name, suggestion.nearest);
+    const Preset *preset = preset_find(name, err);
+    if (preset) printf("%s", preset->text);
+    return preset != NULL;
 }
 
 bool command_presets(int argc, char **argv, Error *err) {

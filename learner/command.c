@@ -1,0 +1,28 @@
+#include "learner/command.h"
+
+#include "common/wire/endpoint.h"
+#include "learner/presets.h"
+#include "learner/run_settings.h"
+
+static void print_presets_and_settings(Buffer *out) {
+    buffer_print(out, "Presets:\n");
+    presets_print(out, "  ");
+    buffer_print(out, "\n");
+    run_settings_print_help(out);
+    buffer_print(out, "\nEach environment has env.* settings of its own: see rondo settings.\n");
+}
+
+const Command learner_command = {
+    .name = "learner",
+    .usage = "[PRESET | FILE.ini] [section.key=value ...]",
+    .summary = "Trains a policy on what its actors play. Settings on the command line replace "
+               "those of the preset or the file.",
+    .options =
+        (const Option[]){
+            {"run-dir", "DIR", "where the run's files go (default: a new runs/NAME-N)"},
+            {"listen", "ENDPOINT", "the address for actors (default " ENDPOINT_DEFAULT ")"},
+            {"local-actors", "N", "rondo train sets this: N actors are being started for the run"},
+            {0},
+        },
+    .more_help = print_presets_and_settings,
+};

@@ -1,0 +1,144 @@
+#include "learner/experiment.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "learner/request.h"
+#include "learner/run_settings.h"
+
+enum {
+    MAX_ROUND_STEPS = 1 << 30, // so that any product of shards, envs and rollout fits an int
+    LOG_LINES = 200,           // in a run, unless that would leave more than
+    MAX_LOG_ROUNDS = 200,      // between two of them
+};
+
+// Says where the key was set.
+static bool blame(const Config *config, const char *key, Error *err) {
+    const ConfigEntry *entry = config_find(config, key);
+    return failure_in(err, "%s", entry && entry->origin[0] ? entry->origin : "command line");
+}
+
+static const Algorithm *algorithm_with(const char *key) {
+    for (const Algorithm *const *algorithm = algorithms; *algorithm; algorithm++) {
+        Bindings own = {0};
+        bindings_add_algorithm(&own, *algorithm, NULL);
+        if (settings_find(own.items, own.count, key)) return *algorithm;
+    }
+    return NULL;
+}
+
+static bool check_keys(const Bindings *bindings, const Algorithm *algorithm, const Config *config,
+                       Error *err) {
+    for (int i = 0; i < config->count; i++) {
+        const char *key = config->entries[i].key;
+        if (settings_find(bindings->items, bindings->count, key)) continue;
+        const Algorithm *owner = algorithm_with(key);
+        if (!owner) continue;
+        error_set(err, EXIT_BAD_INPUT, "%s is a setting of %s, but algo.name is %s", key,
+                  owner->name, algorithm->name);
+        return blame(config, key, err);
+    }
+    return settings_check_keys(bindings->items, bindings->count, config, "env", err);
+}
+
+static bool check_env_named(const GeneralSettings *general, const char *source, Error *err) {
+    if (general->env_name[0]) return true;
+    if (source)
+        return bad_input(err, "%s names no environment; add one, such as env.name=snake", source);
+    return bad_input(err, "nothing to train: name a preset (such as snake; --help lists them) or "
+                          "an INI file, or set env.name");
+}
+
+// Leaves it in one canonical spelling.
+static bool settle_device(char *device, Error *err) {
+    static const char *const plain[] = {"auto", "cpu", "cuda"};
+    for (int i = 0; i < COUNT_OF(plain); i++)
+        if (strcasecmp(device, plain[i]) == 0)
+            return text_copy(device, CONFIG_VALUE_SIZE, plain[i]);
+    size_t prefix = strlen("cuda:");
+    const char *index = strncasecmp(device, "cuda:", prefix) == 0 ? device + prefix : "";
+    size_t digits = strspn(index, "0123456789");
+    if (digits == 0 || digits > 3 || index[digits])
+        return bad_input(err, "run.device must be auto, cpu, cuda or cuda:N, not \"%.80s\"",
+                         device);
+    return text_format(device, CONFIG_VALUE_SIZE, "cuda:%ld", strtol(index, NULL, 10));
+}
+
+static bool read_settings(Experiment *experiment, const Request *request, Error *err) {
+    const Config *config = &request->config;
+    GeneralSettings general = {0};
+    Bindings bindings = {0};
+    bindings_add_general(&bindings, &general);
+    if (!settings_read(bindings.items, bindings.count, config, err)) return false;
+    if (!settle_device(general.run.device, err)) return blame(config, "run.device", err);
+    const Algorithm *algorithm = algorithm_find(general.algorithm_name, err);
+    if (!algorithm) return blame(config, "algo.name", err);
+
+    experiment->algorithm = algorithm;
+    experiment->algorithm_config = memory_zeroed(1, algorithm->config_size);
+    int first_own = bindings.count;
+    bindings_add_algorithm(&bindings, algorithm, experiment->algorithm_config);
+    if (!check_keys(&bindings, algorithm, config, err) ||
+        !settings_read(bindings.items + first_own, bindings.count - first_own, config, err) ||
+        !check_env_named(&general, request->source, err))
+        return false;
+
+    if (general.run.horizon == 0) general.run.horizon = general.run.steps;
+    settings_fix_spans(bindings.items, bindings.count, general.run.horizon);
+    experiment->run = general.run;
+    experiment->eval = general.eval;
+    config_merge(&experiment->env, config, "env.");
+    return true;
+}
+
+static bool count_rounds(Experiment *experiment, Error *err) {
+    RunSettings *run = &experiment->run;
+    experiment->shape = (RunShape){.seed = (uint64_t)run->seed,
+                                   .shards = (int)run->shards,
+                                   .envs = (int)run->envs,
+                                   .rollout = (int)run->rollout,
+                                   .lag = (int)run->lag};
+    int64_t steps = round_steps(&experiment->shape);
+    if (steps > MAX_ROUND_STEPS)
+        return bad_input(err,
+                         "run.shards x run.envs x run.rollout is %" PRId64
+                         " steps a round, and the limit is %d",
+                         steps, MAX_ROUND_STEPS);
+    experiment->rounds = ceil_div(run->steps, steps);
+    if (experiment->eval.episodes > 0)
+        experiment->eval_rounds = MAX((experiment->eval.every.steps + steps / 2) / steps, 1);
+    if (run->log_rounds == 0)
+        run->log_rounds = MAX(MIN(experiment->rounds / LOG_LINES, MAX_LOG_ROUNDS), 1);
+    return true;
+}
+
+bool experiment_load(Experiment *experiment, const Arguments *arguments, Error *err) {
+    *experiment = (Experiment){0};
+    Request request = {0};
+    bool ok = request_read(&request, arguments, err) && read_settings(experiment, &request, err) &&
+              count_rounds(experiment, err);
+    if (ok) request_name(experiment->name, sizeof experiment->name, &request);
+    config_free(&request.config);
+    return ok;
+}
+
+void experiment_free(Experiment *experiment) {
+    free(experiment->algorithm_config);
+    config_free(&experiment->env);
+    *experiment = (Experiment){0};
+}
+
+void experiment_resolve(Config *out, const Experiment *experiment, const Config *env) {
+    GeneralSettings general = {.run = experiment->run, .eval = experiment->eval};
+    text_copy(general.env_name, sizeof general.env_name, config_get(&experiment->env, "env.name"));
+    text_copy(general.algorithm_name, sizeof general.algorithm_name, experiment->algorithm->name);
+    Bindings bindings = {0};
+    bindings_add_general(&bindings, &general);
+    bindings_add_algorithm(&bindings, experiment->algorithm, experiment->algorithm_config);
+    settings_write(out, bindings.items, bindings.count);
+    config_merge(out, env, "env.");
+}

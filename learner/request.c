@@ -1,0 +1,86 @@
+#include "learner/request.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "learner/presets.h"
+
+// Sweeps often name their directories "lr=0.001".
+static bool is_override(const char *word) {
+    size_t before_equals = strcspn(word, "=");
+    return word[before_equals] && !memchr(word, '/', before_equals) &&
+           (!file_exists(word) || directory_exists(word));
+}
+
+static size_t length_without_ini(const char *word) {
+    size_t length = strlen(word), suffix = strlen(".ini");
+    bool has_suffix = length >= suffix && strcasecmp(word + length - suffix, ".ini") == 0;
+    return has_suffix ? length - suffix : length;
+}
+
+static bool is_file(const char *word) {
+    return strchr(word, '/') || word[length_without_ini(word)] || file_exists(word);
+}
+
+// A preset comes before a file of its name, so that it means the same in every directory.
+static bool read_source(Config *config, const char *word, Error *err) {
+    const Preset *preset = preset_find(word, err);
+    if (preset) return config_parse(config, preset->text, strlen(preset->text), preset->name, err);
+    if (is_file(word)) return config_load(config, word, err);
+    if (!strchr(word, '.')) return false;
+    return bad_input(err, "there is no file \"%.200s\"; a setting is written section.key=value",
+                     word);
+}
+
+bool request_read(Request *request, const Arguments *arguments, Error *err) {
+    const char *overrides[OPTIONS_MAX_WORDS];
+    int override_count = 0;
+    for (int i = 0; i < arguments->count; i++) {
+        const char *word = arguments->items[i].value;
+        if (arguments->items[i].name) continue;
+        if (is_override(word)) {
+            overrides[override_count++] = word;
+        } else if (request->source) {
+            return bad_input(err,
+                             "name one preset or file, not both \"%.200s\" and \"%.200s\"; a "
+                             "setting is written section.key=value, with no spaces",
+                             request->source, word);
+        } else {
+            request->source = word;
+            if (!read_source(&request->config, word, err)) return false;
+        }
+    }
+    for (int i = 0; i < override_count; i++)
+        if (!config_override(&request->config, overrides[i], err)) return false;
+    return true;
+}
+
+// Keeps letters and digits, and one separator wherever anything else stood between them.
+static void make_name(char *name, size_t size, const char *path) {
+    const char *word = path_name(path);
+    size_t length = 0;
+    char separator = '\0';
+    for (size_t i = 0, end = length_without_ini(word); i < end && length + 2 < size; i++) {
+        if (!isalnum((unsigned char)word[i])) {
+            separator = (char)(strchr("._", word[i]) ? word[i] : '-');
+            continue;
+        }
+        if (separator && length) name[length++] = separator;
+        separator = '\0';
+        name[length++] = word[i];
+    }
+    name[length] = '\0';
+}
+
+void request_name(char *name, size_t size, const Request *request) {
+    const char *candidates[] = {request->source, config_get(&request->config, "env.name")};
+    for (int i = 0; i < COUNT_OF(candidates); i++) {
+        if (!candidates[i]) continue;
+        make_name(name, size, candidates[i]);
+        if (name[0] && !text_equal(name, "config")) return; // every run has a config.ini
+    }
+    text_copy(name, size, "run");
+}

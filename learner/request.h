@@ -1,0 +1,17 @@
+// The plain words of the learner's command line, gathered into one config that is still unchecked.
+#pragma once
+
+#include "common/base/config.h"
+#include "common/base/options.h"
+
+// Starts as {0}. Free its config.
+typedef struct {
+    const char *source; // the word that names a preset or a file, or NULL
+    Config config;      // the source's settings, then the overrides, wherever they stood
+} Request;
+
+bool request_read(Request *request, const Arguments *arguments, Error *err);
+
+// A word for the run that is safe in a path and in a shell: the source's name, or failing that the
+// environment's.
+void request_name(char *name, size_t size, const Request *request);
