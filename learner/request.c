@@ -8,17 +8,18 @@
 #include "common/base/text.h"
 #include "learner/presets.h"
 
-// Sweeps often name their directories "lr=0.001".
-static bool is_override(const char *word) {
-    size_t before_equals = strcspn(word, "=");
-    return word[before_equals] && !memchr(word, '/', before_equals) &&
-           (!file_exists(word) || directory_exists(word));
-}
-
 static size_t length_without_ini(const char *word) {
     size_t length = strlen(word), suffix = strlen(".ini");
     bool has_suffix = length >= suffix && strcasecmp(word + length - suffix, ".ini") == 0;
     return has_suffix ? length - suffix : length;
+}
+
+// A path may hold '=' too: sweeps often name their directories "lr=0.001".
+static bool is_override(const char *word) {
+    size_t key = strcspn(word, "=");
+    if (!word[key] || memchr(word, '/', key)) return false;
+    if (!memchr(word, '.', key) && word[length_without_ini(word)]) return false;
+    return !file_exists(word) || directory_exists(word);
 }
 
 static bool is_file(const char *word) {
