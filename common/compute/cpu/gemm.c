@@ -2,7 +2,7 @@
 
 // In multiply-adds. Below the first, waking a helper and moving the operands to its cache cost
 // about as much as it saves.
-enum { MIN_SHARED_WORK = 12 << 20, MIN_TASK_WORK = 4 << 20 };
+enum { MIN_SHARED_WORK = 4 << 20, MIN_TASK_WORK = 2 << 20 };
 
 // More tasks than threads let the caller take over from a helper that starts late.
 enum { TASKS_PER_THREAD = 2 };

@@ -1,6 +1,7 @@
 #include "common/compute/cpu/pool.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -61,9 +62,13 @@ static void relax(void) {
 #endif
 }
 
-static void bell_await(Bell *bell, bool (*ready)(Pool *), Pool *pool) {
+// An idle helper must not keep an actor, or the caller itself, from its core. It also does least
+// harm to lose the core now, when nobody waits for it.
+static void give_way(void) { (void)sched_yield(); }
+
+static void bell_await(Bell *bell, bool (*ready)(Pool *), void (*meanwhile)(void), Pool *pool) {
     if (ready(pool)) return;
-    for (double until = host_seconds() + SPIN_SECONDS; host_seconds() < until; relax())
+    for (double until = host_seconds() + SPIN_SECONDS; host_seconds() < until; meanwhile())
         if (ready(pool)) return;
     CHECK(pthread_mutex_lock(&bell->lock) == 0);
     atomic_fetch_add(&bell->sleepers, 1);
@@ -94,7 +99,7 @@ static void *help(void *argument) {
     Pool *pool = argument;
     int worker = atomic_fetch_add(&pool->last_worker, 1) + 1;
     while (!atomic_load(&pool->closing)) {
-        bell_await(&pool->work_arrived, helper_needed, pool);
+        bell_await(&pool->work_arrived, helper_needed, give_way, pool);
         run_unclaimed_tasks(pool, worker);
     }
     return NULL;
@@ -150,5 +155,5 @@ void pool_run(Pool *pool, PoolTask *task, const void *context, int count) {
     atomic_store(&pool->unclaimed, count);
     bell_ring(&pool->work_arrived);
     run_unclaimed_tasks(pool, 0);
-    bell_await(&pool->work_finished, all_finished, pool);
+    bell_await(&pool->work_finished, all_finished, relax, pool);
 }
