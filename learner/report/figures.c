@@ -19,10 +19,11 @@ static void add_count(Figures *figures, const char *name, int64_t count) {
 }
 
 // An environment's names hold no '.', so a prefixed one is always free.
-static void add_environment_mean(Figures *figures, const char *figure, double mean) {
+static void add_environment_mean(Figures *figures, const char *before, const char *figure,
+                                 const char *after, double mean) {
     bool clashes = text_equal(figure, "return") || text_equal(figure, "length");
     char name[FIGURE_NAME_SIZE];
-    text_format(name, sizeof name, "%s%s_mean", clashes ? "env." : "", figure);
+    text_format(name, sizeof name, "%s%s%s%s", before, clashes ? "env." : "", figure, after);
     add(figures, name, mean);
 }
 
@@ -44,7 +45,7 @@ void figures_of_training(Figures *out, const Ledger *ledger, const Stretch *stre
     add(out, "return_mean", ledger_recent_mean(ledger, EPISODE_RETURN));
     add(out, "length_mean", ledger_recent_mean(ledger, EPISODE_LENGTH));
     for (int i = 0; i < setup->spaces->figure_count; i++)
-        add_environment_mean(out, setup->spaces->figures[i],
+        add_environment_mean(out, "", setup->spaces->figures[i], "_mean",
                              ledger_recent_mean(ledger, EPISODE_FIGURES + i));
 
     double updates = (double)stretch->updates;
@@ -63,10 +64,10 @@ void figures_of_evaluation(Figures *out, const Evaluation *evaluation, const Rep
     add_count(out, "steps", evaluation->steps);
     add_count(out, "episodes", setup->experiment->eval.episodes);
     add(out, "mean_return", evaluation->means[EPISODE_RETURN]);
-    add(out, "standard_error", evaluation->standard_error);
+    add(out, "stderr_return", evaluation->standard_error);
     add(out, "mean_length", evaluation->means[EPISODE_LENGTH]);
     for (int i = 0; i < setup->spaces->figure_count; i++)
-        add_environment_mean(out, setup->spaces->figures[i],
+        add_environment_mean(out, "mean_", setup->spaces->figures[i], "",
                              evaluation->means[EPISODE_FIGURES + i]);
 }
 

@@ -21,6 +21,8 @@ typedef struct {
 // Counts are since the run began. Rates and gauges are those of the stretch.
 void figures_of_training(Figures *out, const Ledger *ledger, const Stretch *stretch,
                          const ReportSetup *setup);
+
+// Named as `rondo eval --json` names them.
 void figures_of_evaluation(Figures *out, const Evaluation *evaluation, const ReportSetup *setup);
 
 // An object, in the list's order. A value that is not finite becomes null.

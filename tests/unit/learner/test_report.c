@@ -1,0 +1,270 @@
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "common/base/text.h"
+#include "learner/report/figures.h"
+#include "learner/report/journal.h"
+#include "tests/unit/learner/overhear.h"
+
+enum { SHARDS = 2, ROUND_STEPS = 30, WIDTH = 4 };
+
+static const Experiment experiment = {
+    .run.log_rounds = 2,
+    .eval.episodes = 4,
+    .shape = {.shards = SHARDS, .envs = 3, .rollout = 5, .lag = 1},
+    .rounds = 5};
+static const Spaces spaces = {.figure_count = 2, .figures = {"score", "return"}};
+static const Device device = {.name = "cuda:1"};
+static const Segment no_episodes[SHARDS];
+static Path directory;
+static const ReportSetup setup = {directory.text, &experiment, &spaces, &device,
+                                  HEAD_EPSILON_GREEDY};
+
+static Report *open_report(void) {
+    directory = scratch_path("run");
+    Error err;
+    assert_ok(directory_make(directory.text, &err), err);
+    Report *report = report_open(&setup, &err);
+    assert_ok(report, err);
+    return report;
+}
+
+static void add_round(Report *report, int version, int updates, float loss,
+                      const Segment *segments) {
+    RoundResult result = {.version = version,
+                          .updates = updates,
+                          .exploration.epsilon = 0.05f,
+                          .gauges = {{"loss", loss}},
+                          .gauge_count = loss > 0};
+    Error err;
+    assert_ok(report_round(report, &result, segments, &err), err);
+}
+
+// Returns the closing words.
+static const char *finish(Report *report, bool finished) {
+    Error err;
+    int saved = overhear_begin();
+    bool ok = report_finish(report, finished, &err);
+    report_close(report);
+    const char *said = overhear_end(saved);
+    assert_ok(ok, err);
+    return said;
+}
+
+// An array of the file's lines, each of which must be whole and valid.
+static json_t *read_lines(const char *name) {
+    Buffer text = {0};
+    Error err;
+    assert_ok(file_read(&text, path_join(directory.text, name).text, 1 << 20, &err), err);
+    json_t *lines = json_array();
+    for (char *line = text.data, *end; *line; line = end + 1) {
+        assert_non_null(end = strchr(line, '\n'));
+        json_t *object = json_loadb(line, (size_t)(end - line), JSON_REJECT_DUPLICATES, NULL);
+        assert_int_equal(json_array_append_new(lines, object), 0);
+    }
+    buffer_free(&text);
+    return lines;
+}
+
+static json_t *read_summary(void) {
+    json_t *summary = json_load_file(path_join(directory.text, "summary.json").text, 0, NULL);
+    assert_non_null(summary);
+    return summary;
+}
+
+static double number(const json_t *object, const char *key) {
+    if (!json_is_number(json_object_get(object, key))) fail_msg("%s is not a number", key);
+    return json_number_value(json_object_get(object, key));
+}
+
+TEST(lines_follow_the_round_number_and_gauges_are_means_over_updates) {
+    Report *report = open_report();
+    add_round(report, 1, 0, 0, no_episodes);
+    add_round(report, 2, 0, 0, no_episodes);
+    add_round(report, 3, 1, 8, no_episodes);
+    add_round(report, 4, 4, 4, no_episodes);
+    add_round(report, 5, 8, 1, no_episodes);
+    assert_contains(finish(report, true), "trained 150 steps in ");
+
+    json_t *lines = read_lines("metrics.jsonl"), *summary = read_summary();
+    assert_int_equal(json_array_size(lines), 3);
+    json_t *first = json_array_get(lines, 0), *last = json_array_get(lines, 2), *value;
+    assert_int_equal(json_integer_value(json_object_get(first, "steps")), 2 * ROUND_STEPS);
+    assert_true(json_is_null(json_object_get(first, "return_mean")));
+    assert_true(number(first, "epsilon") == 0.05 && number(first, "rss_mb") > 0);
+    assert_close(number(json_array_get(lines, 1), "loss"), (8 + 3 * 4) / 4.0, 0);
+    assert_close(number(last, "loss"), 1, 0);
+    assert_close(number(last, "updates"), 8, 0);
+    assert_close(number(summary, "loss"), (8 + 3 * 4 + 4 * 1) / 8.0, 0);
+    assert_close(number(summary, "steps_per_second") * number(summary, "seconds"), 150, 1e-5);
+
+    const char *key;
+    json_object_foreach(last, key, value) assert_non_null(json_object_get(summary, key));
+    assert_string_equal(json_string_value(json_object_get(summary, "device")), "cuda:1");
+    assert_true(json_is_true(json_object_get(summary, "finished")));
+    assert_true(json_is_true(json_object_get(summary, "repeatable")));
+    assert_true(json_is_null(json_object_get(summary, "best_evaluation")));
+    json_decref(lines);
+    json_decref(summary);
+}
+
+TEST(means_are_of_the_last_hundred_episodes_in_shard_order) {
+    float episodes[130][WIDTH];
+    for (int i = 0; i < 130; i++)
+        memcpy(episodes[i], (float[]){(float)i, 7, (float)(2 * i), -1}, sizeof episodes[i]);
+    Segment segments[SHARDS] = {{.header.episode_count = 60, .episodes = episodes[0]},
+                                {.header.episode_count = 70, .episodes = episodes[60]}};
+    Report *report = open_report();
+    add_round(report, 1, 0, 0, no_episodes);
+    add_round(report, 2, 0, 0, segments);
+    finish(report, true);
+
+    json_t *lines = read_lines("metrics.jsonl"), *line = json_array_get(lines, 0);
+    assert_int_equal(json_array_size(lines), 1); // the last round has its line already
+    assert_close(number(line, "episodes"), 130, 0);
+    assert_close(number(line, "return_mean"), (30 + 129) / 2.0, 0);
+    assert_close(number(line, "length_mean"), 7, 0);
+    assert_close(number(line, "score_mean"), 30 + 129, 0);
+    assert_close(number(line, "env.return_mean"), -1, 0);
+    json_decref(lines);
+}
+
+TEST(the_summary_keeps_the_best_evaluation_and_not_the_latest) {
+    const float good[4][WIDTH] = {{1, 10, 5, 0}, {2, 10, 5, 0}, {3, 20, 5, 0}, {6, 20, 9, 0}};
+    const float broken[4][WIDTH] = {{INFINITY}};
+    Report *report = open_report();
+    Error err;
+    assert_ok(report_evaluation(report, 2, (const float *)good, true, &err), err);
+    assert_ok(report_evaluation(report, 4, (const float *)broken, false, &err), err);
+    assert_contains(finish(report, true), "mean return 3 (standard error 1.08) at 60 steps");
+
+    json_t *lines = read_lines("evaluations.jsonl"), *summary = read_summary();
+    json_t *first = json_array_get(lines, 0), *second = json_array_get(lines, 1);
+    assert_close(number(first, "episodes"), 4, 0);
+    assert_close(number(first, "stderr_return"), sqrt(14.0 / 3 / 4), 1e-6);
+    assert_close(number(first, "mean_length"), 15, 0);
+    assert_close(number(first, "mean_score"), 6, 0);
+    assert_true(json_is_true(json_object_get(first, "best")));
+    assert_true(json_is_false(json_object_get(second, "best")));
+    assert_true(json_is_null(json_object_get(second, "mean_return")));
+    assert_close(number(json_object_get(summary, "best_evaluation"), "mean_return"), 3, 0);
+    assert_close(number(json_object_get(summary, "best_evaluation"), "steps"), 60, 0);
+    json_decref(lines);
+    json_decref(summary);
+}
+
+TEST(lost_episodes_are_said_once_and_kept_in_the_summary) {
+    Segment lost[SHARDS] = {[1].header.flags = SEGMENT_EPISODES_LOST};
+    Report *report = open_report();
+    int saved = overhear_begin();
+    for (int round = 1; round <= 3; round++)
+        add_round(report, round, 0, 0, round < 3 ? lost : no_episodes);
+    assert_int_equal(occurrences(overhear_end(saved), "no longer exactly repeatable"), 1);
+    assert_contains(finish(report, false), "stopped after 90 steps");
+
+    json_t *summary = read_summary();
+    assert_true(json_is_false(json_object_get(summary, "repeatable")));
+    assert_true(json_is_false(json_object_get(summary, "finished")));
+    json_decref(summary);
+}
+
+TEST(a_run_of_one_round_knows_its_limit_after_the_actors_have_left) {
+    Report *report = open_report();
+    add_round(report, 1, 0, 0, no_episodes);
+    assert_true(report_progress_due(report));
+    report_waited(report, WAIT_EVALUATION, 1000);
+    int saved = overhear_begin();
+    report_progress(report, &(RoundsStatus){.actors = 1, .threads = 1});
+    report_progress(report, &(RoundsStatus){0});
+    overhear_end(saved);
+    assert_contains(finish(report, true), "limited by the evaluation: lower eval.episodes");
+}
+
+static void assert_distinct(const Figures *figures) {
+    json_t *object = figures_to_json(figures);
+    assert_int_equal(json_object_size(object), figures->count);
+    json_decref(object);
+}
+
+TEST(no_figure_or_gauge_can_take_the_name_of_another) {
+    static Ledger ledger = {.gauge_count = 1};
+    Spaces named = {.figure_count = 1, .figures = {"score"}};
+    ReportSetup clashing = {.experiment = &experiment, .spaces = &named};
+    Figures usual[2], figures;
+    figures_of_training(&usual[0], &ledger, &ledger.run, &setup);
+    figures_of_evaluation(&usual[1], &ledger.best, &setup);
+    for (const Figures *list = usual; list < usual + 2; list++)
+        for (const Figure *f = list->items; f < list->items + list->count; f++) {
+            char *name = named.figures[0];
+            text_copy(ledger.gauge_names[0], GAUGE_NAME_SIZE, f->name);
+            text_copy(name, SPACES_NAME_SIZE, f->name + 5 * text_starts_with(f->name, "mean_"));
+            if (text_ends_with(name, "_mean")) name[strlen(name) - 5] = '\0';
+            figures_of_training(&figures, &ledger, &ledger.run, &clashing);
+            assert_distinct(&figures);
+            figures_of_evaluation(&figures, &ledger.best, &clashing);
+            assert_distinct(&figures);
+        }
+}
+
+TEST(a_full_disk_is_named_and_leaves_only_whole_lines) {
+    Report *report = open_report();
+    struct rlimit usual;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
+    assert_true(signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
+    CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1000, usual.rlim_max}) == 0);
+    Error err = {0};
+    RoundResult result = {.version = 1};
+    while (result.version < 100 && report_round(report, &result, no_episodes, &err))
+        result.version++;
+    CHECK(setrlimit(RLIMIT_FSIZE, &usual) == 0);
+    report_close(report);
+
+    assert_contains(err.text, "run/metrics.jsonl: File too large");
+    json_t *lines = read_lines("metrics.jsonl");
+    assert_int_equal(json_array_size(lines), result.version / 2 - 1);
+    json_decref(lines);
+}
+
+TEST(a_missing_directory_is_named) {
+    directory = scratch_path("missing");
+    Error err;
+    assert_null(report_open(&setup, &err));
+    assert_contains(err.text, "missing/metrics.jsonl: No such file");
+}
+
+TEST(a_journal_goes_on_from_its_offset) {
+    report_close(open_report());
+    Path path = path_join(directory.text, "metrics.jsonl");
+    const char before[] = "{\"n\": 1}\n{\"n\": 2}\n{\"n";
+    Error err;
+    assert_ok(file_write(path.text, before, strlen(before), &err), err);
+    Journal journal;
+    int64_t bytes = 9;
+    assert_ok(journal_open(&journal, path, &bytes, &err), err);
+    assert_ok(journal_append(&journal, json_pack("{si}", "n", 7), &err), err);
+    journal_close(&journal);
+    assert_int_equal(bytes, 18);
+    json_t *lines = read_lines("metrics.jsonl");
+    assert_close(number(json_array_get(lines, 1), "n"), 7, 0);
+    json_decref(lines);
+
+    bytes++;
+    assert_false(journal_open(&journal, path, &bytes, &err));
+    journal_close(&journal);
+    assert_contains(err.text, "metrics.jsonl has lost some of its lines");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(lines_follow_the_round_number_and_gauges_are_means_over_updates),
+        cmocka_unit_test(means_are_of_the_last_hundred_episodes_in_shard_order),
+        cmocka_unit_test(the_summary_keeps_the_best_evaluation_and_not_the_latest),
+        cmocka_unit_test(lost_episodes_are_said_once_and_kept_in_the_summary),
+        cmocka_unit_test(a_run_of_one_round_knows_its_limit_after_the_actors_have_left),
+        cmocka_unit_test(no_figure_or_gauge_can_take_the_name_of_another),
+        cmocka_unit_test(a_full_disk_is_named_and_leaves_only_whole_lines),
+        cmocka_unit_test(a_missing_directory_is_named),
+        cmocka_unit_test(a_journal_goes_on_from_its_offset),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
