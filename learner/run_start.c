@@ -101,6 +101,7 @@ static bool open_files(Run *run, Error *err) {
     run->report = report_open(&(ReportSetup){.directory = run->dir.path.text,
                                              .experiment = experiment,
                                              .spaces = &run->description->spaces,
+                                             .head = policy->head,
                                              .device = run->device},
                               err);
     return run->report != NULL;
