@@ -34,12 +34,13 @@ TEST(actors_and_threads_do_not_change_the_result) {
 }
 
 TEST(the_instruction_set_does_not_change_the_result) {
-    for (Isa isa = 0; isa <= cpu_best_isa(); isa++) {
-        static const char *const names[] = {"portable", "avx2", "avx512"};
-        const char *said = run_expecting(0, "RONDO_ISA=%s rondo train " WIDE " --run-dir %s",
-                                         names[isa], names[isa]);
-        assert_contains(said, cpu_isa_name(isa));
-        assert_same_tensors(names[isa], "reference");
+    static const char *const names[ISA_COUNT] = {"portable", "avx2", "avx512"};
+    for (int isa = 0; isa < ISA_COUNT && isa <= (int)cpu_best_isa(); isa++) {
+        const char *said = run_expecting(
+            0, "RONDO_ISA=%s rondo train " WIDE " net.hidden=72,40 algo.batch=50 --run-dir %s",
+            names[isa], names[isa]);
+        assert_contains(said, cpu_isa_name((Isa)isa));
+        assert_same_tensors(names[isa], "portable");
     }
 }
 
