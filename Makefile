@@ -15,7 +15,7 @@ MAKEFLAGS += --no-print-directory
 # Results must not depend on the compiler's choices, so it may not fuse or reorder arithmetic.
 ARITHMETIC := -ffp-contract=off -fno-math-errno -fno-trapping-math
 WARNINGS := -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
-SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+SANITIZER := $(if $(SANITIZE),-DSANITIZED -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 PACKAGES := libzmq libprotobuf-c libzstd jansson libxxhash
 INCLUDES := -I. -I$(BUILD)/gen -D_GNU_SOURCE \
     $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
