@@ -32,6 +32,7 @@ void monitor_wait(Monitor *monitor) {
 }
 
 bool monitor_wait_until(Monitor *monitor, double deadline) {
+    deadline = MIN(MAX(deadline, 0), INT32_MAX);
     time_t whole = (time_t)deadline;
     struct timespec until = {whole, (long)((deadline - (double)whole) * 999999999)};
     int status = pthread_cond_timedwait(&monitor->changed, &monitor->mutex, &until);

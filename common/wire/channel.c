@@ -151,11 +151,18 @@ static bool add_chunk(Channel *channel, const Envelope *envelope, const Message 
     if (message->payload && packet->chunk_bytes > 0)
         memcpy(message->payload->data + transfer->done, packet->chunk, packet->chunk_bytes);
     transfer->done += packet->chunk_bytes;
-    if (under_way(transfer)) return true;
+    return true;
+}
 
-    if (message->payload && blob_hash(message->payload) != transfer->hash)
-        return failure(err, "a message was damaged on its way");
-    return message->unpacked_bytes == 0 || decompress(message, channel->limit, err);
+static bool hand_over(Channel *channel, Message *message, Error *err) {
+    Transfer *transfer = &channel->in.transfer;
+    *message = transfer->message;
+    transfer->message.payload = NULL;
+    bool sound = message->payload && blob_hash(message->payload) != transfer->hash
+                     ? failure(err, "a message was damaged on its way")
+                     : message->unpacked_bytes == 0 || decompress(message, channel->limit, err);
+    if (!sound) blob_release(&message->payload);
+    return sound;
 }
 
 static bool follows(const Channel *channel, const Envelope *envelope, Error *err) {
@@ -185,7 +192,5 @@ ChannelEvent channel_receive(Channel *channel, Message *message, const Packet *p
     in->cost += packet_cost(packet);
     if (!add_chunk(channel, &envelope, message, packet, err)) return CHANNEL_BROKEN;
     if (under_way(&in->transfer)) return CHANNEL_NOTHING;
-    *message = in->transfer.message;
-    in->transfer.message.payload = NULL;
-    return CHANNEL_MESSAGE;
+    return hand_over(channel, message, err) ? CHANNEL_MESSAGE : CHANNEL_BROKEN;
 }

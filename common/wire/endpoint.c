@@ -35,9 +35,11 @@ static bool parse_tcp(Endpoint *endpoint, const char *address, bool to_listen) {
     if (!colon || colon == host || !port_is_valid(colon + 1, to_listen)) return false;
     *colon = '\0';
     if (host[strspn(host, HOST_LETTERS)] || (!to_listen && strchr(host, '*'))) return false;
+    bool bracketed = host[0] == '[' && colon[-1] == ']';
+    if (!bracketed && strpbrk(host, ":[]")) return false;
     const char *name = text_equal(host, "localhost") ? "127.0.0.1" : host;
     endpoint->is_local = is_loopback(name);
-    endpoint->is_ipv6 = name[0] == '[';
+    endpoint->is_ipv6 = bracketed;
     return text_format(endpoint->text, sizeof endpoint->text, TCP "%s:%s", name, colon + 1);
 }
 
@@ -67,7 +69,8 @@ bool endpoint_check_free(const Endpoint *endpoint, Error *err) {
     text_copy(address.sun_path, sizeof address.sun_path, path);
     int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (probe < 0) return failure(err, "cannot open a socket: %s", strerror(errno));
-    bool answered = connect(probe, (struct sockaddr *)&address, sizeof address) == 0;
+    bool answered = connect(probe, (struct sockaddr *)&address, sizeof address) == 0 ||
+                    errno == EAGAIN; // a listener whose backlog is full
     close(probe);
     return !answered ||
            bad_input(err, "cannot listen on %s: the address is already in use", endpoint->text);

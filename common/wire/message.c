@@ -18,7 +18,7 @@ static Blob *compress(const void *data, size_t bytes) {
 
 void message_compress(Message *message) {
     size_t bytes = blob_size(message->payload);
-    if (bytes < WORTH_COMPRESSING) return;
+    if (bytes < WORTH_COMPRESSING || message->unpacked_bytes > 0) return;
     Blob *packed = compress(message->payload->data, MIN(bytes, SAMPLE_BYTES));
     if (packed && bytes > SAMPLE_BYTES) {
         blob_release(&packed);

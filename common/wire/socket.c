@@ -105,7 +105,8 @@ void socket_wait(Socket *socket, int bell, double seconds) {
     zmq_pollitem_t items[] = {{.socket = socket->zmq, .events = ZMQ_POLLIN},
                               {.socket = socket->monitor, .events = ZMQ_POLLIN},
                               {.fd = bell, .events = ZMQ_POLLIN}};
-    if (zmq_poll(items, bell < 0 ? 2 : 3, (long)ceil(1000 * seconds)) < 0) CHECK(errno == EINTR);
+    long milliseconds = (long)ceil(1000 * fmin(fmax(seconds, 0), 1e6)); // below 0 would be for ever
+    if (zmq_poll(items, bell < 0 ? 2 : 3, milliseconds) < 0) CHECK(errno == EINTR);
     socket->has_events = items[1].revents != 0;
     if (items[2].revents) bell_silence(bell);
 }
