@@ -10,7 +10,9 @@ bool job_describe(Message *reply, Agreement *agreement, Tools *tools, Error *err
     const Briefing *briefing = &agreement->briefing;
     const char *name = config_get(&briefing->env, "env.name");
     const RondoEnv *env = env_find(name ? name : "", err);
+    atomic_fetch_add(&tools->pulse, 1); // opening can hang like any other call
     Task *task = env ? task_open(env, &briefing->env, NULL, 0, err) : NULL;
+    atomic_fetch_add(&tools->pulse, 1);
     if (!task) return false;
 
     Description description = {.env = task->resolved,
@@ -75,12 +77,14 @@ bool job_evaluate(Message *reply, ActorJob *job, const Agreement *agreement, Too
         job->trial = trial_open(agreement->task, &setup, &tools->pulse, err);
         if (!job->trial) return false;
     }
-    while (!trial_finished(job->trial)) {
-        if (atomic_load_explicit(news, memory_order_relaxed) != seen) return true;
+    double start = host_seconds();
+    while (!trial_finished(job->trial) && atomic_load_explicit(news, memory_order_relaxed) == seen)
         if (!trial_advance(job->trial, &acting, err)) return false;
-    }
+    job->seconds += host_seconds() - start;
+    if (!trial_finished(job->trial)) return true;
     size_t floats = (size_t)job->episodes * (size_t)episode_width(&plan->policy.spaces);
     *reply = (Message){.kind = MESSAGE_SCORES,
+                       .seconds = job->seconds,
                        .job = job->id,
                        .payload = blob_copy(trial_results(job->trial), floats * sizeof(float))};
     return true;

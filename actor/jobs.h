@@ -37,6 +37,7 @@ typedef struct ActorJob {
 
     int episodes;
     Trial *trial;
+    double seconds;  // that it has been played
     Weights weights; // a trial's; a shard's while it runs
 } ActorJob;
 

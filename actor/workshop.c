@@ -70,13 +70,15 @@ static ActorJob *choose_job(const Workshop *workshop) {
 }
 
 // Freeing a job calls the environment, so the lock is not held for it.
-static void end_job(Workshop *workshop, ActorJob *job) {
+static void end_job(Workshop *workshop, ActorJob *job, Pulse *pulse) {
     ActorJob **link = &workshop->jobs;
     while (*link != job) link = &(*link)->next;
     *link = job->next;
     workshop->job_count--;
     monitor_leave(&workshop->monitor);
+    atomic_fetch_add(pulse, 1);
     job_free(job);
+    atomic_fetch_add(pulse, 1);
     monitor_enter(&workshop->monitor);
 }
 
@@ -122,7 +124,7 @@ static void run_job(Worker *worker, ActorJob *job) {
         blob_release(&job->weights.values);
         if (weights_for(workshop, job)) monitor_notify(&workshop->monitor);
     } else {
-        end_job(workshop, job);
+        end_job(workshop, job, &worker->tools.pulse);
     }
 }
 
