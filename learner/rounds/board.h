@@ -17,7 +17,8 @@ typedef struct {
     bool wanted;
     int holder;
     uint64_t id; // new for each grant
-    int failures, deaths, failed_on;
+    int failures, deaths;
+    int failed_on[POISON_FAILURES]; // the actor, for each of the failures
 
     int64_t round; // a shard's
     Blob *state;   // at that round
@@ -49,8 +50,9 @@ typedef struct {
 
 // Times the learner's link: it is in use while any receipt is due.
 typedef struct {
-    int receipts_due, downloads;
-    double since;
+    int receipts_due;
+    double since;              // its last receipt, or the end of its last pause
+    double seconds, downloads; // in use, and finished; the older, the less they count
 } LinkMeter;
 
 struct Rounds {
@@ -65,7 +67,8 @@ struct Rounds {
 
     Evaluation evaluations[MAX_PENDING_EVALUATIONS];
     int oldest_evaluation, pending_evaluations;
-    int spare_evaluators; // actors without shards that may be asked
+    double episode_seconds; // on one thread; 0 until measured
+    int spare_evaluators;   // actors without shards that may be asked
 
     Job *jobs; // the shards, then MAX_PARTS for each evaluation
     int job_count;

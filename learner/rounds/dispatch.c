@@ -79,14 +79,24 @@ static void place_shards(Rounds *rounds, double now) {
 
 // Evaluations -------------------------------------------------------------------------------------
 
-// Those with shards have the weights already. The others help when that is cheap, or is needed.
+// Those with shards have the weights already. The others help when that is free. Otherwise they
+// help only while evaluations fall behind, and their downloads take less time than the evaluation
+// would.
 static int mark_evaluators(const Rounds *rounds, bool *evaluates) {
-    int spare = rounds->load.download_seconds == 0 ? MAX_ACTORS : rounds->spare_evaluators;
-    int threads = 0;
+    int threads = 0, helpers = 0;
     for (int i = 0; i < rounds->actor_end; i++) {
-        const Actor *actor = &rounds->actors[i];
-        evaluates[i] = actor->threads > 0 && (actor->quota > 0 || spare-- > 0);
-        threads += evaluates[i] ? actor->threads : 0;
+        evaluates[i] = rounds->actors[i].quota > 0;
+        threads += evaluates[i] ? rounds->actors[i].threads : 0;
+    }
+    double download = rounds->load.download_seconds;
+    double work = rounds->episode_seconds * rounds->setup.episodes;
+    for (int i = 0; i < rounds->actor_end; i++) {
+        if (evaluates[i] || rounds->actors[i].threads == 0) continue;
+        if (download > 0 &&
+            (++helpers > rounds->spare_evaluators || helpers * download * threads > work))
+            break;
+        evaluates[i] = true;
+        threads += rounds->actors[i].threads;
     }
     return threads;
 }
@@ -99,21 +109,19 @@ static void cut_evaluations(Rounds *rounds, int threads) {
         evaluation->parts = evaluation->parts_left = parts;
         for (int part = 0; part < parts; part++) {
             int first = episodes * part / parts, end = episodes * (part + 1) / parts;
-            evaluation_parts(rounds, i)[part] = (Job){.wanted = true,
-                                                      .holder = NOBODY,
-                                                      .failed_on = NOBODY,
-                                                      .first = first,
-                                                      .count = end - first};
+            evaluation_parts(rounds, i)[part] =
+                (Job){.wanted = true, .holder = NOBODY, .first = first, .count = end - first};
         }
     }
 }
 
 // Granting ----------------------------------------------------------------------------------------
 
-// Lower is better. A job that has just failed goes to anybody else, since the machine may be why.
+// Lower is better. A job that has failed goes to anybody else, since the machine may be why.
 static double burden(const Rounds *rounds, const Job *job, int index, bool evaluates) {
     const Actor *actor = &rounds->actors[index];
-    double reluctance = index == job->failed_on ? 1e9 : 0;
+    double reluctance = 0;
+    for (int i = 0; i < job->failures; i++) reluctance += index == job->failed_on[i] ? 1e9 : 0;
     if (job_is_shard(rounds, job)) return reluctance + actor->shards - actor->quota;
     return reluctance + (evaluates ? 0 : 1e6) +
            (actor->parts + (actor->shards > 0 ? 0.5 : 0)) / actor->threads;
@@ -129,6 +137,17 @@ static void grant_to_best(Rounds *rounds, Job *job, const bool *evaluates, doubl
     grant_job(rounds, job, best, now);
 }
 
+// The suspect that is running, or else the one with the most deaths. NULL if there is none.
+static Job *prime_suspect(const Rounds *rounds) {
+    Job *prime = NULL;
+    for (Job *job = rounds->jobs; job < rounds->jobs + rounds->job_count; job++) {
+        if (job->deaths < SUSPECT_DEATHS) continue;
+        if (job->holder != NOBODY) return job;
+        if (!prime || job->deaths > prime->deaths) prime = job;
+    }
+    return prime;
+}
+
 static void grant_free_jobs(Rounds *rounds, double now) {
     bool evaluates[MAX_ACTORS];
     int threads = mark_evaluators(rounds, evaluates);
@@ -136,19 +155,11 @@ static void grant_free_jobs(Rounds *rounds, double now) {
     cut_evaluations(rounds, threads);
     rounds->has_free_jobs = false;
 
-    Job *suspect = NULL;
-    bool suspect_running = false;
-    for (Job *job = rounds->jobs; job < rounds->jobs + rounds->job_count; job++) {
-        if (!job->wanted) continue;
-        if (job->deaths < SUSPECT_DEATHS) {
-            if (job->holder == NOBODY) grant_to_best(rounds, job, evaluates, now);
-        } else if (job->holder != NOBODY) {
-            suspect_running = true;
-        } else if (!suspect || job->deaths > suspect->deaths) {
-            suspect = job;
-        }
-    }
-    if (suspect && !suspect_running) grant_to_best(rounds, suspect, evaluates, now);
+    // Nothing is granted beside a suspect, or another job could kill its holder and pass the blame.
+    Job *suspect = prime_suspect(rounds);
+    for (Job *job = rounds->jobs; job < rounds->jobs + rounds->job_count; job++)
+        if (job->wanted && job->holder == NOBODY && (!suspect || job == suspect))
+            grant_to_best(rounds, job, evaluates, now);
 }
 
 void rounds_dispatch(Rounds *rounds, double now) {

@@ -63,14 +63,20 @@ static double try_first(const Workload *load, Candidate *candidates, int count) 
     return placement_period(load, candidates, count);
 }
 
+// Among many actors one more matters little, and trying every number would take quadratic time.
+static int next_size(int used, int most) {
+    return used == most ? most + 1 : MIN(most, used + 1 + used / 64);
+}
+
 void placement_choose(const Workload *load, Candidate *candidates, int count) {
     qsort(candidates, (size_t)count, sizeof *candidates, best_first);
     int most = MIN(count, load->shards);
     double best = INFINITY;
-    for (int used = 1; used <= most && (used - 1) * load->download_seconds < best; used++)
+    for (int used = 1; used <= most && (used - 1) * load->download_seconds < best;
+         used = next_size(used, most))
         best = fmin(best, try_first(load, candidates, used));
 
     for (int i = 0; i < count; i++) candidates[i].quota = 0;
-    for (int used = 1; used <= most; used++)
+    for (int used = 1; used <= most; used = next_size(used, most))
         if (try_first(load, candidates, used) <= AS_GOOD_AS_BEST * best) return;
 }

@@ -30,7 +30,6 @@ Rounds *rounds_new(const RoundsSetup *setup) {
         rounds->jobs[i] =
             (Job){.wanted = i < shards && setup->first_round < setup->end_round,
                   .holder = NOBODY,
-                  .failed_on = NOBODY,
                   .round = setup->first_round,
                   .state = i < shards && setup->states ? blob_share(setup->states[i]) : NULL};
     return rounds;
@@ -51,8 +50,10 @@ void rounds_free(Rounds *rounds) {
     free(rounds);
 }
 
+static const double SMOOTHING = 0.2;
+
 static void smooth(double *mean, double sample) {
-    *mean = *mean == 0 ? sample : *mean + 0.2 * (sample - *mean);
+    *mean = *mean == 0 ? sample : *mean + SMOOTHING * (sample - *mean);
 }
 
 // Whether its holder has all that it needs to be computing it.
@@ -80,16 +81,14 @@ static void poison(Rounds *rounds, const Job *job, const char *cause, const char
 const char *rounds_poison(const Rounds *rounds) { return rounds->poisoned ? rounds->poison : NULL; }
 
 static void note_failure(Rounds *rounds, Job *job, const char *why) {
-    job->failed_on = job->holder;
-    if (is_runnable(rounds, job) && ++job->failures >= POISON_FAILURES)
-        poison(rounds, job, "failed three times", why);
+    if (is_runnable(rounds, job)) job->failed_on[job->failures++] = job->holder;
+    if (job->failures == POISON_FAILURES) poison(rounds, job, "failed three times", why);
     revoke_job(rounds, job);
 }
 
 static void note_success(Rounds *rounds, Job *job) {
     if (job->deaths >= SUSPECT_DEATHS) rounds->has_free_jobs = true; // the next suspect's turn
     job->failures = job->deaths = 0;
-    job->failed_on = NOBODY;
 }
 
 // From the actors ---------------------------------------------------------------------------------
@@ -102,15 +101,16 @@ void rounds_join(Rounds *rounds, int actor, int threads) {
 
 void rounds_leave(Rounds *rounds, int index, bool died, double now) {
     for (Job *job = rounds->jobs; job < rounds->jobs + rounds->job_count; job++) {
-        if (job->failed_on == index) job->failed_on = NOBODY;
+        for (int i = 0; i < job->failures; i++)
+            if (job->failed_on[i] == index) job->failed_on[i] = NOBODY;
         if (job->holder != index) continue;
         if (died && is_runnable(rounds, job) && ++job->deaths >= POISON_DEATHS)
             poison(rounds, job, "was held by nine actors that died", "");
         revoke_job(rounds, job);
     }
     Actor *actor = &rounds->actors[index];
-    if (actor->receipts_due > 0) // the wait for it says nothing about the link
-        rounds->link = (LinkMeter){rounds->link.receipts_due - actor->receipts_due, 0, now};
+    rounds->link.receipts_due -= actor->receipts_due;
+    if (actor->receipts_due > 0) rounds->link.since = now; // that wait says nothing about the link
     if (actor->quota > 0) rounds->must_place = true;
     *actor = (Actor){0};
 }
@@ -120,11 +120,15 @@ static bool accept_receipt(Rounds *rounds, Actor *actor, double now, Error *err)
     actor->receipts_due--;
     LinkMeter *link = &rounds->link;
     link->receipts_due--;
+    link->seconds += now - link->since;
+    link->since = now;
     link->downloads++;
-    // Downloads that overlap share the link, so a sample ends with a pause or after many of them.
-    if (link->receipts_due > 0 && link->downloads < 4 * link->receipts_due) return true;
-    smooth(&rounds->load.download_seconds, (now - link->since) / link->downloads);
-    *link = (LinkMeter){link->receipts_due, 0, now};
+    // Downloads that overlap share the link and end together, so a ratio means something only in a
+    // pause, or after many more than are under way.
+    if (link->downloads < 16 * link->receipts_due) return true;
+    rounds->load.download_seconds = link->seconds / link->downloads;
+    link->seconds *= 1 - SMOOTHING;
+    link->downloads *= 1 - SMOOTHING;
     return true;
 }
 
@@ -153,6 +157,7 @@ static bool accept_scores(Rounds *rounds, Job *job, const Message *message, Erro
     memcpy(evaluation->scores->data + (size_t)job->first * row, message->payload->data,
            message->payload->size);
     evaluation->parts_left--;
+    smooth(&rounds->episode_seconds, MIN(message->seconds, 1e7) / job->count);
     job->wanted = false;
     note_success(rounds, job);
     revoke_job(rounds, job);
