@@ -149,7 +149,7 @@ static Job *prime_suspect(const Rounds *rounds) {
 }
 
 static void grant_free_jobs(Rounds *rounds, double now) {
-    bool evaluates[MAX_ACTORS];
+    bool evaluates[MAX_ACTORS] = {0};
     int threads = mark_evaluators(rounds, evaluates);
     if (threads == 0) return;
     cut_evaluations(rounds, threads);

@@ -99,20 +99,20 @@ void rounds_join(Rounds *rounds, int actor, int threads) {
     rounds->newcomers = rounds->has_free_jobs = true;
 }
 
-void rounds_leave(Rounds *rounds, int index, bool died, double now) {
+void rounds_leave(Rounds *rounds, int actor, bool died, double now) {
     for (Job *job = rounds->jobs; job < rounds->jobs + rounds->job_count; job++) {
         for (int i = 0; i < job->failures; i++)
-            if (job->failed_on[i] == index) job->failed_on[i] = NOBODY;
-        if (job->holder != index) continue;
+            if (job->failed_on[i] == actor) job->failed_on[i] = NOBODY;
+        if (job->holder != actor) continue;
         if (died && is_runnable(rounds, job) && ++job->deaths >= POISON_DEATHS)
             poison(rounds, job, "was held by nine actors that died", "");
         revoke_job(rounds, job);
     }
-    Actor *actor = &rounds->actors[index];
-    rounds->link.receipts_due -= actor->receipts_due;
-    if (actor->receipts_due > 0) rounds->link.since = now; // that wait says nothing about the link
-    if (actor->quota > 0) rounds->must_place = true;
-    *actor = (Actor){0};
+    Actor *gone = &rounds->actors[actor];
+    rounds->link.receipts_due -= gone->receipts_due;
+    if (gone->receipts_due > 0) rounds->link.since = now; // that wait says nothing about the link
+    if (gone->quota > 0) rounds->must_place = true;
+    *gone = (Actor){0};
 }
 
 static bool accept_receipt(Rounds *rounds, Actor *actor, double now, Error *err) {

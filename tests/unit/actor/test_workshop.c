@@ -21,14 +21,28 @@ static Player player;
 static int bell;
 static Error err;
 
-// This program has a registry of its own: CartPole, with steps that a test can hold up or count.
+// This program has a registry of its own: CartPole, with calls that a test can hold up or count.
 static atomic_bool holding;
-static atomic_int steps;
+static atomic_int calls;
+
+static void pass_gate(void) {
+    calls++;
+    while (holding) host_sleep(1e-4);
+}
+
+static int gated_open(void **task, RondoSpec *spec, const RondoSetup *setup, RondoWhy *why) {
+    pass_gate();
+    return cartpole_env.open(task, spec, setup, why);
+}
+
+static void gated_destroy(void *vector) {
+    pass_gate();
+    cartpole_env.destroy(vector);
+}
 
 static int gated_step(void *vector, const uint8_t *chosen, const void *actions,
                       const RondoStep *out, RondoWhy *why) {
-    steps++;
-    while (holding) host_sleep(1e-4);
+    pass_gate();
     return cartpole_env.step(vector, chosen, actions, out, why);
 }
 
@@ -39,12 +53,14 @@ const RondoEnv *env_find(const char *name, Error *error) {
         return NULL;
     }
     gated = cartpole_env;
+    gated.open = gated_open;
+    gated.destroy = gated_destroy;
     gated.step = gated_step;
     return &gated;
 }
 
-static void await_held_step(void) {
-    for (int waited = 0; steps == 0; host_sleep(0.001)) assert_true(++waited < PATIENCE_MS);
+static void await_held_call(void) {
+    for (int waited = 0; calls == 0; host_sleep(0.001)) assert_true(++waited < PATIENCE_MS);
 }
 
 // Takes the payload.
@@ -86,7 +102,7 @@ static void start(int threads) {
     await_reply(MESSAGE_DESCRIBED, 0);
     RunPlan plan = {SEED, 2, ROLLOUT, LAG, ROUNDS, 2, 500, player.spec};
     tell((Message){.kind = MESSAGE_START, .payload = run_plan_encode(&plan)});
-    steps = 0;
+    calls = 0;
 }
 
 // Versions differ in their exploration, and all but the first name weights that are held.
@@ -162,7 +178,7 @@ TEST(a_release_waits_for_the_segment_under_way) {
     holding = true;
     send_version(0, 0);
     lease(10, 0, NULL);
-    await_held_step();
+    await_held_call();
     release(10);
     holding = false;
     expect_segment(10, 0);
@@ -174,7 +190,7 @@ TEST(an_evaluation_gives_way_to_a_shard_and_keeps_its_scores) {
     holding = true;
     send_version(0, slot_of_evaluation(LAG));
     tell((Message){.kind = MESSAGE_EVALUATE, .job = 20, .index = 4, .count = 5});
-    await_held_step();
+    await_held_call();
     send_version(0, 0);
     lease(10, 0, NULL);
     holding = false;
@@ -200,13 +216,39 @@ TEST(the_watchdog_names_a_job_that_hangs_and_never_an_idle_thread) {
     holding = true;
     send_version(0, 0);
     lease(10, 0, NULL);
-    await_held_step();
+    await_held_call();
     assert_false(workshop_is_stuck(workshop, &report, 2000));
     assert_false(workshop_is_stuck(workshop, &report, 2000 + TIME_OUT));
     assert_true(workshop_is_stuck(workshop, &report, 2001 + TIME_OUT));
     assert_true(report.kind == MESSAGE_FAILED && report.job == 10);
     assert_contains(report.text, "30 seconds (run.env_timeout)");
     assert_false(workshop_stop(workshop));
+}
+
+static void assert_watchdog_barks(void) {
+    Message report;
+    await_held_call();
+    assert_false(workshop_is_stuck(workshop, &report, 0));
+    assert_true(workshop_is_stuck(workshop, &report, TIME_OUT + 1));
+}
+
+TEST(the_watchdog_sees_a_hang_in_opening) {
+    calls = 0;
+    holding = true;
+    welcome(1, "gated");
+    assert_watchdog_barks();
+}
+
+TEST(the_watchdog_sees_a_hang_in_closing) {
+    start(1);
+    send_version(0, 0);
+    lease(10, 0, NULL);
+    expect_segment(10, 0);
+    expect_segment(10, 1);
+    calls = 0;
+    holding = true;
+    release(10);
+    assert_watchdog_barks();
 }
 
 TEST(an_unknown_environment_is_reported_as_bad_input) {
@@ -260,6 +302,8 @@ int main(void) {
         CASE(a_release_waits_for_the_segment_under_way),
         CASE(an_evaluation_gives_way_to_a_shard_and_keeps_its_scores),
         CASE(the_watchdog_names_a_job_that_hangs_and_never_an_idle_thread),
+        CASE(the_watchdog_sees_a_hang_in_opening),
+        CASE(the_watchdog_sees_a_hang_in_closing),
         CASE(an_unknown_environment_is_reported_as_bad_input),
         CASE(bad_messages_are_refused_and_a_bad_state_fails_only_its_job),
     };
