@@ -40,7 +40,9 @@ static Socket *socket_new(int type, const Endpoint *endpoint, Error *err) {
     socket->monitor = socket->zmq ? zmq_socket(socket->context, ZMQ_PAIR) : NULL;
     void *zmq = socket->zmq;
     // The monitor has no high-water mark, because ZeroMQ's I/O thread blocks on a full one.
-    if (socket->monitor && set_int(zmq, ZMQ_IPV6, endpoint->is_ipv6) &&
+    // Each connection copies the linger when it is made, and by default would outlast its peer.
+    if (socket->monitor && set_int(zmq, ZMQ_LINGER, 0) &&
+        set_int(zmq, ZMQ_IPV6, endpoint->is_ipv6) &&
         set_int(zmq, ZMQ_SNDHWM, 4 * CHANNEL_WINDOW_PACKETS) &&
         set_int(zmq, ZMQ_RCVHWM, 4 * CHANNEL_WINDOW_BYTES / PACKET_CHUNK_BYTES) &&
         zmq_setsockopt(zmq, ZMQ_MAXMSGSIZE, &largest_frame, sizeof largest_frame) == 0 &&

@@ -71,15 +71,28 @@ TEST(the_run_directory_holds_what_is_promised) {
     json_decref(lines);
 }
 
-TEST(programs_started_by_hand_meet_at_the_printed_address) {
+static void train_by_hand(const char *settings, const char *run) {
     Process learner =
-        process_start("learner " WIDE " --run-dir by-hand --listen tcp://127.0.0.1:0");
+        process_start("learner %s --run-dir %s --listen tcp://127.0.0.1:0", settings, run);
     process_await_said(&learner, "actor --connect tcp://127.0.0.1:", 1);
     const char *command = strstr(process_output(&learner), "actor --connect");
     Process actor = process_start("%.*s", (int)strcspn(command, "\n"), command);
     process_expect(&learner, 0);
     process_expect(&actor, 0);
+}
+
+TEST(programs_started_by_hand_meet_at_the_printed_address) {
+    train_by_hand(WIDE, "by-hand");
     assert_same_tensors("by-hand", "reference");
+}
+
+// With ZeroMQ's default linger, about one parting in fifty hangs.
+TEST(both_programs_end_however_their_partings_cross) {
+    for (int i = 0; i < 60; i++) {
+        char run[32];
+        text_format(run, sizeof run, "parting-%d", i);
+        train_by_hand("snake run.steps=1 eval.episodes=1 replay.capacity=1000", run);
+    }
 }
 
 TEST(a_dead_actors_shards_are_leased_again) {
@@ -129,6 +142,7 @@ int main(void) {
         cmocka_unit_test(config_ini_repeats_the_run),
         cmocka_unit_test(the_run_directory_holds_what_is_promised),
         cmocka_unit_test(programs_started_by_hand_meet_at_the_printed_address),
+        cmocka_unit_test(both_programs_end_however_their_partings_cross),
         cmocka_unit_test(a_dead_actors_shards_are_leased_again),
         cmocka_unit_test(rondo_train_restarts_an_actor_and_leaves_nothing_behind),
         cmocka_unit_test(an_interrupted_run_keeps_its_policy),

@@ -135,7 +135,7 @@ TEST(last_words_arrive_and_then_sending_fails) {
 
 TEST(a_wait_ends_with_the_bell_or_a_deadline_that_has_passed) {
     Socket *router = listen_at("quiet");
-    int bell;
+    int bell = -1;
     assert_ok(router && bell_open(&bell, &err), err);
     alarm((unsigned)PATIENCE);
     socket_wait(router, bell, -1);
