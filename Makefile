@@ -45,7 +45,7 @@ USES_learner := learner wire $(USES_policy)
 USES_tools := tools learner $(USES_actor)
 
 $(BUILD)/lib/base.a: $(call objects,common/base)
-$(BUILD)/lib/compute.a: $(call objects,common/compute common/compute/cpu)
+$(BUILD)/lib/compute.a: $(call objects,common/compute common/compute/cpu common/compute/cuda)
 $(BUILD)/lib/nn.a: $(call objects,common/nn)
 $(BUILD)/lib/policy.a: $(call objects,common/policy)
 $(BUILD)/lib/wire.a: $(call objects,common/wire) $(BUILD)/gen/proto/wire.pb-c.o
@@ -95,6 +95,7 @@ compile-flags: $(patsubst proto/%.proto,$(BUILD)/gen/proto/%.pb-c.h,$(wildcard p
 clean:
 	rm -rf $(BUILD)
 
+include common/compute/cuda/cuda.mk
 include tests/tests.mk
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -14,6 +14,11 @@
 
 #include "common/compute/device.h"
 
+#ifdef __cplusplus
+// Only the CUDA back end compiles kernels as C++. It finds them by name, so no two may share one.
+#include "common/compute/cuda/row_kernel.cuh"
+#else
+
 #if defined(__x86_64__)
 #define TARGET_AVX2 __attribute__((target("avx2,fma")))
 #ifdef __clang__
@@ -64,3 +69,5 @@
     static inline void name(Device *device, int rows, int columns, Args args) { \
         device->launch(device, &name##_kernel, rows, columns, &args);           \
     }
+
+#endif
