@@ -7,8 +7,8 @@
 #include "tests/support/results.h"
 
 // Its middle layer is large enough for the learner to share it among threads.
-#define WIDE                                                                                   \
-    "snake run.steps=3000 eval.every=25%% eval.episodes=10 net.hidden=256,256 algo.batch=256 " \
+#define WIDE                                                                                  \
+    "snake run.steps=3000 eval.every=768 eval.episodes=10 net.hidden=256,256 algo.batch=256 " \
     "algo.updates=2"
 #define LONG \
     "snake run.steps=200_000 algo.updates=1 algo.batch=8 eval.episodes=4 eval.max_steps=200"
