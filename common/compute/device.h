@@ -53,8 +53,7 @@ typedef struct {
 typedef struct {
     void (*body)(void *context);
     void *context;
-    int runs;        // the device's to use; starts at 0
-    void *recording; // likewise; freed with the device
+    void *recording; // the device's to use; starts as NULL, and is freed with the device
 } Routine;
 
 // A point in the order of operations. The latest DEVICE_MARKS of them are remembered.
@@ -76,8 +75,9 @@ struct Device {
 
     // Either side may be shared memory. The host may look at that once a later mark is reached.
     void (*copy)(Device *device, void *to, const void *from, size_t bytes);
-    // Sends up to DEVICE_UPLOAD_BYTES while earlier work runs, and returns where they will be. That
-    // address is good for the operations given before `host` changes or the next upload.
+    // Sends up to DEVICE_UPLOAD_BYTES of shared memory while earlier work runs, and returns where
+    // they will be. That address is good for the operations given before `host` changes or the next
+    // upload. The host may change those bytes once a later mark is reached.
     const void *(*upload)(Device *device, const void *host, size_t bytes);
     // Copies to and from any host memory, and waits. These do not wait for earlier operations.
     void (*write)(Device *device, void *to, const void *host, size_t bytes);

@@ -18,7 +18,7 @@ typedef struct {
     float *dq;      // [B, A]
     float *figures; // [B, DQN_FIGURES]
     float *means;   // [DQN_FIGURES]
-    Routine update;
+    Routine update, update_and_copy;
 } Dqn;
 
 // Double Q-learning also needs the online network's values at next_obs. They come from the same
@@ -70,18 +70,24 @@ static void copy_to_target(const Dqn *dqn) {
     device->copy(device, dqn->target_weights, dqn->online.weights, dqn->online.bytes);
 }
 
+static void update_and_copy(void *self) {
+    update(self);
+    copy_to_target(self);
+}
+
 static void dqn_train(void *self, int64_t round) {
     Dqn *dqn = self;
     const DqnConfig *config = dqn->config;
     const RunShape *shape = dqn->bench.shape;
+    Device *device = dqn->bench.device;
     int64_t rounds_trained = round - replay_first_round(&config->replay, shape);
     if (rounds_trained < 0) return;
 
     optimizer_set_rate(&dqn->online, schedule_at(&config->lr, round * round_steps(shape)));
     int64_t earlier_updates = rounds_trained * config->updates;
     for (int64_t i = 1; i <= config->updates; i++) {
-        dqn->bench.device->repeat(dqn->bench.device, &dqn->update);
-        if ((earlier_updates + i) % config->target_every == 0) copy_to_target(dqn);
+        bool copy_due = (earlier_updates + i) % config->target_every == 0;
+        device->repeat(device, copy_due ? &dqn->update_and_copy : &dqn->update);
     }
 }
 
@@ -107,10 +113,15 @@ static bool dqn_plan(Plan *plan, const void *settings, const RunShape *shape, co
     *plan = (Plan){.policy = {.spaces = *spaces, .head = HEAD_EPSILON_GREEDY},
                    .replay_steps = config->replay.capacity,
                    .lookahead = (int)config->n_step};
-    return schedule_check(&config->lr, "algo.lr", err) &&
-           schedule_check(&config->epsilon, "algo.epsilon", err) &&
-           net_spec_from_config(&plan->policy.net, &config->net, spaces_observation_size(spaces),
-                                spaces_choice_count(spaces), 1, err);
+    if (!schedule_check(&config->lr, "algo.lr", err) ||
+        !schedule_check(&config->epsilon, "algo.epsilon", err) ||
+        !net_spec_from_config(&plan->policy.net, &config->net, spaces_observation_size(spaces),
+                              spaces_choice_count(spaces), 1, err))
+        return false;
+    // The target's forward pass, and the backward pass, which costs about two.
+    int64_t rows = online_rows(config) + 3 * config->batch;
+    plan->multiply_adds = (double)rows * (double)net_multiply_adds(&plan->policy.net);
+    return true;
 }
 
 static void *dqn_create(const Workbench *bench) {
@@ -119,7 +130,10 @@ static void *dqn_create(const Workbench *bench) {
     Arena *arena = bench->arena;
     int rows = (int)config->batch;
     Dqn *dqn = NEW(Dqn);
-    *dqn = (Dqn){.bench = *bench, .config = config, .update = {.body = update, .context = dqn}};
+    *dqn = (Dqn){.bench = *bench,
+                 .config = config,
+                 .update = {.body = update, .context = dqn},
+                 .update_and_copy = {.body = update_and_copy, .context = dqn}};
 
     batch_init(&dqn->batch, bench->replay, arena,
                (BatchConfig){.size = rows,
@@ -129,7 +143,7 @@ static void *dqn_create(const Workbench *bench) {
                              .seed = bench->shape->seed});
     optimizer_init(&dqn->online, bench, "q", net, adam_defaults(config->clip_norm));
     dqn->target_weights = ARENA_ARRAY(arena, float, net_weight_count(net));
-    state_add(bench->state, "q.target", STATE_DEVICE, dqn->target_weights, dqn->online.bytes);
+    state_add_computed(bench->state, "q.target", dqn->target_weights, dqn->online.bytes);
     pass_init(&dqn->online_pass, bench->device, arena, net, online_rows(config),
               PASS_WITH_GRADIENTS);
     pass_init(&dqn->target_pass, bench->device, arena, net, rows, PASS_FORWARD_ONLY);

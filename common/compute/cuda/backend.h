@@ -11,7 +11,7 @@
 //            cudaEventSynchronize, cudaEventElapsedTime
 //   graphs   cudaStreamBeginCapture, cudaStreamEndCapture, cudaGraphInstantiateWithFlags,
 //            cudaGraphLaunch, cudaGraphDestroy, cudaGraphExecDestroy
-//   kernels  cudaLaunchKernel; static __shared__ arrays, __syncthreads, __shfl_down_sync
+//   kernels  cudaLaunchKernel; static __shared__ arrays and __syncthreads
 // And from cuBLAS: cublasCreate, cublasDestroy, cublasSetStream, cublasSetWorkspace,
 // cublasSetMathMode, cublasSgemm, cublasSgemmStridedBatched, cublasGetStatusName.
 #pragma once

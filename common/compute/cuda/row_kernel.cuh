@@ -2,10 +2,8 @@
 // in a list, where the back end finds the kernel by its name.
 #pragma once
 
-#include "common/compute/cuda/launch.cuh"
+#include "common/compute/cuda/threads.cuh"
 #include "common/compute/device.h"
-
-enum { ROW_KERNEL_MAX_THREADS = 256 };
 
 // Constructing one adds it to the list. They are all static, so that happens as the library loads.
 struct RowKernel {
@@ -19,21 +17,10 @@ struct RowKernel {
     const RowKernel *next;
 };
 
-// The cell of this thread. Neighbours in a warp take neighbours in a row, and a narrow row shares
-// its warp with the next, so no lane idles. Division in 64 bits is slow, and seldom needed.
-static __device__ __forceinline__ bool find_cell(int *row, int *column, int rows, int columns) {
-    uint64_t cell = (uint64_t)blockIdx.x * blockDim.x + threadIdx.x;
-    if (cell >= (uint64_t)rows * (uint64_t)columns) return false;
-    *row = (int)(cell >> 32 ? cell / (uint32_t)columns : (uint32_t)cell / (uint32_t)columns);
-    *column = (int)(cell - (uint64_t)*row * (uint64_t)columns);
-    return true;
-}
-
-#define ROW_KERNEL(name, Args, width, call)                                                     \
+#define ROW_KERNEL(name, Args, call)                                                            \
     static __global__ void name##_threads(Args k, int rows, int columns) {                      \
-        int row, column;                                                                        \
-        (void)columns;                                                                          \
-        if (find_cell(&row, &column, rows, width)) call;                                        \
+        int64_t index = thread_index();                                                         \
+        if (index < (int64_t)rows * columns) call;                                              \
     }                                                                                           \
     static cudaError_t name##_start(dim3 grid, dim3 block, cudaStream_t stream, int rows,       \
                                     int columns, const void *args) {                            \
@@ -41,5 +28,8 @@ static __device__ __forceinline__ bool find_cell(int *row, int *column, int rows
     }                                                                                           \
     static const RowKernel name##_entry(#name, sizeof(Args), name##_start);
 
-#define KERNEL(name, Args) ROW_KERNEL(name, Args, 1, name##_row(&k, row))
-#define GRID_KERNEL(name, Args) ROW_KERNEL(name, Args, columns, name##_cell(&k, row, column))
+#define KERNEL(name, Args) ROW_KERNEL(name, Args, name##_row(&k, (int)index))
+
+#define GRID_KERNEL(name, Args) \
+    ROW_KERNEL(name, Args,      \
+               name##_cell(&k, cell_at(index, columns).row, cell_at(index, columns).column))
