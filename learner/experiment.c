@@ -2,11 +2,10 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
 #include "common/base/memory.h"
 #include "common/base/text.h"
+#include "learner/device_choice.h"
 #include "learner/request.h"
 #include "learner/run_settings.h"
 
@@ -53,28 +52,14 @@ static bool check_env_named(const GeneralSettings *general, const char *source, 
                           "an INI file, or set env.name");
 }
 
-// Leaves it in one canonical spelling.
-static bool settle_device(char *device, Error *err) {
-    static const char *const plain[] = {"auto", "cpu", "cuda"};
-    for (int i = 0; i < COUNT_OF(plain); i++)
-        if (strcasecmp(device, plain[i]) == 0)
-            return text_copy(device, CONFIG_VALUE_SIZE, plain[i]);
-    size_t prefix = strlen("cuda:");
-    const char *index = strncasecmp(device, "cuda:", prefix) == 0 ? device + prefix : "";
-    size_t digits = strspn(index, "0123456789");
-    if (digits == 0 || digits > 3 || index[digits])
-        return bad_input(err, "run.device must be auto, cpu, cuda or cuda:N, not \"%.80s\"",
-                         device);
-    return text_format(device, CONFIG_VALUE_SIZE, "cuda:%ld", strtol(index, NULL, 10));
-}
-
 static bool read_settings(Experiment *experiment, const Request *request, Error *err) {
     const Config *config = &request->config;
     GeneralSettings general = {0};
     Bindings bindings = {0};
     bindings_add_general(&bindings, &general);
     if (!settings_read(bindings.items, bindings.count, config, err)) return false;
-    if (!settle_device(general.run.device, err)) return blame(config, "run.device", err);
+    if (!device_name_settle(general.run.device, "run.device", err))
+        return blame(config, "run.device", err);
     const Algorithm *algorithm = algorithm_find(general.algorithm_name, err);
     if (!algorithm) return blame(config, "algo.name", err);
 

@@ -8,7 +8,8 @@ typedef struct {
     int64_t seed, steps;
     int64_t horizon; // what a percentage is a share of
     char device[CONFIG_VALUE_SIZE];
-    int64_t threads; // 0 for one on each core
+    bool tf32, graphs; // on a GPU
+    int64_t threads;   // 0 for one on each core
     int64_t shards, envs, rollout, lag;
     double actor_timeout, env_timeout;
     int64_t log_rounds; // between lines of metrics

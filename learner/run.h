@@ -2,6 +2,7 @@
 #pragma once
 
 #include "learner/contest.h"
+#include "learner/device_choice.h"
 #include "learner/hub/hub.h"
 #include "learner/report/report.h"
 #include "learner/run_dir.h"
@@ -20,6 +21,7 @@ typedef struct {
     Hub *hub;
     const Description *description;
     Device *device;
+    DeviceReason device_reason;
     Trainer *trainer;
     Report *report;
     Shelf latest_file, best_file;

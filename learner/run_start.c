@@ -1,9 +1,8 @@
 #include <stdlib.h>
 
-#include "common/base/host.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
-#include "common/compute/cpu/cpu.h"
+#include "learner/device_choice.h"
 #include "learner/report/console.h"
 #include "learner/run.h"
 
@@ -51,17 +50,13 @@ static bool measure_traffic(const Run *run, double *bytes, Error *err) {
 }
 
 static bool open_device(Run *run, Error *err) {
-    RunSettings *settings = &run->experiment->run;
-    if (text_starts_with(settings->device, "cuda"))
-        return bad_input(err, "run.device=%s: this build has no CUDA back end", settings->device);
-    Isa isa;
-    if (!cpu_choose_isa(&isa, err)) return false;
-    run->device = cpu_open(isa, settings->threads ? (int)settings->threads : host_cores(), err);
+    run->device = device_open(&run->experiment->run, err);
     return run->device != NULL;
 }
 
 static bool make_trainer(Run *run, Error *err) {
-    const Experiment *experiment = run->experiment;
+    Experiment *experiment = run->experiment;
+    run->device_reason = device_choose(&run->device, experiment, &run->description->spaces);
     run->trainer = trainer_new(experiment->algorithm, experiment->algorithm_config,
                                &experiment->shape, &run->description->spaces, run->device, err);
     RoundResult first;
@@ -107,6 +102,22 @@ static bool open_files(Run *run, Error *err) {
     return run->report != NULL;
 }
 
+static void say_memory(const Run *run, double traffic_bytes) {
+    double device = (double)trainer_memory(run->trainer, MEMORY_DEVICE);
+    double host = (double)trainer_memory(run->trainer, MEMORY_SHARED);
+    Label traffic = label_bytes(traffic_bytes);
+    if (run->device->is_host) {
+        console_say("memory: %s for training, up to %s for segments",
+                    label_bytes(device + host).text, traffic.text);
+        return;
+    }
+    console_say("memory: %s on the device; on the host %s for training, up to %s for segments",
+                label_bytes(device).text, label_bytes(host).text, traffic.text);
+    if (trainer_replay_memory(run->trainer) == MEMORY_SHARED)
+        console_say("the replay does not fit on the device and lives in pinned host memory, which "
+                    "is slower to sample; a lower replay.capacity would fit");
+}
+
 static void introduce(const Run *run, double traffic_bytes) {
     const Experiment *experiment = run->experiment;
     const RunShape *shape = &experiment->shape;
@@ -115,13 +126,12 @@ static void introduce(const Run *run, double traffic_bytes) {
                 config_get(&run->description->env, "env.name"),
                 label_count((double)(experiment->rounds * round_steps(shape))).text, shape->shards,
                 shape->envs, shape->rollout);
-    console_say("%s weights on %s (%s); memory: %s for training, up to %s for segments",
+    console_say("%s weights on %s (%s)",
                 label_count((double)policy_weight_count(trainer_policy(run->trainer))).text,
-                run->device->name, run->device->details,
-                label_bytes((double)(trainer_memory(run->trainer, MEMORY_DEVICE) +
-                                     trainer_memory(run->trainer, MEMORY_SHARED)))
-                    .text,
-                label_bytes(traffic_bytes).text);
+                run->device->name, run->device->details);
+    if (run->device_reason.text[0])
+        console_say("run.device=auto chose %s: %s", run->device->name, run->device_reason.text);
+    say_memory(run, traffic_bytes);
 }
 
 static void start_rounds(Run *run) {

@@ -13,6 +13,11 @@ void state_add(StateList *list, const char *name, StatePlace place, void *data, 
     CHECK(text_copy(piece->name, sizeof piece->name, name));
 }
 
+void state_add_computed(StateList *list, const char *name, float *device_data, size_t bytes) {
+    state_add(list, name, STATE_DEVICE, device_data, bytes);
+    list->pieces[list->count - 1].is_computed = true;
+}
+
 const StatePiece *state_find(const StateList *list, const char *name) {
     for (int i = 0; i < list->count; i++)
         if (text_equal(list->pieces[i].name, name)) return &list->pieces[i];

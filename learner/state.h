@@ -14,6 +14,7 @@ typedef struct {
     StatePlace place;
     void *data;
     size_t bytes;
+    bool is_computed; // floats whose rounding depends on the device; the rest is alike on all
 } StatePiece;
 
 // Starts as {.device = device}. It borrows the data.
@@ -24,6 +25,7 @@ typedef struct {
 } StateList;
 
 void state_add(StateList *list, const char *name, StatePlace place, void *data, size_t bytes);
+void state_add_computed(StateList *list, const char *name, float *device_data, size_t bytes);
 const StatePiece *state_find(const StateList *list, const char *name); // or NULL
 
 // These three wait until the device is idle.

@@ -12,9 +12,6 @@
 
 _Static_assert((int)TRAINER_MAX_GAUGES >= (int)MAX_GAUGES, "a result holds every gauge");
 
-// Left free on a GPU for what its driver and libraries take later, such as recorded routines.
-enum { DEVICE_RESERVE_BYTES = 256 << 20 };
-
 // Where the device leaves one version for the host.
 typedef struct {
     float *weights; // shared memory
@@ -94,7 +91,7 @@ static bool allocate_ring(Trainer *trainer, Error *err) {
     Device *device = trainer->device;
     double needed = replay_ring_bytes(&trainer->replay);
     double device_free =
-        (double)device->memory_free(device) - (device->is_host ? 0 : DEVICE_RESERVE_BYTES);
+        (double)device->memory_free(device) - (device->is_host ? 0 : TRAINER_RESERVE_BYTES);
     if (needed <= device_free && try_ring_in(trainer, MEMORY_DEVICE)) return true;
     if (try_ring_in(trainer, MEMORY_SHARED)) return true;
     return bad_input(err, "the replay needs %s of memory, and %s is free; lower replay.capacity",
@@ -141,9 +138,11 @@ void trainer_free(Trainer *trainer) {
     free(trainer);
 }
 
+const Plan *trainer_plan(const Trainer *trainer) { return &trainer->plan; }
 const PolicySpec *trainer_policy(const Trainer *trainer) { return &trainer->plan.policy; }
 const StateList *trainer_state(const Trainer *trainer) { return &trainer->state; }
 const Replay *trainer_replay(const Trainer *trainer) { return &trainer->replay; }
+MemoryKind trainer_replay_memory(const Trainer *trainer) { return trainer->ring_kind; }
 int trainer_queued(const Trainer *trainer) { return trainer->queued; }
 
 size_t trainer_memory(const Trainer *trainer, MemoryKind kind) {

@@ -8,6 +8,9 @@
 
 enum { TRAINER_QUEUE = 2, TRAINER_MAX_GAUGES = 16 };
 
+// Left free on a GPU for what its driver and libraries take later, such as recorded routines.
+enum { TRAINER_RESERVE_BYTES = 256 << 20 };
+
 typedef struct {
     const char *name; // "loss"
     float value;      // its mean over the round's updates
@@ -30,8 +33,10 @@ Trainer *trainer_new(const Algorithm *algorithm, const void *config, const RunSh
                      const Spaces *spaces, Device *device, Error *err);
 void trainer_free(Trainer *trainer);
 
+const Plan *trainer_plan(const Trainer *trainer);
 const PolicySpec *trainer_policy(const Trainer *trainer);
 size_t trainer_memory(const Trainer *trainer, MemoryKind kind);
+MemoryKind trainer_replay_memory(const Trainer *trainer); // shared if the device has no room
 
 // The present version, without training: version 0, or that of a restored state. Nothing may be
 // queued.

@@ -19,13 +19,16 @@ static inline AdamConfig adam_defaults(double max_norm) {
 // What changes from step to step. It is in device memory, so that a recorded step stays right, and
 // it starts as zeros.
 typedef struct {
-    float rate;          // the learning rate: the caller's to set, by a kernel or a copy
-    float gradient_norm; // of the latest step, before clipping
     // The running powers, as 1 - beta^steps.
     double mean_correction, variance_correction;
+    float rate;          // the learning rate: the caller's to set, by a kernel or a copy
+    float gradient_norm; // of the latest step, before clipping
     // Worked out once a step, for every weight to use.
     float squared_norm, gradient_scale, step_size, deviation_scale;
 } AdamScalars;
+
+// The part of them that one step leaves to the next.
+enum { ADAM_LASTING_BYTES = offsetof(AdamScalars, gradient_norm) };
 
 // The three pointers are device memory, and are all the state that resuming needs.
 typedef struct {

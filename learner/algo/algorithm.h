@@ -22,6 +22,7 @@ typedef struct {
     PolicySpec policy;
     int64_t replay_steps; // to keep, over all environments
     int lookahead;        // the most steps that one sample spans
+    double multiply_adds; // in the matrix products of one update; run.device=auto goes by it
 } Plan;
 
 // What it is then built from. All of it outlives the algorithm.

@@ -6,11 +6,14 @@
 #include "common/base/text.h"
 #include "learner/algo/optimizer_kernels.h"
 
-static void add_piece(StateList *state, const char *name, const char *part, void *data,
-                      size_t bytes) {
-    char full_name[STATE_NAME_SIZE];
-    CHECK(text_format(full_name, sizeof full_name, "%s.%s", name, part));
-    state_add(state, full_name, STATE_DEVICE, data, bytes);
+typedef struct {
+    char text[STATE_NAME_SIZE];
+} PieceName;
+
+static PieceName piece_name(const char *name, const char *part) {
+    PieceName full;
+    CHECK(text_format(full.text, sizeof full.text, "%s.%s", name, part));
+    return full;
 }
 
 void optimizer_init(Optimizer *optimizer, const Workbench *bench, const char *name,
@@ -23,10 +26,12 @@ void optimizer_init(Optimizer *optimizer, const Workbench *bench, const char *na
     Adam *adam = &optimizer->adam;
     adam_init(adam, bench->device, bench->arena, count, config);
 
-    add_piece(bench->state, name, "weights", optimizer->weights, bytes);
-    add_piece(bench->state, name, "adam.mean", adam->mean, bytes);
-    add_piece(bench->state, name, "adam.variance", adam->variance, bytes);
-    add_piece(bench->state, name, "adam.scalars", adam->scalars, sizeof(AdamScalars));
+    StateList *state = bench->state;
+    state_add_computed(state, piece_name(name, "weights").text, optimizer->weights, bytes);
+    state_add_computed(state, piece_name(name, "adam.mean").text, adam->mean, bytes);
+    state_add_computed(state, piece_name(name, "adam.variance").text, adam->variance, bytes);
+    state_add(state, piece_name(name, "adam.scalars").text, STATE_DEVICE, adam->scalars,
+              ADAM_LASTING_BYTES);
 }
 
 void optimizer_initialize(const Optimizer *optimizer, const NetSpec *net, uint64_t seed,

@@ -9,7 +9,7 @@
 // Its middle layer is large enough for the learner to share it among threads.
 #define WIDE                                                                                  \
     "snake run.steps=3000 eval.every=768 eval.episodes=10 net.hidden=256,256 algo.batch=256 " \
-    "algo.updates=2"
+    "algo.updates=2 run.device=cpu"
 #define LONG \
     "snake run.steps=200_000 algo.updates=1 algo.batch=8 eval.episodes=4 eval.max_steps=200"
 #define ENDLESS "snake run.steps=1e12 run.log_rounds=10 eval.episodes=0"
