@@ -1,6 +1,8 @@
 # make          builds learner, actor and rondo into build/bin; installs nothing
 # make demo     installs missing packages, builds, and trains Snake
 # make test     installs missing packages, builds, and runs the tests
+# make gpu      installs missing packages, finds the CUDA toolkit, builds, and checks the GPU
+# make dist     packs the programs and their libraries, for a host where nothing can be installed
 #
 # A variant gets a directory of its own: make BUILD=build/asan SANITIZE=address,undefined
 
@@ -26,7 +28,7 @@ LINK = @mkdir -p $(@D) && echo "LINK $@" && $(CC) -pthread $(SANITIZER) $(CFLAGS
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(wildcard $(addsuffix /*.c,$(1)))))
 archives = $(patsubst %,$(BUILD)/lib/%.a,$(1))
 
-.PHONY: all demo clean compile-flags
+.PHONY: all demo gpu dist clean compile-flags
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -52,7 +54,7 @@ $(BUILD)/lib/wire.a: $(call objects,common/wire) $(BUILD)/gen/proto/wire.pb-c.o
 $(BUILD)/lib/env.a: $(call objects,actor/env)
 $(BUILD)/lib/actor.a: $(call objects,actor)
 $(BUILD)/lib/learner.a: $(call objects,learner learner/*) $(BUILD)/gen/presets.o
-$(BUILD)/lib/tools.a: $(call objects,tools/rondo tools/bench)
+$(BUILD)/lib/tools.a: $(call objects,tools/rondo tools/bench tools/selftest tools/workload)
 
 $(BUILD)/bin/learner: $(BUILD)/obj/learner/main.o $(call archives,$(USES_learner))
 	$(LINK) $(LIBS)
@@ -87,6 +89,15 @@ demo:
 	$(BUILD)/bin/rondo train snake
 	$(BUILD)/bin/rondo eval
 
+gpu:
+	@sh tools/packages.sh install build gpu
+	@sh tools/check-cuda.sh '$(if $(CUDA_HOME),$(NVCC))' '$(CUDA_INCLUDE)' '$(CUDA_LIB)'
+	@$(MAKE) all
+	$(BUILD)/bin/rondo selftest
+
+dist: all
+	@sh tools/packages.sh check dist && sh tools/dist.sh $(BUILD)
+
 # For tools/lint.sh: makes the generated headers, and prints flags that suit every source file.
 compile-flags: $(patsubst proto/%.proto,$(BUILD)/gen/proto/%.pb-c.h,$(wildcard proto/*.proto))
 	@echo $(ALL_CFLAGS) '-DBUILD_DIR="$(BUILD)"' '-DSOURCE_DIR="."' \
@@ -96,6 +107,15 @@ clean:
 	rm -rf $(BUILD)
 
 include common/compute/cuda/cuda.mk
+
+# The sanitizers do not reach into the back end, so their builds do without it.
+ifneq ($(if $(SANITIZE),,$(CUDA_LIB)),)
+all: $(CUDA_LIBRARY)
+else
+all:
+	@test -e $(CUDA_LIBRARY) || $(BUILD)/bin/rondo selftest 2>&1 | grep -o 'this build.*NVIDIA card.*' || true
+endif
+
 include tests/tests.mk
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -17,6 +17,9 @@ build | libjansson-dev      | has_library jansson
 build | libxxhash-dev       | has_library libxxhash
 test  | libcmocka-dev       | has_library cmocka
 test  | libopenblas-dev     | has_library openblas
+gpu   | g++                 | command -v "${CXX:-g++}"
+dist  | patchelf            | command -v patchelf
+dist  | binutils            | command -v strip && command -v objdump
 lint  | clang               | command -v clang
 lint  | libclang-rt-dev     | can_link clang -fsanitize=address && can_link clang -fsanitize=thread
 lint  | llvm                | command -v llvm-symbolizer

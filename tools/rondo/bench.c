@@ -1,18 +1,75 @@
-#include "common/base/options.h"
+#include <stdio.h>
+
+#include "common/base/text.h"
+#include "learner/device_choice.h"
 #include "tools/bench/gemm.h"
+#include "tools/bench/updates.h"
 #include "tools/rondo/commands.h"
+
+enum { MAX_THREADS = 1024 };
+
+static const Option options[] = {
+    {"device", "NAME", "time updates on cpu, cuda or cuda:N (default: each device present)"},
+    {"threads", "N", "the CPU's threads for updates (default: one on each core)"},
+    {0},
+};
 
 static const Command bench_command = {
     .name = "rondo bench",
-    .summary = "Measures the speed of the matrix product on this machine, beside OpenBLAS's.",
+    .usage = "[gemm | updates [NAME]]",
+    .summary = "Times the CPU's matrix product beside OpenBLAS's, and whole updates on each "
+               "device. NAME keeps the updates whose names contain it.",
+    .options = options,
 };
+
+typedef struct {
+    bool gemm, updates;
+    const char *filter;
+    RunSettings run;
+} Request;
+
+static bool read_words(Request *request, const Arguments *arguments, Error *err) {
+    int words = 0;
+    for (int i = 0; i < arguments->count; i++) {
+        const char *word = arguments->items[i].value;
+        if (arguments->items[i].name) continue;
+        if (++words == 1) {
+            request->gemm = text_equal(word, "gemm");
+            request->updates = text_equal(word, "updates");
+            if (request->gemm || request->updates) continue;
+        } else if (words == 2 && request->updates) {
+            request->filter = word;
+            continue;
+        }
+        return bad_input(err, "bench takes gemm or updates [NAME], but was given \"%.80s\"", word);
+    }
+    return bench_updates_match(request->filter, err);
+}
+
+static bool read_request(Request *request, const Arguments *arguments, Error *err) {
+    *request = (Request){
+        .gemm = true, .updates = true, .filter = "", .run = {.tf32 = true, .graphs = true}};
+    const char *device = options_get(arguments, "device");
+    text_copy(request->run.device, sizeof request->run.device, device ? device : "auto");
+    int threads = 0;
+    if (!read_words(request, arguments, err) ||
+        !device_name_settle(request->run.device, "--device", err) ||
+        !options_get_int(&threads, arguments, "threads", 1, MAX_THREADS, err))
+        return false;
+    request->run.threads = threads;
+    if (!threads && !text_starts_with(request->run.device, "cuda")) return true;
+    request->gemm = false;
+    return request->updates || bad_input(err, "bench gemm runs on one thread of the CPU; --threads "
+                                              "and a GPU are for bench updates");
+}
 
 bool command_bench(int argc, char **argv, Error *err) {
     Arguments arguments;
     if (!options_parse(&arguments, &bench_command, argc, argv, err)) return false;
     if (arguments.answered) return true;
-    if (arguments.count)
-        return bad_input(err, "bench takes no arguments, but was given \"%.80s\"",
-                         arguments.items[0].value);
-    return bench_gemm(err);
+    Request request;
+    if (!read_request(&request, &arguments, err) || (request.gemm && !bench_gemm(err)))
+        return false;
+    if (request.gemm && request.updates) printf("\n");
+    return !request.updates || bench_updates(&request.run, request.filter, err);
 }

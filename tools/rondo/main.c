@@ -18,6 +18,7 @@ static const Subcommand subcommands[] = {
     {"presets", "list the presets, or print one", command_presets},
     {"settings", "list every setting, with its default and range", command_settings},
     {"bench", "measure this machine's speed", command_bench},
+    {"selftest", "check a GPU's results against the CPU's", command_selftest},
 };
 
 static void list_subcommands(Buffer *out) {

@@ -75,7 +75,7 @@ static double json_figure(const char *words, const char *key) {
 }
 
 TEST(every_command_has_help_and_a_version) {
-    const char *commands[] = {"", "train", "eval", "presets", "bench"};
+    const char *commands[] = {"", "train", "eval", "presets", "bench", "selftest"};
     for (int i = 0; i < COUNT_OF(commands); i++) {
         char words[64];
         text_format(words, sizeof words, "%s --help", commands[i]);
@@ -93,7 +93,12 @@ TEST(bad_usage_is_one_line) {
     assert_says("trian", EXIT_BAD_INPUT, "did you mean train?");
     assert_says("--verison", EXIT_BAD_INPUT, "did you mean --version?");
     assert_says("train --local-actors 2", EXIT_BAD_INPUT, "unknown option --local-actors");
-    assert_says("bench gemm", EXIT_BAD_INPUT, "no arguments");
+    assert_says("bench gem", EXIT_BAD_INPUT, "gemm or updates");
+    assert_says("bench gemm --threads 2", EXIT_BAD_INPUT, "one thread of the CPU");
+    assert_says("bench updates snaek", EXIT_BAD_INPUT, "did you mean snake?");
+    assert_says("bench updates --device gpu", EXIT_BAD_INPUT, "--device must be");
+    assert_says("selftest --device cpu", EXIT_BAD_INPUT, "cuda or cuda:N");
+    assert_says("selftest cuda:1", EXIT_BAD_INPUT, "--device");
     assert_says("presets snak", EXIT_BAD_INPUT, "did you mean snake?");
     assert_says("presets a b", EXIT_BAD_INPUT, "one name");
     assert_says("presets >/dev/full", EXIT_FAILED, "cannot write to standard output");

@@ -1,0 +1,27 @@
+// Every algorithm and every kind of layer needs a row here, and nothing else, to be checked on a
+// GPU. Keep a row small, and let all that can change from update to update do so.
+#include "tools/selftest/updates.h"
+#include "tools/workload/synthetic.h"
+
+// Twelve rounds of 24 steps.
+#define ROUNDS "run.shards=2 run.envs=3 run.rollout=4 run.steps=288 "
+
+// The replay fills and then wraps, the rate falls, and the target is copied within rounds.
+#define DQN                                                                    \
+    ROUNDS "algo.name=dqn replay.start=48 replay.capacity=150 algo.updates=2 " \
+           "algo.target_every=3 algo.lr=0.002 algo.lr_end=0.0001 algo.lr_schedule=linear "
+
+#define PIXELS \
+    { .name = "pixels", .type = FIELD_U8, .rank = 2, .shape = {3, 3}, .history = 3, .high = 255 }
+
+const Workload update_checks[] = {
+    {"dqn", DQN "algo.batch=32 algo.double=false algo.loss=mse algo.clip_norm=0 net.hidden=24,16",
+     PLAIN_SPACES(11, 3)},
+    {"dqn: double, masks, histories",
+     DQN "algo.batch=19 algo.n_step=3 algo.clip_norm=0.5 net.hidden=21 net.activation=tanh",
+     {.agents = 2,
+      .field_count = 2,
+      .fields = {PIXELS, FLOATS(2)},
+      .actions = {.count = 1, .choices = {5}, .masked = true}}},
+    {0},
+};
