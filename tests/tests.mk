@@ -1,8 +1,12 @@
 # Each tests/**/test_*.c is a program. Those under tests/unit/PART link only what PART may use.
 
-TEST_SOURCES := $(sort $(shell find tests -name 'test_*.c'))
-TESTS ?= $(TEST_SOURCES:%.c=%)
-TEST_PROGRAMS := $(addprefix $(BUILD)/,$(TESTS))
+include tests/cuda/cuda_tests.mk
+
+TEST_SOURCES := $(sort $(shell find tests -name 'test_*.c' -not -path 'tests/cuda/*'))
+TESTS ?= $(CUDA_TESTS) $(TEST_SOURCES:%.c=%)
+SKIPPED_TESTS := $(if $(CUDA_TESTS_SKIPPED),$(filter tests/cuda/%,$(TESTS)))
+TEST_PROGRAMS := $(patsubst $(BUILD)/tests/cuda/%,$(EMULATED)/tests/%,\
+    $(addprefix $(BUILD)/,$(filter-out $(SKIPPED_TESTS),$(TESTS))))
 TEST_LIBS = $(shell $(PKG_CONFIG) --libs cmocka) $(LIBS)
 
 .PHONY: test test-programs run-tests
@@ -14,6 +18,7 @@ test:
 test-programs: all $(TEST_PROGRAMS)
 
 run-tests: test-programs
+	@$(if $(SKIPPED_TESTS),echo "The CUDA tests are skipped: $(CUDA_TESTS_SKIPPED)")
 	@sh tests/run.sh $(BUILD) $(TEST_PROGRAMS)
 
 $(BUILD)/lib/support.a: $(call objects,tests/support)

@@ -1,0 +1,46 @@
+// How tests steer and watch the emulated CUDA library. A program from tests/cuda/test_*.c is linked
+// to it, so these act on the very library that the back end's dlopen finds.
+//
+// Other programs get the settings from the environment, under the names given below. With
+// EMULATED_CUDA_COUNTS=FILE, each that used the card adds its counts to FILE as a line of JSON.
+#pragma once
+
+#include "common/base/portable.h"
+
+C_API_BEGIN
+
+// When queued work runs. The last two run nothing until the host waits, and then keep taking the
+// oldest or the newest operation that is free to run, from any stream.
+typedef enum { ORDER_EAGER, ORDER_OLDEST, ORDER_NEWEST, ORDER_COUNT } StreamOrder;
+
+typedef struct {
+    StreamOrder order;      // EMULATED_CUDA_ORDER: eager, oldest or newest (the default)
+    size_t memory;          // EMULATED_CUDA_MEMORY: bytes free on an empty card; 4 GiB, at most 16
+    int driver_version;     // EMULATED_CUDA_DRIVER: 13000 is CUDA 13.0, and 0 is no driver
+    int cards;              // EMULATED_CUDA_CARDS: 1
+    int compute_capability; // EMULATED_CUDA_CAPABILITY: 86 is 8.6
+} EmulatorSettings;
+
+// Of the host's calls. So a kernel in a graph counts once, when it is captured.
+typedef struct {
+    int64_t graph_launches, kernel_launches, cublas_calls, copies;
+    int64_t allocations; // of memory, streams, events, graphs and handles
+    int64_t host_waits;  // calls that block until work is done, even if there is none
+    int64_t faults;      // broken rules; each is also described on standard error
+} EmulatorCounts;
+
+#pragma GCC visibility push(default)
+
+const char *emulator_order_name(StreamOrder order);
+
+EmulatorSettings *emulator_settings(void); // may be changed between any two calls
+EmulatorCounts emulator_counts(void);
+int64_t emulator_live_objects(void);    // allocated and not yet freed
+const char *emulator_first_fault(void); // or ""
+
+// Goes back to the environment's settings, zeroes the counts, and forgets faults and queued work.
+void emulator_reset(void);
+
+#pragma GCC visibility pop
+
+C_API_END
