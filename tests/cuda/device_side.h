@@ -12,9 +12,12 @@
 #include <utility>
 
 #include <cuda_runtime.h>
-#include <device_launch_parameters.h>
 
 #include "tests/cuda/emulator/kernel_calls.h"
+
+// Constant for any one thread. Since they are plain constants, reading them is not checked.
+extern const uint3 threadIdx, blockIdx, blockDim, gridDim;
+constexpr int warpSize = 32;
 
 // One block runs at a time, so blocks can take turns with one variable.
 #undef __shared__

@@ -15,11 +15,7 @@
 #include "tests/cuda/emulator/memory.h"
 #include "tests/cuda/emulator/streams.h"
 
-extern "C" {
-uint3 threadIdx, blockIdx;
-dim3 blockDim, gridDim;
-int warpSize = 32;
-}
+uint3 threadIdx, blockIdx, blockDim, gridDim;
 
 namespace emulator {
 
@@ -49,7 +45,7 @@ KernelCall call;
 unsigned block_threads, threads_started;
 uint3 next_index;
 
-void advance(uint3 &index, dim3 size) {
+void advance(uint3 &index, uint3 size) {
     if (++index.x < size.x) return;
     index.x = 0;
     if (++index.y < size.y) return;

@@ -116,7 +116,7 @@ Whereabouts describe_address(const void *address) {
     Whereabouts where;
     Side side = side_of(address);
     const char *kind = side == Side::device ? "device" : side == Side::pinned ? "pinned" : "host";
-    if (auto *before = allocation_before(address))
+    if (auto *before = allocation_before((const char *)address + GAP / 2)) // or just after
         (void)snprintf(where.text, sizeof where.text, "offset %td of %zu bytes of %s memory",
                        (const char *)address - before->first, before->second, kind);
     else
