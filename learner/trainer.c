@@ -123,6 +123,7 @@ Trainer *trainer_new(const Algorithm *algorithm, const void *config, const RunSh
     trainer->shape = shape;
     trainer->device = trainer->state.device = device;
     if (set_up(trainer, config, spaces, err)) return trainer;
+    (void)device->check(device, err); // a device that has failed also refuses memory
     trainer_free(trainer);
     return NULL;
 }
