@@ -9,8 +9,10 @@ VENV=build/lint/venv
 
 layout() { clang-format --dry-run --Werror "$@"; }
 
+# tidy TARGET FILE...: the target of the Makefile prints the compiler's flags.
 tidy() {
-    flags=$(make -s BUILD=build/lint compile-flags) || return
+    flags=$(make -s BUILD=build/lint "$1") || return
+    shift
     # The analyzer is most of the cost, so its search is kept short. It skips tests, where it
     # cannot see that a failed assertion ends the case.
     flags="$flags -Xclang -analyzer-config -Xclang max-nodes=20000"
@@ -47,9 +49,19 @@ cd "$(dirname "$0")/.."
 if [ $# = 0 ]; then files=$(git ls-files); else files=$(realpath -es --relative-to=. "$@"); fi
 failed=''
 
-check "$(matching '\.(c|h|cu|cuh)$')" layout
-check "$(matching '\.(c|h|cu|cuh)$')" sh tools/check-includes.sh
-check "$(matching '\.c$')" tidy
+check "$(matching '\.(c|h|cu|cuh|cpp)$')" layout
+check "$(matching '\.(c|h|cu|cuh|cpp)$')" sh tools/check-includes.sh
+check "$(matching '\.c$')" tidy compile-flags
+# CUDA sources are analysed as the emulator compiles them, which takes the toolkit's headers.
+if [ -n "$(matching '\.(cu|cpp)$')" ]; then
+    skipped=$(make -s cuda-tests-skipped)
+    if [ -z "$skipped" ]; then
+        check "$(matching '\.cpp$')" tidy emulator-flags
+        check "$(matching '\.cu$')" tidy device-side-flags
+    else
+        echo "The CUDA sources are not analysed: $skipped"
+    fi
+fi
 check "$(matching '\.sh$|^\.ci/run$')" shellcheck
 check "$(matching '\.py$')" python_tool ruff check --quiet
 check "$(matching '\.py$')" python_tool ruff format --quiet --diff

@@ -40,8 +40,16 @@ $(EMULATED_LIBRARY): $(EMULATOR_OBJECTS) $(CUDA_C_SOURCES:%=$(BUILD)/obj/nvcc/%.
 $(EMULATED_PROGRAMS): $(EMULATED)/%: $(BUILD)/%
 	@mkdir -p $(@D) && ln -f $< $@
 
-.PHONY: emulated
+.PHONY: emulated cuda-tests-skipped emulator-flags device-side-flags
 emulated: $(EMULATED_LIBRARY) $(EMULATED_PROGRAMS)
+
+# For .ci/run and tools/lint.sh. The first prints why, or an empty line.
+cuda-tests-skipped:
+	@echo $(CUDA_TESTS_SKIPPED)
+emulator-flags:
+	@echo $(EMULATOR_FLAGS)
+device-side-flags:
+	@echo $(EMULATOR_FLAGS) $(DEVICE_SIDE)
 
 # With this copy of process.c, the programs that a test starts are the emulated ones.
 $(BUILD)/obj/emulated/process.o: tests/support/process.c

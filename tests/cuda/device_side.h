@@ -19,6 +19,8 @@
 extern const uint3 threadIdx, blockIdx, blockDim, gridDim;
 constexpr int warpSize = 32;
 
+// NOLINTBEGIN(bugprone-reserved-identifier): these names are CUDA's
+
 // One block runs at a time, so blocks can take turns with one variable.
 #undef __shared__
 #define __shared__ static
@@ -49,6 +51,8 @@ template <class T> T __shfl_down_sync(unsigned mask, T value, unsigned delta) {
 template <class T> T __shfl_xor_sync(unsigned mask, T value, int flipped) {
     return __shfl_sync(mask, value, emulator::lane() ^ flipped);
 }
+
+// NOLINTEND(bugprone-reserved-identifier)
 
 namespace emulator {
 

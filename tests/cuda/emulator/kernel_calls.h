@@ -14,7 +14,7 @@ struct KernelCall {
     const char *type; // mangled, for messages
 };
 
-cudaError_t queue_kernel(const KernelCall &call, dim3 grid, dim3 block, size_t dynamic_shared,
+cudaError_t queue_kernel(const KernelCall &kernel, dim3 grid, dim3 block, size_t dynamic_shared,
                          cudaStream_t stream);
 
 void block_barrier();
