@@ -80,6 +80,7 @@ struct Device {
     // upload. The host may change those bytes once a later mark is reached.
     const void *(*upload)(Device *device, const void *host, size_t bytes);
     // Copies to and from any host memory, and waits. These do not wait for earlier operations.
+    // What was read counts only if `check` holds afterwards.
     void (*write)(Device *device, void *to, const void *host, size_t bytes);
     void (*read)(Device *device, void *host, const void *from, size_t bytes);
 
