@@ -223,8 +223,9 @@ TEST(only_what_cannot_change_a_result_is_adjustable) {
     for (const Binding *table = bindings.items; table < bindings.items + bindings.count; table++)
         for (const Setting *row = table->table; row->name; row++)
             if (row->adjustable) buffer_print(&names, "%s.%s ", table->section, row->name);
-    assert_string_equal(names.data, "run.steps run.threads run.actor_timeout run.env_timeout "
-                                    "run.log_rounds eval.envs ");
+    assert_string_equal(names.data,
+                        "run.steps run.graphs run.threads run.actor_timeout run.env_timeout "
+                        "run.log_rounds eval.envs ");
     buffer_free(&names);
 }
 
