@@ -17,6 +17,7 @@ build | libjansson-dev      | has_library jansson
 build | libxxhash-dev       | has_library libxxhash
 test  | libcmocka-dev       | has_library cmocka
 test  | libopenblas-dev     | has_library openblas
+test  | g++                 | command -v g++
 gpu   | g++                 | command -v "${CXX:-g++}"
 dist  | patchelf            | command -v patchelf
 dist  | binutils            | command -v strip && command -v objdump

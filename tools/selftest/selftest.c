@@ -53,7 +53,7 @@ static Label judge(Table *table, Row row, TrialName name, const Outcome *outcome
     Label cell = {"same"};
     table->compared++;
     if (difference.size <= limit) {
-        if (limit > 0) text_format(cell.text, sizeof cell.text, "%.0e", difference.size);
+        if (difference.size > 0) text_format(cell.text, sizeof cell.text, "%.0e", difference.size);
         return cell;
     }
     table->failed++;
