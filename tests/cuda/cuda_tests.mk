@@ -26,11 +26,11 @@ LINK_EMULATED = @mkdir -p $(@D) && echo "LINK $@" && $(EMULATOR_CXX) -pthread -o
 # These are linked first, so that they keep their own unchecked copies of shared inline functions.
 EMULATOR_OBJECTS := $(patsubst %,$(BUILD)/obj/emulated/%.o,$(wildcard tests/cuda/emulator/*.cpp))
 
-$(BUILD)/obj/emulated/%.cpp.o: %.cpp
+$(BUILD)/obj/emulated/%.cpp.o: %.cpp $(CUDA_STAMP)
 	$(call COMPILE_EMULATED,$<) -fopenmp-simd $<
-$(BUILD)/obj/emulated/%.cu.o: %.cu
+$(BUILD)/obj/emulated/%.cu.o: %.cu $(CUDA_STAMP)
 	$(call COMPILE_EMULATED,$<) $(DEVICE_SIDE) $(INSTRUMENT) $<
-$(BUILD)/obj/emulated/%.h.o: $(BUILD)/gen/%.cu
+$(BUILD)/obj/emulated/%.h.o: $(BUILD)/gen/%.cu $(CUDA_STAMP)
 	$(call COMPILE_EMULATED,$*.h) $(DEVICE_SIDE) $(INSTRUMENT) $<
 
 $(EMULATED_LIBRARY): $(EMULATOR_OBJECTS) $(CUDA_C_SOURCES:%=$(BUILD)/obj/nvcc/%.o) \
@@ -41,7 +41,8 @@ $(EMULATED_PROGRAMS): $(EMULATED)/%: $(BUILD)/%
 	@mkdir -p $(@D) && ln -f $< $@
 
 .PHONY: emulated cuda-tests-skipped emulator-flags device-side-flags
-emulated: $(EMULATED_LIBRARY) $(EMULATED_PROGRAMS)
+emulated: $(if $(CUDA_TESTS_SKIPPED),,$(EMULATED_LIBRARY) $(EMULATED_PROGRAMS))
+	@$(if $(CUDA_TESTS_SKIPPED),$(error there is no emulated build: $(CUDA_TESTS_SKIPPED)))
 
 # For .ci/run and tools/lint.sh. The first prints why, or an empty line.
 cuda-tests-skipped:

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tests/cuda/emulator/kernels.h"
 #include "tests/cuda/faults/bench.cuh"
 
 enum { THREADS = 96 };
@@ -105,6 +106,15 @@ FAULT_TEST(an_index_past_a_shared_array) {
 FAULT_TEST(blocks_that_add_to_one_place) {
     OK(launch(add, 1 + planted, 1, bench.main, bench.device(1), bench.device(1)));
     bench.expect(planted, "a race");
+}
+
+FAULT_TEST(a_race_after_billions_of_threads) {
+    float *sum = bench.device(64), *x = bench.device(64);
+    emulator::running.phase = UINT32_MAX / 2;
+    OK(launch(fill, 1, 64, bench.main, sum, 64, 0));
+    OK(launch(add, 1 + planted, 64, bench.main, sum, x));
+    bench.expect(planted, "a race");
+    assert_in_range(emulator::running.phase, 1, 1000); // the stamps began again
 }
 
 static __global__ void mark_bytes(uint8_t *x, int threads_per_byte) {
@@ -217,6 +227,7 @@ int main() {
         cmocka_unit_test(shared_memory_left_by_another_block),
         cmocka_unit_test(an_index_past_a_shared_array),
         cmocka_unit_test(blocks_that_add_to_one_place),
+        cmocka_unit_test(a_race_after_billions_of_threads),
         cmocka_unit_test(threads_that_write_one_byte),
         cmocka_unit_test(a_write_to_what_other_threads_read),
         cmocka_unit_test(a_misaligned_vector),
