@@ -73,5 +73,5 @@ $(CUDA_LIBRARY): $(CUDA_OBJECTS)
 	    -Wl,--exclude-libs=ALL,--no-undefined,--enable-new-dtags,-rpath=$(CUDA_LIB)
 
 .PHONY: cuda cuda-toolkit
-all cuda: $(CUDA_LIBRARY)
+cuda: $(CUDA_LIBRARY)
 endif
