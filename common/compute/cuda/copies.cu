@@ -19,10 +19,10 @@ const void *card_upload(Device *device, const void *host, size_t bytes) {
     CHECK(bytes <= DEVICE_UPLOAD_BYTES && !card->recording);
     const Landing *last = &card->landings[card->latest_landing];
     const Landing *next = &card->landings[card->latest_landing ^= 1];
-    (void)(card_enter(card) && TRY(card, cudaEventRecord(last->consumed, card->compute)) &&
-           TRY(card, cudaStreamWaitEvent(card->uploads, next->consumed, 0)) &&
+    (void)(card_enter(card) && TRY(card, cudaStreamWaitEvent(card->uploads, next->consumed, 0)) &&
            queue_copy(card, card->uploads, next->memory, host, bytes) &&
            TRY(card, cudaEventRecord(next->filled, card->uploads)) &&
+           TRY(card, cudaEventRecord(last->consumed, card->compute)) &&
            TRY(card, cudaStreamWaitEvent(card->compute, next->filled, 0)));
     return next->memory;
 }
