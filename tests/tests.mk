@@ -19,7 +19,7 @@ test-programs: all $(TEST_PROGRAMS)
 
 run-tests: test-programs
 	@$(if $(SKIPPED_TESTS),echo "The CUDA tests are skipped: $(CUDA_TESTS_SKIPPED)")
-	@sh tests/run.sh $(BUILD) $(TEST_PROGRAMS)
+	@$(if $(TEST_PROGRAMS),sh tests/run.sh $(BUILD) $(TEST_PROGRAMS))
 
 $(BUILD)/lib/support.a: $(call objects,tests/support)
 $(BUILD)/obj/tests/%.o: CPPFLAGS += -DBUILD_DIR='"$(abspath $(BUILD))"' -DSOURCE_DIR='"$(CURDIR)"'

@@ -34,8 +34,8 @@ int64_t number_from(const char *name, int64_t otherwise, int64_t most) {
 StreamOrder order_from(const char *name) {
     const char *text = getenv(name);
     if (!text) return ORDER_NEWEST;
-    for (StreamOrder order : {ORDER_EAGER, ORDER_OLDEST, ORDER_NEWEST})
-        if (strcmp(text, emulator_order_name(order)) == 0) return order;
+    for (int order = 0; order < ORDER_COUNT; order++)
+        if (strcmp(text, emulator_order_name((StreamOrder)order)) == 0) return (StreamOrder)order;
     refuse_variable(name);
 }
 
@@ -132,7 +132,8 @@ cudaError_t remember(cudaError_t status) {
 using namespace emulator;
 
 const char *emulator_order_name(StreamOrder order) {
-    return order == ORDER_EAGER ? "eager" : order == ORDER_OLDEST ? "oldest" : "newest";
+    const char *const names[ORDER_COUNT] = {"eager", "oldest", "newest", "lagging", "leading"};
+    return names[order];
 }
 
 EmulatorSettings *emulator_settings() { return &settings; }

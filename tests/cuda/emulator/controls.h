@@ -9,15 +9,22 @@
 
 C_API_BEGIN
 
-// When queued work runs. The last two run nothing until the host waits, and then keep taking the
-// oldest or the newest operation that is free to run, from any stream.
-typedef enum { ORDER_EAGER, ORDER_OLDEST, ORDER_NEWEST, ORDER_COUNT } StreamOrder;
+// When queued work runs. All but the first run nothing until the host waits. They differ in which
+// stream then goes next, of those whose first operation is free to run.
+typedef enum {
+    ORDER_EAGER,
+    ORDER_OLDEST,
+    ORDER_NEWEST,
+    ORDER_LAGGING, // other streams than the awaited one do only what it needs
+    ORDER_LEADING, // they run as far ahead of it as they can
+    ORDER_COUNT,
+} StreamOrder;
 
 typedef struct {
-    StreamOrder order;      // EMULATED_CUDA_ORDER: eager, oldest or newest (the default)
-    size_t memory;          // EMULATED_CUDA_MEMORY: bytes free on an empty card; 4 GiB, at most 16
-    int driver_version;     // EMULATED_CUDA_DRIVER: 13000 is CUDA 13.0, and 0 is no driver
-    int cards;              // EMULATED_CUDA_CARDS: 1
+    StreamOrder order;  // EMULATED_CUDA_ORDER: eager, oldest, newest (default), lagging, leading
+    size_t memory;      // EMULATED_CUDA_MEMORY: bytes free on an empty card; 4 GiB, at most 16
+    int driver_version; // EMULATED_CUDA_DRIVER: 13000 is CUDA 13.0, and 0 is no driver
+    int cards;          // EMULATED_CUDA_CARDS: 1
     int compute_capability; // EMULATED_CUDA_CAPABILITY: 86 is 8.6
 } EmulatorSettings;
 

@@ -141,7 +141,7 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
                                  "cudaGraphLaunch");
         counts.graph_launches++;
         auto run = [schedules = graphExec->schedules] {
-            bool newest = settings.order == ORDER_NEWEST;
+            bool newest = settings.order != ORDER_EAGER && settings.order != ORDER_OLDEST;
             for (const Work &work : newest ? schedules->newest_first : schedules->oldest_first)
                 if (!sticky_error) work();
         };

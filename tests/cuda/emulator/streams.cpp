@@ -1,6 +1,7 @@
 #include "tests/cuda/emulator/streams.h"
 
 #include <chrono>
+#include <map>
 
 #include "tests/cuda/emulator/memory.h"
 
@@ -12,17 +13,23 @@ namespace {
 
 constexpr int POLLS_UNTIL_DONE = 3;
 
-uint64_t operations_given;
+int64_t operations_given;
 
-// There always is one while work is queued, since an operation only waits for older ones.
-cudaStream_t next_to_run() {
-    cudaStream_t best = nullptr;
+bool is_blocked(const Operation &operation) { return operation.after && !operation.after->done; }
+
+int64_t urgency(const Operation &head, cudaStream_t awaited) {
+    if (settings.order == ORDER_LEADING && head.stream == awaited) return 0;
+    return settings.order == ORDER_OLDEST ? -head.number : head.number;
+}
+
+// There always is one while `awaited` has work, since an operation only waits for older ones.
+cudaStream_t next_to_run(cudaStream_t awaited) {
+    cudaStream_t best = awaited;
+    while (is_blocked(*best->queue.front())) best = best->queue.front()->after->stream;
+    if (settings.order == ORDER_LAGGING) return best;
     for (cudaStream_t stream : streams) {
-        if (stream->queue.empty()) continue;
-        const Operation &head = *stream->queue.front();
-        if (head.after && !head.after->done) continue;
-        if (!best ||
-            (head.number > best->queue.front()->number) == (settings.order == ORDER_NEWEST))
+        if (stream->queue.empty() || is_blocked(*stream->queue.front())) continue;
+        if (urgency(*stream->queue.front(), awaited) > urgency(*best->queue.front(), awaited))
             best = stream;
     }
     return best;
@@ -41,7 +48,7 @@ void finish_head(cudaStream_t stream) {
 cudaError_t run_until(const OperationRef &goal) {
     bool opened = false;
     while (goal && !goal->done && !sticky_error) {
-        cudaStream_t stream = next_to_run();
+        cudaStream_t stream = next_to_run(goal->stream);
         if (const Work &work = stream->queue.front()->work) {
             if (!opened) set_device_memory_open(opened = true);
             work();
@@ -71,7 +78,7 @@ cudaError_t check_stream(cudaStream_t stream) {
 cudaError_t submit(cudaStream_t stream, Work work, OperationRef after) {
     if (stream->capture) return capture_work(stream, std::move(work));
     stream->last = std::make_shared<Operation>(
-        Operation{++operations_given, std::move(work), std::move(after)});
+        Operation{stream, ++operations_given, std::move(work), std::move(after)});
     stream->queue.push_back(stream->last);
     if (settings.order == ORDER_EAGER) run_until(stream->last); // a later call reports any fault
     return cudaSuccess;
@@ -91,7 +98,10 @@ cudaError_t poll(const OperationRef &operation) {
 
 cudaError_t wait_for_all_streams() {
     counts.host_waits++;
-    while (cudaStream_t stream = next_to_run()) TRY(run_until(stream->last));
+    std::map<int64_t, OperationRef, std::greater<>> newest_first;
+    for (cudaStream_t stream : streams)
+        if (stream->last) newest_first[stream->last->number] = stream->last;
+    for (const auto &entry : newest_first) TRY(run_until(entry.second));
     return cudaSuccess;
 }
 

@@ -15,7 +15,8 @@ namespace emulator {
 using Work = std::function<void()>;
 
 struct Operation {
-    uint64_t number;                  // in the order given, over all streams
+    cudaStream_t stream;              // good until it is done
+    int64_t number;                   // in the order given, over all streams
     Work work;                        // may be empty
     std::shared_ptr<Operation> after; // besides the operations before it in its stream
     bool done = false;

@@ -14,7 +14,8 @@ extern "C" {
 
 #define OK(call) assert_int_equal((call), 0)
 
-constexpr StreamOrder ALL_ORDERS[] = {ORDER_EAGER, ORDER_OLDEST, ORDER_NEWEST};
+constexpr StreamOrder ALL_ORDERS[] = {ORDER_EAGER, ORDER_OLDEST, ORDER_NEWEST, ORDER_LAGGING,
+                                      ORDER_LEADING};
 
 // A card without faults, two streams, and memory that lasts as long as this does.
 class Bench {

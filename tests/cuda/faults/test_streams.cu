@@ -19,25 +19,27 @@ static void assert_exposed_by(StreamOrder exposing, Program *program, float righ
 static float use_an_upload(Bench &bench, bool planted) {
     float *sum = bench.uploaded({1}), *landing = bench.uploaded({0}), *host = bench.pinned(1);
     *host = 2;
+    OK(cudaEventRecord(bench.event, bench.main)); // an old operation at the head of the queue
     OK(Bench::copy(landing, host, 1, bench.side));
     if (!planted) bench.order(bench.side, bench.main);
     OK(launch(add, 1, 1, bench.main, sum, landing));
     return bench.value_at(sum);
 }
 
-TEST(a_missing_event_wait_before_a_read) { assert_exposed_by(ORDER_NEWEST, use_an_upload, 3); }
+TEST(a_missing_event_wait_before_a_read) { assert_exposed_by(ORDER_LAGGING, use_an_upload, 3); }
 
 static float overwrite_an_input(Bench &bench, bool planted) {
     float *sum = bench.uploaded({1}), *input = bench.uploaded({2});
+    OK(cudaEventRecord(bench.event, bench.side)); // an old operation at the head of the queue
     OK(launch(add, 1, 1, bench.main, sum, input));
     if (!planted) bench.order(bench.main, bench.side);
     OK(launch(fill, 1, 1, bench.side, input, 1, 10));
-    OK(cudaStreamSynchronize(bench.side));
+    bench.order(bench.side, bench.main);
     return bench.value_at(sum);
 }
 
 TEST(a_missing_event_wait_before_a_write) {
-    assert_exposed_by(ORDER_NEWEST, overwrite_an_input, 3);
+    assert_exposed_by(ORDER_LEADING, overwrite_an_input, 3);
 }
 
 static float wait_before_recording(Bench &bench, bool planted) {
