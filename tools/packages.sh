@@ -15,6 +15,11 @@ build | protobuf-c-compiler | command -v protoc-c
 build | libzstd-dev         | has_library libzstd
 build | libjansson-dev      | has_library jansson
 build | libxxhash-dev       | has_library libxxhash
+run   | libzmq5             | can_load libzmq.so.5
+run   | libprotobuf-c1      | can_load libprotobuf-c.so.1
+run   | libzstd1            | can_load libzstd.so.1
+run   | libjansson4         | can_load libjansson.so.4
+run   | libxxhash0          | can_load libxxhash.so.0
 test  | libcmocka-dev       | has_library cmocka
 test  | libopenblas-dev     | has_library openblas
 test  | g++                 | command -v g++
@@ -33,6 +38,7 @@ END
 }
 
 has_library() { "${PKG_CONFIG:-pkg-config}" --exists "$1"; }
+can_load() { /sbin/ldconfig -p | grep -qF "$1 "; }
 
 can_link() {
     # shellcheck disable=SC2048,SC2086 # CC may be several words
