@@ -2,6 +2,12 @@
 
 #include <math.h>
 
+Contest contest_copy(const Contest *contest) {
+    for (int i = 0; i < contest->pending_count; i++) blob_share(contest->pending[i].weights);
+    blob_share(contest->best.weights);
+    return *contest;
+}
+
 void contest_free(Contest *contest) {
     for (int i = 0; i < contest->pending_count; i++) blob_release(&contest->pending[i].weights);
     blob_release(&contest->best.weights);
@@ -9,7 +15,7 @@ void contest_free(Contest *contest) {
 }
 
 void contest_enter(Contest *contest, const Version *version) {
-    CHECK(contest->pending_count < MAX_PENDING_EVALUATIONS);
+    CHECK(contest->pending_count < CONTEST_MAX_PENDING);
     version_replace(&contest->pending[contest->pending_count++], version);
 }
 

@@ -4,14 +4,18 @@
 
 #include "learner/rounds/rounds.h"
 
+// Those being evaluated, and those that wait their turn.
+enum { CONTEST_MAX_PENDING = MAX_PENDING_EVALUATIONS + 2 };
+
 // Starts as {0}.
 typedef struct {
-    Version pending[MAX_PENDING_EVALUATIONS]; // oldest first
+    Version pending[CONTEST_MAX_PENDING]; // oldest first
     int pending_count;
     Version best; // without weights until a version has been scored
     double best_return;
 } Contest;
 
+Contest contest_copy(const Contest *contest); // shares the weights
 void contest_free(Contest *contest);
 void contest_enter(Contest *contest, const Version *version);
 

@@ -111,6 +111,59 @@ bool experiment_load(Experiment *experiment, const Arguments *arguments, Error *
     return ok;
 }
 
+// Resuming ----------------------------------------------------------------------------------------
+
+// What was left to Rondo stays as it was first settled.
+static void inherit(Request *request, const Config *saved) {
+    static const char *const automatic[] = {"run.horizon", "run.log_rounds", "run.device"};
+    Config config = {0};
+    config_merge(&config, saved, request->source ? "run.init" : "");
+    config_merge(&config, &request->config, "");
+    for (int i = 0; i < COUNT_OF(automatic); i++) {
+        const char *given = config_get(&config, automatic[i]);
+        if (!given || strcasecmp(given, "auto") == 0) config_merge(&config, saved, automatic[i]);
+    }
+    config_free(&request->config);
+    request->config = config;
+}
+
+// The environment's own settings are compared when an actor has resolved them.
+static bool check_unchanged(const Experiment *experiment, const Config *saved, Error *err) {
+    Bindings bindings = {0};
+    bindings_add_general(&bindings, NULL);
+    bindings_add_algorithm(&bindings, experiment->algorithm, NULL);
+    Config now = {0};
+    experiment_resolve(&now, experiment, &(Config){0});
+    bool same = true;
+    for (const ConfigEntry *entry = now.entries; same && entry < now.entries + now.count; entry++) {
+        const char *before = config_get(saved, entry->key);
+        same = !before || text_equal(before, entry->value) || text_equal(entry->key, "env.name") ||
+               settings_find(bindings.items, bindings.count, entry->key)->adjustable ||
+               bad_input(err,
+                         "cannot resume with %s=%.200s: the run has %.200s; to change it, start "
+                         "a new run, from this one's policy with run.init",
+                         entry->key, entry->value, before);
+    }
+    config_free(&now);
+    return same;
+}
+
+bool experiment_resume(Experiment *experiment, const Arguments *arguments, const Config *saved,
+                       int64_t rounds_done, Error *err) {
+    *experiment = (Experiment){0};
+    Request request = {0};
+    bool ok = request_read(&request, arguments, err);
+    inherit(&request, saved);
+    ok = ok && read_settings(experiment, &request, err) && count_rounds(experiment, err) &&
+         check_unchanged(experiment, saved, err);
+    config_free(&request.config);
+    return ok && (experiment->rounds >= rounds_done ||
+                  bad_input(err,
+                            "cannot resume with run.steps=%" PRId64 ": the run has taken %" PRId64
+                            " already",
+                            experiment->run.steps, rounds_done * round_steps(&experiment->shape)));
+}
+
 void experiment_free(Experiment *experiment) {
     free(experiment->algorithm_config);
     config_free(&experiment->env);

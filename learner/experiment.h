@@ -12,6 +12,8 @@ typedef struct {
     int64_t threads;   // 0 for one on each core
     int64_t shards, envs, rollout, lag;
     double actor_timeout, env_timeout;
+    double checkpoint_seconds;
+    char init[CONFIG_VALUE_SIZE];
     int64_t log_rounds; // between lines of metrics
 } RunSettings;
 
@@ -36,6 +38,10 @@ typedef struct {
 
 // Reads the plain words of the command line. Free it whether or not this succeeds.
 bool experiment_load(Experiment *experiment, const Arguments *arguments, Error *err);
+// The same for a run that was `saved` after `rounds_done`. Without a preset or a file, the saved
+// settings stand in for one. A change that would make it another run is refused by name.
+bool experiment_resume(Experiment *experiment, const Arguments *arguments, const Config *saved,
+                       int64_t rounds_done, Error *err);
 void experiment_free(Experiment *experiment);
 
 // Every setting, resolved: what config.ini holds. `env` is the description's.

@@ -14,13 +14,11 @@ static bool read_options(RunOptions *options, const Arguments *arguments, Error 
 static bool learn(const Arguments *arguments, Error *err) {
     RunOptions options;
     if (!read_options(&options, arguments, err) || !signals_catch(-1, err)) return false;
-    Experiment experiment;
+    Experiment experiment = {0};
     Run run = {.experiment = &experiment};
-    bool done = experiment_load(&experiment, arguments, err) && run_start(&run, &options, err) &&
-                run_train(&run, err);
+    bool done = run_start(&run, &options, arguments, err) && run_train(&run, err);
     run_close(&run);
     console_finish();
-    experiment_free(&experiment);
     return done;
 }
 

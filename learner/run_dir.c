@@ -32,24 +32,28 @@ static bool check_writable(const char *path, Error *err) {
                      place.text, strerror(errno));
 }
 
-static bool check_unused(const RunDir *dir, Error *err) {
+bool run_dir_check_unused(const RunDir *dir, Error *err) {
     static const char *const signs[] = {"config.ini",    "policy.safetensors", "best.safetensors",
                                         "metrics.jsonl", "evaluations.jsonl",  "summary.json"};
     for (int i = 0; i < COUNT_OF(signs); i++)
         if (file_exists(run_dir_file(dir, signs[i]).text))
-            return bad_input(err, "%.800s already holds a run (its %s); name another --run-dir",
+            return bad_input(err,
+                             "%.800s already holds a run (its %s), with no checkpoint to resume; "
+                             "name another --run-dir",
                              dir->path.text, signs[i]);
     return true;
 }
 
 // The lock is on the directory itself, so it leaves no file and ends with the process.
-static bool take(RunDir *dir, Error *err) {
+static bool take(RunDir *dir, bool may_resume, Error *err) {
     const char *path = dir->path.text;
     dir->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (dir->lock < 0) return bad_input(err, "cannot open %.800s: %s", path, strerror(errno));
     dir->locked = true;
     if (flock(dir->lock, LOCK_EX | LOCK_NB) == 0) {
-        if (check_unused(dir, err)) return true;
+        if ((may_resume && directory_exists(run_dir_file(dir, "checkpoint").text)) ||
+            run_dir_check_unused(dir, err))
+            return true;
     } else if (errno == EWOULDBLOCK) {
         error_set(err, EXIT_BAD_INPUT, "another learner is using %.800s; name another --run-dir",
                   path);
@@ -64,7 +68,7 @@ bool run_dir_reserve(RunDir *dir, const char *given, Error *err) {
     if (!given) return check_writable(RUNS, err);
     if (!given[0] || !text_copy(dir->path.text, sizeof dir->path.text, given))
         return bad_input(err, "--run-dir must have 1 to %d bytes", PATH_MAX - 1);
-    return check_writable(given, err) && (!directory_exists(given) || take(dir, err));
+    return check_writable(given, err) && (!directory_exists(given) || take(dir, true, err));
 }
 
 // Gaps are not filled, so that a higher number is always a later run.
@@ -100,7 +104,7 @@ bool run_dir_create(RunDir *dir, const char *name, Error *err) {
     if (dir->locked) return true;
     bool made =
         dir->path.text[0] ? directory_make(dir->path.text, err) : make_numbered(dir, name, err);
-    return made && take(dir, err);
+    return made && take(dir, false, err);
 }
 
 void run_dir_close(RunDir *dir) {

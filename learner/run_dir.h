@@ -14,6 +14,9 @@ typedef struct {
 // is refused later leaves no trace. `given` may be NULL.
 bool run_dir_reserve(RunDir *dir, const char *given, Error *err);
 
+// For a directory with no checkpoint: refuses it if a run has left files there.
+bool run_dir_check_unused(const RunDir *dir, Error *err);
+
 // Makes and locks the directory, if that is still to do: the given one, or a new runs/NAME-N.
 bool run_dir_create(RunDir *dir, const char *name, Error *err);
 void run_dir_close(RunDir *dir);

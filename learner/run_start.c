@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "common/base/host.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "learner/device_choice.h"
@@ -24,6 +25,7 @@ static bool listen_for_actors(Run *run, const RunOptions *options, Error *err) {
     run->hub = hub_open(&(HubSetup){.endpoint = options->endpoint,
                                     .actor_timeout = experiment->run.actor_timeout,
                                     .expected_actors = options->local_actors,
+                                    .resumed = run->resume.found ? &run->resume.description : NULL,
                                     .briefing = &briefing},
                         err);
     if (run->hub && options->local_actors == 0) say_actor_command(hub_address(run->hub));
@@ -54,17 +56,73 @@ static bool open_device(Run *run, Error *err) {
     return run->device != NULL;
 }
 
+static bool load_experiment(Run *run, const Arguments *arguments, Error *err) {
+    Resume *resume = &run->resume;
+    if (run->dir.locked && !resume_find(resume, run->dir.path.text, err)) return false;
+    if (!resume->found)
+        return (!run->dir.locked || run_dir_check_unused(&run->dir, err)) &&
+               experiment_load(run->experiment, arguments, err);
+    return experiment_resume(run->experiment, arguments, &resume->snapshot.settings,
+                             versions_newest(&resume->snapshot.versions)->number, err);
+}
+
+static bool adopt_policy(Run *run, const char *path, Error *err) {
+    PolicyFile file;
+    Path best = path_join(path, "best.safetensors"), latest = path_join(path, "policy.safetensors");
+    if (directory_exists(path)) path = file_exists(best.text) ? best.text : latest.text;
+    if (!policy_file_read(&file, path, err)) return failure_in(err, "run.init");
+    bool adopted = trainer_adopt(run->trainer, &file.spec, file.weights, err);
+    policy_file_free(&file);
+    return adopted || bad_input(err, "run.init: %s does not fit this run: %s", path, err->text);
+}
+
+static bool begin_anew(Run *run, Error *err) {
+    const char *policy = run->experiment->run.init;
+    RoundResult first;
+    if ((policy[0] && !adopt_policy(run, policy, err)) ||
+        !trainer_current(run->trainer, &first, err))
+        return false;
+    run_adopt(run, &first);
+    run->saved_version = -1;
+    return true;
+}
+
+static bool restore(Run *run, Error *err) {
+    const RunShape *shape = &run->experiment->shape;
+    if (!resume_restore(&run->resume, run->trainer, shape, err)) return false;
+    const Snapshot *snapshot = &run->resume.snapshot;
+    for (int i = 0; i < snapshot->versions.count; i++)
+        versions_add(&run->versions, &snapshot->versions.items[i], shape->lag);
+    for (int i = 0; i < shape->shards; i++) run->states[i] = blob_share(snapshot->states[i]);
+    run->contest = contest_copy(&snapshot->contest);
+    run->saved_version = run_version(run)->number;
+    run->saved_at = host_seconds();
+    return true;
+}
+
 static bool make_trainer(Run *run, Error *err) {
     Experiment *experiment = run->experiment;
     run->device_reason = device_choose(&run->device, experiment, &run->description->spaces);
     run->trainer = trainer_new(experiment->algorithm, experiment->algorithm_config,
                                &experiment->shape, &run->description->spaces, run->device, err);
-    RoundResult first;
-    if (!run->trainer || !trainer_current(run->trainer, &first, err)) return false;
-    run_adopt(run, &first);
+    run->states = NEW_ARRAY(Blob *, experiment->shape.shards);
     run->deliveries = NEW_ARRAY(Delivery, TRAINER_QUEUE * experiment->shape.shards);
     run->segments = NEW_ARRAY(Segment, TRAINER_QUEUE * experiment->shape.shards);
-    return true;
+    return run->trainer && (run->resume.found ? restore(run, err) : begin_anew(run, err));
+}
+
+// A new run saves before it writes anything else, so whenever it is killed, it can be resumed.
+static bool open_vault(Run *run, Error *err) {
+    Resume *resume = &run->resume;
+    Kept resumed;
+    if (!run_dir_create(&run->dir, run->experiment->name, err) ||
+        (!resume->found && !vault_open(&resume->vault, run->dir.path.text, err)) ||
+        !resume_commit(resume, &resumed, err))
+        return false;
+    run->saver =
+        saver_new(&resume->vault, run->dir.path.text, trainer_replay(run->trainer), &resumed);
+    run_start_save(run);
+    return saver_finish(run->saver, err);
 }
 
 static bool write_settings(const Run *run, Error *err) {
@@ -85,53 +143,22 @@ static bool write_settings(const Run *run, Error *err) {
 
 static bool open_files(Run *run, Error *err) {
     const Experiment *experiment = run->experiment;
-    if (!run_dir_create(&run->dir, experiment->name, err) || !write_settings(run, err))
-        return false;
+    if (!write_settings(run, err)) return false;
     const PolicySpec *policy = trainer_policy(run->trainer);
     const Config *env = &run->description->env;
     run->latest_file =
         shelf_at(run_dir_file(&run->dir, "policy.safetensors"), policy, env, &experiment->shape);
     run->best_file =
         shelf_at(run_dir_file(&run->dir, "best.safetensors"), policy, env, &experiment->shape);
-    run->report = report_open(&(ReportSetup){.directory = run->dir.path.text,
+    run->shelved_version = shelf_find_version(&run->latest_file);
+    run->report = report_open(&(ReportSetup){.resumed = &run->resume.snapshot.ledger,
+                                             .directory = run->dir.path.text,
                                              .experiment = experiment,
                                              .spaces = &run->description->spaces,
                                              .head = policy->head,
                                              .device = run->device},
                               err);
     return run->report != NULL;
-}
-
-static void say_memory(const Run *run, double traffic_bytes) {
-    double device = (double)trainer_memory(run->trainer, MEMORY_DEVICE);
-    double host = (double)trainer_memory(run->trainer, MEMORY_SHARED);
-    Label traffic = label_bytes(traffic_bytes);
-    if (run->device->is_host) {
-        console_say("memory: %s for training, up to %s for segments",
-                    label_bytes(device + host).text, traffic.text);
-        return;
-    }
-    console_say("memory: %s on the device; on the host %s for training, up to %s for segments",
-                label_bytes(device).text, label_bytes(host).text, traffic.text);
-    if (trainer_replay_memory(run->trainer) == MEMORY_SHARED)
-        console_say("the replay does not fit on the device and lives in pinned host memory, which "
-                    "is slower to sample; a lower replay.capacity would fit");
-}
-
-static void introduce(const Run *run, double traffic_bytes) {
-    const Experiment *experiment = run->experiment;
-    const RunShape *shape = &experiment->shape;
-    console_say("%s: %s on %s for %s steps, in rounds of %d x %d environments x %d steps",
-                run->dir.path.text, experiment->algorithm->name,
-                config_get(&run->description->env, "env.name"),
-                label_count((double)(experiment->rounds * round_steps(shape))).text, shape->shards,
-                shape->envs, shape->rollout);
-    console_say("%s weights on %s (%s)",
-                label_count((double)policy_weight_count(trainer_policy(run->trainer))).text,
-                run->device->name, run->device->details);
-    if (run->device_reason.text[0])
-        console_say("run.device=auto chose %s: %s", run->device->name, run->device_reason.text);
-    say_memory(run, traffic_bytes);
 }
 
 static void start_rounds(Run *run) {
@@ -145,25 +172,30 @@ static void start_rounds(Run *run) {
                     .eval_max_steps = experiment->eval.max_steps,
                     .policy = *trainer_policy(run->trainer)};
     RoundsSetup setup = {.shape = experiment->shape,
+                         .first_round = run_version(run)->number,
+                         .states = run->states,
                          .end_round = experiment->rounds,
                          .episodes = (int)experiment->eval.episodes};
-    hub_start(run->hub, &plan, setup, &run->version, 1);
+    hub_start(run->hub, &plan, setup, run->versions.items, run->versions.count);
 }
 
-bool run_start(Run *run, const RunOptions *options, Error *err) {
+bool run_start(Run *run, const RunOptions *options, const Arguments *arguments, Error *err) {
     double traffic_bytes;
-    if (!run_dir_reserve(&run->dir, options->directory, err) || !open_device(run, err) ||
+    if (!run_dir_reserve(&run->dir, options->directory, err) ||
+        !load_experiment(run, arguments, err) || !open_device(run, err) ||
         !listen_for_actors(run, options, err) || !await_description(run, err) ||
         !measure_traffic(run, &traffic_bytes, err) || !make_trainer(run, err) ||
-        !open_files(run, err))
+        !open_vault(run, err) || !open_files(run, err))
         return false;
-    introduce(run, traffic_bytes);
+    run_introduce(run, options, arguments, traffic_bytes);
+    snapshot_free(&run->resume.snapshot);
     start_rounds(run);
     return true;
 }
 
 void run_close(Run *run) {
     report_close(run->report);
+    saver_free(run->saver);
     trainer_free(run->trainer);
     if (run->device) run->device->close(run->device);
     hub_close(run->hub, run->finished);
@@ -171,7 +203,13 @@ void run_close(Run *run) {
         blob_release(&run->deliveries[i].bytes);
     free(run->deliveries);
     free(run->segments);
-    blob_release(&run->version.weights);
+    for (int i = 0; run->states && i < run->experiment->shape.shards; i++)
+        blob_release(&run->states[i]);
+    free(run->states);
+    versions_free(&run->versions);
     contest_free(&run->contest);
+    resume_free(&run->resume);
+    buffer_free(&run->resume_command);
     run_dir_close(&run->dir);
+    experiment_free(run->experiment);
 }

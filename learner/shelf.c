@@ -8,6 +8,15 @@ Shelf shelf_at(Path path, const PolicySpec *spec, const Config *env, const RunSh
     return (Shelf){path, spec, env, round_steps(shape), -1, host_seconds() + SHORTEST_REST_SECONDS};
 }
 
+int64_t shelf_find_version(const Shelf *shelf) {
+    PolicyFile file;
+    Error unreadable;
+    if (!policy_file_read(&file, shelf->path.text, &unreadable)) return 0;
+    int64_t version = file.steps / shelf->round_steps;
+    policy_file_free(&file);
+    return version;
+}
+
 bool shelf_put(Shelf *shelf, const Version *version, Error *err) {
     if (!version->weights || version->number == shelf->written) return true;
     double start = host_seconds();

@@ -18,6 +18,9 @@ typedef struct {
 // What it is given must outlive it.
 Shelf shelf_at(Path path, const PolicySpec *spec, const Config *env, const RunShape *shape);
 
+// The version that the file holds from an earlier start, or 0.
+int64_t shelf_find_version(const Shelf *shelf);
+
 // Neither writes a version that has no weights, or that the file holds already.
 bool shelf_offer(Shelf *shelf, const Version *version, Error *err);
 bool shelf_put(Shelf *shelf, const Version *version, Error *err);

@@ -152,6 +152,19 @@ size_t trainer_memory(const Trainer *trainer, MemoryKind kind) {
     return ring + arena_bytes(trainer->shared_arena) + arena_bytes(trainer->host_arena);
 }
 
+bool trainer_adopt(Trainer *trainer, const PolicySpec *spec, const float *weights, Error *err) {
+    if (!policy_spec_match(&trainer->plan.policy, spec, err)) return false;
+    trainer->algorithm->adopt(trainer->self, weights);
+    device_finish(trainer->device);
+    return trainer->device->check(trainer->device, err);
+}
+
+bool trainer_restore(Trainer *trainer, int64_t version, const void *state, size_t bytes,
+                     Error *err) {
+    return state_load(&trainer->state, state, bytes, err) &&
+           (trainer->version == version || bad_input(err, "the saved state is another version's"));
+}
+
 // Reads the clock for the oldest round, if it is done.
 static bool poll_oldest(Trainer *trainer) {
     Device *device = trainer->device;

@@ -38,6 +38,12 @@ const PolicySpec *trainer_policy(const Trainer *trainer);
 size_t trainer_memory(const Trainer *trainer, MemoryKind kind);
 MemoryKind trainer_replay_memory(const Trainer *trainer); // shared if the device has no room
 
+// Starts from a trained policy. One with other spaces or another network is refused.
+bool trainer_adopt(Trainer *trainer, const PolicySpec *spec, const float *weights, Error *err);
+// Loads what state_save made of this version. The ring is left to the caller.
+bool trainer_restore(Trainer *trainer, int64_t version, const void *state, size_t bytes,
+                     Error *err);
+
 // The present version, without training: version 0, or that of a restored state. Nothing may be
 // queued.
 bool trainer_current(Trainer *trainer, RoundResult *result, Error *err);

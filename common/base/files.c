@@ -84,6 +84,12 @@ static bool sync_and_close(int fd) {
     return synced;
 }
 
+bool file_sync(const char *path, Error *err) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return (fd >= 0 && sync_and_close(fd)) ||
+           failure(err, "cannot sync %s: %s", path, strerror(errno));
+}
+
 static bool write_new(const char *path, const void *data, size_t bytes) {
     int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (fd < 0) return false;
@@ -103,10 +109,7 @@ bool file_write(const char *path, const void *data, size_t bytes, Error *err) {
         unlink(draft.text);
         return false;
     }
-    int directory = open(path_parent(path).text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (directory < 0 || !sync_and_close(directory))
-        return failure(err, "cannot sync the directory of %s: %s", path, strerror(errno));
-    return true;
+    return file_sync(path_parent(path).text, err);
 }
 
 bool directory_make(const char *path, Error *err) {

@@ -24,6 +24,9 @@ bool file_read(Buffer *out, const char *path, size_t limit, Error *err);
 // Replaces the file in one step: a crash leaves either the old contents or the new.
 bool file_write(const char *path, const void *data, size_t bytes, Error *err);
 
+// Waits until what was written to a file or a directory is on the disk.
+bool file_sync(const char *path, Error *err);
+
 // Writes all the bytes to a descriptor, or returns false with errno set.
 bool file_write_all(int fd, const void *data, size_t bytes);
 

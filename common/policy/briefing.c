@@ -153,7 +153,7 @@ static bool settings_match(const Config *wanted, const Config *found, Error *err
         const ConfigEntry *entry = &wanted->entries[i];
         const char *value = config_get(found, entry->key);
         if (!value || !text_equal(value, entry->value))
-            return failure(err, "%s is %s, and the run has %s", entry->key,
+            return bad_input(err, "%s is %s, and the run has %s", entry->key,
                            value ? value : "unknown", entry->value);
     }
     return true;

@@ -24,6 +24,16 @@ struct Policy {
 
 int64_t policy_weight_count(const PolicySpec *spec) { return net_weight_count(&spec->net); }
 
+bool policy_spec_match(const PolicySpec *wanted, const PolicySpec *found, Error *err) {
+    if (!spaces_match(&wanted->spaces, &found->spaces, err)) return false;
+    if (wanted->head != found->head) return bad_input(err, "it is another kind of algorithm's");
+    json_t *ours = net_spec_to_json(&wanted->net), *theirs = net_spec_to_json(&found->net);
+    bool same = json_equal(ours, theirs);
+    json_decref(ours);
+    json_decref(theirs);
+    return same || bad_input(err, "its network is another; use the net.* settings of its run");
+}
+
 json_t *policy_spec_to_json(const PolicySpec *spec) {
     return json_made(json_pack("{so so ss}", "spaces", spaces_to_json(&spec->spaces), "net",
                                net_spec_to_json(&spec->net), "head", heads[spec->head].name));

@@ -51,6 +51,8 @@ typedef struct {
     void (*destroy)(void *self);
     // Once all has fitted: makes version 0, and adds the gauges.
     void (*initialize)(void *self);
+    // Makes a trained policy's weights, in host memory, version 0 instead.
+    void (*adopt)(void *self, const float *weights);
 
     // Queues the updates of a round whose records are in the replay. It neither waits nor
     // allocates. Each update ends with gauges_record.

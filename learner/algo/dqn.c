@@ -165,6 +165,12 @@ static void dqn_initialize(void *self) {
     gauges_add(gauges, "gradient_norm", &dqn->online.adam.scalars->gradient_norm);
 }
 
+static void dqn_adopt(void *self, const float *weights) {
+    Dqn *dqn = self;
+    dqn->bench.device->write(dqn->bench.device, dqn->online.weights, weights, dqn->online.bytes);
+    copy_to_target(dqn);
+}
+
 const Algorithm algorithm_dqn = {
     .name = "dqn",
     .summary = "deep Q-learning from a replay, for discrete actions",
@@ -174,6 +180,7 @@ const Algorithm algorithm_dqn = {
     .create = dqn_create,
     .destroy = free,
     .initialize = dqn_initialize,
+    .adopt = dqn_adopt,
     .train = dqn_train,
     .policy_weights = dqn_policy_weights,
     .exploration = dqn_exploration,

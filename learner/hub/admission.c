@@ -64,11 +64,30 @@ static void accept_failure(Hub *hub, int line, int status, const char *why) {
     }
 }
 
+// Other settings or data are the user's doing. So is any difference, if the actors are the run's
+// own.
+static bool fits_checkpoint(Hub *hub, int line, const Description *found) {
+    Error err;
+    if (!hub->resumed || hub->described || description_match(hub->resumed, found, &err))
+        return true;
+    if (err.status == EXIT_BAD_INPUT || hub->expected_actors > 0) {
+        error_prefix(&err, "cannot resume");
+        give_up(hub, EXIT_BAD_INPUT, err.text);
+    } else {
+        refuse(hub, line, err.text);
+    }
+    return false;
+}
+
 static void accept_description(Hub *hub, int line, const Blob *payload) {
     Description found;
     Error err;
     if (!description_decode(&found, payload, &err)) {
         accept_failure(hub, line, err.status, err.text);
+        return;
+    }
+    if (!fits_checkpoint(hub, line, &found)) {
+        description_free(&found);
         return;
     }
     hub->peers[line].stage = PEER_DESCRIBED;

@@ -106,6 +106,7 @@ Hub *hub_open(const HubSetup *setup, Error *err) {
     hub->board = switchboard_new(socket, setup->actor_timeout);
     hub->bell = -1;
     hub->expected_actors = setup->expected_actors;
+    hub->resumed = setup->resumed;
     hub->actor_timeout = setup->actor_timeout;
     hub->briefing = briefing_encode(setup->briefing);
     monitor_init(&hub->monitor);

@@ -10,6 +10,7 @@ typedef struct {
     double actor_timeout;
     int expected_actors; // the first leases wait a moment for this many
     const Briefing *briefing;
+    const Description *resumed; // what the environment must be, or NULL; outlives the hub
 } HubSetup;
 
 typedef struct Hub Hub;

@@ -22,6 +22,7 @@ struct Hub {
     int bell, expected_actors;
     double actor_timeout;
     Blob *briefing;
+    const Description *resumed;
 
     Monitor monitor; // guards all below
     unsigned wanted; // the news that the main thread waits for

@@ -127,6 +127,18 @@ int64_t replay_stage(Replay *replay, int shard, const uint8_t *records, int64_t 
     return taken;
 }
 
+void replay_foresee_totals(uint64_t *totals, const Replay *replay, const Segment *segments,
+                           int shards) {
+    memcpy(totals, replay->totals, (size_t)replay->ring.streams * sizeof *totals);
+    for (int shard = 0; shard < shards; shard++) {
+        for (size_t i = 0; i < segments[shard].header.record_count; i++) {
+            RecordHeader header;
+            memcpy(&header, segments[shard].records + i * replay->ring.record_bytes, sizeof header);
+            totals[shard * replay->shard_streams + header.stream]++;
+        }
+    }
+}
+
 static void write_cursors(StreamCursor *cursors, const Replay *replay) {
     uint64_t slots = (uint64_t)replay->ring.slots;
     int64_t held_before = 0;

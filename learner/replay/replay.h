@@ -63,5 +63,9 @@ double replay_ring_bytes(const Replay *replay);
 // is not all, flush and give it the rest.
 int64_t replay_stage(Replay *replay, int shard, const uint8_t *records, int64_t count);
 
+// Sets totals[streams] to what they will be once these [shards] segments are stored.
+void replay_foresee_totals(uint64_t *totals, const Replay *replay, const Segment *segments,
+                           int shards);
+
 // Queues the upload. Operations given after it see the new records.
 void replay_flush(Replay *replay);

@@ -2,14 +2,26 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "learner/report/console.h"
 
 enum { DIGITS = 7 }; // as many as a float has
 
 static bool cannot_write(const Journal *journal, Error *err) {
     return failure(err, "cannot write %s: %s", journal->path.text, strerror(errno));
+}
+
+static int64_t end_of_last_line(const char *path) {
+    int64_t end = 0, offset = 0;
+    FILE *file = fopen(path, "re");
+    for (int byte; file && (byte = getc(file)) != EOF; offset++)
+        if (byte == '\n') end = offset + 1;
+    if (file) (void)fclose(file);
+    return end;
 }
 
 bool journal_open(Journal *journal, Path path, int64_t *bytes, Error *err) {
@@ -18,7 +30,10 @@ bool journal_open(Journal *journal, Path path, int64_t *bytes, Error *err) {
     journal->is_open = journal->fd >= 0;
     struct stat info;
     if (!journal->is_open || fstat(journal->fd, &info) != 0) return cannot_write(journal, err);
-    if (info.st_size < *bytes) return bad_input(err, "%s has lost some of its lines", path.text);
+    if (info.st_size < *bytes) {
+        console_say("%s has lost some of its lines; new ones follow what is left", path.text);
+        *bytes = end_of_last_line(path.text);
+    }
     if (info.st_size > *bytes && ftruncate(journal->fd, *bytes) != 0)
         return cannot_write(journal, err);
     return true;

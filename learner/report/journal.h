@@ -14,7 +14,7 @@ typedef struct {
     Buffer line;
 } Journal;
 
-// Cuts the file back to *bytes, and makes it if it is missing. One that is shorter is bad input.
+// Cuts the file back to *bytes, and makes it if it is missing. If it is shorter, *bytes follows it.
 bool journal_open(Journal *journal, Path path, int64_t *bytes, Error *err);
 void journal_close(Journal *journal);
 

@@ -5,6 +5,26 @@
 
 #include "common/base/text.h"
 
+const char *const journal_names[JOURNAL_KINDS] = {"metrics.jsonl", "evaluations.jsonl"};
+
+static bool is_count(int64_t number) { return number >= 0 && number < INT64_MAX / 2; }
+static bool is_flag(const bool *flag) { return *(const uint8_t *)flag <= 1; }
+
+static bool stretch_is_sound(const Stretch *stretch) {
+    return is_count(stretch->rounds) && is_count(stretch->steps) && is_count(stretch->updates);
+}
+
+bool ledger_is_sound(const Ledger *ledger) {
+    bool sound = stretch_is_sound(&ledger->run) && stretch_is_sound(&ledger->line) &&
+                 is_count(ledger->episodes) && ledger->gauge_count >= 0 &&
+                 ledger->gauge_count <= TRAINER_MAX_GAUGES && is_flag(&ledger->latest.exists) &&
+                 is_flag(&ledger->best.exists) && is_flag(&ledger->episodes_lost);
+    for (int i = 0; i < TRAINER_MAX_GAUGES; i++)
+        sound &= memchr(ledger->gauge_names[i], '\0', GAUGE_NAME_SIZE) != NULL;
+    for (int i = 0; i < JOURNAL_KINDS; i++) sound &= is_count(ledger->journal_bytes[i]);
+    return sound;
+}
+
 void stretch_add(Stretch *sum, const Stretch *part) {
     sum->rounds += part->rounds;
     sum->steps += part->steps;

@@ -24,9 +24,10 @@ typedef struct {
 } Evaluation;
 
 typedef enum { JOURNAL_METRICS, JOURNAL_EVALUATIONS, JOURNAL_KINDS } JournalKind;
+extern const char *const journal_names[JOURNAL_KINDS];
 
 // Starts as {0}.
-typedef struct {
+struct Ledger {
     Stretch run, line; // since the start; since the last line of metrics
     int64_t episodes;
     float recent[RECENT_EPISODES][EPISODE_MAX_WIDTH]; // episode n is row n % RECENT_EPISODES
@@ -36,7 +37,10 @@ typedef struct {
     Evaluation latest, best;
     bool episodes_lost;
     int64_t journal_bytes[JOURNAL_KINDS]; // how much of each file this accounts for
-} Ledger;
+};
+
+// For one that comes from a file: whether it is safe to use.
+bool ledger_is_sound(const Ledger *ledger);
 
 void stretch_add(Stretch *sum, const Stretch *part);
 double stretch_rate(const Stretch *stretch, double amount); // for each second; 0 if none has passed

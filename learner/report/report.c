@@ -1,5 +1,6 @@
 #include "learner/report/report.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "common/base/host.h"
@@ -13,8 +14,6 @@
 static const double LOOK_SECONDS = 0.1; // between looks at the actors, and redraws of a live line
 static const double PLAIN_LINE_SECONDS = 5;
 static const double RECENT_SECONDS = 2; // the progress line averages over one to two of these
-
-static const char *const journal_names[JOURNAL_KINDS] = {"metrics.jsonl", "evaluations.jsonl"};
 
 struct Report {
     ReportSetup setup;
@@ -30,6 +29,7 @@ struct Report {
 Report *report_open(const ReportSetup *setup, Error *err) {
     Report *report = NEW(Report);
     report->setup = *setup;
+    if (setup->resumed) report->ledger = *setup->resumed;
     report->is_live = console_is_live();
     for (int i = 0; i < JOURNAL_KINDS; i++) {
         Path path = path_join(setup->directory, journal_names[i]);
@@ -50,6 +50,8 @@ void report_close(Report *report) {
     for (int i = 0; i < JOURNAL_KINDS; i++) journal_close(&report->journals[i]);
     free(report);
 }
+
+const Ledger *report_ledger(const Report *report) { return &report->ledger; }
 
 // Adds to every sum, along with the time that has passed.
 static void count(Report *report, Stretch part) {
@@ -142,10 +144,12 @@ static json_t *best_to_json(const Evaluation *best) {
 static bool write_summary(const Report *report, Limit limit, bool finished, Error *err) {
     const Ledger *ledger = &report->ledger;
     json_t *summary = metrics_of(report, &ledger->run);
-    json_t *more = json_made(json_pack(
-        "{sssbsbsossss}", "device", report->setup.device->name, "finished", finished, "repeatable",
-        !ledger->episodes_lost, "best_evaluation", best_to_json(&ledger->best), "limit",
-        limit_words[limit].name, "advice", limit_words[limit].advice));
+    json_t *more =
+        json_made(json_pack("{sssbsbsosssssf}", "device", report->setup.device->name, "finished",
+                            finished, "repeatable", !ledger->episodes_lost, "best_evaluation",
+                            best_to_json(&ledger->best), "limit", limit_words[limit].name, "advice",
+                            limit_words[limit].advice, "checkpoint_stall_seconds",
+                            fmin(fmax(ledger->run.waited_seconds[WAIT_CHECKPOINT], 0), 1e15)));
     CHECK(json_object_update(summary, more) == 0);
     json_decref(more);
     return journal_write_whole(path_join(report->setup.directory, "summary.json"), summary, err);

@@ -6,9 +6,12 @@
 #include "learner/rounds/rounds.h"
 #include "learner/trainer.h"
 
-typedef enum { WAIT_SEGMENTS, WAIT_EVALUATION, WAIT_KINDS } WaitKind;
+typedef enum { WAIT_SEGMENTS, WAIT_EVALUATION, WAIT_CHECKPOINT, WAIT_KINDS } WaitKind;
+
+typedef struct Ledger Ledger;
 
 typedef struct {
+    const Ledger *resumed; // is copied; may be NULL
     const char *directory;
     const Experiment *experiment;
     const Spaces *spaces;
@@ -21,6 +24,8 @@ typedef struct Report Report;
 // The run's clock starts here. What the setup points to must outlive the report.
 Report *report_open(const ReportSetup *setup, Error *err);
 void report_close(Report *report);
+
+const Ledger *report_ledger(const Report *report); // for a checkpoint
 
 // A trained round, with its [shards] segments.
 bool report_round(Report *report, const RoundResult *result, const Segment *segments, Error *err);

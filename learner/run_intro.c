@@ -1,0 +1,65 @@
+#include "common/base/text.h"
+#include "learner/report/console.h"
+#include "learner/run.h"
+
+static void say_memory(const Run *run, double traffic_bytes) {
+    double device = (double)trainer_memory(run->trainer, MEMORY_DEVICE);
+    double host = (double)trainer_memory(run->trainer, MEMORY_SHARED);
+    Label traffic = label_bytes(traffic_bytes);
+    if (run->device->is_host) {
+        console_say("memory: %s for training, up to %s for segments",
+                    label_bytes(device + host).text, traffic.text);
+        return;
+    }
+    console_say("memory: %s on the device; on the host %s for training, up to %s for segments",
+                label_bytes(device).text, label_bytes(host).text, traffic.text);
+    if (trainer_replay_memory(run->trainer) == MEMORY_SHARED)
+        console_say("the replay does not fit on the device and lives in pinned host memory, which "
+                    "is slower to sample; a lower replay.capacity would fit");
+}
+
+static void introduce(const Run *run, double traffic_bytes) {
+    const Experiment *experiment = run->experiment;
+    const RunShape *shape = &experiment->shape;
+    console_say("%s: %s on %s for %s steps, in rounds of %d x %d environments x %d steps",
+                run->dir.path.text, experiment->algorithm->name,
+                config_get(&run->description->env, "env.name"),
+                label_count((double)(experiment->rounds * round_steps(shape))).text, shape->shards,
+                shape->envs, shape->rollout);
+    console_say("%s weights on %s (%s)",
+                label_count((double)policy_weight_count(trainer_policy(run->trainer))).text,
+                run->device->name, run->device->details);
+    if (run->device_reason.text[0])
+        console_say("run.device=auto chose %s: %s", run->device->name, run->device_reason.text);
+    say_memory(run, traffic_bytes);
+    if (!run->resume.found) {
+        console_say("if it stops, resume with: %s", run->resume_command.data);
+        return;
+    }
+    console_say("resuming after %s steps",
+                label_count((double)(run_version(run)->number * round_steps(shape))).text);
+    const char *earlier = config_get(&run->resume.snapshot.settings, "run.device");
+    if (earlier && !text_equal(earlier, run->device->name))
+        console_say("it ran on %s before; devices may round differently", earlier);
+}
+
+static void write_resume_command(Run *run, const RunOptions *options, const Arguments *arguments) {
+    Buffer *line = &run->resume_command;
+    buffer_print(line, "%s --run-dir ", options->local_actors > 0 ? "rondo train" : "learner");
+    buffer_add_shell_word(line, run->dir.path.text);
+    for (const Argument *item = arguments->items; item < arguments->items + arguments->count;
+         item++) {
+        if (!item->name || text_equal(item->name, "run-dir") ||
+            text_equal(item->name, "local-actors") ||
+            (options->local_actors > 0 && text_starts_with(item->value, "ipc://@")))
+            continue;
+        buffer_print(line, " --%s%s", item->name, item->value[0] ? " " : "");
+        if (item->value[0]) buffer_add_shell_word(line, item->value);
+    }
+}
+
+void run_introduce(Run *run, const RunOptions *options, const Arguments *arguments,
+                   double traffic_bytes) {
+    write_resume_command(run, options, arguments);
+    introduce(run, traffic_bytes);
+}
