@@ -7,7 +7,7 @@
 #include "common/base/text.h"
 #include "common/base/threads.h"
 #include "common/policy/briefing.h"
-#include "common/wire/socket.h"
+#include "common/wire/dial.h"
 
 static const double GREETING_SECONDS = 20; // until the learner sets its own time-out
 static const double TICK_SECONDS = 0.1, LINGER_SECONDS = 0.5;
@@ -15,7 +15,7 @@ static const double TICK_SECONDS = 0.1, LINGER_SECONDS = 0.5;
 typedef struct {
     const LinkSetup *setup;
     Socket *socket;
-    Channel *channel; // once connected
+    Channel *channel;
     Workshop *workshop;
     double timeout;
     LinkState state;
@@ -57,14 +57,11 @@ static void accept_message(Link *link, const Message *message) {
 }
 
 static void receive(Link *link, double now) {
-    for (SocketEvent event; (event = socket_next_event(link->socket)) != SOCKET_QUIET;) {
-        if (event == SOCKET_CONNECTED && !link->channel) greet(link, now);
-        if (event == SOCKET_DISCONNECTED && link->channel) link->hung_up = true;
-    }
+    for (SocketEvent event; (event = socket_next_event(link->socket)) != SOCKET_QUIET;)
+        if (event == SOCKET_DISCONNECTED) link->hung_up = true;
     // What came before a disconnection still counts: it may be the dismissal.
     Packet packet;
-    while (link->channel && link->state == LINK_OPEN &&
-           socket_receive(link->socket, NULL, &packet)) {
+    while (link->state == LINK_OPEN && socket_receive(link->socket, NULL, &packet)) {
         Message message;
         Error err;
         ChannelEvent event = channel_receive(link->channel, &message, &packet, now, &err);
@@ -74,7 +71,7 @@ static void receive(Link *link, double now) {
         blob_release(&message.payload);
     }
     if (link->hung_up) end_link(link, LINK_LOST, "the connection was closed");
-    if (link->channel && channel_silence(link->channel, now) > link->timeout)
+    if (channel_silence(link->channel, now) > link->timeout)
         end_link(link, LINK_LOST, "it went silent");
 }
 
@@ -96,9 +93,9 @@ static void serve(Link *link) {
         socket_wait(link->socket, link->setup->workshop.bell, TICK_SECONDS);
         double now = host_seconds();
         receive(link, now);
-        if (link->channel && !report.kind && workshop_is_stuck(link->workshop, &report, now))
+        if (!report.kind && workshop_is_stuck(link->workshop, &report, now))
             channel_send(link->channel, &report);
-        if (link->channel && link->state == LINK_OPEN) send_replies(link, now);
+        if (link->state == LINK_OPEN) send_replies(link, now);
         if (report.kind && channel_drained(link->channel)) end_link(link, LINK_STUCK, report.text);
         if (signals_caught()) end_link(link, LINK_STOPPED, "it was stopped by a signal");
     }
@@ -108,7 +105,7 @@ static void serve(Link *link) {
 static void hang_up(Link *link) {
     Packet packet;
     packet_farewell(&packet, MESSAGE_GOODBYE, link->why->text);
-    bool sent = link->channel && !link->hung_up && socket_send(link->socket, NULL, &packet);
+    bool sent = !link->hung_up && socket_send(link->socket, NULL, &packet);
     socket_close(link->socket, sent ? LINGER_SECONDS : 0);
     channel_free(link->channel);
 }
@@ -130,12 +127,14 @@ static void close_workshop(Link *link) {
 
 LinkState link_serve(const LinkSetup *setup, Error *err) {
     Link link = {.setup = setup, .timeout = GREETING_SECONDS, .why = err};
-    link.socket = socket_connect(&setup->endpoint, err);
+    link.socket = dial(&setup->endpoint, setup->workshop.bell, err);
     link.workshop = link.socket ? workshop_open(&setup->workshop, err) : NULL;
     if (!link.workshop) {
         socket_close(link.socket, 0);
-        return LINK_FAILED;
+        return signals_caught() ? LINK_STOPPED : LINK_FAILED;
     }
+    greet(&link, host_seconds());
+    send_replies(&link, host_seconds());
     serve(&link);
     hang_up(&link);
     close_workshop(&link);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "actor/link.h"
+#include "actor/rerun.h"
 #include "common/base/host.h"
 #include "common/base/options.h"
 #include "common/base/text.h"
@@ -19,7 +20,10 @@ static const Command command = {
                "It waits for one that is not there yet, and exits when the run is finished.",
     .options = (const Option[]){
         {"connect", "ENDPOINT", "the learner's address (default " ENDPOINT_DEFAULT ")"},
+        {"keys", "DIR", "the actor's folder from rondo keygen, or the one above it"},
         {"threads", "N", "threads that act (default: one for each core)"},
+        ALLOW_ENV_OPTION,
+        {"replay", "FILE", "run the job that stopped a run, with no learner"},
         {"quiet", NULL, "print only why it gives up"},
         {0},
     }};
@@ -41,6 +45,12 @@ static bool read_setup(LinkSetup *setup, const Arguments *arguments, Error *err)
            signals_catch(workshop->bell, err);
 }
 
+static bool read_keys(Endpoint *endpoint, Keys *keys, const Arguments *arguments, Error *err) {
+    const char *directory = options_get(arguments, "keys");
+    endpoint->keys = directory ? keys : NULL;
+    return !directory || keys_load_actor(keys, directory, err) || failure_in(err, "--keys");
+}
+
 static int serve(const LinkSetup *setup, char **argv) {
     Error err;
     if (!setup->quiet)
@@ -60,6 +70,14 @@ static int serve(const LinkSetup *setup, char **argv) {
     return end == LINK_DISMISSED ? EXIT_DONE : EXIT_FAILED;
 }
 
+static int replay(const char *path, WorkshopSetup workshop) {
+    Error err;
+    workshop.threads = 1;
+    if (!rerun_job(path, &workshop, &err)) return error_report(&err, "actor");
+    fprintf(stderr, "actor: the job ended well here\n");
+    return EXIT_DONE;
+}
+
 int main(int argc, char **argv) {
     Error err;
     Arguments arguments;
@@ -70,6 +88,13 @@ int main(int argc, char **argv) {
     if (gethostname(host, sizeof host - 1) != 0) text_copy(host, sizeof host, "actor");
     text_format(name, sizeof name, "%s/%d", host, (int)getpid());
     LinkSetup setup = {.name = name};
-    if (!read_setup(&setup, &arguments, &err)) return error_report(&err, "actor");
-    return serve(&setup, argv);
+    Keys keys;
+    if (!read_setup(&setup, &arguments, &err) ||
+        !read_keys(&setup.endpoint, &keys, &arguments, &err))
+        return error_report(&err, "actor");
+    AllowedEnvs allowed = {0};
+    allowed_envs_read(&allowed, &arguments);
+    setup.workshop.allowed = &allowed;
+    const char *job = options_get(&arguments, "replay");
+    return job ? replay(job, setup.workshop) : serve(&setup, argv);
 }

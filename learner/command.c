@@ -21,6 +21,9 @@ const Command learner_command = {
         (const Option[]){
             {"run-dir", "DIR", "where the run's files go (default: a new runs/NAME-N)"},
             {"listen", "ENDPOINT", "the address for actors (default " ENDPOINT_DEFAULT ")"},
+            {"keys", "DIR", "admit only listed actors, and encrypt; rondo keygen makes DIR"},
+            {"insecure", NULL, "allow an address that other machines can reach, without keys"},
+            {"healthcheck", NULL, "exit with 0 if a learner answers at --listen, else with 1"},
             {"local-actors", "N", "rondo train sets this: N actors are being started for the run"},
             {0},
         },

@@ -1,19 +1,20 @@
 #include "common/base/threads.h"
+#include "learner/address.h"
 #include "learner/command.h"
 #include "learner/report/console.h"
 #include "learner/run.h"
 
-static bool read_options(RunOptions *options, const Arguments *arguments, Error *err) {
-    const char *address = options_get(arguments, "listen");
+static bool read_options(RunOptions *options, Keys *keys, const Arguments *arguments, Error *err) {
     *options = (RunOptions){.directory = options_get(arguments, "run-dir")};
-    if (!endpoint_parse(&options->endpoint, address ? address : ENDPOINT_DEFAULT, true, err))
-        return failure_in(err, "--listen");
+    if (!address_read(&options->endpoint, keys, arguments, err)) return false;
     return options_get_int(&options->local_actors, arguments, "local-actors", 0, MAX_ACTORS, err);
 }
 
 static bool learn(const Arguments *arguments, Error *err) {
+    if (options_get(arguments, "healthcheck")) return address_check_health(arguments, err);
     RunOptions options;
-    if (!read_options(&options, arguments, err) || !signals_catch(-1, err)) return false;
+    Keys keys;
+    if (!read_options(&options, &keys, arguments, err) || !signals_catch(-1, err)) return false;
     Experiment experiment = {0};
     Run run = {.experiment = &experiment};
     bool done = run_start(&run, &options, arguments, err) && run_train(&run, err);

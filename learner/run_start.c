@@ -3,22 +3,13 @@
 #include "common/base/host.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
+#include "learner/address.h"
 #include "learner/device_choice.h"
 #include "learner/report/console.h"
 #include "learner/run.h"
 
-static void say_actor_command(const char *address) {
-    Buffer word = {0};
-    buffer_add_shell_word(&word, address);
-    console_say("waiting for actors; start each with: actor --connect %s", word.data);
-    buffer_free(&word);
-}
-
 static bool listen_for_actors(Run *run, const RunOptions *options, Error *err) {
     const Experiment *experiment = run->experiment;
-    if (!options->endpoint.is_local)
-        return bad_input(err, "cannot listen on %s: only loopback and ipc addresses are allowed",
-                         options->endpoint.text);
     Briefing briefing = {.env = experiment->env,
                          .envs = experiment->shape.envs,
                          .env_timeout = experiment->run.env_timeout};
@@ -28,7 +19,8 @@ static bool listen_for_actors(Run *run, const RunOptions *options, Error *err) {
                                     .resumed = run->resume.found ? &run->resume.description : NULL,
                                     .briefing = &briefing},
                         err);
-    if (run->hub && options->local_actors == 0) say_actor_command(hub_address(run->hub));
+    if (run->hub)
+        address_announce(&options->endpoint, hub_address(run->hub), options->local_actors);
     return run->hub != NULL;
 }
 

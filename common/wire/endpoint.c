@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <ifaddrs.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -56,6 +57,38 @@ bool endpoint_parse(Endpoint *endpoint, const char *text, bool to_listen, Error 
     if (parse_tcp(endpoint, text_starts_with(text, TCP) ? text + strlen(TCP) : text, to_listen))
         return true;
     return bad_input(err, "'%s' is not an address; write tcp://HOST:PORT or ipc://PATH", text);
+}
+
+static bool has_host(const Endpoint *endpoint, const char *host) {
+    char start[sizeof endpoint->text];
+    return text_format(start, sizeof start, TCP "%s:", host) &&
+           text_starts_with(endpoint->text, start);
+}
+
+bool endpoint_is_wildcard(const Endpoint *endpoint) {
+    return has_host(endpoint, "*") || has_host(endpoint, "0.0.0.0") || has_host(endpoint, "[::]");
+}
+
+void endpoint_set_host(Endpoint *endpoint, const char *host) {
+    Endpoint old = *endpoint;
+    text_format(endpoint->text, sizeof endpoint->text, TCP "%s%s", host, strrchr(old.text, ':'));
+    endpoint->is_local = is_loopback(host);
+    endpoint->is_ipv6 = host[0] == '[';
+}
+
+// ZeroMQ listens on an interface's name, such as eth0, but does not connect to one.
+void endpoint_from_here(Endpoint *endpoint) {
+    if (endpoint_is_wildcard(endpoint)) endpoint_set_host(endpoint, "127.0.0.1");
+    struct ifaddrs *all;
+    if (endpoint->is_local || getifaddrs(&all) != 0) return;
+    for (const struct ifaddrs *one = all; one; one = one->ifa_next) {
+        const struct sockaddr_in *address = (const struct sockaddr_in *)one->ifa_addr;
+        char host[INET_ADDRSTRLEN];
+        if (address && address->sin_family == AF_INET && has_host(endpoint, one->ifa_name) &&
+            inet_ntop(AF_INET, &address->sin_addr, host, sizeof host))
+            endpoint_set_host(endpoint, host);
+    }
+    freeifaddrs(all);
 }
 
 bool endpoint_check_free(const Endpoint *endpoint, Error *err) {

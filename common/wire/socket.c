@@ -4,27 +4,34 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zmq.h>
 
 #include "common/base/host.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/base/threads.h"
+#include "common/wire/frames.h"
+#include "common/wire/gate.h"
 
 #define MONITOR "inproc://monitor"
 
-enum { COPY_BELOW_BYTES = 16 << 10 };
+enum { HANDSHAKE_MILLISECONDS = 10000 };
 
 struct Socket {
     void *context, *zmq, *monitor;
+    void *gate; // of a ROUTER with keys
     bool is_router;
-    bool has_events; // the last wait saw the monitor readable
+    bool has_events; // the last wait saw the monitor or the gate readable
     zmq_msg_t frame; // the last one received
     Endpoint endpoint;
+    Error refusal;
 };
 
-static bool set_int(void *zmq, int option, int value) {
-    return zmq_setsockopt(zmq, option, &value, sizeof value) == 0;
+static bool use_keys(Socket *socket) {
+    const Keys *keys = socket->endpoint.keys;
+    if (!keys) return true;
+    if (!socket->is_router) return gate_present_keys(socket->zmq, keys);
+    socket->gate = gate_open(socket->context, socket->zmq, keys);
+    return socket->gate != NULL;
 }
 
 // ZeroMQ's own heartbeats stay off: in 4.3 they abort a process whose pipe is full.
@@ -34,20 +41,24 @@ static Socket *socket_new(int type, const Endpoint *endpoint, Error *err) {
     socket->endpoint = *endpoint;
     zmq_msg_init(&socket->frame);
     int64_t largest_frame = PACKET_CHUNK_BYTES + 1024;
-    int events = ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED;
+    int events = ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED |
+                 ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
+                 (socket->is_router ? 0 : ZMQ_EVENT_HANDSHAKE_FAILED_AUTH);
     socket->context = zmq_ctx_new();
     socket->zmq = socket->context ? zmq_socket(socket->context, type) : NULL;
     socket->monitor = socket->zmq ? zmq_socket(socket->context, ZMQ_PAIR) : NULL;
     void *zmq = socket->zmq;
     // The monitor has no high-water mark, because ZeroMQ's I/O thread blocks on a full one.
     // Each connection copies the linger when it is made, and by default would outlast its peer.
-    if (socket->monitor && set_int(zmq, ZMQ_LINGER, 0) &&
-        set_int(zmq, ZMQ_IPV6, endpoint->is_ipv6) &&
-        set_int(zmq, ZMQ_SNDHWM, 4 * CHANNEL_WINDOW_PACKETS) &&
-        set_int(zmq, ZMQ_RCVHWM, 4 * CHANNEL_WINDOW_BYTES / PACKET_CHUNK_BYTES) &&
+    if (socket->monitor && option_set(zmq, ZMQ_LINGER, 0) &&
+        option_set(zmq, ZMQ_IPV6, endpoint->is_ipv6) &&
+        option_set(zmq, ZMQ_HANDSHAKE_IVL, HANDSHAKE_MILLISECONDS) &&
+        option_set(zmq, ZMQ_SNDHWM, 4 * CHANNEL_WINDOW_PACKETS) &&
+        option_set(zmq, ZMQ_RCVHWM, 4 * CHANNEL_WINDOW_BYTES / PACKET_CHUNK_BYTES) &&
         zmq_setsockopt(zmq, ZMQ_MAXMSGSIZE, &largest_frame, sizeof largest_frame) == 0 &&
-        zmq_socket_monitor(zmq, MONITOR, events) == 0 && set_int(socket->monitor, ZMQ_RCVHWM, 0) &&
-        zmq_connect(socket->monitor, MONITOR) == 0)
+        zmq_socket_monitor(zmq, MONITOR, events) == 0 &&
+        option_set(socket->monitor, ZMQ_RCVHWM, 0) && zmq_connect(socket->monitor, MONITOR) == 0 &&
+        use_keys(socket))
         return socket;
     error_set(err, EXIT_FAILED, "cannot open a socket: %s", zmq_strerror(errno));
     socket_close(socket, 0);
@@ -59,8 +70,8 @@ Socket *socket_listen(const Endpoint *endpoint, Error *err) {
         endpoint_check_free(endpoint, err) ? socket_new(ZMQ_ROUTER, endpoint, err) : NULL;
     if (!socket) return NULL;
     size_t size = sizeof socket->endpoint.text;
-    if (set_int(socket->zmq, ZMQ_ROUTER_MANDATORY, 1) && set_int(socket->zmq, ZMQ_BACKLOG, 1024) &&
-        zmq_bind(socket->zmq, endpoint->text) == 0 &&
+    if (option_set(socket->zmq, ZMQ_ROUTER_MANDATORY, 1) &&
+        option_set(socket->zmq, ZMQ_BACKLOG, 1024) && zmq_bind(socket->zmq, endpoint->text) == 0 &&
         zmq_getsockopt(socket->zmq, ZMQ_LAST_ENDPOINT, socket->endpoint.text, &size) == 0)
         return socket;
     const char *cause = errno == EADDRINUSE ? "the address is already in use; choose another with "
@@ -78,26 +89,23 @@ Socket *socket_connect(const Endpoint *endpoint, Error *err) {
     uint64_t id[2] = {host_random() | 1, host_random()}; // a first byte of 0 is ZeroMQ's own
     void *zmq = socket->zmq;
     if (zmq_setsockopt(zmq, ZMQ_ROUTING_ID, id, sizeof(PeerId)) == 0 &&
-        set_int(zmq, ZMQ_IMMEDIATE, 1) && set_int(zmq, ZMQ_RECONNECT_IVL, 5) &&
-        set_int(zmq, ZMQ_RECONNECT_IVL_MAX, 1000) && set_int(zmq, ZMQ_CONNECT_TIMEOUT, 3000) &&
-        zmq_connect(zmq, endpoint->text) == 0)
+        option_set(zmq, ZMQ_IMMEDIATE, 1) && option_set(zmq, ZMQ_RECONNECT_IVL, 5) &&
+        option_set(zmq, ZMQ_RECONNECT_IVL_MAX, 1000) &&
+        option_set(zmq, ZMQ_CONNECT_TIMEOUT, 3000) && zmq_connect(zmq, endpoint->text) == 0)
         return socket;
     error_set(err, EXIT_BAD_INPUT, "cannot connect to %s: %s", endpoint->text, zmq_strerror(errno));
     socket_close(socket, 0);
     return NULL;
 }
 
-static void close_zmq(void *zmq, double linger) {
-    if (zmq) CHECK(set_int(zmq, ZMQ_LINGER, (int)(1000 * linger)) && zmq_close(zmq) == 0);
-}
-
 void socket_close(Socket *socket, double linger) {
     if (!socket) return;
     CHECK(zmq_msg_close(&socket->frame) == 0);
     if (socket->zmq) CHECK(zmq_socket_monitor(socket->zmq, NULL, 0) == 0);
-    close_zmq(socket->monitor, 0);
-    close_zmq(socket->zmq, linger);
-    while (socket->context && zmq_ctx_term(socket->context) != 0) CHECK(errno == EINTR);
+    close_after(socket->monitor, 0);
+    close_after(socket->zmq, linger);
+    close_after(socket->gate, 0);
+    context_end(socket->context);
     free(socket);
 }
 
@@ -106,17 +114,12 @@ const char *socket_address(const Socket *socket) { return socket->endpoint.text;
 void socket_wait(Socket *socket, int bell, double seconds) {
     zmq_pollitem_t items[] = {{.socket = socket->zmq, .events = ZMQ_POLLIN},
                               {.socket = socket->monitor, .events = ZMQ_POLLIN},
-                              {.fd = bell, .events = ZMQ_POLLIN}};
+                              {.socket = socket->gate, .fd = -1, .events = ZMQ_POLLIN},
+                              {.fd = bell, .events = ZMQ_POLLIN}};      // -1 is never ready
     long milliseconds = (long)ceil(1000 * fmin(fmax(seconds, 0), 1e6)); // below 0 would be for ever
-    if (zmq_poll(items, bell < 0 ? 2 : 3, milliseconds) < 0) CHECK(errno == EINTR);
-    socket->has_events = items[1].revents != 0;
-    if (items[2].revents) bell_silence(bell);
-}
-
-static bool receive_frame(void *zmq, zmq_msg_t *frame) {
-    while (zmq_msg_recv(frame, zmq, ZMQ_DONTWAIT) < 0)
-        if (errno != EINTR) return false;
-    return true;
+    if (zmq_poll(items, COUNT_OF(items), milliseconds) < 0) CHECK(errno == EINTR);
+    socket->has_events = items[1].revents || items[2].revents;
+    if (items[3].revents) bell_silence(bell);
 }
 
 // Takes the rest of the message whose first frame has just come, and says whether it is a packet.
@@ -139,57 +142,67 @@ static bool read_frames(Socket *socket, PeerId *peer, Packet *packet) {
             valid = false;
         }
         if (!zmq_msg_more(frame)) return valid && part >= 0;
-        if (!receive_frame(socket->zmq, frame)) return false;
+        if (!frame_receive(socket->zmq, frame)) return false;
     }
 }
 
 bool socket_receive(Socket *socket, PeerId *peer, Packet *packet) {
-    while (receive_frame(socket->zmq, &socket->frame))
+    while (frame_receive(socket->zmq, &socket->frame))
         if (read_frames(socket, peer, packet)) return true;
     return false;
-}
-
-static void release_chunk(void *data, void *owner) {
-    (void)data;
-    blob_release((Blob **)&owner);
-}
-
-// Given an owner, a large frame is not copied, so one buffer serves every actor.
-static bool send_frame(void *zmq, const void *data, size_t bytes, Blob *owner, bool more) {
-    zmq_msg_t frame;
-    if (owner && bytes >= COPY_BELOW_BYTES) {
-        CHECK(zmq_msg_init_data(&frame, (void *)data, bytes, release_chunk, blob_share(owner)) ==
-              0);
-    } else {
-        CHECK(zmq_msg_init_size(&frame, bytes) == 0);
-        memcpy(zmq_msg_data(&frame), data, bytes);
-    }
-    while (zmq_msg_send(&frame, zmq, ZMQ_DONTWAIT | (more ? ZMQ_SNDMORE : 0)) < 0) {
-        if (errno == EINTR) continue;
-        CHECK(zmq_msg_close(&frame) == 0);
-        return false;
-    }
-    return true;
 }
 
 bool socket_send(Socket *socket, const PeerId *peer, const Packet *packet) {
     void *zmq = socket->zmq;
     bool has_chunk = packet->chunk_bytes > 0;
-    return (!socket->is_router || send_frame(zmq, peer, sizeof *peer, NULL, true)) &&
-           send_frame(zmq, packet->header, packet->header_bytes, NULL, has_chunk) &&
+    return (!socket->is_router || frame_send(zmq, peer, sizeof *peer, NULL, true)) &&
+           frame_send(zmq, packet->header, packet->header_bytes, NULL, has_chunk) &&
            (!has_chunk ||
-            send_frame(zmq, packet->chunk, packet->chunk_bytes, packet->owner, false));
+            frame_send(zmq, packet->chunk, packet->chunk_bytes, packet->owner, false));
+}
+
+static SocketEvent name_fault(Socket *socket, uint32_t fault) {
+    SocketEvent event = SOCKET_GARBLED;
+    const char *cause = "it does not speak Rondo's protocol";
+    if (fault == ZMQ_PROTOCOL_ERROR_ZMTP_CRYPTOGRAPHIC) {
+        event = SOCKET_WRONG_KEY;
+        cause = "its " KEYS_LEARNER_PUBLIC " is not this learner's key";
+    } else if (fault == ZMQ_PROTOCOL_ERROR_ZMTP_MECHANISM_MISMATCH) {
+        event = SOCKET_ONE_SIDED;
+        cause = socket->endpoint.keys ? "it has no keys, and the learner has"
+                                      : "it has keys, and the learner has none";
+    }
+    error_set(&socket->refusal, EXIT_FAILED, "from an unknown address: %s", cause);
+    return event;
+}
+
+static SocketEvent read_monitor(Socket *socket) {
+    zmq_msg_t frame;
+    zmq_msg_init(&frame);
+    struct __attribute__((packed)) {
+        uint16_t event;
+        uint32_t detail;
+    } report = {0};
+    if (frame_receive(socket->monitor, &frame) && zmq_msg_size(&frame) >= sizeof report)
+        memcpy(&report, zmq_msg_data(&frame), sizeof report);
+    while (zmq_msg_more(&frame) && frame_receive(socket->monitor, &frame)) continue;
+    CHECK(zmq_msg_close(&frame) == 0);
+    switch (report.event) {
+    case ZMQ_EVENT_HANDSHAKE_SUCCEEDED: return SOCKET_CONNECTED;
+    case ZMQ_EVENT_DISCONNECTED: return SOCKET_DISCONNECTED;
+    case ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL: return name_fault(socket, report.detail);
+    case ZMQ_EVENT_HANDSHAKE_FAILED_AUTH:
+        return report.detail == GATE_UNLISTED ? SOCKET_UNLISTED : SOCKET_UNDECIDED;
+    default: return SOCKET_QUIET;
+    }
 }
 
 SocketEvent socket_next_event(Socket *socket) {
     if (!socket->has_events) return SOCKET_QUIET;
-    zmq_msg_t frame;
-    zmq_msg_init(&frame);
-    uint16_t event = 0;
-    if (receive_frame(socket->monitor, &frame) && zmq_msg_size(&frame) >= sizeof event)
-        memcpy(&event, zmq_msg_data(&frame), sizeof event);
-    while (zmq_msg_more(&frame) && receive_frame(socket->monitor, &frame)) continue;
-    CHECK(zmq_msg_close(&frame) == 0);
-    if (event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED) return SOCKET_CONNECTED;
-    return event == ZMQ_EVENT_DISCONNECTED ? SOCKET_DISCONNECTED : SOCKET_QUIET;
+    GateResult result = socket->gate ? GATE_ADMITTED : GATE_IDLE;
+    while (result == GATE_ADMITTED)
+        result = gate_answer(socket->gate, socket->endpoint.keys, &socket->refusal);
+    return result == GATE_REFUSED ? SOCKET_UNLISTED : read_monitor(socket);
 }
+
+const char *socket_refusal(const Socket *socket) { return socket->refusal.text; }

@@ -31,6 +31,16 @@ typedef enum {
     SOCKET_QUIET,
     SOCKET_CONNECTED,
     SOCKET_DISCONNECTED, // a ROUTER does not learn from whom
+    // Handshakes that failed:
+    SOCKET_UNLISTED,  // the actor's key is not on the list
+    SOCKET_UNDECIDED, // only a DEALER: the learner cannot read its list
+    SOCKET_WRONG_KEY, // only a ROUTER: the peer has another learner's public key
+    SOCKET_ONE_SIDED, // one side has keys, and the other none
+    SOCKET_GARBLED,   // the peer does not keep to ZeroMQ's protocol
+    SOCKET_EVENTS,
 } SocketEvent;
 
+// Call it until it is quiet after each wait: this is also what admits peers with keys.
 SocketEvent socket_next_event(Socket *socket);
+// For a ROUTER, the cause of the failed handshake that was its last event.
+const char *socket_refusal(const Socket *socket);

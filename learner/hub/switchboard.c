@@ -12,6 +12,8 @@
 static const double TICK_SECONDS = 0.1, PARTING_SECONDS = 1;
 // A ROUTER hears that someone has gone, but not who. Pinging everyone for a while finds out.
 static const double PROBING_SECONDS = 0.1, PROBE_EVERY_SECONDS = 0.02;
+// Strangers can fail a handshake as often as they like, and must not fill the log.
+static const double REFUSAL_EVERY_SECONDS = 10;
 
 // ZeroMQ reads its peers in turn, so this many packets include some from each that has any.
 enum { PACKETS_IN_A_PASS = 2 * MAX_ACTORS };
@@ -22,12 +24,18 @@ typedef struct {
     bool unreachable;
 } Line;
 
+typedef struct {
+    double quiet_until;
+    long unsaid;
+} Refusals;
+
 struct Switchboard {
     Socket *socket;
     double timeout;
     double now, awake_since, probing_until;
     int packets_left, swept; // in this pass
     int line_end;            // above every line that has been used
+    Refusals refusals[SOCKET_EVENTS];
     Line lines[MAX_ACTORS];
 };
 
@@ -124,6 +132,17 @@ static bool read_packet(Switchboard *board, LineEvent *event, const PeerId *peer
     return got == CHANNEL_MESSAGE;
 }
 
+static void say_refusal(Switchboard *board, Refusals *alike) {
+    if (board->now < alike->quiet_until) {
+        alike->unsaid++;
+        return;
+    }
+    char others[64] = "";
+    if (alike->unsaid) text_format(others, sizeof others, " (and %ld more like it)", alike->unsaid);
+    console_say("refused an actor %s%s", socket_refusal(board->socket), others);
+    *alike = (Refusals){.quiet_until = board->now + REFUSAL_EVERY_SECONDS};
+}
+
 void switchboard_wait(Switchboard *board, int bell) {
     bool hurry = board->now < board->probing_until;
     socket_wait(board->socket, bell, hurry ? PROBE_EVERY_SECONDS : TICK_SECONDS);
@@ -131,8 +150,12 @@ void switchboard_wait(Switchboard *board, int bell) {
     // If this process was paused, the silence was its own.
     if (now - board->now > TICK_SECONDS + board->timeout / 4) board->awake_since = now;
     board->now = now;
-    for (SocketEvent event; (event = socket_next_event(board->socket)) != SOCKET_QUIET;)
-        if (event == SOCKET_DISCONNECTED) board->probing_until = now + PROBING_SECONDS;
+    for (SocketEvent event; (event = socket_next_event(board->socket)) != SOCKET_QUIET;) {
+        if (event == SOCKET_DISCONNECTED)
+            board->probing_until = now + PROBING_SECONDS;
+        else if (event != SOCKET_CONNECTED)
+            say_refusal(board, &board->refusals[event]);
+    }
     board->packets_left = PACKETS_IN_A_PASS;
     board->swept = 0;
 }

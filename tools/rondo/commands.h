@@ -9,5 +9,6 @@ bool command_train(int argc, char **argv, Error *err);
 bool command_eval(int argc, char **argv, Error *err);
 bool command_presets(int argc, char **argv, Error *err);
 bool command_settings(int argc, char **argv, Error *err);
+bool command_keygen(int argc, char **argv, Error *err);
 bool command_bench(int argc, char **argv, Error *err);
 bool command_selftest(int argc, char **argv, Error *err);

@@ -5,10 +5,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "actor/env/plugin.h"
+#include "common/base/env_paths.h"
 #include "common/base/host.h"
 #include "common/base/text.h"
 #include "common/wire/endpoint.h"
+#include "learner/request.h"
 #include "tools/rondo/supervisor.h"
 
 enum { CORES_PER_ACTOR = 8 };
@@ -28,7 +32,7 @@ static void plan_learner(Launch *launch, const Arguments *arguments, const char 
     add_word(line, "--local-actors=%d", launch->actors);
     for (int i = 0; i < arguments->count; i++) {
         const Argument *item = &arguments->items[i];
-        if (!item->name || text_equal(item->name, "actors") || text_equal(item->name, "listen"))
+        if (!item->name || text_equal(item->name, "actors") || text_equal(item->name, "allow-env") || text_equal(item->name, "listen"))
             continue;
         add_word(line, "--%s%s%s", item->name, item->value[0] ? "=" : "", item->value);
     }
@@ -37,23 +41,52 @@ static void plan_learner(Launch *launch, const Arguments *arguments, const char 
         if (!arguments->items[i].name) add_word(line, "%s", arguments->items[i].value);
 }
 
-static void add_address_of(CommandLine *line, const char *endpoint) {
-    static const char *const wildcards[] = {"tcp://*:", "tcp://0.0.0.0:", "tcp://[::]:"};
-    for (int i = 0; i < COUNT_OF(wildcards); i++) {
-        if (!text_starts_with(endpoint, wildcards[i])) continue;
-        add_word(line, "tcp://127.0.0.1:%s", endpoint + strlen(wildcards[i]));
-        return;
-    }
-    add_word(line, "%s", endpoint);
-}
-
 static void plan_actor(Launch *launch, const char *endpoint, int cores) {
     CommandLine *line = &launch->actor;
     add_word(line, "--connect");
-    add_address_of(line, endpoint);
+    add_word(line, "%s", endpoint);
     add_word(line, "--threads");
     add_word(line, "%d", MAX((cores - 1) / launch->actors, 1)); // one core is the learner's
     add_word(line, "--quiet");
+}
+
+// Key files that are missing or damaged are refused here too, once.
+static bool find_actor_keys(Path *folder, const char *directory, Error *err) {
+    Keys keys;
+    if (!keys_load_learner(&keys, directory, err)) return failure_in(err, "--keys");
+    *folder = keys_actor_folder(&keys);
+    return keys_load_actor(&keys, folder->text, err) || failure_in(err, "--keys");
+}
+
+// A pipe can be read only once, and that is for the learner to do.
+static bool is_stream(const Argument *item) {
+    struct stat info;
+    return !item->name && stat(item->value, &info) == 0 && !S_ISREG(info.st_mode) &&
+           !S_ISDIR(info.st_mode);
+}
+
+// The settings as the learner will find them. If they are bad, it says so itself.
+static void foresee_settings(Request *request, const Arguments *arguments) {
+    Arguments rereadable = {0};
+    for (int i = 0; i < arguments->count; i++)
+        if (!is_stream(&arguments->items[i])) rereadable.items[rereadable.count++] = arguments->items[i];
+    Error ignored;
+    const char *run = options_get(arguments, "run-dir");
+    if (request_read(request, &rereadable, &ignored) && run && !config_get(&request->config, "env.name"))
+        (void)config_load(&request->config, path_join(run, "config.ini").text, &ignored);
+    (void)env_paths_resolve(&request->config, &ignored);
+}
+
+// The user's own --allow-env comes last, and so wins.
+static void allow_plugins(CommandLine *line, const Arguments *arguments) {
+    Request request = {0};
+    foresee_settings(&request, arguments);
+    const char *name = config_get(&request.config, "env.name");
+    if (name && env_name_is_plugin(name)) add_word(line, "--allow-env=%s", name);
+    config_free(&request.config);
+    AllowedEnvs allowed = {0};
+    allowed_envs_read(&allowed, arguments);
+    for (int i = 0; i < allowed.count; i++) add_word(line, "--allow-env=%s", allowed.names[i]);
 }
 
 static bool is_left_to_chance(const Endpoint *endpoint) {
@@ -81,11 +114,16 @@ bool launch_plan(Launch *launch, const Arguments *arguments, const char *directo
         return false;
     Endpoint endpoint;
     if (!choose_endpoint(&endpoint, options_get(arguments, "listen"), err)) return false;
+    const char *keys = options_get(arguments, "keys");
+    Path actor_keys;
+    if (keys && !find_actor_keys(&actor_keys, keys, err)) return false;
 
     add_word(&launch->learner, "%s", path_join(directory, "learner").text);
     plan_learner(launch, arguments, endpoint.text);
     add_word(&launch->actor, "%s", path_join(directory, "actor").text);
+    endpoint_from_here(&endpoint);
     plan_actor(launch, endpoint.text, cores);
+    if (keys) add_word(&launch->actor, "--keys=%s", actor_keys.text);
     return true;
 }
 

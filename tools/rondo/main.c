@@ -17,6 +17,7 @@ static const Subcommand subcommands[] = {
     {"eval", "score a trained policy", command_eval},
     {"presets", "list the presets, or print one", command_presets},
     {"settings", "list every setting, with its default and range", command_settings},
+    {"keygen", "make the keys for a run on several machines", command_keygen},
     {"bench", "measure this machine's speed", command_bench},
     {"selftest", "check a GPU's results against the CPU's", command_selftest},
 };

@@ -1,3 +1,4 @@
+#include "actor/env/plugin.h"
 #include "common/base/host.h"
 #include "common/base/text.h"
 #include "learner/command.h"
@@ -9,8 +10,10 @@
 static void list_options(Option options[OPTIONS_MAX + 1]) {
     int count = 0;
     options[count++] = (Option){"actors", "N", "actor processes (default: one for each 8 cores)"};
+    options[count++] = (Option)ALLOW_ENV_OPTION;
     for (const Option *option = learner_command.options; option->name; option++)
-        if (!text_equal(option->name, "local-actors")) options[count++] = *option;
+        if (!text_equal(option->name, "local-actors") && !text_equal(option->name, "healthcheck"))
+            options[count++] = *option;
     options[count] = (Option){0};
 }
 
