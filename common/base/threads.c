@@ -79,7 +79,8 @@ bool signals_catch(int bell, Error *err) {
     struct sigaction ignore = {.sa_handler = SIG_IGN};
     struct rlimit files;
     if (sigaction(SIGINT, &count, NULL) != 0 || sigaction(SIGTERM, &count, NULL) != 0 ||
-        sigaction(SIGPIPE, &ignore, NULL) != 0 || getrlimit(RLIMIT_NOFILE, &files) != 0)
+        sigaction(SIGPIPE, &ignore, NULL) != 0 || sigaction(SIGXFSZ, &ignore, NULL) != 0 ||
+        getrlimit(RLIMIT_NOFILE, &files) != 0)
         return failure(err, "cannot set up signals: %s", strerror(errno));
     files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, 65536));
     return setrlimit(RLIMIT_NOFILE, &files) == 0 ||

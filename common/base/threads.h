@@ -29,6 +29,6 @@ void bell_ring(int bell);
 void bell_silence(int bell);
 
 // Counts SIGINT and SIGTERM instead of dying of them. The second one ends the process at once.
-// Also ignores SIGPIPE, and allows as many open files as the system does.
+// Also ignores SIGPIPE and SIGXFSZ, and allows as many open files as the system does.
 bool signals_catch(int bell, Error *err); // rings the bell too, unless it is -1
 int signals_caught(void);                 // the signal's number, or 0

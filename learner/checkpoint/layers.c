@@ -62,7 +62,7 @@ static bool is_worth_keeping(const Layers *saved, const Replay *replay) {
     return count < MAX_LAYERS && records <= 2.0 * replay->ring.streams * (double)replay->ring.slots;
 }
 
-Layers layers_plan(const Layers *saved, const Replay *replay, int64_t serial) {
+Layers layers_plan(const Layers *saved, const Replay *replay, int64_t serial, int64_t chunk_size) {
     Layers plan = {.streams = replay->ring.streams};
     RecordRange *fresh = NEW_ARRAY(RecordRange, plan.streams);
     for (int stream = 0; stream < plan.streams; stream++)
@@ -78,7 +78,7 @@ Layers layers_plan(const Layers *saved, const Replay *replay, int64_t serial) {
             fresh[stream].first = MAX(fresh[stream].first, old->ranges[stream].end);
     }
     int64_t bytes = (int64_t)count_records(fresh, plan.streams) * replay->ring.record_bytes;
-    add_layer(&plan, serial, (int)ceil_div(bytes, LAYER_CHUNK_BYTES), fresh);
+    add_layer(&plan, serial, (int)ceil_div(bytes, chunk_size), fresh);
     free(fresh);
     return plan;
 }

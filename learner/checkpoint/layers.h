@@ -30,7 +30,7 @@ void layers_free(Layers *layers);
 
 // Those of `saved` that still hold a record of the ring, and then a new one, which may have no
 // chunks. Its hashes are set as it is written.
-Layers layers_plan(const Layers *saved, const Replay *replay, int64_t serial);
+Layers layers_plan(const Layers *saved, const Replay *replay, int64_t serial, int64_t chunk_size);
 
 void layers_encode(Buffer *out, const Layers *layers);
 bool layers_decode(Layers *layers, Reader *reader); // free them either way

@@ -112,7 +112,8 @@ void saver_start(Saver *saver, Snapshot *snapshot) {
     saver->snapshot = *snapshot;
     *snapshot = (Snapshot){0};
     Layers *layers = &saver->snapshot.layers;
-    *layers = layers_plan(&saver->newest.layers, saver->replay, saver->vault.next_serial++);
+    *layers = layers_plan(&saver->newest.layers, saver->replay, saver->vault.next_serial++,
+                          saver->vault.chunk_size);
     saver->layer = &layers->items[layers->count - 1];
     saver->started = true;
     announce(saver, 0, false);

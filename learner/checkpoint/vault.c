@@ -37,7 +37,9 @@ static void list_serial(Vault *vault, int64_t serial) {
 }
 
 bool vault_open(Vault *vault, const char *run_directory, Error *err) {
-    *vault = (Vault){.directory = path_join(run_directory, "checkpoint"), .next_serial = 1};
+    *vault = (Vault){.directory = path_join(run_directory, "checkpoint"),
+                     .next_serial = 1,
+                     .chunk_size = LAYER_CHUNK_BYTES};
     DIR *directory = opendir(vault->directory.text);
     if (!directory)
         return errno == ENOENT ||

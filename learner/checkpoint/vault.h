@@ -11,6 +11,7 @@ typedef struct {
     int count;
     int64_t serials[VAULT_MAX_LISTED]; // of the checkpoints found, newest first
     int64_t next_serial;               // above that of every file, leftovers included
+    int64_t chunk_size;                // in bytes, of those to be written
 } Vault;
 
 // A directory that does not exist is an empty vault.

@@ -70,6 +70,14 @@ TEST(a_replay_in_pinned_memory_is_announced_and_changes_nothing) {
     assert_repeats_reference("pinned");
 }
 
+TEST(a_run_resumes_with_its_replay_in_either_memory) {
+    run_expecting(0, "rondo train " BRIEF " run.horizon=2560 run.steps=1500 --run-dir parts");
+    run_expecting(0, "EMULATED_CUDA_MEMORY=200000000 rondo train --run-dir parts run.steps=2000");
+    run_expecting(0, "rondo train --run-dir parts run.steps=2560 run.checkpoint_seconds=0");
+    assert_trained_on("parts", "cuda:0");
+    assert_repeats_reference("parts");
+}
+
 TEST(an_update_too_large_for_the_card_names_the_setting) {
     const char *said = run_expecting(
         EXIT_BAD_INPUT, "EMULATED_CUDA_MEMORY=60000000 rondo train " BRIEF " net.hidden=2048,2048");
@@ -102,6 +110,7 @@ int main(void) {
         cmocka_unit_test(actors_and_stream_order_do_not_change_the_result),
         cmocka_unit_test(graphs_do_not_change_the_result_and_tf32_does),
         cmocka_unit_test(a_replay_in_pinned_memory_is_announced_and_changes_nothing),
+        cmocka_unit_test(a_run_resumes_with_its_replay_in_either_memory),
         cmocka_unit_test(an_update_too_large_for_the_card_names_the_setting),
         cmocka_unit_test(a_card_is_picked_by_number),
         cmocka_unit_test(auto_takes_the_gpu_only_for_a_large_update),

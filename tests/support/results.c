@@ -67,3 +67,25 @@ double eval_number(const char *arguments, const char *key) {
     return take_number(json_loads(run_expecting(0, "rondo eval %s --json", arguments), 0, NULL),
                        key);
 }
+
+static json_t *timeless_lines(const char *run, const char *name) {
+    static const char *const timed[] = {"seconds", "learner_busy", "steps_per_second",
+                                        "updates_per_second", "rss_mb"};
+    json_t *lines = json_lines(run, name);
+    for (size_t i = 0; i < json_array_size(lines); i++)
+        for (int key = 0; key < COUNT_OF(timed); key++)
+            json_object_del(json_array_get(lines, i), timed[key]);
+    return lines;
+}
+
+void assert_same_run(const char *run, const char *other) {
+    static const char *const names[] = {"metrics.jsonl", "evaluations.jsonl"};
+    assert_same_tensors(run, other);
+    for (int i = 0; i < COUNT_OF(names); i++) {
+        json_t *ours = timeless_lines(run, names[i]), *theirs = timeless_lines(other, names[i]);
+        if (json_array_size(ours) == 0 || !json_equal(ours, theirs))
+            fail_msg("%s differs between %s and %s", names[i], run, other);
+        json_decref(ours);
+        json_decref(theirs);
+    }
+}

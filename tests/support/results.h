@@ -20,3 +20,6 @@ double latest_steps(const char *run); // in metrics.jsonl, or 0
 double number_in(const json_t *object, const char *key);
 double summary_number(const char *run, const char *key);
 double eval_number(const char *arguments, const char *key); // from `rondo eval ARGUMENTS --json`
+
+// The same tensors, and the same lines of metrics and evaluations but for times and memory.
+void assert_same_run(const char *run, const char *other);

@@ -216,7 +216,7 @@ TEST(bad_input_names_its_cause) {
     for (int i = 0; i < COUNT_OF(cases); i++) assert_words_refused(cases[i][0], cases[i][1]);
 }
 
-TEST(only_what_cannot_change_a_result_is_adjustable) {
+TEST(only_the_device_and_what_cannot_change_a_result_are_adjustable) {
     Bindings bindings = {0};
     bindings_add_general(&bindings, NULL);
     Buffer names = {0};
@@ -224,8 +224,8 @@ TEST(only_what_cannot_change_a_result_is_adjustable) {
         for (const Setting *row = table->table; row->name; row++)
             if (row->adjustable) buffer_print(&names, "%s.%s ", table->section, row->name);
     assert_string_equal(names.data,
-                        "run.steps run.graphs run.threads run.actor_timeout run.env_timeout "
-                        "run.log_rounds eval.envs ");
+                        "run.steps run.device run.graphs run.threads run.actor_timeout "
+                        "run.env_timeout run.checkpoint_seconds run.log_rounds eval.envs ");
     buffer_free(&names);
 }
 
@@ -256,7 +256,7 @@ int main(void) {
         cmocka_unit_test(a_name_is_safe_in_a_path),
         cmocka_unit_test(devices_have_one_spelling),
         cmocka_unit_test(bad_input_names_its_cause),
-        cmocka_unit_test(only_what_cannot_change_a_result_is_adjustable),
+        cmocka_unit_test(only_the_device_and_what_cannot_change_a_result_are_adjustable),
         cmocka_unit_test(help_lists_the_presets_and_every_key),
     };
     CHECK(chdir(scratch_path("").text) == 0);

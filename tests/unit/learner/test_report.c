@@ -1,5 +1,6 @@
 #include <signal.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "common/base/text.h"
 #include "learner/report/figures.h"
@@ -17,8 +18,11 @@ static const Spaces spaces = {.figure_count = 2, .figures = {"score", "return"}}
 static const Device device = {.name = "cuda:1"};
 static const Segment no_episodes[SHARDS];
 static Path directory;
-static const ReportSetup setup = {directory.text, &experiment, &spaces, &device,
-                                  HEAD_EPSILON_GREEDY};
+static const ReportSetup setup = {.directory = directory.text,
+                                  .experiment = &experiment,
+                                  .spaces = &spaces,
+                                  .device = &device,
+                                  .head = HEAD_EPSILON_GREEDY};
 
 static Report *open_report(void) {
     directory = scratch_path("run");
@@ -248,10 +252,13 @@ TEST(a_journal_goes_on_from_its_offset) {
     assert_close(number(json_array_get(lines, 1), "n"), 7, 0);
     json_decref(lines);
 
-    bytes++;
-    assert_false(journal_open(&journal, path, &bytes, &err));
+    assert_int_equal(truncate(path.text, 14), 0); // within the second line
+    assert_ok(journal_open(&journal, path, &bytes, &err), err);
     journal_close(&journal);
-    assert_contains(err.text, "metrics.jsonl has lost some of its lines");
+    assert_int_equal(bytes, 9);
+    lines = read_lines("metrics.jsonl");
+    assert_int_equal(json_array_size(lines), 1);
+    json_decref(lines);
 }
 
 int main(void) {
