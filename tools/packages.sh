@@ -26,6 +26,7 @@ test  | g++                 | command -v g++
 gpu   | g++                 | command -v "${CXX:-g++}"
 dist  | patchelf            | command -v patchelf
 dist  | binutils            | command -v strip && command -v objdump
+stack | docker-compose      | command -v docker-compose
 lint  | clang               | command -v clang
 lint  | libclang-rt-dev     | can_link clang -fsanitize=address && can_link clang -fsanitize=thread
 lint  | llvm                | command -v llvm-symbolizer
