@@ -2,16 +2,23 @@
 
 #include <stdlib.h>
 
-#include "actor/env/registry.h"
 #include "common/base/host.h"
 #include "common/policy/segment.h"
 
+static Task *open_task(const Briefing *briefing, const AllowedEnvs *allowed, Error *err) {
+    const char *name = config_get(&briefing->env, "env.name");
+    const char *permitted = env_permit(name ? name : "", allowed, err);
+    const RondoEnv *env = permitted ? env_load(permitted, err) : NULL;
+    if (env) return task_open_with_data(env, &briefing->env, &briefing->data, err);
+    if (!permitted) err->status = DESCRIBE_NOT_ALLOWED;
+    if (permitted && env_name_is_plugin(permitted)) err->status = DESCRIBE_NOT_LOADED;
+    return NULL;
+}
+
 bool job_describe(Message *reply, Agreement *agreement, Tools *tools, Error *err) {
     const Briefing *briefing = &agreement->briefing;
-    const char *name = config_get(&briefing->env, "env.name");
-    const RondoEnv *env = env_find(name ? name : "", err);
     atomic_fetch_add(&tools->pulse, 1); // opening can hang like any other call
-    Task *task = env ? task_open(env, &briefing->env, NULL, 0, err) : NULL;
+    Task *task = open_task(briefing, agreement->allowed, err);
     atomic_fetch_add(&tools->pulse, 1);
     if (!task) return false;
 
@@ -20,6 +27,8 @@ bool job_describe(Message *reply, Agreement *agreement, Tools *tools, Error *err
                                .costly_load = task->spec.flags & RONDO_COSTLY_LOAD,
                                .unrepeatable = task->spec.flags & RONDO_UNREPEATABLE};
     task_spaces(task, &description.spaces);
+    for (int i = 0; i < DATA_SETTINGS; i++)
+        description.data_hashes[i] = data_files_hash(&briefing->data, i);
     if (!task_fingerprint(task, &description.fingerprint, &tools->pulse, err)) {
         task_close(task);
         return false;

@@ -1,6 +1,7 @@
 // The three kinds of work that an actor's thread does. Each makes one reply, and takes no lock.
 #pragma once
 
+#include "actor/env/plugin.h"
 #include "actor/shard.h"
 #include "actor/trial.h"
 #include "common/policy/briefing.h"
@@ -12,6 +13,7 @@ typedef struct {
     Task *task;
     RunPlan plan;
     bool compress;
+    const AllowedEnvs *allowed;
 } Agreement;
 
 typedef struct {
@@ -32,6 +34,7 @@ typedef struct ActorJob {
 
     int index;     // the shard, or the first episode
     int64_t round; // a shard's next
+    bool once;     // the lease ends with that round
     Blob *state;   // until the shard is open
     Shard *shard;
 

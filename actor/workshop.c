@@ -121,6 +121,7 @@ static void run_job(Worker *worker, ActorJob *job) {
     blob_release(&reply.payload);
     if (reply.kind == MESSAGE_SEGMENT) {
         job->round++;
+        job->released |= job->once;
         blob_release(&job->weights.values);
         if (weights_for(workshop, job)) monitor_notify(&workshop->monitor);
     } else {
@@ -202,6 +203,7 @@ static bool accept_lease(Workshop *workshop, const Message *message, Error *err)
                               .id = message->job,
                               .index = (int)message->index,
                               .round = message->round,
+                              .once = message->count == 1,
                               .state = message->payload},
                    err);
 }
@@ -286,6 +288,7 @@ Workshop *workshop_open(const WorkshopSetup *setup, Error *err) {
     monitor_init(&workshop->monitor);
     workshop->bell = setup->bell;
     workshop->agreement.compress = setup->compress;
+    workshop->agreement.allowed = setup->allowed;
     for (; workshop->started < setup->threads; workshop->started++) {
         Worker *worker = &workshop->workers[workshop->started];
         worker->workshop = workshop;

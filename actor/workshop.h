@@ -2,14 +2,16 @@
 // in and the replies come out; there is no socket inside. One thread makes all these calls.
 #pragma once
 
+#include "actor/env/plugin.h"
 #include "common/compute/device.h"
 #include "common/wire/message.h"
 
 typedef struct {
     int threads;
     Isa isa;
-    bool compress; // segments, where that pays
-    int bell;      // rung when there is a reply
+    bool compress;              // segments, where that pays
+    int bell;                   // rung when there is a reply
+    const AllowedEnvs *allowed; // may be NULL
 } WorkshopSetup;
 
 typedef struct Workshop Workshop;

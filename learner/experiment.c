@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "common/base/env_paths.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "learner/device_choice.h"
@@ -77,7 +78,7 @@ static bool read_settings(Experiment *experiment, const Request *request, Error 
     experiment->run = general.run;
     experiment->eval = general.eval;
     config_merge(&experiment->env, config, "env.");
-    return true;
+    return env_paths_resolve(&experiment->env, err);
 }
 
 static bool count_rounds(Experiment *experiment, Error *err) {

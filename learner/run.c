@@ -189,6 +189,7 @@ bool run_train(Run *run, Error *err) {
     Error cause;
     note_outcome(run, write_policies(run, ending, &cause), &cause, err);
     note_outcome(run, run_finish_save(run, &cause), &cause, err);
+    if (!run->finished) hub_save_poison(run->hub, run_dir_file(&run->dir, "poison.job").text, err);
     note_outcome(run, report_finish(run->report, run->finished, &cause), &cause, err);
     if (ending == STOPPED && run->saved_version >= 0)
         console_say("saved a checkpoint; to resume: %s", run->resume_command.data);

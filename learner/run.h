@@ -27,6 +27,7 @@ typedef struct {
     const Description *description;
     Device *device;
     DeviceReason device_reason;
+    size_t bytes_before_trainer; // resident
     Trainer *trainer;
     Report *report;
     Shelf latest_file, best_file;
@@ -54,6 +55,7 @@ void run_close(Run *run);
 // Says what is about to be trained, where, in how much memory, and how to resume it.
 void run_introduce(Run *run, const RunOptions *options, const Arguments *arguments,
                    double traffic_bytes);
+void run_say_memory(const Run *run, double traffic_bytes);
 
 // Makes the trainer's result the run's newest version.
 void run_adopt(Run *run, const RoundResult *result);

@@ -2,22 +2,6 @@
 #include "learner/report/console.h"
 #include "learner/run.h"
 
-static void say_memory(const Run *run, double traffic_bytes) {
-    double device = (double)trainer_memory(run->trainer, MEMORY_DEVICE);
-    double host = (double)trainer_memory(run->trainer, MEMORY_SHARED);
-    Label traffic = label_bytes(traffic_bytes);
-    if (run->device->is_host) {
-        console_say("memory: %s for training, up to %s for segments",
-                    label_bytes(device + host).text, traffic.text);
-        return;
-    }
-    console_say("memory: %s on the device; on the host %s for training, up to %s for segments",
-                label_bytes(device).text, label_bytes(host).text, traffic.text);
-    if (trainer_replay_memory(run->trainer) == MEMORY_SHARED)
-        console_say("the replay does not fit on the device and lives in pinned host memory, which "
-                    "is slower to sample; a lower replay.capacity would fit");
-}
-
 static void introduce(const Run *run, double traffic_bytes) {
     const Experiment *experiment = run->experiment;
     const RunShape *shape = &experiment->shape;
@@ -31,7 +15,7 @@ static void introduce(const Run *run, double traffic_bytes) {
                 run->device->name, run->device->details);
     if (run->device_reason.text[0])
         console_say("run.device=auto chose %s: %s", run->device->name, run->device_reason.text);
-    say_memory(run, traffic_bytes);
+    run_say_memory(run, traffic_bytes);
     if (!run->resume.found) {
         console_say("if it stops, resume with: %s", run->resume_command.data);
         return;

@@ -95,6 +95,7 @@ static bool restore(Run *run, Error *err) {
 static bool make_trainer(Run *run, Error *err) {
     Experiment *experiment = run->experiment;
     run->device_reason = device_choose(&run->device, experiment, &run->description->spaces);
+    run->bytes_before_trainer = host_memory_resident();
     run->trainer = trainer_new(experiment->algorithm, experiment->algorithm_config,
                                &experiment->shape, &run->description->spaces, run->device, err);
     run->states = NEW_ARRAY(Blob *, experiment->shape.shards);

@@ -1,6 +1,7 @@
 # Each tests/**/test_*.c is a program. Those under tests/unit/PART link only what PART may use.
 
 include tests/cuda/cuda_tests.mk
+include tests/fuzz/fuzz.mk
 
 TEST_SOURCES := $(sort $(shell find tests -name 'test_*.c' -not -path 'tests/cuda/*'))
 TESTS ?= $(CUDA_TESTS) $(TEST_SOURCES:%.c=%)
@@ -15,7 +16,12 @@ test:
 	@sh tools/packages.sh install build test
 	@$(MAKE) run-tests
 
-test-programs: all $(TEST_PROGRAMS)
+# One source makes a good plug-in, one with other dynamics, and three that must be refused.
+PLUGINS := $(patsubst %,$(BUILD)/plugins/%/probe.so,good stale newer incomplete unnamed)
+$(BUILD)/plugins/%/probe.so: tests/plugins/probe.c actor/env/env.h
+	@mkdir -p $(@D) && $(CC) $(ALL_CFLAGS) -DVARIANT_$* -shared -fPIC -o $@ $<
+
+test-programs: all $(PLUGINS) $(TEST_PROGRAMS)
 
 run-tests: test-programs
 	@$(if $(SKIPPED_TESTS),echo "The CUDA tests are skipped: $(CUDA_TESTS_SKIPPED)")

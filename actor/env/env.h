@@ -53,10 +53,11 @@ typedef struct {
 } RondoValue;
 
 // A file that env.data or env.map names. The learner reads it; an environment opens no paths.
+// To take such files, declare a text option called "data" or "map".
 typedef struct {
     const char *option; // "data" or "map"
     const char *name;   // without its directory
-    const void *data;
+    const void *data;   // aligned to 16 bytes, and followed by a NUL
     size_t bytes;
 } RondoFile;
 
@@ -92,7 +93,7 @@ typedef struct {
 } RondoActions;
 
 enum {
-    RONDO_COSTLY_LOAD = 1,  // `load` is slow, so its shards should move only on failure
+    RONDO_COSTLY_LOAD = 1,  // `load` is slow, so its shards move as seldom as they can
     RONDO_UNREPEATABLE = 2, // the same seed and actions may give another episode
 };
 
@@ -180,6 +181,9 @@ typedef struct {
     // Paints one environment at the image's size. May be NULL.
     int (*draw)(void *vector, uint32_t index, const RondoImage *image, RondoWhy *why);
 } RondoEnv;
+
+// What a plug-in defines.
+extern __attribute__((visibility("default"))) const RondoEnv rondo_env;
 
 #ifdef __cplusplus
 }

@@ -29,7 +29,9 @@ const RondoEnv *env_find(const char *name, Error *err) {
     Buffer known = {0};
     for (int i = 0; builtin_envs[i]; i++)
         buffer_print(&known, "%s%s", i ? ", " : "", builtin_envs[i]->name);
-    error_set(err, EXIT_BAD_INPUT, "env.name: there is no environment \"%.200s\"; choose from %s",
+    error_set(err, EXIT_BAD_INPUT,
+              "env.name: there is no environment \"%.200s\"; choose from %s, or name a plug-in, "
+              "such as ./my_env.so",
               name, known.data);
     buffer_free(&known);
     return NULL;

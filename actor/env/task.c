@@ -75,7 +75,8 @@ static Config gather_settings(const RondoEnv *env, const Config *config) {
         config_set(&given, key_of(env->options[i].name).text, env->options[i].initial,
                    "the environment's initial value");
     config_merge(&given, config, "env.");
-    config_set(&given, "env.name", env->name, "");
+    const char *name = config_get(config, "env.name");
+    config_set(&given, "env.name", name && env_name_is_plugin(name) ? name : env->name, "");
     return given;
 }
 
@@ -124,6 +125,8 @@ static bool call_open(Task *task, Error *err) {
 static void task_free(Task *task) {
     config_free(&task->resolved);
     free(task->values);
+    free(task->own_files);
+    blob_release(&task->pack);
     free(task);
 }
 
@@ -144,6 +147,24 @@ Task *task_open(const RondoEnv *env, const Config *config, const RondoFile *file
         task_close(task);
         return NULL;
     }
+    return task;
+}
+
+Task *task_open_with_data(const RondoEnv *env, const Config *config, const DataFiles *data,
+                          Error *err) {
+    RondoFile *files = NEW_ARRAY(RondoFile, data->count + 1);
+    for (int i = 0; i < data->count; i++) {
+        const DataFile *file = &data->files[i];
+        const char *option = data_keys[file->setting] + sizeof "env." - 1;
+        files[i] = (RondoFile){option, file->name, file->data, file->bytes};
+    }
+    Task *task = task_open(env, config, files, data->count, err);
+    if (!task) {
+        free(files);
+        return NULL;
+    }
+    task->own_files = files;
+    task->pack = blob_share(data->pack);
     return task;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "actor/env/env.h"
+#include "common/base/data_files.h"
 #include "common/base/settings.h"
 
 typedef struct {
@@ -11,11 +12,16 @@ typedef struct {
     Config resolved; // every env.* setting, env.name first, in canonical spelling
     RondoValue *values;
     RondoSetup setup;
+    RondoFile *own_files; // after task_open_with_data
+    Blob *pack;           // which they borrow from
 } Task;
 
 // Reads the env.* keys of `config`, and ignores the others. `files` must outlive the task.
 Task *task_open(const RondoEnv *env, const Config *config, const RondoFile *files, int file_count,
                 Error *err);
+// The same, for files in a pack, which the task shares.
+Task *task_open_with_data(const RondoEnv *env, const Config *config, const DataFiles *data,
+                          Error *err);
 void task_close(Task *task);
 
 // The environment's options as a table of settings, for help and reference pages. Free it.

@@ -40,24 +40,27 @@ static bool read_int(Reader *reader, int *value, int min, int max) {
 
 // Briefing ----------------------------------------------------------------------------------------
 
-Blob *briefing_encode(const Briefing *briefing) {
+Blob *briefing_encode(const Briefing *briefing, Error *err) {
     Buffer out = {0}, env = {0};
     buffer_add_u64(&out, (uint64_t)briefing->envs);
     buffer_add(&out, &briefing->env_timeout, sizeof briefing->env_timeout);
     config_print(&env, &briefing->env);
     buffer_add_sized(&out, env.data, env.size);
+    Blob *blob = data_files_pack(&briefing->env, out.data, out.size, err);
     buffer_free(&env);
-    return finish(&out);
+    buffer_free(&out);
+    return blob;
 }
 
-bool briefing_decode(Briefing *briefing, const Blob *blob, Error *err) {
+bool briefing_decode(Briefing *briefing, Blob *blob, Error *err) {
     *briefing = (Briefing){0};
     Reader reader = reader_of(blob_data(blob), blob_size(blob));
     bool valid = read_int(&reader, &briefing->envs, 1, RUN_MAX_ENVS);
     reader_copy(&reader, &briefing->env_timeout, sizeof briefing->env_timeout);
     size_t bytes;
     const void *env = reader_sized(&reader, &bytes);
-    if (!valid || !(briefing->env_timeout > 0) || !reader_finished(&reader))
+    if (!valid || !(briefing->env_timeout > 0) || reader.overrun ||
+        !data_files_unpack(&briefing->data, blob, blob_size(blob) - reader.left, err))
         return failure(err, "the briefing is damaged");
     if (!config_parse(&briefing->env, env, bytes, "the briefing", err)) return false;
     // Lines of this text mean nothing to the user who reads an error.
@@ -65,7 +68,10 @@ bool briefing_decode(Briefing *briefing, const Blob *blob, Error *err) {
     return true;
 }
 
-void briefing_free(Briefing *briefing) { config_free(&briefing->env); }
+void briefing_free(Briefing *briefing) {
+    config_free(&briefing->env);
+    data_files_free(&briefing->data);
+}
 
 // Description -------------------------------------------------------------------------------------
 
@@ -91,17 +97,19 @@ static void bytes_from_json(Buffer *out, const char *text) {
     }
 }
 
+static json_t *hash_to_json(uint64_t hash) { return json_sprintf("%016" PRIx64, hash); }
+
 Blob *description_encode(const Description *description) {
     Buffer out = {0}, env = {0};
     config_print(&env, &description->env);
-    char fingerprint[17];
-    text_format(fingerprint, sizeof fingerprint, "%016" PRIx64, description->fingerprint);
+    const uint64_t *hashes = description->data_hashes;
     add_json(&out,
-             json_pack("{so so sI ss sb sb}", "spaces", spaces_to_json(&description->spaces),
+             json_pack("{so so sI so sb sb so so}", "spaces", spaces_to_json(&description->spaces),
                        "settings", bytes_to_json(env.data ? env.data : ""), "state_bytes",
-                       (json_int_t)description->state_bytes, "fingerprint", fingerprint,
-                       "costly_load", description->costly_load, "unrepeatable",
-                       description->unrepeatable),
+                       (json_int_t)description->state_bytes, "fingerprint",
+                       hash_to_json(description->fingerprint), "costly_load",
+                       description->costly_load, "unrepeatable", description->unrepeatable,
+                       "data_hash", hash_to_json(hashes[0]), "map_hash", hash_to_json(hashes[1])),
              JSON_INDENT(2));
     buffer_free(&env);
     return finish(&out);
@@ -109,12 +117,13 @@ Blob *description_encode(const Description *description) {
 
 static bool description_from_json(Description *description, json_t *json, Error *err) {
     json_t *spaces;
-    const char *settings, *fingerprint;
+    const char *settings, *fingerprint, *hashes[DATA_SETTINGS] = {"0", "0"};
     json_int_t state_bytes;
     int costly_load, unrepeatable;
-    if (json_unpack(json, "{so ss sI ss sb sb}", "spaces", &spaces, "settings", &settings,
+    if (json_unpack(json, "{so ss sI ss sb sb s?s s?s}", "spaces", &spaces, "settings", &settings,
                     "state_bytes", &state_bytes, "fingerprint", &fingerprint, "costly_load",
-                    &costly_load, "unrepeatable", &unrepeatable) != 0 ||
+                    &costly_load, "unrepeatable", &unrepeatable, "data_hash", &hashes[0],
+                    "map_hash", &hashes[1]) != 0 ||
         state_bytes < 0)
         return failure(err, "the environment's description is damaged");
     if ((size_t)state_bytes > PAYLOAD_MAX_BYTES)
@@ -123,6 +132,8 @@ static bool description_from_json(Description *description, json_t *json, Error 
                          label_bytes((double)PAYLOAD_MAX_BYTES).text);
     description->state_bytes = state_bytes;
     description->fingerprint = strtoull(fingerprint, NULL, 16);
+    for (int i = 0; i < DATA_SETTINGS; i++)
+        description->data_hashes[i] = strtoull(hashes[i], NULL, 16);
     description->costly_load = costly_load;
     description->unrepeatable = unrepeatable;
 
@@ -148,19 +159,30 @@ bool description_decode(Description *description, const Blob *blob, Error *err) 
 
 void description_free(Description *description) { config_free(&description->env); }
 
+static bool value_matches(const ConfigEntry *wanted, const char *value) {
+    for (int i = 0; i < DATA_SETTINGS; i++)
+        if (text_equal(wanted->key, data_keys[i])) return true; // the hash speaks for it
+    return text_equal(wanted->key, "env.name") ? env_names_match(wanted->value, value)
+                                               : text_equal(wanted->value, value);
+}
+
 static bool settings_match(const Config *wanted, const Config *found, Error *err) {
     for (int i = 0; i < wanted->count; i++) {
         const ConfigEntry *entry = &wanted->entries[i];
         const char *value = config_get(found, entry->key);
-        if (!value || !text_equal(value, entry->value))
+        if (!value || !value_matches(entry, value))
             return bad_input(err, "%s is %s, and the run has %s", entry->key,
-                           value ? value : "unknown", entry->value);
+                             value ? value : "unknown", entry->value);
     }
     return true;
 }
 
 bool description_match(const Description *wanted, const Description *found, Error *err) {
     if (!settings_match(&wanted->env, &found->env, err)) return false;
+    for (int i = 0; i < DATA_SETTINGS; i++)
+        if (wanted->data_hashes[i] != found->data_hashes[i])
+            return bad_input(err, "the files of %s differ from those that the run began with",
+                             data_keys[i]);
     if (!spaces_match(&wanted->spaces, &found->spaces, err))
         return failure_in(err, "its environment has other spaces");
     if (wanted->spaces.agents != found->spaces.agents ||

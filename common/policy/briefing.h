@@ -2,8 +2,7 @@
 // DESCRIPTION of the environment, and the learner's PLAN. Each decoder checks what a peer sent.
 #pragma once
 
-#include "common/base/blob.h"
-#include "common/base/config.h"
+#include "common/base/data_files.h"
 #include "common/policy/policy.h"
 
 enum {
@@ -22,10 +21,13 @@ typedef struct {
     Config env;         // the env.* settings as the user gave them
     int envs;           // in each shard
     double env_timeout; // seconds that one call of the environment may take
+    DataFiles data;     // once decoded
 } Briefing;
 
-Blob *briefing_encode(const Briefing *briefing);
-bool briefing_decode(Briefing *briefing, const Blob *blob, Error *err);
+// Reads the files that the settings name into the result.
+Blob *briefing_encode(const Briefing *briefing, Error *err);
+// Shares the blob. Free the briefing whether or not this succeeds.
+bool briefing_decode(Briefing *briefing, Blob *blob, Error *err);
 void briefing_free(Briefing *briefing);
 
 typedef struct {
@@ -34,13 +36,18 @@ typedef struct {
     int64_t state_bytes;  // the most that one shard's state takes
     uint64_t fingerprint; // of a short seeded rollout
     bool costly_load, unrepeatable;
+    uint64_t data_hashes[DATA_SETTINGS];
 } Description;
+
+// An actor that cannot describe the environment reports an exit status, or one of these.
+enum { DESCRIBE_NOT_ALLOWED = 100, DESCRIBE_NOT_LOADED };
 
 Blob *description_encode(const Description *description); // JSON
 bool description_decode(Description *description, const Blob *blob, Error *err);
 void description_free(Description *description);
 
 // Whether an actor that gave `found` computes what the run expects. If not, says how they differ.
+// Data files and plug-ins may have moved.
 bool description_match(const Description *wanted, const Description *found, Error *err);
 
 typedef struct {

@@ -51,9 +51,12 @@ void admission_greet(Hub *hub, int line, const Message *hello) {
 }
 
 // Until someone has opened the environment, bad input is the user's and ends the run. After that,
-// it is a fault of this actor's machine.
+// it is a fault of this actor's machine. So is a plug-in that it may not load, or one that it
+// cannot load, unless `rondo train` chose the path.
 static void accept_failure(Hub *hub, int line, int status, const char *why) {
-    if (status == EXIT_BAD_INPUT && hub->described) {
+    if (status == DESCRIBE_NOT_LOADED && hub->expected_actors > 0) status = EXIT_BAD_INPUT;
+    if (status == DESCRIBE_NOT_ALLOWED || status == DESCRIBE_NOT_LOADED ||
+        (status == EXIT_BAD_INPUT && hub->described)) {
         refuse(hub, line, why);
     } else if (status == EXIT_BAD_INPUT) {
         give_up(hub, EXIT_BAD_INPUT, why);

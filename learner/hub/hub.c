@@ -99,8 +99,12 @@ static void hub_free(Hub *hub) {
 }
 
 Hub *hub_open(const HubSetup *setup, Error *err) {
-    Socket *socket = socket_listen(&setup->endpoint, err);
-    if (!socket) return NULL;
+    Blob *briefing = briefing_encode(setup->briefing, err);
+    Socket *socket = briefing ? socket_listen(&setup->endpoint, err) : NULL;
+    if (!socket) {
+        blob_release(&briefing);
+        return NULL;
+    }
     Hub *hub = NEW(Hub);
     text_copy(hub->address.text, sizeof hub->address.text, socket_address(socket));
     hub->board = switchboard_new(socket, setup->actor_timeout);
@@ -108,7 +112,7 @@ Hub *hub_open(const HubSetup *setup, Error *err) {
     hub->expected_actors = setup->expected_actors;
     hub->resumed = setup->resumed;
     hub->actor_timeout = setup->actor_timeout;
-    hub->briefing = briefing_encode(setup->briefing);
+    hub->briefing = briefing;
     monitor_init(&hub->monitor);
     if (bell_open(&hub->bell, err) && thread_start(&hub->thread, serve, hub, err)) return hub;
     hub_free(hub);
@@ -127,6 +131,7 @@ void hub_close(Hub *hub, bool finished) {
 }
 
 const char *hub_address(const Hub *hub) { return hub->address.text; }
+size_t hub_briefing_bytes(const Hub *hub) { return blob_size(hub->briefing); }
 
 // The main thread's calls -------------------------------------------------------------------------
 
@@ -165,6 +170,7 @@ void hub_start(Hub *hub, const RunPlan *plan, RoundsSetup setup, const Version *
     const Spaces *spaces = &description->spaces;
     setup.episode_bytes = episode_width(spaces) * (int)sizeof(float);
     setup.costly_load = description->costly_load;
+    setup.unrepeatable = description->unrepeatable;
     setup.nonce = (uint32_t)host_random();
     setup.send = post;
     setup.context = hub;

@@ -15,16 +15,20 @@ typedef struct {
 
 typedef struct Hub Hub;
 
+// Reads the data files, and then listens.
 Hub *hub_open(const HubSetup *setup, Error *err);
 // Dismisses the actors if the run is `finished`. Otherwise they wait for the next learner.
 void hub_close(Hub *hub, bool finished);
 const char *hub_address(const Hub *hub);
+size_t hub_briefing_bytes(const Hub *hub); // with the data files
 
 typedef enum { HUB_DESCRIPTION = 1, HUB_ROUND = 2, HUB_SCORES = 4, HUB_FAILURE = 8 } HubNews;
 
 // Waits up to `seconds` for a failure or any of the `wanted` news, and returns all that there is.
 unsigned hub_await(Hub *hub, unsigned wanted, double seconds);
 bool hub_check(Hub *hub, Error *err); // false, with the cause, after a failure
+// If a poisoned job is the failure, writes it to `path` and adds to `err` how to run it again.
+void hub_save_poison(Hub *hub, const char *path, Error *err);
 
 // The first actor's, once there is one. Every other must match it. It lasts as long as the hub.
 const Description *hub_description(Hub *hub);

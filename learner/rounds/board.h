@@ -23,6 +23,7 @@ typedef struct {
     int64_t round; // a shard's
     Blob *state;   // at that round
     bool releasing;
+    int probation; // rounds for which its leases last one segment
 
     int first, count; // a part's episodes
 } Job;
@@ -43,6 +44,7 @@ typedef struct {
 typedef struct {
     int threads; // 0 if there is no such actor
     int shards, parts, quota;
+    bool relieved; // it has been asked to give up a shard
     int receipts_due;
     double segment_seconds; // 0 until measured
     Slot slots[MAX_SLOTS];

@@ -44,11 +44,46 @@ static void release_surplus(Rounds *rounds) {
     for (Job *job = rounds->jobs; job_is_shard(rounds, job); job++) {
         if (job->holder == NOBODY || job->releasing) continue;
         if (++kept[job->holder] <= rounds->actors[job->holder].quota) continue;
-        if (rounds->setup.costly_load && job->state) continue;
-        job->releasing = true;
+        job->releasing = rounds->actors[job->holder].relieved = true;
         rounds->setup.send(rounds->setup.context, job->holder,
                            &(Message){.kind = MESSAGE_RELEASE, .job = job->id});
     }
+}
+
+static bool replan_cheap_shards(const Rounds *rounds, Candidate *candidates, int count,
+                                double now) {
+    const Workload *load = &rounds->load;
+    double present = placement_period(load, candidates, count);
+    int holders = placement_holders(candidates, count);
+    placement_choose(load, candidates, count);
+    double period = placement_period(load, candidates, count);
+    bool leaner = placement_holders(candidates, count) < holders && period <= present;
+    bool settled = rounds->newcomers || now - rounds->moved_at >= 2 * period;
+    return rounds->must_place || (settled && (leaner || period < WORTH_MOVING * present));
+}
+
+// Shards that are costly to move do so only to give an idle actor work. An actor that has given one
+// up gains none, so none comes back. An unrepeatable one, whose episodes a move may cut short,
+// stays where it is once any segment has come.
+static bool replan_costly_shards(const Rounds *rounds, Candidate *candidates, int count) {
+    bool starting = true, may_gain[MAX_ACTORS] = {0};
+    for (const Job *job = rounds->jobs; job_is_shard(rounds, job); job++) {
+        if (job->holder == NOBODY || job->releasing) return false;
+        starting &= job->round == rounds->setup.first_round;
+    }
+    if (rounds->setup.unrepeatable && !starting) return false;
+    for (Candidate *c = candidates; c < candidates + count; c++) {
+        c->quota = rounds->actors[c->actor].shards;
+        may_gain[c->actor] = !rounds->actors[c->actor].relieved;
+    }
+    // At the start acting has no measure to weigh against the rest, and there is nothing to lose.
+    Workload load = starting ? (Workload){0} : rounds->load;
+    double present = placement_period(&load, candidates, count);
+    placement_relieve(candidates, count, may_gain);
+    bool employs = false;
+    for (const Candidate *c = candidates; c < candidates + count; c++)
+        employs |= c->quota > 0 && rounds->actors[c->actor].shards == 0;
+    return employs && placement_period(&load, candidates, count) < WORTH_MOVING * present;
 }
 
 static void place_shards(Rounds *rounds, double now) {
@@ -56,21 +91,16 @@ static void place_shards(Rounds *rounds, double now) {
     int count = list_candidates(rounds, candidates);
     if (count == 0) return;
     rounds->placed_at = now;
-    const Workload *load = &rounds->load;
-    double present = placement_period(load, candidates, count);
-    int holders = placement_holders(candidates, count);
-
-    if (rounds->setup.costly_load) // there may be no second chance
-        placement_spread(load->shards, candidates, count);
-    else
-        placement_choose(load, candidates, count);
-    double period = placement_period(load, candidates, count);
-    bool leaner = placement_holders(candidates, count) < holders && period <= present;
-    bool settled = rounds->newcomers || now - rounds->moved_at >= 2 * period;
-    if (!rounds->must_place && !(settled && (leaner || period < WORTH_MOVING * present))) return;
+    bool costly = rounds->setup.costly_load || rounds->setup.unrepeatable;
+    bool only_free = costly && rounds->must_place; // shards that have no holder
+    if (only_free)
+        placement_spread(rounds->load.shards, candidates, count);
+    else if (costly ? !replan_costly_shards(rounds, candidates, count)
+                    : !replan_cheap_shards(rounds, candidates, count, now))
+        return;
 
     for (int i = 0; i < count; i++) rounds->actors[candidates[i].actor].quota = candidates[i].quota;
-    release_surplus(rounds);
+    if (!only_free) release_surplus(rounds);
     if (!rounds->must_place) rounds->newcomers = false;
     rounds->must_place = false;
     rounds->has_free_jobs = true;

@@ -19,6 +19,7 @@ static Message job_message(const Rounds *rounds, const Job *job) {
         return (Message){.kind = MESSAGE_LEASE,
                          .job = job->id,
                          .index = (uint32_t)(job - rounds->jobs),
+                         .count = job->probation > 0,
                          .round = job->round,
                          .payload = job->state};
     return (Message){.kind = MESSAGE_EVALUATE,
@@ -84,6 +85,7 @@ void rounds_poisoned_job(const Rounds *rounds, MessageQueue *out) {
             : weights_message(&rounds->evaluations[part_evaluation(rounds, job)].version,
                               slot_of_evaluation(lag));
     Message grant = job_message(rounds, job);
+    if (job_is_shard(rounds, job)) grant.count = 1; // that round alone
     message_queue_push(out, &weights);
     message_queue_push(out, &grant);
 }

@@ -31,10 +31,14 @@ double placement_period(const Workload *load, const Candidate *candidates, int c
                 (learning + sending + acting) / (load->lag + 1));
 }
 
+static int capacity(const Candidate *c, double seconds) {
+    return (int)fmin(1e6, c->threads * floor(seconds / c->segment_seconds));
+}
+
 // Gives each in turn what it can finish in the time, and returns whether that was every shard.
 static bool fill(int shards, Candidate *candidates, int count, double seconds) {
     for (Candidate *c = candidates; c < candidates + count; c++) {
-        c->quota = (int)fmin(shards, c->threads * floor(seconds / c->segment_seconds));
+        c->quota = MIN(shards, capacity(c, seconds));
         shards -= c->quota;
     }
     return shards == 0;
@@ -47,6 +51,35 @@ void placement_spread(int shards, Candidate *candidates, int count) {
         *(fill(shards, candidates, count, middle) ? &enough : &too_short) = middle;
     }
     fill(shards, candidates, count, enough);
+}
+
+static bool can_relieve(const Candidate *candidates, int count, const bool *may_gain,
+                        double seconds) {
+    int64_t spare = 0;
+    for (const Candidate *c = candidates; c < candidates + count; c++) {
+        int room = capacity(c, seconds) - c->quota;
+        spare += may_gain[c->actor] ? room : MIN(room, 0);
+    }
+    return spare >= 0;
+}
+
+void placement_relieve(Candidate *candidates, int count, const bool *may_gain) {
+    double too_short = 0, enough = 1.001 * placement_acting_seconds(candidates, count);
+    while (enough - too_short > 1e-3 * enough) {
+        double middle = (too_short + enough) / 2;
+        *(can_relieve(candidates, count, may_gain, middle) ? &enough : &too_short) = middle;
+    }
+    int moving = 0;
+    for (Candidate *c = candidates; c < candidates + count; c++) {
+        int surplus = MAX(c->quota - capacity(c, enough), 0);
+        c->quota -= surplus;
+        moving += surplus;
+    }
+    for (Candidate *c = candidates + count; c-- > candidates;) { // latecomers first
+        int gain = may_gain[c->actor] ? MIN(moving, capacity(c, enough) - c->quota) : 0;
+        c->quota += gain;
+        moving -= gain;
+    }
 }
 
 static double merit(const Candidate *c) {

@@ -2,6 +2,8 @@
 // one download of the weights in every round. So it uses the fewest that keep the learner busy.
 #pragma once
 
+#include <stdbool.h>
+
 typedef struct {
     int shards, lag;
     double learn_seconds;    // for one round
@@ -24,3 +26,6 @@ void placement_choose(const Workload *load, Candidate *candidates, int count);
 
 // Uses all the candidates that can help, whatever the cost.
 void placement_spread(int shards, Candidate *candidates, int count);
+
+// Shortens acting as far as it can with the fewest moves. `may_gain` is indexed by actor.
+void placement_relieve(Candidate *candidates, int count, const bool *may_gain);

@@ -89,6 +89,7 @@ static void note_failure(Rounds *rounds, Job *job, const char *why) {
 static void note_success(Rounds *rounds, Job *job) {
     if (job->deaths >= SUSPECT_DEATHS) rounds->has_free_jobs = true; // the next suspect's turn
     job->failures = job->deaths = 0;
+    job->probation = MAX(job->probation - 1, 0);
 }
 
 // From the actors ---------------------------------------------------------------------------------
@@ -106,6 +107,9 @@ void rounds_leave(Rounds *rounds, int actor, bool died, double now) {
         if (job->holder != actor) continue;
         if (died && is_runnable(rounds, job) && ++job->deaths >= POISON_DEATHS)
             poison(rounds, job, "was held by nine actors that died", "");
+        // A crash also takes finished segments that were not sent yet, and would be blamed on the
+        // first of them.
+        if (job->deaths >= SUSPECT_DEATHS) job->probation = rounds->load.lag + 1;
         revoke_job(rounds, job);
     }
     Actor *gone = &rounds->actors[actor];

@@ -37,7 +37,7 @@ typedef struct {
     int64_t first_round, end_round;
     Blob *const *states;         // [shards], at the first round; NULL at the start of a run
     int episodes, episode_bytes; // of an evaluation
-    bool costly_load;
+    bool costly_load, unrepeatable;
     uint32_t nonce; // random, so that no job of an earlier start is taken for one of this
 
     // An actor is a number below MAX_ACTORS. The message is borrowed.

@@ -14,6 +14,7 @@ static const Option eval_options[] = {
     {"seed", "N", "picks the episodes (default: 1)"},
     {"threads", "N", "threads to play on; the scores do not depend on it (default: all cores)"},
     {"latest", NULL, "take the run's latest policy, and not its best"},
+    ALLOW_ENV_OPTION,
     {"json", NULL, "print one JSON object"},
     {0},
 };

@@ -32,7 +32,8 @@ static void plan_learner(Launch *launch, const Arguments *arguments, const char 
     add_word(line, "--local-actors=%d", launch->actors);
     for (int i = 0; i < arguments->count; i++) {
         const Argument *item = &arguments->items[i];
-        if (!item->name || text_equal(item->name, "actors") || text_equal(item->name, "allow-env") || text_equal(item->name, "listen"))
+        if (!item->name || text_equal(item->name, "actors") ||
+            text_equal(item->name, "allow-env") || text_equal(item->name, "listen"))
             continue;
         add_word(line, "--%s%s%s", item->name, item->value[0] ? "=" : "", item->value);
     }
@@ -69,10 +70,12 @@ static bool is_stream(const Argument *item) {
 static void foresee_settings(Request *request, const Arguments *arguments) {
     Arguments rereadable = {0};
     for (int i = 0; i < arguments->count; i++)
-        if (!is_stream(&arguments->items[i])) rereadable.items[rereadable.count++] = arguments->items[i];
+        if (!is_stream(&arguments->items[i]))
+            rereadable.items[rereadable.count++] = arguments->items[i];
     Error ignored;
     const char *run = options_get(arguments, "run-dir");
-    if (request_read(request, &rereadable, &ignored) && run && !config_get(&request->config, "env.name"))
+    if (request_read(request, &rereadable, &ignored) && run &&
+        !config_get(&request->config, "env.name"))
         (void)config_load(&request->config, path_join(run, "config.ini").text, &ignored);
     (void)env_paths_resolve(&request->config, &ignored);
 }
@@ -124,6 +127,7 @@ bool launch_plan(Launch *launch, const Arguments *arguments, const char *directo
     endpoint_from_here(&endpoint);
     plan_actor(launch, endpoint.text, cores);
     if (keys) add_word(&launch->actor, "--keys=%s", actor_keys.text);
+    allow_plugins(&launch->actor, arguments);
     return true;
 }
 

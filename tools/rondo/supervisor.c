@@ -11,6 +11,7 @@
 #include "common/base/host.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
+#include "learner/rounds/rounds.h"
 #include "tools/rondo/child.h"
 
 enum {
@@ -18,6 +19,9 @@ enum {
     MAX_QUICK_DEATHS = 20, // in a row; then the actor is given up
     PATIENCE = 10,         // a learner that was told to stop has this many times the grace
 };
+
+_Static_assert(MAX_QUICK_DEATHS > 2 * POISON_DEATHS,
+               "the learner must have time to name the job that kills its actors");
 
 static const double QUICK_SECONDS = 1;
 

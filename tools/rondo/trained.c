@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "actor/env/registry.h"
 #include "actor/stepper.h"
 #include "common/base/text.h"
 
@@ -63,8 +62,15 @@ bool trained_find(Path *file, const char *place, const char *runs, PolicyPick pi
 
 // Opening -----------------------------------------------------------------------------------------
 
+// What the command line says of the environment.
+typedef struct {
+    const Config *overrides;
+    const AllowedEnvs *allowed;
+} Wishes;
+
 // Applies the first `count` overrides. Another environment has no use for the old one's settings.
-static Task *open_task(const Config *trained, const Config *overrides, int count, Error *err) {
+static Task *open_task(const Config *trained, Wishes wishes, int count, Error *err) {
+    const Config *overrides = wishes.overrides;
     const char *old_name = config_get(trained, "env.name");
     const char *name = config_get(overrides, "env.name");
     if (!name) name = old_name;
@@ -72,14 +78,19 @@ static Task *open_task(const Config *trained, const Config *overrides, int count
         error_set(err, EXIT_BAD_INPUT, "the policy names no environment; give env.name");
         return NULL;
     }
-    const RondoEnv *env = env_find(name, err);
+    const char *permitted = env_permit(name, wishes.allowed, err);
+    const RondoEnv *env = permitted ? env_load(permitted, err) : NULL;
     if (!env) return NULL;
 
     Config config = {0};
-    if (old_name && text_equal(name, old_name)) config_merge(&config, trained, "env.");
+    if (old_name && env_names_match(name, old_name)) config_merge(&config, trained, "env.");
     for (int i = 0; i < count; i++)
         config_set(&config, overrides->entries[i].key, overrides->entries[i].value, "");
-    Task *task = task_open(env, &config, NULL, 0, err);
+    DataFiles data = {0};
+    Task *task = env_paths_resolve(&config, err) && data_files_read(&data, &config, err)
+                     ? task_open_with_data(env, &config, &data, err)
+                     : NULL;
+    data_files_free(&data);
     config_free(&config);
     return task;
 }
@@ -90,30 +101,33 @@ static bool fits(const PolicyFile *policy, const Task *task, Error *err) {
     return spaces_match(&policy->spec.spaces, &spaces, err);
 }
 
-static bool fits_with(const PolicyFile *policy, const Config *overrides, int count) {
+static bool fits_with(const PolicyFile *policy, Wishes wishes, int count) {
     Error ignored;
-    Task *task = open_task(&policy->env, overrides, count, &ignored);
+    Task *task = open_task(&policy->env, wishes, count, &ignored);
     bool fitted = task && fits(policy, task, &ignored);
     if (task) task_close(task);
     return fitted;
 }
 
 // Takes overrides away from the end, until the spaces are the policy's again.
-static const ConfigEntry *override_to_blame(const PolicyFile *policy, const Config *overrides) {
+static const ConfigEntry *override_to_blame(const PolicyFile *policy, Wishes wishes) {
+    const Config *overrides = wishes.overrides;
     for (int count = overrides->count - 1; count >= 0; count--)
-        if (fits_with(policy, overrides, count)) return &overrides->entries[count];
+        if (fits_with(policy, wishes, count)) return &overrides->entries[count];
     return config_find(overrides, "env.name");
 }
 
-bool trained_open(Trained *trained, const char *path, const Config *overrides, Error *err) {
+bool trained_open(Trained *trained, const char *path, const Config *overrides,
+                  const AllowedEnvs *allowed, Error *err) {
+    Wishes wishes = {overrides, allowed};
     *trained = (Trained){0};
     text_copy(trained->path.text, sizeof trained->path.text, path);
     if (!policy_file_read(&trained->policy, path, err)) return false;
-    trained->task = open_task(&trained->policy.env, overrides, overrides->count, err);
+    trained->task = open_task(&trained->policy.env, wishes, overrides->count, err);
     if (!trained->task) return false;
     if (fits(&trained->policy, trained->task, err)) return true;
 
-    const ConfigEntry *culprit = override_to_blame(&trained->policy, overrides);
+    const ConfigEntry *culprit = override_to_blame(&trained->policy, wishes);
     if (!culprit)
         return bad_input(err, "%s does not fit this version of its environment: %s", path,
                          err->text);
@@ -159,9 +173,13 @@ bool trained_from_arguments(Trained *trained, const Arguments *arguments, Error 
     const char *place = NULL;
     Config overrides = {0};
     Path file;
-    bool ok = sort_words(&place, &overrides, arguments, err) &&
-              trained_find(&file, place, "runs", pick, err) &&
-              trained_open(trained, file.text, &overrides, err);
+    AllowedEnvs allowed = {0};
+    allowed_envs_read(&allowed, arguments);
+    bool ok = sort_words(&place, &overrides, arguments, err);
+    const char *named = config_get(&overrides, "env.name");
+    if (named) allowed.names[allowed.count++] = named;
+    ok = ok && trained_find(&file, place, "runs", pick, err) &&
+         trained_open(trained, file.text, &overrides, &allowed, err);
     config_free(&overrides);
     return ok;
 }

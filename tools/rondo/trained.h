@@ -1,6 +1,7 @@
 // Finds a trained policy, and opens it together with its environment.
 #pragma once
 
+#include "actor/env/plugin.h"
 #include "actor/env/task.h"
 #include "common/base/files.h"
 #include "common/base/options.h"
@@ -19,10 +20,13 @@ typedef struct {
 } Trained;
 
 // `overrides` replace env.* settings of the training. One that changes the spaces is bad input.
+// A plug-in is loaded only if it is among `allowed`, which may be NULL.
 // Close the result whether or not this succeeds.
-bool trained_open(Trained *trained, const char *path, const Config *overrides, Error *err);
+bool trained_open(Trained *trained, const char *path, const Config *overrides,
+                  const AllowedEnvs *allowed, Error *err);
 
-// Does both for a command line: [DIR | FILE.safetensors] [env.key=value ...] [--latest].
+// Does both for a command line: [DIR | FILE.safetensors] [env.key=value ...] [--latest]
+// [--allow-env NAME]. Naming a plug-in with env.name allows it too.
 bool trained_from_arguments(Trained *trained, const Arguments *arguments, Error *err);
 
 void trained_close(Trained *trained);

@@ -89,11 +89,11 @@ static void await_reply(MessageKind kind, uint64_t job) {
 }
 
 static void welcome(int threads, const char *name) {
-    workshop = workshop_open(&(WorkshopSetup){threads, cpu_best_isa(), false, bell}, &err);
+    workshop = workshop_open(&(WorkshopSetup){threads, cpu_best_isa(), false, bell, NULL}, &err);
     assert_ok(workshop, err);
     Briefing briefing = {.envs = ENVS, .env_timeout = TIME_OUT};
     config_set(&briefing.env, "env.name", name, "");
-    tell((Message){.kind = MESSAGE_WELCOME, .payload = briefing_encode(&briefing)});
+    tell((Message){.kind = MESSAGE_WELCOME, .payload = briefing_encode(&briefing, &err)});
     briefing_free(&briefing);
 }
 

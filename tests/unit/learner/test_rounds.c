@@ -5,12 +5,14 @@ enum { SHARDS = 2, WEIGHT_BYTES = WIRE_RECEIPT_BYTES };
 
 static Rounds *rounds;
 static Error err;
+static double segment_seconds = 1;
 static int sent[MESSAGE_DISMISS + 1];
 static struct {
     int actor;
     uint64_t job;
     int64_t round;
     char state;
+    bool once;
 } leases[SHARDS];
 
 static void note(void *context, int actor, const Message *message) {
@@ -19,6 +21,7 @@ static void note(void *context, int actor, const Message *message) {
     if (message->kind != MESSAGE_LEASE) return;
     leases[message->index].actor = actor;
     leases[message->index].job = message->job;
+    leases[message->index].once = message->count == 1;
     leases[message->index].round = message->round;
     leases[message->index].state = *(const char *)blob_data(message->payload);
 }
@@ -29,12 +32,15 @@ static void publish(int64_t number, double now) {
     blob_release(&version.weights);
 }
 
-static void begin(uint32_t nonce, int actors, bool costly_load) {
+typedef enum { CHEAP, COSTLY, UNREPEATABLE } Moving;
+
+static void begin(uint32_t nonce, int actors, Moving moving) {
     rounds_free(rounds);
     memset(sent, 0, sizeof sent);
     rounds = rounds_new(&(RoundsSetup){.shape = {.shards = SHARDS, .lag = 1},
                                        .end_round = 9,
-                                       .costly_load = costly_load,
+                                       .costly_load = moving == COSTLY,
+                                       .unrepeatable = moving == UNREPEATABLE,
                                        .nonce = nonce,
                                        .send = note});
     publish(0, 0);
@@ -47,7 +53,7 @@ static bool deliver(int actor, uint64_t job, int64_t round) {
     Message message = {.kind = MESSAGE_SEGMENT,
                        .job = job,
                        .round = round,
-                       .seconds = 1,
+                       .seconds = segment_seconds,
                        .payload = blob_copy(&(char){'a' + round}, 1)};
     Segment segment = {.header.state_bytes = 1, .state = message.payload->data};
     bool accepted = rounds_receive(rounds, actor, &message, &segment, 0, &err);
@@ -72,7 +78,7 @@ static void replace_actor(int actor, bool died) {
 }
 
 TEST(a_new_lease_starts_from_the_last_segment_and_ends_the_old_one) {
-    begin(1, 1, false);
+    begin(1, 1, CHEAP);
     play(0, 0);
     uint64_t old = leases[1].job;
     replace_actor(0, true);
@@ -84,16 +90,16 @@ TEST(a_new_lease_starts_from_the_last_segment_and_ends_the_old_one) {
 }
 
 TEST(segments_of_an_earlier_start_are_dropped) {
-    begin(1, 1, false);
+    begin(1, 1, CHEAP);
     uint64_t old = leases[1].job;
-    begin(2000, 1, false);
+    begin(2000, 1, CHEAP);
     play(0, 0);
     assert_true(deliver(0, old, 0));
     assert_false(rounds_can_take(rounds));
 }
 
 TEST(what_comes_out_of_turn_breaks_the_protocol) {
-    begin(1, 1, false);
+    begin(1, 1, CHEAP);
     assert_false(deliver(0, leases[0].job, 1));
     play(0, 0);
     assert_false(deliver(0, leases[0].job, 0));
@@ -107,24 +113,61 @@ TEST(what_comes_out_of_turn_breaks_the_protocol) {
     assert_false(rounds_receive(rounds, 0, &(Message){.kind = MESSAGE_RECEIPT}, NULL, 0, &err));
 }
 
-TEST(a_shard_moves_to_a_newcomer_unless_it_is_costly_to_load) {
-    for (int costly = 0; costly < 2; costly++) {
-        begin(1, 1, costly);
+TEST(a_shard_moves_to_a_newcomer_unless_it_is_unrepeatable) {
+    for (int moving = CHEAP; moving <= UNREPEATABLE; moving++) {
+        begin(1, 1, (Moving)moving);
         play(0, 0);
         play(1, 0);
         rounds_join(rounds, 1, 1);
         rounds_dispatch(rounds, 1);
-        assert_int_equal(sent[MESSAGE_RELEASE], !costly);
+        assert_int_equal(sent[MESSAGE_RELEASE], moving != UNREPEATABLE);
         assert_int_equal(sent[MESSAGE_LEASE], SHARDS);
-        if (costly) continue;
+        if (moving == UNREPEATABLE) continue;
         play(1, 1);
         report(1, MESSAGE_RELEASED, 1);
         assert_true(leases[1].actor == 1 && leases[1].round == 2 && leases[1].state == 'b');
     }
 }
 
+TEST(an_unrepeatable_shard_moves_during_the_start) {
+    begin(1, 1, UNREPEATABLE);
+    rounds_join(rounds, 1, 1);
+    rounds_dispatch(rounds, 1);
+    assert_int_equal(sent[MESSAGE_RELEASE], 1);
+}
+
+TEST(a_costly_shard_does_not_come_back_however_slow_its_new_holder) {
+    begin(1, 1, COSTLY);
+    play(0, 0);
+    rounds_join(rounds, 1, 1);
+    rounds_dispatch(rounds, 1);
+    report(1, MESSAGE_RELEASED, 1);
+    assert_int_equal(leases[1].actor, 1);
+    segment_seconds = 100;
+    play(1, 0);
+    segment_seconds = 1;
+    rounds_dispatch(rounds, 1e4);
+    assert_int_equal(sent[MESSAGE_RELEASE], 1);
+}
+
+TEST(a_suspect_is_leased_one_segment_at_a_time) {
+    begin(1, 1, CHEAP);
+    for (int deaths = 0; deaths < 3; deaths++) {
+        assert_false(leases[0].once);
+        replace_actor(0, true);
+    }
+    for (int round = 0; round < 2; round++) {
+        for (int shard = 0; shard < SHARDS; shard++) {
+            assert_true(leases[shard].once);
+            play(shard, round);
+            report(shard, MESSAGE_RELEASED, 0);
+        }
+    }
+    assert_false(leases[0].once || leases[1].once);
+}
+
 TEST(a_job_fails_on_three_machines_before_it_is_poison) {
-    begin(1, 3, false);
+    begin(1, 3, CHEAP);
     int tried = 0;
     for (int i = 0; i < POISON_FAILURES; i++) {
         assert_null(rounds_poison(rounds));
@@ -143,7 +186,7 @@ TEST(a_job_fails_on_three_machines_before_it_is_poison) {
 }
 
 TEST(only_deaths_count_and_a_suspect_runs_alone) {
-    begin(1, 1, false);
+    begin(1, 1, CHEAP);
     for (int i = 0; i < 20; i++) replace_actor(0, false);
     for (int i = 0; i < 3; i++) replace_actor(0, true);
     play(0, 0); // which clears shard 0
@@ -159,7 +202,7 @@ TEST(only_deaths_count_and_a_suspect_runs_alone) {
 }
 
 TEST(downloads_that_end_together_are_timed_as_a_whole) {
-    begin(1, 1, false);
+    begin(1, 1, CHEAP);
     Delivery deliveries[SHARDS];
     for (int round = 0; round < 5; round++) { // six versions share the link for six seconds
         for (int shard = 0; shard < SHARDS; shard++) play(shard, round);
@@ -178,7 +221,10 @@ int main(void) {
         cmocka_unit_test(a_new_lease_starts_from_the_last_segment_and_ends_the_old_one),
         cmocka_unit_test(segments_of_an_earlier_start_are_dropped),
         cmocka_unit_test(what_comes_out_of_turn_breaks_the_protocol),
-        cmocka_unit_test(a_shard_moves_to_a_newcomer_unless_it_is_costly_to_load),
+        cmocka_unit_test(a_shard_moves_to_a_newcomer_unless_it_is_unrepeatable),
+        cmocka_unit_test(an_unrepeatable_shard_moves_during_the_start),
+        cmocka_unit_test(a_costly_shard_does_not_come_back_however_slow_its_new_holder),
+        cmocka_unit_test(a_suspect_is_leased_one_segment_at_a_time),
         cmocka_unit_test(a_job_fails_on_three_machines_before_it_is_poison),
         cmocka_unit_test(only_deaths_count_and_a_suspect_runs_alone),
         cmocka_unit_test(downloads_that_end_together_are_timed_as_a_whole),

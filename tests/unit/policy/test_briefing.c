@@ -16,7 +16,8 @@ static Config example_settings(void) {
 
 static Description example_description(void) {
     return (Description){
-        example_spaces(), example_settings(), 4096, 0xf123456789abcdef, true, false};
+        example_spaces(),       example_settings(), 4096, 0xf123456789abcdef, true, false,
+        {0xe123456789abcdef, 7}};
 }
 
 static RunPlan example_plan(void) {
@@ -25,7 +26,7 @@ static RunPlan example_plan(void) {
 
 static bool briefing_reads(const Blob *blob) {
     Briefing briefing;
-    bool read = briefing_decode(&briefing, blob, &err);
+    bool read = briefing_decode(&briefing, (Blob *)blob, &err);
     briefing_free(&briefing);
     return read;
 }
@@ -53,16 +54,19 @@ static void assert_refused(Blob *blob, bool (*reads)(const Blob *), const char *
 }
 
 TEST(a_briefing_arrives_whole_or_not_at_all) {
-    Briefing got, sent = {example_settings(), 64, 2.5};
-    Blob *blob = briefing_encode(&sent);
+    Briefing got, sent = {.envs = 64, .env_timeout = 2.5};
+    config_set(&sent.env, "env.name", "x", "");
+    config_set(&sent.env, "env.label", ODD_VALUE, "");
+    Blob *blob = briefing_encode(&sent, &err);
     assert_ok(briefing_decode(&got, blob, &err), err);
     assert_true(got.envs == 64 && got.env_timeout == 2.5 && got.env.count == 2);
-    assert_string_equal(config_get(&got.env, "env.data"), ODD_VALUE);
+    assert_string_equal(config_get(&got.env, "env.label"), ODD_VALUE);
     assert_string_equal(got.env.entries[0].origin, "");
     assert_every_cut_is_refused(blob, briefing_reads);
-    assert_refused(briefing_encode(&(Briefing){sent.env, RUN_MAX_ENVS + 1, 1}), briefing_reads,
+    assert_refused(briefing_encode(&(Briefing){sent.env, RUN_MAX_ENVS + 1, 1, {0}}, &err),
+                   briefing_reads, "damaged");
+    assert_refused(briefing_encode(&(Briefing){sent.env, 1, NAN, {0}}, &err), briefing_reads,
                    "damaged");
-    assert_refused(briefing_encode(&(Briefing){sent.env, 1, NAN}), briefing_reads, "damaged");
     briefing_free(&got);
     briefing_free(&sent);
 }
@@ -95,6 +99,9 @@ TEST(a_difference_between_descriptions_is_named) {
     assert_differs(&wanted, &found, "or state");
     found.spaces.fields[0].history++;
     assert_differs(&wanted, &found, "other spaces");
+    found.data_hashes[1]++;
+    config_set(&found.env, "env.data", "elsewhere", "");
+    assert_differs(&wanted, &found, "the files of env.map differ");
     config_set(&found.env, "env.name", "cartpole", "");
     assert_differs(&wanted, &found, "env.name is cartpole, and the run has snake");
     description_free(&wanted);

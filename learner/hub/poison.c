@@ -1,0 +1,41 @@
+// hub_save_poison: leaves the job that stopped the run where the user can run it again.
+#include <string.h>
+
+#include "common/base/host.h"
+#include "common/wire/transcript.h"
+#include "learner/hub/hub_state.h"
+
+static void print_command(Buffer *out, const char *path, const char *env_name) {
+    Path actor = path_join(path_parent(host_program().text).text, "actor");
+    buffer_add_shell_word(out, file_exists(actor.text) ? actor.text : "actor");
+    buffer_print(out, " --replay ");
+    buffer_add_shell_word(out, path);
+    if (!env_name || !env_name_is_plugin(env_name)) return;
+    buffer_print(out, " --allow-env ");
+    buffer_add_shell_word(out, env_name);
+}
+
+void hub_save_poison(Hub *hub, const char *path, Error *err) {
+    MessageQueue job = {0};
+    monitor_enter(&hub->monitor);
+    if (hub->rounds && rounds_poison(hub->rounds)) {
+        message_queue_push(&job, &(Message){.kind = MESSAGE_WELCOME, .payload = hub->briefing});
+        message_queue_push(&job, &(Message){.kind = MESSAGE_START, .payload = hub->plan});
+        rounds_poisoned_job(hub->rounds, &job);
+    }
+    monitor_leave(&hub->monitor);
+    if (job.count == 0) return;
+
+    Buffer advice = {0};
+    Error also;
+    if (transcript_write(path, &job, &also)) {
+        buffer_print(&advice, "to reproduce it: ");
+        print_command(&advice, path, config_get(&hub->description.env, "env.name"));
+    } else {
+        buffer_print(&advice, "%s", also.text);
+    }
+    // A long cause gives way, since a command that is cut is of no use.
+    int room = (int)sizeof err->text - (int)advice.size - (int)sizeof "; ";
+    error_set(err, err->status, "%.*s; %s", MAX(room, 100), err->text, advice.data);
+    buffer_free(&advice);
+}
