@@ -23,6 +23,8 @@ run   | libxxhash0          | can_load libxxhash.so.0
 test  | libcmocka-dev       | has_library cmocka
 test  | libopenblas-dev     | has_library openblas
 test  | g++                 | command -v g++
+test  | iproute2            | PATH=$PATH:/usr/sbin:/sbin command -v ip
+test  | util-linux          | command -v unshare && command -v nsenter
 gpu   | g++                 | command -v "${CXX:-g++}"
 dist  | patchelf            | command -v patchelf
 dist  | binutils            | command -v strip && command -v objdump
