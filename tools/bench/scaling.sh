@@ -7,7 +7,7 @@ set -eu
 build=${1:-build}
 [ $# = 0 ] || shift
 plugin=$build/plugins/good/probe.so
-make -s BUILD="$build" all "$plugin" >&2
+make -s BUILD="$build" "$build/bin/learner" "$build/bin/actor" "$plugin" >&2
 runs=$(mktemp -d)
 trap 'rm -rf "$runs"' EXIT
 
@@ -16,14 +16,19 @@ rate() {
     actors=$1 rounds=$2
     shift 2
     address=ipc://$runs/$actors.socket
+    pids=
     for _ in $(seq "$actors"); do
-        timeout 300 "$build/bin/actor" --connect "$address" --threads 1 --quiet --allow-env "$plugin" &
+        "$build/bin/actor" --connect "$address" --threads 1 --quiet --allow-env "$plugin" &
+        pids="$pids $!"
     done
+    status=0
     "$build/bin/learner" --listen "$address" --run-dir "$runs/$actors" env.name="$plugin" \
         env.sleep_ms=5 run.shards=32 run.envs=8 run.rollout=16 run.steps=$((rounds * 4096)) \
         run.log_rounds=1 run.device=cpu eval.episodes=0 net.hidden=32 "$@" >"$runs/log" 2>&1 ||
-        { cat "$runs/log" >&2 && exit 1; }
+        status=$?
+    for pid in $pids; do kill "$pid" 2>/dev/null || true; done
     wait
+    [ "$status" = 0 ] || { cat "$runs/log" >&2 && exit 1; }
     awk -v half=$((rounds / 2)) '
         function figure(key, rest) { rest = $0; sub(".*\"" key "\": *", "", rest); return rest + 0 }
         NR == half { steps = figure("steps"); seconds = figure("seconds") }
