@@ -159,9 +159,21 @@ bool trainer_adopt(Trainer *trainer, const PolicySpec *spec, const float *weight
     return trainer->device->check(trainer->device, err);
 }
 
+// Each must have room to count on, and a checksum does not vouch for that.
+static bool counts_are_sound(const Trainer *trainer) {
+    int64_t updates = -1;
+    trainer->device->read(trainer->device, &updates, gauges_updates(&trainer->gauges),
+                          sizeof updates);
+    bool sound = updates >= 0 && updates < INT64_MAX / 2;
+    for (int stream = 0; stream < trainer->replay.ring.streams; stream++)
+        sound &= trainer->replay.totals[stream] < INT64_MAX / 2;
+    return sound;
+}
+
 bool trainer_restore(Trainer *trainer, int64_t version, const void *state, size_t bytes,
                      Error *err) {
     return state_load(&trainer->state, state, bytes, err) &&
+           (counts_are_sound(trainer) || bad_input(err, "the saved state has impossible counts")) &&
            (trainer->version == version || bad_input(err, "the saved state is another version's"));
 }
 

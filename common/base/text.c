@@ -60,7 +60,7 @@ Label label_count(double count) {
 
 Label label_seconds(double seconds) {
     Label label;
-    long whole = (long)MIN(seconds, 1e9);
+    long whole = (long)MAX(MIN(seconds, 1e9), 0);
     if (seconds < 60)
         text_format(label.text, sizeof label.text, "%.1fs", seconds);
     else if (seconds < 3600)

@@ -106,25 +106,26 @@ static bool check_mask(const uint8_t *mask, const ActionSpace *space, uint32_t k
     return true;
 }
 
-static bool check_records(const Segment *segment, const Spaces *spaces, int envs, Error *err) {
+bool records_check(const uint8_t *records, size_t count, const Spaces *spaces, int streams,
+                   Error *err) {
     RecordLayout layout = record_layout(spaces);
     int floats[SPACES_MAX_FIELDS] = {0};
     for (int f = 0; f < spaces->field_count; f++)
         if (spaces->fields[f].type == FIELD_F32) floats[f] = field_frame_size(&spaces->fields[f]);
 
     const ActionSpace *space = &spaces->actions;
-    const uint8_t *record = segment->records;
-    for (uint32_t i = 0; i < segment->header.record_count; i++, record += layout.bytes) {
+    const uint8_t *record = records;
+    for (size_t i = 0; i < count; i++, record += layout.bytes) {
         const RecordHeader *header = (const RecordHeader *)record;
         const void *action = record + layout.action;
-        bool ok = check_header(header, envs * spaces->agents, err) &&
+        bool ok = check_header(header, streams, err) &&
                   (space->continuous ? check_bounded(action, space, header->kind, err)
                                      : check_choices(action, space, err));
         if (ok && space->masked) ok = check_mask(record + layout.mask, space, header->kind, err);
         for (int f = 0; ok && f < spaces->field_count; f++)
             if (!all_finite((const float *)(record + layout.frames[f]), floats[f]))
                 ok = failure(err, "the field '%s' is not finite", spaces->fields[f].name);
-        if (!ok) return failure_in(err, "record %u of the segment", i);
+        if (!ok) return failure_in(err, "record %zu", i);
     }
     return true;
 }
@@ -150,5 +151,7 @@ bool segment_parse(Segment *segment, const void *data, size_t bytes, const Space
     segment->records = (const uint8_t *)data + sizeof *header;
     segment->episodes = (const float *)(segment->records + record_bytes);
     segment->state = (const uint8_t *)data + bytes - header->state_bytes;
-    return check_records(segment, spaces, envs, err) && check_episodes(segment, spaces, err);
+    if (!records_check(segment->records, header->record_count, spaces, envs * spaces->agents, err))
+        return failure_in(err, "the segment");
+    return check_episodes(segment, spaces, err);
 }

@@ -180,6 +180,9 @@ static bool load_chunk(Buffer *file, const Layer *layer, int chunk, const char *
     if (seal.state != SEAL_INTACT) return failure_in(err, "%s", path.text);
     if (seal.hash != layer->hashes[chunk] || seal.contents.left != bytes)
         return bad_input(err, "%s belongs to another checkpoint", path.text);
+    if (!records_check(seal.contents.next, bytes / (size_t)replay->ring.record_bytes,
+                       replay->spaces, replay->shard_streams, err))
+        return bad_input(err, "%s makes no sense: %s", path.text, err->text);
     move_chunk((uint8_t *)seal.contents.next, layer, chunk, replay, true);
     return true;
 }

@@ -10,6 +10,13 @@ const char *const journal_names[JOURNAL_KINDS] = {"metrics.jsonl", "evaluations.
 static bool is_count(int64_t number) { return number >= 0 && number < INT64_MAX / 2; }
 static bool is_flag(const bool *flag) { return *(const uint8_t *)flag <= 1; }
 
+// It becomes a key in JSON, which takes only UTF-8.
+static bool is_gauge_name(const char name[GAUGE_NAME_SIZE]) {
+    int length = 0;
+    while (length < GAUGE_NAME_SIZE && name[length] >= ' ' && name[length] <= '~') length++;
+    return length < GAUGE_NAME_SIZE && name[length] == '\0';
+}
+
 static bool stretch_is_sound(const Stretch *stretch) {
     return is_count(stretch->rounds) && is_count(stretch->steps) && is_count(stretch->updates);
 }
@@ -20,7 +27,7 @@ bool ledger_is_sound(const Ledger *ledger) {
                  ledger->gauge_count <= TRAINER_MAX_GAUGES && is_flag(&ledger->latest.exists) &&
                  is_flag(&ledger->best.exists) && is_flag(&ledger->episodes_lost);
     for (int i = 0; i < TRAINER_MAX_GAUGES; i++)
-        sound &= memchr(ledger->gauge_names[i], '\0', GAUGE_NAME_SIZE) != NULL;
+        sound &= is_gauge_name(ledger->gauge_names[i]);
     for (int i = 0; i < JOURNAL_KINDS; i++) sound &= is_count(ledger->journal_bytes[i]);
     return sound;
 }

@@ -90,7 +90,7 @@ TEST(each_kind_of_damage_is_refused) {
     assert_refused(header.episode_count = 31, "more than a round can finish");
     assert_refused(header.state_bytes = UINT32_MAX, "its header says");
     assert_refused(header.state_bytes = 3, "its header says");
-    assert_refused(records[2].header.kind = RECORD_KINDS, "record 2 of the segment: unknown kind");
+    assert_refused(records[2].header.kind = RECORD_KINDS, "the segment: record 2: unknown kind");
     assert_refused(records[2].header.stream = 6, "stream 6");
     assert_refused(records[2].header.reward = NAN, "the reward");
     assert_refused(records[2].header.log_prob = -INFINITY, "the log probability");
