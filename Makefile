@@ -2,6 +2,7 @@
 # make demo     installs missing packages, builds, and trains Snake
 # make test     installs missing packages, builds, and runs the tests
 # make gpu      installs missing packages, finds the CUDA toolkit, builds, and checks the GPU
+# make fuzz     runs each libFuzzer target for 5 minutes; needs clang
 # make dist     packs the programs and their libraries, for a host where nothing can be installed
 #
 # A variant gets a directory of its own: make BUILD=build/asan SANITIZE=address,undefined

@@ -1,0 +1,92 @@
+// INI text, and settings as a command line gives them.
+#include <string.h>
+
+#include "actor/env/registry.h"
+#include "actor/env/task.h"
+#include "common/base/text.h"
+#include "learner/experiment.h"
+#include "learner/presets.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/support/testing.h"
+
+// Reads INI text through every table, the environment's too, and prints what config.ini would hold.
+static bool resolve(Buffer *out, const void *text, size_t bytes) {
+    Path path = scratch_path("fuzz.ini");
+    Experiment experiment;
+    Error err;
+    CHECK(file_write(path.text, text, bytes, &err));
+    const RondoEnv *env = NULL;
+    if (experiment_load(&experiment, &(Arguments){{{.value = path.text}}, .count = 1}, &err))
+        env = env_find(config_get(&experiment.env, "env.name"), &err);
+    Task *task = env ? task_open(env, &experiment.env, NULL, 0, &err) : NULL;
+    if (task) {
+        Config resolved = {0};
+        experiment_resolve(&resolved, &experiment, &task->resolved);
+        config_print(out, &resolved);
+        config_free(&resolved);
+        task_close(task);
+    }
+    experiment_free(&experiment);
+    return out->size > 0;
+}
+
+// A run's config.ini must give the same run.
+static bool run_settings(Blob *input) {
+    Buffer once = {0}, twice = {0};
+    bool accepted = resolve(&once, input->data, input->size);
+    if (accepted) CHECK(resolve(&twice, once.data, once.size) && text_equal(once.data, twice.data));
+    buffer_free(&once);
+    buffer_free(&twice);
+    return accepted;
+}
+
+static void seed_settings(void) {
+    for (const Preset *preset = presets; preset->name; preset++) {
+        Buffer all = {0};
+        seed_add(preset->text, strlen(preset->text));
+        CHECK(resolve(&all, preset->text, strlen(preset->text)));
+        seed_add_buffer(&all);
+    }
+}
+
+static bool run_text(Blob *input) {
+    Config config = {0};
+    Error err;
+    bool accepted = config_parse(&config, input->data, input->size, "fuzz.ini", &err);
+    if (accepted) check_round_trip(&config);
+    config_free(&config);
+    return accepted;
+}
+
+static void seed_text(void) {
+    static const char text[] = "\xef\xbb\xbfRun.Seed = 7 ; why\r\n[env] # more\n"
+                               "data = \"prices #2.csv\"\nmap = $'..\\x0a.#'\nname = 'a\"b'\n";
+    seed_add(text, strlen(text));
+}
+
+// Words are separated by NULs.
+static bool run_overrides(Blob *input) {
+    Buffer words = {0};
+    buffer_add(&words, input->data, input->size);
+    Config config = {0};
+    Error err;
+    bool accepted = true;
+    for (size_t at = 0; accepted && at < words.size; at += strlen(words.data + at) + 1)
+        accepted = config_override(&config, words.data + at, &err);
+    if (accepted) check_round_trip(&config);
+    config_free(&config);
+    buffer_free(&words);
+    return accepted;
+}
+
+static void seed_overrides(void) {
+    static const char words[] = "run.steps=3e6\0env.data= a \"b\" #'c'\n\0net.hidden=64, 64";
+    seed_add(words, sizeof words - 1);
+}
+
+const FuzzPart fuzz_parts[] = {
+    {"text", seed_text, run_text},
+    {"overrides", seed_overrides, run_overrides},
+    {"settings", seed_settings, run_settings},
+    {0},
+};

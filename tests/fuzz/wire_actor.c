@@ -1,0 +1,186 @@
+// The payloads that the learner sends, as far as an actor takes them. A shard's state comes by way
+// of the learner from any other actor.
+
+#include "actor/env/registry.h"
+#include "actor/shard.h"
+#include "common/policy/briefing.h"
+#include "common/policy/segment.h"
+#include "tests/fuzz/wire_parts.h"
+#include "tests/support/scripted_env.h"
+#include "tests/unit/policy/examples.h"
+
+enum { MAX_TASKS = 32, ROUNDS = 2 };
+
+static const ShardSetup SHARD = {.seed = 1, .envs = 2, .rollout = 4};
+
+static Task *open_task(const Config *config) {
+    const char *name = config_get(config, "env.name");
+    Error err;
+    const RondoEnv *env = env_find(name ? name : "", &err);
+    return env ? task_open(env, config, NULL, 0, &err) : NULL;
+}
+
+bool run_briefing(Blob *input) {
+    Briefing briefing;
+    Error err;
+    Task *task = briefing_decode(&briefing, input, &err) ? open_task(&briefing.env) : NULL;
+    if (task) {
+        CHECK(shard_state_bytes(task, briefing.envs) > 0);
+        shard_close(shard_open(task, &SHARD, NULL, 0, NULL, &err));
+        task_close(task);
+    }
+    briefing_free(&briefing);
+    return task != NULL;
+}
+
+// Calls `use` for each built-in environment that opens with its defaults.
+static void for_each_builtin(void (*use)(Task *task)) {
+    for (const RondoEnv *const *env = builtin_envs; *env; env++) {
+        Config config = {0};
+        config_set(&config, "env.name", (*env)->name, "");
+        Task *task = open_task(&config);
+        if (task) use(task);
+        config_free(&config);
+    }
+}
+
+static void seed_briefing_of(Task *task) {
+    Error err;
+    Briefing briefing = {.env = task->resolved, .envs = 2, .env_timeout = 1};
+    seed_add_blob(briefing_encode(&briefing, &err));
+    task_close(task);
+}
+
+void seed_briefing(void) { for_each_builtin(seed_briefing_of); }
+
+// The input is an Exploration, as it comes with the weights, and a plan.
+bool run_plan(Blob *input) {
+    Reader reader = reader_of_blob(input);
+    Exploration exploration;
+    reader_copy(&reader, &exploration, sizeof exploration);
+    if (reader.overrun) return false;
+    Blob *bytes = blob_slice(input, reader.next, reader.left);
+    RunPlan plan;
+    Error err;
+    bool accepted =
+        run_plan_decode(&plan, bytes, &err) && try_acting(&plan.policy, NULL, &exploration);
+    blob_release(&bytes);
+    return accepted;
+}
+
+void seed_plan(void) {
+    Blob *plan = run_plan_encode(&(RunPlan){1, 2, 3, 1, 100, 4, 50, example_policy(2)});
+    Buffer seed = {0};
+    buffer_add(&seed, &(Exploration){.epsilon = 0.5f}, sizeof(Exploration));
+    buffer_add(&seed, plan->data, plan->size);
+    seed_add_buffer(&seed);
+    blob_release(&plan);
+}
+
+// States ------------------------------------------------------------------------------------------
+
+static Task *tasks[MAX_TASKS];
+static int task_count;
+
+static void add_task(Task *task) {
+    CHECK(task && task_count < MAX_TASKS);
+    tasks[task_count++] = task;
+}
+
+static void open_tasks(void) {
+    static const Script turns = {.agents = 3, .pixel_history = 2, .past = 1, .masked = true};
+    if (task_count > 0) return;
+    add_task(scripted_task(&turns));
+    for_each_builtin(add_task);
+}
+
+// Takes the first allowed choice from a drawn one on, or a bound. So it needs no network.
+static bool choose_by_draw(const void *context, const PolicyBatch *batch, Error *err) {
+    (void)err;
+    const Spaces *spaces = context;
+    const ActionSpace *space = &spaces->actions;
+    for (int i = 0; i < batch->count; i++) {
+        int row = batch->rows[i], first = row * spaces_choice_count(spaces);
+        for (int part = 0; part < space->count; first += space->choices[part++]) {
+            uint64_t draw = batch->draws[row] >> part;
+            int at = row * space->count + part;
+            if (space->continuous) {
+                ((float *)batch->actions)[at] = draw & 1 ? space->low[part] : space->high[part];
+                continue;
+            }
+            int choice = (int)(draw % (uint64_t)space->choices[part]);
+            while (space->masked && !batch->mask[first + choice])
+                choice = (choice + 1) % space->choices[part];
+            ((int32_t *)batch->actions)[at] = choice;
+        }
+        batch->log_probs[row] = 0;
+    }
+    return true;
+}
+
+// Plays on, and appends the state that this leads to.
+static bool play(Buffer *state, Stepper *stepper) {
+    Buffer records = {0};
+    float results[EPISODE_FIGURES + SPACES_MAX_FIGURES];
+    Chooser chooser = {choose_by_draw, stepper_spaces(stepper)};
+    Error err;
+    stepper_attach(stepper, NULL, &records);
+    bool ok = stepper_reset(stepper, &err);
+    for (int step = 0; ok && step < ROUNDS * SHARD.rollout; step++) {
+        for (int env = 0; env < SHARD.envs; env++) stepper_set_draws(stepper, env, step * 2 + env);
+        ok = stepper_step(stepper, chooser, &err);
+        for (int env = 0; ok && env < SHARD.envs; env++) {
+            if (stepper_episodes(stepper)[env].due) continue;
+            ok = stepper_finish(stepper, results, env, &err);
+            stepper_plan(stepper, env, 1, (uint64_t)step);
+        }
+        ok = ok && stepper_reset(stepper, &err);
+    }
+    ok = ok && stepper_save(stepper, state, &err);
+    buffer_free(&records);
+    return ok;
+}
+
+static Stepper *open_stepper(const Task *task) {
+    Error err;
+    Stepper *stepper =
+        stepper_open(task, &(StepperSetup){RONDO_TRAINING, SHARD.envs, 0}, NULL, &err);
+    CHECK(stepper);
+    return stepper;
+}
+
+// The input is a byte that chooses the environment, and a state. A shard needs a policy to step,
+// and some spaces have none, so the steps are taken by a stepper that has loaded the same bytes.
+bool run_state(Blob *input) {
+    open_tasks();
+    Reader reader = reader_of_blob(input);
+    const Task *task = tasks[reader_byte(&reader) % task_count];
+    Error err;
+    Shard *shard =
+        reader.left ? shard_open(task, &SHARD, reader.next, reader.left, NULL, &err) : NULL;
+    if (!shard) return false;
+    shard_close(shard);
+
+    Stepper *stepper = open_stepper(task);
+    Buffer after = {0};
+    bool lost;
+    CHECK(stepper_load(stepper, &lost, reader.next, reader.left, &err));
+    bool played = !lost && play(&after, stepper);
+    CHECK(!played || (int64_t)after.size <= shard_state_bytes(task, SHARD.envs));
+    buffer_free(&after);
+    stepper_close(stepper);
+    return played;
+}
+
+void seed_state(void) {
+    open_tasks();
+    for (int i = 0; i < task_count; i++) {
+        Buffer seed = {0};
+        buffer_add(&seed, &(uint8_t){(uint8_t)i}, 1);
+        Stepper *stepper = open_stepper(tasks[i]);
+        for (int env = 0; env < SHARD.envs; env++) stepper_plan(stepper, env, 0, (uint64_t)env);
+        CHECK(play(&seed, stepper));
+        stepper_close(stepper);
+        seed_add_buffer(&seed);
+    }
+}
