@@ -17,6 +17,13 @@ static double state_bytes(const StateList *list) {
     return bytes;
 }
 
+// Rounds up to the last digit that a label shows, so that it stays a bound.
+static Label label_bound(double bytes) {
+    double unit = pow(1000, floor(log10(bytes) / 3));
+    double digit = bytes < 100 * unit ? unit / 10 : unit;
+    return label_bytes(ceil(bytes / digit) * digit);
+}
+
 void run_say_memory(const Run *run, double traffic_bytes) {
     const RunShape *shape = &run->experiment->shape;
     bool on_host = run->device->is_host;
@@ -43,8 +50,8 @@ void run_say_memory(const Run *run, double traffic_bytes) {
 
     console_say("memory: up to %s, and %s for each actor (process %s, training %s, segments %s, "
                 "data %s, checkpoints %s)",
-                label_bytes(process + training + segments + data + checkpoints).text,
-                label_bytes(each).text, label_bytes(process).text, label_bytes(training).text,
+                label_bound(process + training + segments + data + checkpoints).text,
+                label_bound(each).text, label_bytes(process).text, label_bytes(training).text,
                 label_bytes(segments).text, label_bytes(data).text, label_bytes(checkpoints).text);
     if (on_host) return;
     console_say("memory on the device: %s", label_bytes(device).text);
