@@ -46,6 +46,8 @@ void address_announce(const Endpoint *endpoint, const char *bound, int local_act
     buffer_add_shell_word(&command, public.text);
     if (endpoint->keys) {
         Path folder = keys_actor_folder(endpoint->keys);
+        if (!directory_exists(folder.text))
+            folder = path_join("keys", KEYS_ACTOR); // as in a container
         if (!endpoint->is_local) console_say("other machines need a copy of %s", folder.text);
         buffer_print(&command, " --keys ");
         buffer_add_shell_word(&command, folder.text);

@@ -12,6 +12,7 @@ static Blob *set_up(Blob *blob, size_t size) {
     blob->data = (uint8_t *)(blob + 1);
     blob->size = size;
     blob->whole = NULL;
+    atomic_init(&blob->hash, 0);
     atomic_init(&blob->owners, 1);
     return blob;
 }
@@ -57,4 +58,10 @@ void blob_replace(Blob **place, Blob *blob) {
 
 size_t blob_size(const Blob *blob) { return blob ? blob->size : 0; }
 const void *blob_data(const Blob *blob) { return blob ? (const void *)blob->data : ""; }
-uint64_t blob_hash(const Blob *blob) { return XXH3_64bits(blob_data(blob), blob_size(blob)); }
+
+uint64_t blob_hash(const Blob *blob) {
+    uint64_t hash = blob ? atomic_load(&blob->hash) : 0;
+    if (hash == 0) hash = XXH3_64bits(blob_data(blob), blob_size(blob));
+    if (blob) atomic_store(&((Blob *)blob)->hash, hash);
+    return hash;
+}

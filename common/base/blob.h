@@ -8,6 +8,7 @@
 typedef struct Blob {
     uint8_t *data; // aligned to 16 bytes, unless this is a slice
     size_t size;
+    _Alignas(16) atomic_uint_least64_t hash; // 0 until it is asked for
     atomic_int owners;
     struct Blob *whole; // of a slice
 } Blob;
@@ -22,4 +23,4 @@ void blob_release(Blob **blob);              // and clears your pointer
 void blob_replace(Blob **place, Blob *blob); // shares the new one, releases the old
 size_t blob_size(const Blob *blob);
 const void *blob_data(const Blob *blob);
-uint64_t blob_hash(const Blob *blob);
+uint64_t blob_hash(const Blob *blob); // computed once, so the bytes must be final
