@@ -6,7 +6,7 @@
 #pragma once
 
 #include "common/base/error.h"
-#include "common/compute/activation.h"
+#include "common/compute/convolution.h"
 
 C_API_BEGIN
 

@@ -40,7 +40,8 @@ typedef struct {
 // The settings of the section "net".
 typedef struct {
     IntList hidden;
-    int activation; // an index into the setting's choices
+    int activation;                  // an index into the setting's choices
+    char encoder[CONFIG_VALUE_SIZE]; // for encoder_parse
 } NetConfig;
 
 extern const Setting net_settings[];

@@ -29,5 +29,8 @@ typedef struct {
 // The arena owns its memory; ask arena_ok before using it.
 void batch_init(Batch *batch, const Replay *replay, Arena *arena, BatchConfig config);
 
+// Makes obs[count, observation] of moments[count], in the layout of observation.h.
+void batch_gather_observations(const Replay *replay, float *obs, const Moment *moments, int count);
+
 // Row b is a function of the replay, the seed, *update (in device memory) and b.
 void batch_sample(const Batch *batch, const int64_t *update);
