@@ -236,7 +236,7 @@ static bool check_finite(const Trainer *trainer, const Delivery *delivery, Error
         return failure(err, "%s became NaN or infinite in update %" PRId64 "; try a lower algo.lr",
                        trainer->gauges.names[tally->fault_gauge], tally->fault_update);
     NetTensor tensor;
-    if (net_find_not_finite(&tensor, &trainer->plan.policy.net, delivery->weights))
+    if (policy_find_not_finite(&tensor, &trainer->plan.policy, delivery->weights))
         return failure(err, "%s is NaN or infinite after update %" PRId64 "; try a lower algo.lr",
                        tensor.name, tally->updates);
     return true;

@@ -1,6 +1,9 @@
 #include "common/policy/heads.h"
 
 #include "common/base/rng.h"
+#include "common/policy/sampling_kernels.h"
+
+enum { MAX_LOG_DEVIATION = 30 };
 
 // In these three, a NULL mask allows everything.
 
@@ -93,16 +96,79 @@ HD bool choose_rows(const PolicyBatch *batch, const float *outputs, const Spaces
 }
 
 // With chance epsilon, every part of the action is drawn uniformly from those that are allowed.
-static bool act_epsilon_greedy(const PolicyBatch *batch, const float *outputs, const Spaces *spaces,
+static bool act_epsilon_greedy(const PolicyBatch *batch, const HeadInput *in,
                                const Exploration *exploration, Error *err) {
+    const Spaces *spaces = in->spaces;
     float epsilon = exploration ? exploration->epsilon : 0.0f;
     if (!(epsilon >= 0 && epsilon <= 1))
         return failure(err, "epsilon must be from 0 to 1, not %g", epsilon);
     if (spaces->actions.count == 1 && !spaces->actions.masked)
-        return choose_rows(batch, outputs, spaces, epsilon, true, err);
-    return choose_rows(batch, outputs, spaces, epsilon, false, err);
+        return choose_rows(batch, in->outputs, spaces, epsilon, true, err);
+    return choose_rows(batch, in->outputs, spaces, epsilon, false, err);
+}
+
+static Sampling sampling_of(const PolicyBatch *batch, const HeadInput *in, int width) {
+    return (Sampling){.log_probs = batch->log_probs,
+                      .outputs = in->outputs,
+                      .rows = batch->rows,
+                      .draws = batch->draws,
+                      .width = width,
+                      .parts = in->spaces->actions.count};
+}
+
+// Each part is drawn from the softmax of the outputs that its mask allows.
+static bool act_softmax(const PolicyBatch *batch, const HeadInput *in,
+                        const Exploration *exploration, Error *err) {
+    if (!act_epsilon_greedy(batch, in, NULL, err)) return false;
+    if (!exploration) return true;
+    const ActionSpace *space = &in->spaces->actions;
+    SoftmaxSample sample = {.s = sampling_of(batch, in, spaces_choice_count(in->spaces)),
+                            .actions = batch->actions,
+                            .mask = space->masked ? batch->mask : NULL};
+    for (; sample.s.part < space->count; sample.s.part++) {
+        sample.choices = space->choices[sample.s.part];
+        softmax_sample(in->device, batch->count, sample);
+        sample.s.outputs += sample.choices;
+        if (sample.mask) sample.mask += sample.choices;
+    }
+    return true;
+}
+
+static int action_count(const Spaces *spaces) { return spaces->actions.count; }
+
+static void choose_means(const PolicyBatch *batch, const float *means, const ActionSpace *space) {
+    for (int i = 0; i < batch->count; i++) {
+        float *action = (float *)batch->actions + (int64_t)batch->rows[i] * space->count;
+        for (int part = 0; part < space->count; part++)
+            action[part] = action_from_unit(*means++, space->low[part], space->high[part]);
+        batch->log_probs[batch->rows[i]] = 0;
+    }
+}
+
+// The outputs are the means of gaussian.h.
+static bool act_gaussian(const PolicyBatch *batch, const HeadInput *in,
+                         const Exploration *exploration, Error *err) {
+    const ActionSpace *space = &in->spaces->actions;
+    if (!exploration) {
+        choose_means(batch, in->outputs, space);
+        return true;
+    }
+    GaussianSample sample = {.s = sampling_of(batch, in, space->count), .actions = batch->actions};
+    for (; sample.s.part < space->count; sample.s.part++, sample.s.outputs++) {
+        sample.log_deviation = in->log_deviations[sample.s.part];
+        if (!(fabsf(sample.log_deviation) <= MAX_LOG_DEVIATION))
+            return failure(err, "log_deviation is %g, and must be within %d of zero",
+                           sample.log_deviation, MAX_LOG_DEVIATION);
+        sample.deviation = fmath_exp(sample.log_deviation);
+        sample.low = space->low[sample.s.part];
+        sample.high = space->high[sample.s.part];
+        gaussian_sample(in->device, batch->count, sample);
+    }
+    return true;
 }
 
 const Head heads[HEAD_KINDS] = {
     [HEAD_EPSILON_GREEDY] = {"epsilon-greedy", false, spaces_choice_count, act_epsilon_greedy},
+    [HEAD_SOFTMAX] = {"softmax", false, spaces_choice_count, act_softmax},
+    [HEAD_GAUSSIAN] = {"gaussian", true, action_count, act_gaussian},
 };

@@ -9,6 +9,7 @@
 #include "common/nn/finite.h"
 #include "common/nn/json_fields.h"
 #include "common/policy/heads.h"
+#include "common/policy/normalizer.h"
 #include "common/policy/observation.h"
 
 // A batch goes through the network in chunks, whose activations stay in the cache between layers.
@@ -16,17 +17,19 @@ enum { CHUNK_BYTES = 128 << 10, CHUNK_UNIT = 16, CHUNK_MAX_ROWS = 256 };
 
 struct Policy {
     PolicySpec spec;
+    PolicyLayout layout;
     Device *device;
     Arena *arena;
     Pass pass;
     float *input; // [pass.max_rows, net.inputs]
 };
 
-int64_t policy_weight_count(const PolicySpec *spec) { return net_weight_count(&spec->net); }
-
 bool policy_spec_match(const PolicySpec *wanted, const PolicySpec *found, Error *err) {
     if (!spaces_match(&wanted->spaces, &found->spaces, err)) return false;
     if (wanted->head != found->head) return bad_input(err, "it is another kind of algorithm's");
+    if (wanted->normalized != found->normalized)
+        return bad_input(err, "it needs algo.normalize_observations=%s",
+                         found->normalized ? "true" : "false");
     json_t *ours = net_spec_to_json(&wanted->net), *theirs = net_spec_to_json(&found->net);
     bool same = json_equal(ours, theirs);
     json_decref(ours);
@@ -35,8 +38,9 @@ bool policy_spec_match(const PolicySpec *wanted, const PolicySpec *found, Error 
 }
 
 json_t *policy_spec_to_json(const PolicySpec *spec) {
-    return json_made(json_pack("{so so ss}", "spaces", spaces_to_json(&spec->spaces), "net",
-                               net_spec_to_json(&spec->net), "head", heads[spec->head].name));
+    return json_made(json_pack("{so so ss sb}", "spaces", spaces_to_json(&spec->spaces), "net",
+                               net_spec_to_json(&spec->net), "head", heads[spec->head].name,
+                               "normalized", spec->normalized));
 }
 
 static bool check_fit(const PolicySpec *spec, Error *err) {
@@ -65,6 +69,10 @@ bool policy_spec_from_json(PolicySpec *spec, const json_t *json, Error *err) {
     int head = 0;
     if (!json_get_choice(&head, json, "head", names, HEAD_KINDS, err)) return false;
     spec->head = (HeadKind)head;
+    spec->normalized = false;
+    if (json_object_get(json, "normalized") &&
+        !json_get_bool(&spec->normalized, json, "normalized", err))
+        return false;
     return check_fit(spec, err);
 }
 
@@ -80,6 +88,7 @@ Policy *policy_new(const PolicySpec *spec, Isa isa, Error *err) {
     if (!device) return NULL;
     Policy *policy = NEW(Policy);
     policy->spec = *spec;
+    policy->layout = policy_layout(spec);
     policy->device = device;
     policy->arena = arena_new(host_allocator, device->memory_free(device));
 
@@ -138,7 +147,7 @@ static void gather_input(Policy *policy, const PolicyBatch *chunk) {
 static bool explain_not_finite(const Policy *policy, int rows, const float *weights, Error *err) {
     const NetSpec *net = &policy->spec.net;
     NetTensor tensor;
-    if (net_find_not_finite(&tensor, net, weights))
+    if (policy_find_not_finite(&tensor, &policy->spec, weights))
         return failure(err, "the policy's output is not finite, because %s is not", tensor.name);
     if (!all_finite(policy->input, (int64_t)rows * net->inputs))
         return failure(err, "the policy's output is not finite, because an observation is not");
@@ -148,15 +157,21 @@ static bool explain_not_finite(const Policy *policy, int rows, const float *weig
 bool policy_act(Policy *policy, const PolicyBatch *batch, const float *weights,
                 const Exploration *exploration, Error *err) {
     const PolicySpec *spec = &policy->spec;
+    const PolicyLayout *layout = &policy->layout;
     PolicyBatch chunk = *batch;
     for (int done = 0; done < batch->count; done += chunk.count) {
         chunk.rows = batch->rows + done;
         chunk.count = MIN(batch->count - done, policy->pass.max_rows);
         gather_input(policy, &chunk);
+        if (spec->normalized)
+            normalizer_apply(policy->device, policy->input, weights + layout->mean,
+                             weights + layout->scale, chunk.count,
+                             spaces_observation_size(&spec->spaces));
         const float *outputs = net_forward(&policy->pass, weights, policy->input, chunk.count);
         if (!all_finite(outputs, (int64_t)chunk.count * net_outputs(&spec->net)))
             return explain_not_finite(policy, chunk.count, weights, err);
-        if (!heads[spec->head].act(&chunk, outputs, &spec->spaces, exploration, err)) return false;
+        HeadInput in = {policy->device, &spec->spaces, outputs, weights + layout->log_deviation};
+        if (!heads[spec->head].act(&chunk, &in, exploration, err)) return false;
     }
     return true;
 }

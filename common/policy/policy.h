@@ -4,16 +4,38 @@
 #include "common/nn/net.h"
 #include "common/policy/spaces.h"
 
-typedef enum { HEAD_EPSILON_GREEDY } HeadKind;
+typedef enum { HEAD_EPSILON_GREEDY, HEAD_SOFTMAX, HEAD_GAUSSIAN } HeadKind;
 
 // With its weights, all that acting needs.
 typedef struct {
     Spaces spaces;
     NetSpec net;
     HeadKind head;
+    bool normalized; // observations go through normalizer.h first
 } PolicySpec;
 
+// Where each part starts in a policy's weights, which begin with the encoder's. A part that the
+// policy lacks is empty.
+typedef struct {
+    int64_t net;
+    int64_t log_deviation; // [actions.count], of a Gaussian head
+    int64_t mean, scale;   // [observation], of the normalizer
+    int64_t count;         // of them all; a multiple of NET_ALIGNMENT
+} PolicyLayout;
+
+enum { POLICY_MAX_TENSORS = 2 * NET_MAX_TENSORS + 3 };
+
+typedef struct {
+    int count;
+    NetTensor items[POLICY_MAX_TENSORS];
+} PolicyTensors;
+
+PolicyLayout policy_layout(const PolicySpec *spec);
+PolicyTensors policy_tensors(const PolicySpec *spec);
 int64_t policy_weight_count(const PolicySpec *spec);
+
+// Looks through host memory for a NaN or an infinity. If there is one, *found is its tensor.
+bool policy_find_not_finite(NetTensor *found, const PolicySpec *spec, const float *weights);
 
 json_t *policy_spec_to_json(const PolicySpec *spec);
 // Checks that the parts fit each other, since the JSON comes from a file or a peer.

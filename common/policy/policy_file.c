@@ -20,7 +20,7 @@ static const char *const meta_keys[META_COUNT] = {"rondo.format", "rondo.policy"
 
 typedef struct {
     const char *texts[META_COUNT];
-    Tensor tensors[NET_MAX_TENSORS]; // in the network's order
+    Tensor tensors[POLICY_MAX_TENSORS]; // in the policy's order
     int count;
 } Contents;
 
@@ -46,7 +46,7 @@ static Tensor tensor_of(const NetTensor *tensor) {
 
 static bool check_finite(const PolicyFile *file, int status, Error *err) {
     NetTensor tensor;
-    if (!net_find_not_finite(&tensor, &file->spec.net, file->weights)) return true;
+    if (!policy_find_not_finite(&tensor, &file->spec, file->weights)) return true;
     error_set(err, status, "%s is not finite", tensor.name);
     return false;
 }
@@ -98,7 +98,7 @@ static bool encode(Buffer *out, const PolicyFile *file, const char *env, Error *
     CHECK(policy);
     text_format(steps, sizeof steps, "%" PRId64, file->steps);
 
-    NetTensors tensors = net_tensors(&file->spec.net);
+    PolicyTensors tensors = policy_tensors(&file->spec);
     Contents contents = {{format_version, policy, env, steps}, .count = tensors.count};
     for (int i = 0; i < tensors.count; i++) {
         contents.tensors[i] = tensor_of(&tensors.items[i]);
@@ -149,8 +149,8 @@ static bool parse_steps(int64_t *steps, const char *text, Error *err) {
     return *steps >= 0 || bad_input(err, "%s is not a count", meta_keys[META_STEPS]);
 }
 
-static bool find_tensors(Contents *contents, const Safetensors *stored, const NetTensors *tensors,
-                         Error *err) {
+static bool find_tensors(Contents *contents, const Safetensors *stored,
+                         const PolicyTensors *tensors, Error *err) {
     if (stored->count != tensors->count)
         return bad_input(err, "it has %d tensors, but its network has %d", stored->count,
                          tensors->count);
@@ -171,7 +171,7 @@ static bool decode(PolicyFile *file, const Safetensors *stored, Error *err) {
     if (!find_texts(&contents, stored, err) ||
         !parse_spec(&file->spec, contents.texts[META_POLICY], err))
         return false;
-    NetTensors tensors = net_tensors(&file->spec.net);
+    PolicyTensors tensors = policy_tensors(&file->spec);
     if (!find_tensors(&contents, stored, &tensors, err)) return false;
     if (!text_equal(checksum_of(&contents).text, contents.texts[META_CHECKSUM]))
         return bad_input(err, "it is damaged: the checksum does not match");

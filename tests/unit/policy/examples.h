@@ -26,5 +26,5 @@ static inline ActionSpace example_torques(void) {
 static inline PolicySpec example_policy(int hidden) {
     NetSpec net = {PIXELS + PRICES, 1, 2, {{.width = hidden}, {.width = CHOICES}}};
     net.layers[0].activation = ACTIVATION_TANH;
-    return (PolicySpec){example_spaces(), net, HEAD_EPSILON_GREEDY};
+    return (PolicySpec){.spaces = example_spaces(), .net = net, .head = HEAD_EPSILON_GREEDY};
 }

@@ -1,0 +1,53 @@
+// A Gaussian over an action scaled to [-1, 1]. A draw past a bound becomes that bound, whose
+// probability is then the whole tail's (Fujita and Maeda, 2018). So the action that the environment
+// took is all that learning needs.
+#pragma once
+
+#include "common/base/fmath.h"
+
+typedef struct {
+    float log_prob;
+    float slope; // of log_prob with respect to z = (action - mean) / deviation
+} Likelihood;
+
+HD float gaussian_log_density(float z) { return fmaf(-0.5f * z, z, -0.918938533f); }
+
+HD float gaussian_entropy(float log_deviation) { return log_deviation + 1.41893853f; }
+
+// Of all from z upward. It rests on the Chebyshev fit of erfc in Press et al., Numerical Recipes,
+// whose relative error is 1.2e-7 however far out z lies.
+HD Likelihood gaussian_tail(float z) {
+    float t = 1.0f / fmaf(0.353553391f, fabsf(z), 1.0f);
+    float fit = fmaf(fmaf(fmaf(0.17087277f, t, -0.82215223f), t, 1.48851587f), t, -1.13520398f);
+    fit = fmaf(fmaf(fmaf(fit, t, 0.27886807f), t, -0.18628806f), t, 0.09678418f);
+    fit = fmaf(fmaf(fmaf(fit, t, 0.37409196f), t, 1.00002368f), t, -1.26551223f);
+    float mills = 1.25331414f * t * fmath_exp(fit); // the smaller tail over the density
+    float log_density = gaussian_log_density(z), density = fmath_exp(log_density);
+    float larger_tail = fmaf(-mills, density, 1.0f);
+    bool small = z >= 0.0f;
+    float divisor = small ? mills : larger_tail;
+    Likelihood tail = {fmath_log(divisor) + (small ? log_density : 0.0f),
+                       (small ? -1.0f : -density) / divisor};
+    return tail;
+}
+
+HD float action_to_unit(float action, float low, float high) {
+    return (action - (0.5f * low + 0.5f * high)) / (0.5f * high - 0.5f * low);
+}
+
+HD float action_from_unit(float unit, float low, float high) {
+    float action = fmaf(unit, 0.5f * high - 0.5f * low, 0.5f * low + 0.5f * high);
+    return unit <= -1.0f ? low : unit >= 1.0f ? high : fmath_clamp(action, low, high);
+}
+
+// 1 at the upper bound, -1 at the lower, and 0 between them.
+HD float action_side(float action, float low, float high) {
+    return action >= high ? 1.0f : action <= low ? -1.0f : 0.0f;
+}
+
+HD Likelihood gaussian_likelihood(float z, float log_deviation, float side) {
+    Likelihood tail = gaussian_tail(side * z);
+    Likelihood found = {side == 0.0f ? gaussian_log_density(z) - log_deviation : tail.log_prob,
+                        side == 0.0f ? -z : side * tail.slope};
+    return found;
+}

@@ -1,0 +1,12 @@
+// Shifts and scales each number of an observation. Its statistics are two tensors among a policy's
+// weights, so they travel with every version and file. Acting and training both go through this.
+#pragma once
+
+#include "common/compute/device.h"
+
+// A normalized number is held within this many deviations of the mean.
+#define NORMALIZER_LIMIT 10.0f
+
+// In place, on obs[rows, size]. `mean` and `scale` are [size]; a scale is 1 / deviation.
+void normalizer_apply(Device *device, float *obs, const float *mean, const float *scale, int rows,
+                      int size);

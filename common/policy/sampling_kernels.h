@@ -1,0 +1,70 @@
+// Each samples one part of every row's action, and adds its log probability to the row's. They run
+// on the CPU only, and are kernels so that they get its fused multiply-add.
+#pragma once
+
+#include "common/base/rng.h"
+#include "common/compute/kernel.h"
+#include "common/policy/gaussian.h"
+
+typedef struct {
+    float *log_probs;      // [all rows]
+    const float *outputs;  // [count, width], from this part's first on
+    const int *rows;       // [count]
+    const uint64_t *draws; // [all rows]
+    int width, part, parts;
+} Sampling;
+
+HD uint64_t sampling_bits(const Sampling *s, int i) {
+    return rng_split(s->draws[s->rows[i]], (uint64_t)s->part);
+}
+
+HD void sampling_note(const Sampling *s, int i, float log_prob) {
+    float *sum = &s->log_probs[s->rows[i]];
+    *sum = s->part == 0 ? log_prob : *sum + log_prob;
+}
+
+typedef struct {
+    Sampling s;
+    int32_t *actions;    // [all rows, parts]  holds the greedy choices to begin with
+    const uint8_t *mask; // [all rows, width], from this part's first on; or NULL
+    int choices;
+} SoftmaxSample;
+
+HD void softmax_sample_row(const SoftmaxSample *k, int i) {
+    int64_t row = k->s.rows[i];
+    const float *logits = k->s.outputs + (int64_t)i * k->s.width;
+    const uint8_t *mask = k->mask ? k->mask + row * k->s.width : NULL;
+    int32_t *action = &k->actions[row * k->s.parts + k->s.part];
+    int best = *action, choice = best;
+
+    float total = 1.0f;
+    for (int c = 0; c < k->choices; c++)
+        if (c != best && (!mask || mask[c])) total += fmath_exp(logits[c] - logits[best]);
+    // The greedy choice takes whatever the others leave.
+    float left = rng_uniform(sampling_bits(&k->s, i)) * total;
+    for (int c = 0; c < k->choices && choice == best; c++) {
+        if (c != best && (!mask || mask[c])) left -= fmath_exp(logits[c] - logits[best]);
+        if (left < 0.0f) choice = c;
+    }
+    *action = choice;
+    sampling_note(&k->s, i, logits[choice] - logits[best] - fmath_log(total));
+}
+KERNEL(softmax_sample, SoftmaxSample)
+
+typedef struct {
+    Sampling s;
+    float *actions; // [all rows, parts]
+    float log_deviation, deviation, low, high;
+} GaussianSample;
+
+HD void gaussian_sample_row(const GaussianSample *k, int i) {
+    float mean = k->s.outputs[(int64_t)i * k->s.width];
+    float unit = fmaf(k->deviation, rng_normal(sampling_bits(&k->s, i)), mean);
+    float action = action_from_unit(unit, k->low, k->high);
+    k->actions[(int64_t)k->s.rows[i] * k->s.parts + k->s.part] = action;
+    // From the action as it was rounded, since that is what the learner will see.
+    float z = (action_to_unit(action, k->low, k->high) - mean) / k->deviation;
+    float side = action_side(action, k->low, k->high);
+    sampling_note(&k->s, i, gaussian_likelihood(z, k->log_deviation, side).log_prob);
+}
+KERNEL(gaussian_sample, GaussianSample)
