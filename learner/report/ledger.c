@@ -26,8 +26,7 @@ bool ledger_is_sound(const Ledger *ledger) {
                  is_count(ledger->episodes) && ledger->gauge_count >= 0 &&
                  ledger->gauge_count <= TRAINER_MAX_GAUGES && is_flag(&ledger->latest.exists) &&
                  is_flag(&ledger->best.exists) && is_flag(&ledger->episodes_lost);
-    for (int i = 0; i < TRAINER_MAX_GAUGES; i++)
-        sound &= is_gauge_name(ledger->gauge_names[i]);
+    for (int i = 0; i < TRAINER_MAX_GAUGES; i++) sound &= is_gauge_name(ledger->gauge_names[i]);
     for (int i = 0; i < JOURNAL_KINDS; i++) sound &= is_count(ledger->journal_bytes[i]);
     return sound;
 }

@@ -1,4 +1,5 @@
 // What libFuzzer calls. If FUZZ_SEEDS names a directory, the seeds are first written there.
+// libFuzzer favours parts with many paths; FUZZ_PART=NAME gives all the time to one.
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +15,7 @@ static struct { int64_t run, accepted; } tallies[MAX_PARTS];
 
 static int part_count, seeding_part, seed_count;
 static int report_fd; // libFuzzer closes standard error, to silence the product
-static const char *seed_directory;
+static const char *seed_directory, *only_part;
 
 // The copy is aligned as a payload is, and ends where the sanitizer sees an overrun.
 static bool run_part(int part, const void *data, size_t bytes) {
@@ -59,6 +60,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
     while (fuzz_parts[part_count].name) part_count++;
     report_fd = dup(STDERR_FILENO);
     CHECK(part_count <= MAX_PARTS && report_fd >= 0 && atexit(report_tallies) == 0);
+    only_part = getenv("FUZZ_PART");
     seed_directory = getenv("FUZZ_SEEDS");
     if (!seed_directory) return 0;
     Error err;
@@ -73,6 +75,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
     if (bytes == 0 || data[0] >= part_count) return 0;
+    if (only_part && !text_equal(only_part, fuzz_parts[data[0]].name)) return 0;
     tallies[data[0]].run++;
     tallies[data[0]].accepted += run_part(data[0], data + 1, bytes - 1);
     return 0;

@@ -123,9 +123,9 @@ void seed_rounds(void) {
         buffer_add(&seed, &(Event){0}, sizeof(Event));
         for (int round = 0; round < END_ROUND; round++) {
             buffer_add(&seed, &(Event){.kind = MESSAGE_RECEIPT}, sizeof(Event));
-            for (uint8_t job = 0; job <= SHARDS; job++) {
+            for (int job = 0; job <= SHARDS; job++) {
                 Event answer = {.kind = job < SHARDS ? MESSAGE_SEGMENT : MESSAGE_SCORES,
-                                .grant = job};
+                                .grant = (uint8_t)job};
                 buffer_add(&seed, &answer, sizeof answer);
             }
         }
