@@ -15,6 +15,8 @@ build | protobuf-c-compiler | command -v protoc-c
 build | libzstd-dev         | has_library libzstd
 build | libjansson-dev      | has_library jansson
 build | libxxhash-dev       | has_library libxxhash
+build | zlib1g-dev          | has_library zlib
+run   | zlib1g              | can_load libz.so.1
 run   | libzmq5             | can_load libzmq.so.5
 run   | libprotobuf-c1      | can_load libprotobuf-c.so.1
 run   | libzstd1            | can_load libzstd.so.1

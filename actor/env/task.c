@@ -86,7 +86,7 @@ static void list_values(Task *task, const Slot *slots, int count) {
         const RondoOption *option = &task->env->options[i];
         task->values[i] =
             (RondoValue){.name = option->name,
-                         .text = config_get(&task->resolved, key_of(option->name).text),
+                         .text = config_get(&task->asked, key_of(option->name).text),
                          .number = slot_number(&slots[i], option->type)};
     }
     task->setup.values = task->values;
@@ -105,13 +105,20 @@ static bool resolve_settings(Task *task, const Config *config, Error *err) {
     bool ok = settings_check_keys(bindings, COUNT_OF(bindings), &given, NULL, err) &&
               settings_read(bindings, COUNT_OF(bindings), &given, err);
     if (ok) {
-        settings_write(&task->resolved, bindings, COUNT_OF(bindings));
+        settings_write(&task->asked, bindings, COUNT_OF(bindings));
+        config_merge(&task->resolved, &task->asked, "env.");
         list_values(task, slots, count);
     }
     config_free(&given);
     free(table);
     free(slots);
     return ok;
+}
+
+static void forget_settings(Task *task) {
+    config_free(&task->resolved);
+    config_free(&task->asked);
+    free(task->values);
 }
 
 static bool call_open(Task *task, Error *err) {
@@ -122,9 +129,29 @@ static bool call_open(Task *task, Error *err) {
                      why.text[0] ? why.text : "it did not open, and gave no reason");
 }
 
+// What the environment has resolved must be a setting that it would accept.
+static bool adopt_resolved(Task *task, Error *err) {
+    const RondoSpec *spec = &task->spec;
+    if (spec->resolved_count == 0) return true;
+    Config all = {0};
+    config_merge(&all, &task->asked, "env.");
+    bool ok = spec->resolved != NULL;
+    for (uint32_t i = 0; ok && i < spec->resolved_count; i++) {
+        const RondoValue *value = &spec->resolved[i];
+        ok = value->name && value->text;
+        if (ok) config_set(&all, key_of(value->name).text, value->text, "its resolved settings");
+    }
+    Task checked = {.env = task->env};
+    ok = (ok || bad_input(err, "a setting that it resolved has no name or no text")) &&
+         resolve_settings(&checked, &all, err);
+    config_merge(&task->resolved, &checked.resolved, "env.");
+    forget_settings(&checked);
+    config_free(&all);
+    return ok;
+}
+
 static void task_free(Task *task) {
-    config_free(&task->resolved);
-    free(task->values);
+    forget_settings(task);
     free(task->own_files);
     blob_release(&task->pack);
     free(task);
@@ -142,7 +169,7 @@ Task *task_open(const RondoEnv *env, const Config *config, const RondoFile *file
         task_free(task);
         return NULL;
     }
-    if (!spec_check(&task->spec, err)) {
+    if (!spec_check(&task->spec, err) || !adopt_resolved(task, err)) {
         error_prefix(err, "environment %s", env->name);
         task_close(task);
         return NULL;
@@ -168,8 +195,16 @@ Task *task_open_with_data(const RondoEnv *env, const Config *config, const DataF
     return task;
 }
 
+Task *task_read_settings(const RondoEnv *env, const Config *config, Error *err) {
+    Task *task = NEW(Task);
+    task->env = env;
+    if (resolve_settings(task, config, err)) return task;
+    task_free(task);
+    return NULL;
+}
+
 void task_close(Task *task) {
     if (!task) return;
-    task->env->close(task->handle);
+    if (task->setup.size) task->env->close(task->handle); // it was opened
     task_free(task);
 }

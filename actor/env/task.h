@@ -10,6 +10,7 @@ typedef struct {
     void *handle; // for env->create
     RondoSpec spec;
     Config resolved; // every env.* setting, env.name first, in canonical spelling
+    Config asked;    // the same, before the environment resolved any; `values` borrow from it
     RondoValue *values;
     RondoSetup setup;
     RondoFile *own_files; // after task_open_with_data
@@ -22,6 +23,8 @@ Task *task_open(const RondoEnv *env, const Config *config, const RondoFile *file
 // The same, for files in a pack, which the task shares.
 Task *task_open_with_data(const RondoEnv *env, const Config *config, const DataFiles *data,
                           Error *err);
+// Only the values of `setup`: the environment is not opened, and needs just a name and options.
+Task *task_read_settings(const RondoEnv *env, const Config *config, Error *err);
 void task_close(Task *task);
 
 // The environment's options as a table of settings, for help and reference pages. Free it.

@@ -9,7 +9,8 @@
 enum { DOS_END_OF_FILE = 0x1a };
 
 // Without a byte-order mark, the zero half of the first character gives UTF-16 away.
-static const char *wide_encoding(const uint8_t *data, size_t bytes) {
+const char *encoding_of_wide_text(const void *text, size_t bytes) {
+    const uint8_t *data = text;
     if (bytes < 2) return NULL;
     if ((data[0] == 0xff && data[1] == 0xfe) || (data[0] && !data[1])) return "UTF-16LE";
     if ((data[0] == 0xfe && data[1] == 0xff) || (!data[0] && data[1])) return "UTF-16BE";
@@ -48,7 +49,7 @@ static bool unify_lines(Buffer *text, const char *name, Error *err) {
 }
 
 bool encoding_decode(Buffer *out, const void *data, size_t bytes, const char *name, Error *err) {
-    const char *encoding = wide_encoding(data, bytes);
+    const char *encoding = encoding_of_wide_text(data, bytes);
     if (!encoding)
         buffer_add(out, data, bytes);
     else if (!convert(out, encoding, data, bytes))

@@ -7,3 +7,6 @@
 // Fills the empty `out` with the text, less its byte-order mark, with "\n" between lines. UTF-16
 // becomes UTF-8; other bytes stay as they are. A binary file is bad input, reported as name:line.
 bool encoding_decode(Buffer *out, const void *data, size_t bytes, const char *name, Error *err);
+
+// iconv's name for the encoding of text that starts so, or NULL if it is not UTF-16.
+const char *encoding_of_wide_text(const void *text, size_t bytes);

@@ -9,7 +9,7 @@
 // Each limit is for all the files together.
 enum {
     CANDLES_MAX_ROWS = 12000000,    // kept and dropped
-    CANDLES_MAX_DROPS = 2000000,    // rows that cannot be read
+    CANDLES_MAX_DROPS = 2000000,    // not counting those that overlapping files repeat
     CANDLES_MAX_BYTES = 1536 << 20, // after unpacking
     CANDLES_MAX_SOURCES = 20000,    // files and members of archives
 };
@@ -75,18 +75,19 @@ typedef struct {
 // A file, or a member of an archive. Its texts are printable.
 typedef struct {
     char name[256];
-    const char *skipped; // why it was not read, or NULL
-    char columns[256];   // "time=Date, open=Open, ..."
-    char symbol[32];     // "" if the file does not say
-    size_t rows;         // that were valid, duplicates included
-    size_t other_rows;   // of symbols that env.symbol leaves out
+    const char *skipped;  // why it was not read, or NULL
+    char columns[256];    // "time=Date, open=Open, ..."
+    char symbol[32];      // "" if the file does not say
+    size_t rows;          // that were valid, duplicates included
+    size_t blank_volumes; // rows whose volume is missing, and taken as 0
+    size_t other_rows;    // of symbols that env.symbol leaves out
 } CandleSource;
 
 typedef struct {
     Candle *rows; // [count]  oldest first, no two at one time
     size_t count;
     bool closes_only; // the data has no opens, so open, high and low repeat the close
-    bool has_volume;  // if not, every volume is 0
+    bool has_volume;  // some volume is above 0
 
     int64_t interval;      // the usual seconds between candles; 0 if there is only one
     size_t gaps, missing;  // steps longer than the interval, and the candles that would fill them

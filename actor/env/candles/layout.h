@@ -1,0 +1,34 @@
+// Which field holds what: from a header, from env.columns, or from the shape of the rows.
+#pragma once
+
+#include "actor/env/candles/records.h"
+
+// The time is ROLE_STAMP if that can be read, and otherwise ROLE_DATE with ROLE_CLOCK.
+typedef enum {
+    ROLE_STAMP,
+    ROLE_DATE,
+    ROLE_CLOCK,
+    ROLE_OPEN,
+    ROLE_HIGH,
+    ROLE_LOW,
+    ROLE_CLOSE,
+    ROLE_VOLUME,
+    ROLE_SYMBOL,
+    ROLES
+} Role;
+
+typedef struct {
+    char separator;
+    int at[ROLES];       // the field's index, or -1
+    int width;           // a row with more fields has slipped
+    bool stated;         // by env.columns, so a header changes nothing
+    uint32_t first_line; // those before it are titles. 0 if the source is empty.
+    char description[256];
+} Layout;
+
+// Looks at the start of the source.
+bool layout_find(Layout *layout, const Source *source, const char *columns, Error *err);
+
+// Whether the record is a header. If so it replaces the layout, since files get joined end to end.
+// A header that cannot be used sets err->text.
+bool layout_take_header(Layout *layout, Slice record, Error *err);

@@ -1,0 +1,23 @@
+// Dates and times as files write them. One without a zone is taken as UTC.
+#pragma once
+
+#include "actor/env/candles/records.h"
+
+// What a number of less than nine digits means. The first time in a file decides.
+typedef enum { SMALL_UNKNOWN, SMALL_NOTHING, SMALL_SECONDS, SMALL_EXCEL_DAYS } SmallTimes;
+
+// What the times so far have shown. Starts as {0}.
+typedef struct {
+    DateOrder order;
+    SmallTimes small;
+} TimeHabits;
+
+typedef enum {
+    TIME_READ,
+    TIME_BAD,
+    TIME_AMBIGUOUS,   // 01/02/2024 while the order is DATE_ORDER_AUTO
+    TIME_OTHER_ORDER, // a date only if its day and month change places
+} TimeResult;
+
+// `clock` is the time of day if that has a field of its own; otherwise its text is NULL.
+TimeResult time_read(int64_t *time, Slice field, Slice clock, TimeHabits *habits);
