@@ -92,6 +92,10 @@ struct Device {
     void (*repeat)(Device *device, Routine *routine);
     void (*launch)(Device *device, const Kernel *kernel, int rows, int columns, const void *args);
     void (*gemm)(Device *device, const Gemm *gemm);
+    // The floats of workspace that a convolution of this kind and window needs, for these rows or
+    // fewer. It looks at nothing else, and gives no operation.
+    int64_t (*convolution_workspace)(Device *device, const Convolution *convolution);
+    void (*convolve)(Device *device, const Convolution *convolution);
     // Sums in a fixed order: out[columns] over the rows of x[rows, columns], and one of x[i]^2.
     void (*sum_rows)(Device *device, float *out, const float *x, int rows, int columns);
     void (*sum_squares)(Device *device, float *out, const float *x, int64_t count);

@@ -13,7 +13,7 @@
 
 enum {
     NET_MAX_LAYERS = SETTING_LIST_MAX + 1,
-    NET_MAX_TENSORS = 2 * NET_MAX_LAYERS,
+    NET_MAX_TENSORS = 64, // of a Net, or of an encoder
     NET_MAX_MEMBERS = 64,
     NET_MAX_WIDTH = 1 << 16,
     NET_MAX_INPUTS = 1 << 24,
@@ -62,9 +62,9 @@ int64_t net_multiply_adds(const NetSpec *spec);
 // A layer's weight is [E, in, out] and its bias [E, out]. The first layer's input is shared, so its
 // weight is one wide [in, E * out].
 typedef struct {
-    char name[32]; // "layer0.weight"
+    char name[64]; // "layer0.weight"
     int rank;
-    int64_t shape[3];
+    int64_t shape[4];
     int64_t offset, count; // in floats
 } NetTensor;
 
@@ -74,6 +74,12 @@ typedef struct {
 } NetTensors;
 
 NetTensors net_tensors(const NetSpec *spec);
+
+// Appends a tensor named OWNER.ROLE, and works out its count.
+void tensors_add(NetTensors *tensors, const char *owner, const char *role, NetTensor tensor);
+
+// Fills a tensor in host memory: uniform within 1 / sqrt(fan_in).
+void tensor_draw(float *weights, const NetTensor *tensor, int64_t fan_in, uint64_t key);
 
 // The length of the array, with the padding between tensors. Padding is zero and stays zero.
 int64_t net_weight_count(const NetSpec *spec);

@@ -6,6 +6,8 @@
 #include "common/nn/net.h"
 
 const Setting net_settings[] = {
+    SETTING(TEXT, NetConfig, encoder, "none",
+            "layers for sequences and images, such as: conv 32x3 stride 2 same relu, maxpool 2"),
     SETTING(LIST, NetConfig, hidden, "256, 256", "the width of each hidden layer", .min = 1,
             .max = NET_MAX_WIDTH),
     SETTING(CHOICE, NetConfig, activation, "relu", "what follows each hidden layer",

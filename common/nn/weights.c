@@ -7,11 +7,18 @@
 #include "common/nn/finite.h"
 #include "common/nn/net.h"
 
-static void add_tensor(NetTensors *tensors, int layer, const char *role, NetTensor tensor) {
-    text_format(tensor.name, sizeof tensor.name, "layer%d.%s", layer, role);
+void tensors_add(NetTensors *tensors, const char *owner, const char *role, NetTensor tensor) {
+    CHECK(tensors->count < NET_MAX_TENSORS);
+    CHECK(text_format(tensor.name, sizeof tensor.name, "%s.%s", owner, role));
     tensor.count = 1;
     for (int i = 0; i < tensor.rank; i++) tensor.count *= tensor.shape[i];
     tensors->items[tensors->count++] = tensor;
+}
+
+void tensor_draw(float *weights, const NetTensor *tensor, int64_t fan_in, uint64_t key) {
+    float bound = 1.0f / sqrtf((float)fan_in);
+    for (int64_t i = 0; i < tensor->count; i++)
+        weights[tensor->offset + i] = bound * (2.0f * rng_uniform(rng_split(key, i)) - 1.0f);
 }
 
 NetTensors net_tensors(const NetSpec *spec) {
@@ -24,8 +31,10 @@ NetTensors net_tensors(const NetSpec *spec) {
             .rank = 3, .shape = {dense.members, dense.in, dense.out}, .offset = offset};
         NetTensor bias = {.rank = 2, .shape = {spec->members, spec->layers[i].width}};
         bias.offset = offset + dense_bias_offset(&dense);
-        add_tensor(&tensors, i, "weight", i == 0 ? wide : each);
-        add_tensor(&tensors, i, "bias", bias);
+        Label name;
+        text_format(name.text, sizeof name.text, "layer%d", i);
+        tensors_add(&tensors, name.text, "weight", i == 0 ? wide : each);
+        tensors_add(&tensors, name.text, "bias", bias);
         offset += dense_param_count(&dense);
     }
     return tensors;
@@ -44,12 +53,9 @@ void net_initialize(float *weights, const NetSpec *spec, uint64_t seed, int netw
     memset(weights, 0, (size_t)net_weight_count(spec) * sizeof(float));
     NetTensors tensors = net_tensors(spec);
     for (int t = 0; t < tensors.count; t++) {
-        const NetTensor *tensor = &tensors.items[t];
         Dense dense = dense_of(spec, t / 2); // a weight, then its bias
-        float bound = 1.0f / sqrtf((float)dense.in);
-        uint64_t key = rng_bits(seed, RNG_WEIGHTS, (uint64_t)network, (uint64_t)t);
-        for (int64_t i = 0; i < tensor->count; i++)
-            weights[tensor->offset + i] = bound * (2.0f * rng_uniform(rng_split(key, i)) - 1.0f);
+        tensor_draw(weights, &tensors.items[t], dense.in,
+                    rng_bits(seed, RNG_WEIGHTS, (uint64_t)network, (uint64_t)t));
     }
 }
 

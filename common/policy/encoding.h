@@ -11,5 +11,11 @@ bool encoder_for_spaces(EncoderSpec *spec, const Spaces *spaces, const char *tex
 // The pixels of one frame, for observation_place. A field that is no image is a single pixel.
 int field_pixels(const Field *field);
 
-// Converts one observation's frames[history, frame] of this field to a network's input.
-void field_to_input(float *input, const Field *field, const void *frames);
+// Whether a network sees the field's numbers in another order than [history, frame].
+bool field_is_interleaved(const Field *field);
+
+// Converts `count` of the field's numbers to floats, in the order that they have.
+void field_convert(float *input, const Field *field, const void *values, int64_t count);
+
+// Converts one observation's frames[history, frame] of an interleaved field.
+void field_interleave(float *input, const Field *field, const void *frames);

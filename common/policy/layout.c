@@ -12,7 +12,7 @@ static int normalized_count(const PolicySpec *spec) {
 }
 
 PolicyLayout policy_layout(const PolicySpec *spec) {
-    PolicyLayout layout = {.net = 0};
+    PolicyLayout layout = {.net = encoder_weight_count(&spec->encoder)};
     int64_t statistics = round_up(normalized_count(spec), NET_ALIGNMENT);
     layout.log_deviation = layout.net + net_weight_count(&spec->net);
     layout.mean = layout.log_deviation + round_up(deviation_count(spec), NET_ALIGNMENT);
@@ -40,6 +40,7 @@ static void add_vector(PolicyTensors *tensors, const char *name, int64_t offset,
 PolicyTensors policy_tensors(const PolicySpec *spec) {
     PolicyLayout layout = policy_layout(spec);
     PolicyTensors tensors = {0};
+    add_all(&tensors, encoder_tensors(&spec->encoder), 0);
     add_all(&tensors, net_tensors(&spec->net), layout.net);
     add_vector(&tensors, "log_deviation", layout.log_deviation, deviation_count(spec));
     add_vector(&tensors, "normalizer.mean", layout.mean, normalized_count(spec));

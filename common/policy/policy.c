@@ -8,9 +8,9 @@
 #include "common/compute/cpu/cpu.h"
 #include "common/nn/finite.h"
 #include "common/nn/json_fields.h"
+#include "common/policy/encoding.h"
 #include "common/policy/heads.h"
 #include "common/policy/normalizer.h"
-#include "common/policy/observation.h"
 
 // A batch goes through the network in chunks, whose activations stay in the cache between layers.
 enum { CHUNK_BYTES = 128 << 10, CHUNK_UNIT = 16, CHUNK_MAX_ROWS = 256 };
@@ -20,9 +20,30 @@ struct Policy {
     PolicyLayout layout;
     Device *device;
     Arena *arena;
+    EncoderPass encoder;
     Pass pass;
-    float *input; // [pass.max_rows, net.inputs]
+    float *input; // [pass.max_rows, observation]
 };
+
+static json_t *encoder_to_json(const EncoderSpec *encoder) {
+    Buffer text = {0};
+    encoder_print(&text, encoder);
+    json_t *json = json_made(json_string(text.data));
+    buffer_free(&text);
+    return json;
+}
+
+static bool encoder_from_json(PolicySpec *spec, const json_t *json, Error *err) {
+    if (json && (!json_is_string(json) || json_string_length(json) >= CONFIG_VALUE_SIZE))
+        return bad_input(err, "'encoder' must be text of under %d bytes", CONFIG_VALUE_SIZE);
+    const char *text = json ? json_string_value(json) : "none";
+    return encoder_for_spaces(&spec->encoder, &spec->spaces, text, err);
+}
+
+static json_t *networks_to_json(const PolicySpec *spec) {
+    return json_made(
+        json_pack("[oo]", encoder_to_json(&spec->encoder), net_spec_to_json(&spec->net)));
+}
 
 bool policy_spec_match(const PolicySpec *wanted, const PolicySpec *found, Error *err) {
     if (!spaces_match(&wanted->spaces, &found->spaces, err)) return false;
@@ -30,7 +51,7 @@ bool policy_spec_match(const PolicySpec *wanted, const PolicySpec *found, Error 
     if (wanted->normalized != found->normalized)
         return bad_input(err, "it needs algo.normalize_observations=%s",
                          found->normalized ? "true" : "false");
-    json_t *ours = net_spec_to_json(&wanted->net), *theirs = net_spec_to_json(&found->net);
+    json_t *ours = networks_to_json(wanted), *theirs = networks_to_json(found);
     bool same = json_equal(ours, theirs);
     json_decref(ours);
     json_decref(theirs);
@@ -38,7 +59,8 @@ bool policy_spec_match(const PolicySpec *wanted, const PolicySpec *found, Error 
 }
 
 json_t *policy_spec_to_json(const PolicySpec *spec) {
-    return json_made(json_pack("{so so ss sb}", "spaces", spaces_to_json(&spec->spaces), "net",
+    return json_made(json_pack("{so so so ss sb}", "spaces", spaces_to_json(&spec->spaces),
+                               "encoder", encoder_to_json(&spec->encoder), "net",
                                net_spec_to_json(&spec->net), "head", heads[spec->head].name,
                                "normalized", spec->normalized));
 }
@@ -50,7 +72,11 @@ static bool check_fit(const PolicySpec *spec, Error *err) {
                          head->continuous ? "continuous" : "discrete");
     if (spec->net.members != 1)
         return bad_input(err, "a policy's network has one member, not %d", spec->net.members);
-    if (spec->net.inputs != spaces_observation_size(&spec->spaces))
+    bool encoded = spec->encoder.layer_count > 0;
+    if (encoded && spec->net.inputs != encoder_features(&spec->encoder))
+        return bad_input(err, "the network has %d inputs, but the encoder makes %d features",
+                         spec->net.inputs, encoder_features(&spec->encoder));
+    if (!encoded && spec->net.inputs != spaces_observation_size(&spec->spaces))
         return bad_input(err, "the network has %d inputs, but an observation has %d numbers",
                          spec->net.inputs, spaces_observation_size(&spec->spaces));
     if (net_outputs(&spec->net) != head->output_count(&spec->spaces))
@@ -62,6 +88,7 @@ static bool check_fit(const PolicySpec *spec, Error *err) {
 bool policy_spec_from_json(PolicySpec *spec, const json_t *json, Error *err) {
     if (!spaces_from_json(&spec->spaces, json_object_get(json, "spaces"), err))
         return failure_in(err, "spaces");
+    if (!encoder_from_json(spec, json_object_get(json, "encoder"), err)) return false;
     if (!net_spec_from_json(&spec->net, json_object_get(json, "net"), err))
         return failure_in(err, "net");
     const char *names[HEAD_KINDS];
@@ -76,7 +103,9 @@ bool policy_spec_from_json(PolicySpec *spec, const json_t *json, Error *err) {
     return check_fit(spec, err);
 }
 
-static int chunk_rows(const NetSpec *net) {
+static int chunk_rows(const PolicySpec *spec) {
+    const NetSpec *net = &spec->net;
+    if (spec->encoder.layer_count > 0) return CHUNK_UNIT;
     int floats = net->inputs;
     for (int i = 0; i < net->layer_count; i++) floats += net->layers[i].width;
     int rows = CHUNK_BYTES / (int)sizeof(float) / floats / CHUNK_UNIT * CHUNK_UNIT;
@@ -92,8 +121,11 @@ Policy *policy_new(const PolicySpec *spec, Isa isa, Error *err) {
     policy->device = device;
     policy->arena = arena_new(host_allocator, device->memory_free(device));
 
-    int rows = chunk_rows(&spec->net);
-    policy->input = ARENA_ARRAY(policy->arena, float, (int64_t)rows * spec->net.inputs);
+    int rows = chunk_rows(spec);
+    int64_t inputs = (int64_t)rows * spaces_observation_size(&spec->spaces);
+    policy->input = ARENA_ARRAY(policy->arena, float, inputs);
+    encoder_pass_init(&policy->encoder, device, policy->arena, &spec->encoder, rows,
+                      PASS_FORWARD_ONLY);
     pass_init(&policy->pass, device, policy->arena, &spec->net, rows, PASS_FORWARD_ONLY);
     arena_seal(policy->arena);
     if (arena_ok(policy->arena)) return policy;
@@ -110,11 +142,6 @@ void policy_free(Policy *policy) {
     free(policy);
 }
 
-static void convert_u8(float *restrict out, const uint8_t *restrict values, int64_t count,
-                       float scale) {
-    for (int64_t i = 0; i < count; i++) out[i] = observation_from_u8(values[i], scale);
-}
-
 // How many of the rows, from the first, lie side by side in the caller's buffers.
 static int run_length(const int *rows, int count) {
     int length = 1;
@@ -124,32 +151,31 @@ static int run_length(const int *rows, int count) {
 
 static void gather_input(Policy *policy, const PolicyBatch *chunk) {
     const Spaces *spaces = &policy->spec.spaces;
-    int64_t width = policy->spec.net.inputs;
+    int64_t width = spaces_observation_size(spaces);
     float *column = policy->input;
     for (int f = 0; f < spaces->field_count; f++) {
         const Field *field = &spaces->fields[f];
         int64_t size = (int64_t)field->history * field_frame_size(field);
+        int64_t bytes = (int64_t)field->history * field_frame_bytes(field);
+        bool interleaved = field_is_interleaved(field);
         for (int i = 0, run = 1; i < chunk->count; i += run) {
             // A small frame alone is too short to fill a vector register.
-            if (size == width) run = run_length(chunk->rows + i, chunk->count - i);
-            float *out = column + i * width;
-            int64_t first = chunk->rows[i] * size;
-            if (field->type == FIELD_U8)
-                convert_u8(out, (const uint8_t *)chunk->frames[f] + first, run * size,
-                           observation_scale(field->high));
+            if (size == width && !interleaved) run = run_length(chunk->rows + i, chunk->count - i);
+            const uint8_t *frames = (const uint8_t *)chunk->frames[f] + chunk->rows[i] * bytes;
+            if (interleaved)
+                field_interleave(column + i * width, field, frames);
             else
-                memcpy(out, (const float *)chunk->frames[f] + first, run * size * sizeof(float));
+                field_convert(column + i * width, field, frames, run * size);
         }
         column += size;
     }
 }
 
 static bool explain_not_finite(const Policy *policy, int rows, const float *weights, Error *err) {
-    const NetSpec *net = &policy->spec.net;
     NetTensor tensor;
     if (policy_find_not_finite(&tensor, &policy->spec, weights))
         return failure(err, "the policy's output is not finite, because %s is not", tensor.name);
-    if (!all_finite(policy->input, (int64_t)rows * net->inputs))
+    if (!all_finite(policy->input, (int64_t)rows * spaces_observation_size(&policy->spec.spaces)))
         return failure(err, "the policy's output is not finite, because an observation is not");
     return failure(err, "the policy's output is not finite: its arithmetic overflowed");
 }
@@ -167,7 +193,10 @@ bool policy_act(Policy *policy, const PolicyBatch *batch, const float *weights,
             normalizer_apply(policy->device, policy->input, weights + layout->mean,
                              weights + layout->scale, chunk.count,
                              spaces_observation_size(&spec->spaces));
-        const float *outputs = net_forward(&policy->pass, weights, policy->input, chunk.count);
+        const float *features =
+            encoder_forward(&policy->encoder, weights, policy->input, chunk.count);
+        const float *outputs =
+            net_forward(&policy->pass, weights + layout->net, features, chunk.count);
         if (!all_finite(outputs, (int64_t)chunk.count * net_outputs(&spec->net)))
             return explain_not_finite(policy, chunk.count, weights, err);
         HeadInput in = {policy->device, &spec->spaces, outputs, weights + layout->log_deviation};

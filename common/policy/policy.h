@@ -1,7 +1,7 @@
 // A policy turns observations into actions. Actors know kinds of head, and never an algorithm.
 #pragma once
 
-#include "common/nn/net.h"
+#include "common/nn/encoder.h"
 #include "common/policy/spaces.h"
 
 typedef enum { HEAD_EPSILON_GREEDY, HEAD_SOFTMAX, HEAD_GAUSSIAN } HeadKind;
@@ -11,7 +11,8 @@ typedef struct {
     Spaces spaces;
     NetSpec net;
     HeadKind head;
-    bool normalized; // observations go through normalizer.h first
+    bool normalized;     // observations go through normalizer.h first
+    EncoderSpec encoder; // between the observation and the net; may be left zeroed
 } PolicySpec;
 
 // Where each part starts in a policy's weights, which begin with the encoder's. A part that the

@@ -3,10 +3,30 @@
 #include <stdlib.h>
 
 #include "common/base/memory.h"
+#include "common/policy/encoding.h"
 #include "learner/algo/dqn_kernels.h"
 #include "learner/algo/gauges.h"
 #include "learner/algo/optimizer.h"
 #include "learner/replay/batch.h"
+
+// One use of the Q-network, whose weights are the encoder's and then the Net's.
+typedef struct {
+    EncoderPass encoder;
+    Pass net;
+    int64_t net_offset;
+} QPass;
+
+static void q_pass_init(QPass *pass, const Workbench *bench, int rows, PassKind kind) {
+    const PolicySpec *policy = bench->policy;
+    encoder_pass_init(&pass->encoder, bench->device, bench->arena, &policy->encoder, rows, kind);
+    pass_init(&pass->net, bench->device, bench->arena, &policy->net, rows, kind);
+    pass->net_offset = policy_layout(policy).net;
+}
+
+static const float *q_values(QPass *pass, const float *weights, const float *obs, int rows) {
+    const float *features = encoder_forward(&pass->encoder, weights, obs, rows);
+    return net_forward(&pass->net, weights + pass->net_offset, features, rows);
+}
 
 typedef struct {
     Workbench bench;
@@ -14,10 +34,11 @@ typedef struct {
     Batch batch;
     Optimizer online;
     float *target_weights;
-    Pass online_pass, target_pass;
-    float *dq;      // [B, A]
-    float *figures; // [B, DQN_FIGURES]
-    float *means;   // [DQN_FIGURES]
+    QPass online_pass, target_pass;
+    float *d_features; // [B, features], or NULL if the encoder has no weights
+    float *dq;         // [B, A]
+    float *figures;    // [B, DQN_FIGURES]
+    float *means;      // [DQN_FIGURES]
     Routine update, update_and_copy;
 } Dqn;
 
@@ -34,9 +55,8 @@ static void find_gradient(Dqn *dqn) {
     Device *device = dqn->bench.device;
     int rows = batch->config.size, actions = net_outputs(&dqn->bench.policy->net);
 
-    const float *next_q =
-        net_forward(&dqn->target_pass, dqn->target_weights, batch->next_obs, rows);
-    const float *q = net_forward(&dqn->online_pass, weights, batch->obs, online_rows(dqn->config));
+    const float *next_q = q_values(&dqn->target_pass, dqn->target_weights, batch->next_obs, rows);
+    const float *q = q_values(&dqn->online_pass, weights, batch->obs, online_rows(dqn->config));
     const float *next_choice = dqn->config->double_q ? q + (int64_t)rows * actions : next_q;
     dqn_td_loss(device, rows,
                 (DqnTdLoss){.dq = dqn->dq,
@@ -53,8 +73,12 @@ static void find_gradient(Dqn *dqn) {
                             .actions = actions,
                             .huber = dqn->config->loss == DQN_HUBER});
     device->sum_rows(device, dqn->means, dqn->figures, rows, DQN_FIGURES);
-    net_backward(&dqn->online_pass, (NetGradients){.params = dqn->online.gradients}, weights,
-                 dqn->dq, rows);
+
+    QPass *pass = &dqn->online_pass;
+    float *gradients = dqn->online.gradients;
+    net_backward(&pass->net, (NetGradients){gradients + pass->net_offset, dqn->d_features},
+                 weights + pass->net_offset, dqn->dq, rows);
+    encoder_backward(&pass->encoder, gradients, weights, dqn->d_features, NULL, rows);
 }
 
 static void update(void *self) {
@@ -113,14 +137,17 @@ static bool dqn_plan(Plan *plan, const void *settings, const RunShape *shape, co
     *plan = (Plan){.policy = {.spaces = *spaces, .head = HEAD_EPSILON_GREEDY},
                    .replay_steps = config->replay.capacity,
                    .lookahead = (int)config->n_step};
+    EncoderSpec *encoder = &plan->policy.encoder;
     if (!schedule_check(&config->lr, "algo.lr", err) ||
         !schedule_check(&config->epsilon, "algo.epsilon", err) ||
-        !net_spec_from_config(&plan->policy.net, &config->net, spaces_observation_size(spaces),
+        !encoder_for_spaces(encoder, spaces, config->net.encoder, err) ||
+        !net_spec_from_config(&plan->policy.net, &config->net, encoder_features(encoder),
                               spaces_choice_count(spaces), 1, err))
         return false;
     // The target's forward pass, and the backward pass, which costs about two.
     int64_t rows = online_rows(config) + 3 * config->batch;
-    plan->multiply_adds = (double)rows * (double)net_multiply_adds(&plan->policy.net);
+    plan->multiply_adds = (double)rows * (double)(encoder_multiply_adds(encoder) +
+                                                  net_multiply_adds(&plan->policy.net));
     return true;
 }
 
@@ -141,12 +168,13 @@ static void *dqn_create(const Workbench *bench) {
                              .gamma = (float)config->gamma,
                              .reward_scale = (float)config->reward_scale,
                              .seed = bench->shape->seed});
-    optimizer_init(&dqn->online, bench, "q", net, adam_defaults(config->clip_norm));
-    dqn->target_weights = ARENA_ARRAY(arena, float, net_weight_count(net));
+    int64_t weight_count = policy_weight_count(bench->policy);
+    optimizer_init(&dqn->online, bench, "q", weight_count, adam_defaults(config->clip_norm));
+    dqn->target_weights = ARENA_ARRAY(arena, float, weight_count);
     state_add_computed(bench->state, "q.target", dqn->target_weights, dqn->online.bytes);
-    pass_init(&dqn->online_pass, bench->device, arena, net, online_rows(config),
-              PASS_WITH_GRADIENTS);
-    pass_init(&dqn->target_pass, bench->device, arena, net, rows, PASS_FORWARD_ONLY);
+    q_pass_init(&dqn->online_pass, bench, online_rows(config), PASS_WITH_GRADIENTS);
+    q_pass_init(&dqn->target_pass, bench, rows, PASS_FORWARD_ONLY);
+    dqn->d_features = encoder_take_gradient(arena, &bench->policy->encoder, rows);
     dqn->dq = ARENA_ARRAY(arena, float, config->batch *net_outputs(net));
     dqn->figures = ARENA_ARRAY(arena, float, config->batch *DQN_FIGURES);
     dqn->means = ARENA_ARRAY(arena, float, DQN_FIGURES);
@@ -155,7 +183,8 @@ static void *dqn_create(const Workbench *bench) {
 
 static void dqn_initialize(void *self) {
     Dqn *dqn = self;
-    optimizer_initialize(&dqn->online, &dqn->bench.policy->net, dqn->bench.shape->seed, 0);
+    const PolicySpec *policy = dqn->bench.policy;
+    optimizer_initialize(&dqn->online, &policy->encoder, &policy->net, dqn->bench.shape->seed, 0);
     copy_to_target(dqn);
 
     Gauges *gauges = dqn->bench.gauges;

@@ -16,9 +16,8 @@ static PieceName piece_name(const char *name, const char *part) {
     return full;
 }
 
-void optimizer_init(Optimizer *optimizer, const Workbench *bench, const char *name,
-                    const NetSpec *net, AdamConfig config) {
-    int64_t count = net_weight_count(net);
+void optimizer_init(Optimizer *optimizer, const Workbench *bench, const char *name, int64_t count,
+                    AdamConfig config) {
     size_t bytes = (size_t)count * sizeof(float);
     optimizer->bytes = bytes;
     optimizer->weights = ARENA_ARRAY(bench->arena, float, count);
@@ -34,11 +33,12 @@ void optimizer_init(Optimizer *optimizer, const Workbench *bench, const char *na
               ADAM_LASTING_BYTES);
 }
 
-void optimizer_initialize(const Optimizer *optimizer, const NetSpec *net, uint64_t seed,
-                          int network) {
+void optimizer_initialize(const Optimizer *optimizer, const EncoderSpec *encoder,
+                          const NetSpec *net, uint64_t seed, int network) {
     Device *device = optimizer->adam.device;
     float *weights = NEW_ARRAY(float, optimizer->adam.count);
-    net_initialize(weights, net, seed, network);
+    encoder_initialize(weights, encoder, seed, network);
+    net_initialize(weights + encoder_weight_count(encoder), net, seed, network);
     device->write(device, optimizer->weights, weights, optimizer->bytes);
     free(weights);
 }

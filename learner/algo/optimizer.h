@@ -11,12 +11,13 @@ typedef struct {
 } Optimizer;
 
 // Registers NAME.weights and NAME.adam.*. The workbench's arena owns the memory.
-void optimizer_init(Optimizer *optimizer, const Workbench *bench, const char *name,
-                    const NetSpec *net, AdamConfig config);
+void optimizer_init(Optimizer *optimizer, const Workbench *bench, const char *name, int64_t count,
+                    AdamConfig config);
 
-// Draws the first weights. `network` tells apart the networks of one run.
-void optimizer_initialize(const Optimizer *optimizer, const NetSpec *net, uint64_t seed,
-                          int network);
+// Draws the first weights: an encoder's, then a Net's. `network` tells apart the networks of one
+// run.
+void optimizer_initialize(const Optimizer *optimizer, const EncoderSpec *encoder,
+                          const NetSpec *net, uint64_t seed, int network);
 
 // For the steps queued after it. It belongs outside a Routine, which would freeze the rate.
 void optimizer_set_rate(const Optimizer *optimizer, float rate);

@@ -1,5 +1,6 @@
 #include "learner/replay/batch.h"
 
+#include "common/policy/encoding.h"
 #include "learner/replay/batch_kernels.h"
 
 void batch_init(Batch *batch, const Replay *replay, Arena *arena, BatchConfig config) {
@@ -40,25 +41,32 @@ static void draw_transitions(const Batch *batch, const int64_t *update) {
     replay->device->sum_rows(replay->device, batch->valid_count, batch->valid, config->size, 1);
 }
 
-static void gather_observations(const Batch *batch) {
-    const Replay *replay = batch->replay;
-    BatchGather gather = {.obs = batch->obs,
-                          .moments = batch->moments,
+static void gather_field(Device *device, const Field *field, BatchGather gather, int count) {
+    int pixels = field_pixels(field), frames = count * field->history;
+    gather.history = field->history;
+    gather.frame_size = field_frame_size(field);
+    gather.depth = gather.frame_size / pixels;
+    gather.is_u8 = field->type == FIELD_U8;
+    if (gather.is_u8) gather.scale = observation_scale(field->high);
+    if (!field_is_interleaved(field))
+        (gather.is_u8 ? batch_gather_u8 : batch_gather_f32)(device, frames, gather.frame_size,
+                                                            gather);
+    else if (gather.is_u8 && gather.history == 4 && gather.depth == 1)
+        batch_stack_screens(device, count, pixels, gather);
+    else
+        batch_stack(device, frames * gather.depth, pixels, gather);
+}
+
+void batch_gather_observations(const Replay *replay, float *obs, const Moment *moments, int count) {
+    BatchGather gather = {.obs = obs,
+                          .moments = moments,
                           .ring = replay->ring,
                           .obs_size = spaces_observation_size(replay->spaces)};
     for (int i = 0; i < replay->spaces->field_count; i++) {
         const Field *field = &replay->spaces->fields[i];
-        gather.history = field->history;
-        gather.frame_size = field_frame_size(field);
         gather.frame_offset = replay->layout.frames[i];
-        int rows = 2 * batch->config.size * field->history;
-        if (field->type == FIELD_U8) {
-            gather.scale = observation_scale(field->high);
-            batch_gather_u8(replay->device, rows, gather.frame_size, gather);
-        } else {
-            batch_gather_f32(replay->device, rows, gather.frame_size, gather);
-        }
-        gather.obs += (int64_t)gather.history * gather.frame_size;
+        gather_field(replay->device, field, gather, count);
+        gather.obs += (int64_t)field->history * field_frame_size(field);
     }
 }
 
@@ -75,6 +83,6 @@ static void gather_next_masks(const Batch *batch) {
 
 void batch_sample(const Batch *batch, const int64_t *update) {
     draw_transitions(batch, update);
-    gather_observations(batch);
+    batch_gather_observations(batch->replay, batch->obs, batch->moments, 2 * batch->config.size);
     if (batch->next_mask) gather_next_masks(batch);
 }

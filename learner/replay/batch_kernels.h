@@ -82,13 +82,19 @@ typedef struct {
     const Moment *moments; // [rows / history]
     Ring ring;
     int obs_size, history, frame_size, frame_offset;
+    int depth; // channels in one pixel of a frame
     float scale;
+    bool is_u8;
 } BatchGather;
 
-HD const uint8_t *gather_source(const BatchGather *k, int row) {
-    Moment moment = k->moments[row / k->history];
-    int back = MIN(k->history - 1 - row % k->history, moment.age);
+HD const uint8_t *gather_frame(const BatchGather *k, int index, int frame) {
+    Moment moment = k->moments[index];
+    int back = MIN(k->history - 1 - frame, moment.age);
     return ring_record(&k->ring, moment.stream, moment.slot - back) + k->frame_offset;
+}
+
+HD const uint8_t *gather_source(const BatchGather *k, int row) {
+    return gather_frame(k, row / k->history, row % k->history);
 }
 
 HD float *gather_target(const BatchGather *k, int row) {
@@ -104,6 +110,25 @@ HD void batch_gather_f32_cell(const BatchGather *k, int row, int i) {
     gather_target(k, row)[i] = ((const float *)gather_source(k, row))[i];
 }
 GRID_KERNEL(batch_gather_f32, BatchGather)
+
+// For an image with a history. A row is one of the channels that a moment ends up with.
+HD void batch_stack_cell(const BatchGather *k, int row, int pixel) {
+    int channel = row % k->depth, frame = row / k->depth % k->history;
+    int index = row / k->depth / k->history;
+    float *obs = k->obs + (int64_t)index * k->obs_size;
+    obs[observation_place(k->history, k->depth, frame, pixel) + channel] = observation_read(
+        gather_frame(k, index, frame), (int64_t)pixel * k->depth + channel, k->is_u8, k->scale);
+}
+GRID_KERNEL(batch_stack, BatchGather)
+
+// The same for four grey screens, in whole vectors. A row is a moment.
+HD void batch_stack_screens_cell(const BatchGather *k, int index, int pixel) {
+    float *obs = k->obs + (int64_t)index * k->obs_size;
+    for (int frame = 0; frame < 4; frame++)
+        obs[observation_place(4, 1, frame, pixel)] =
+            observation_from_u8(gather_frame(k, index, frame)[pixel], k->scale);
+}
+GRID_KERNEL(batch_stack_screens, BatchGather)
 
 typedef struct {
     uint8_t *mask;         // [B, choices]

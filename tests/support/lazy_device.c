@@ -16,6 +16,7 @@ typedef enum {
     OP_REPEAT,
     OP_LAUNCH,
     OP_GEMM,
+    OP_CONVOLVE,
     OP_SUM_ROWS,
     OP_SUM_SQUARES
 } OpKind;
@@ -28,6 +29,7 @@ typedef struct {
     int rows, columns;
     union {
         Gemm gemm;
+        Convolution convolution;
         char args[MAX_ARGUMENT_BYTES];
     };
 } Op;
@@ -66,6 +68,7 @@ static void compute(Device *cpu, const Op *op) {
     case OP_COPY: cpu->copy(cpu, op->to, op->from, (size_t)op->count); break;
     case OP_LAUNCH: cpu->launch(cpu, op->from, op->rows, op->columns, op->args); break;
     case OP_GEMM: cpu->gemm(cpu, &op->gemm); break;
+    case OP_CONVOLVE: cpu->convolve(cpu, &op->convolution); break;
     case OP_SUM_ROWS: cpu->sum_rows(cpu, op->to, op->from, op->rows, op->columns); break;
     case OP_SUM_SQUARES: cpu->sum_squares(cpu, op->to, op->from, op->count); break;
     default: CHECK(false);
@@ -184,6 +187,15 @@ static void lazy_gemm(Device *device, const Gemm *gemm) {
     enqueue(device, (Op){.kind = OP_GEMM, .gemm = *gemm});
 }
 
+static int64_t lazy_convolution_workspace(Device *device, const Convolution *convolution) {
+    Device *cpu = lazy_of(device)->cpu;
+    return cpu->convolution_workspace(cpu, convolution);
+}
+
+static void lazy_convolve(Device *device, const Convolution *convolution) {
+    enqueue(device, (Op){.kind = OP_CONVOLVE, .convolution = *convolution});
+}
+
 static void lazy_sum_rows(Device *device, float *out, const float *x, int rows, int columns) {
     enqueue(device,
             (Op){.kind = OP_SUM_ROWS, .to = out, .from = x, .rows = rows, .columns = columns});
@@ -211,6 +223,8 @@ static const Device lazy_table = {
     .repeat = lazy_repeat,
     .launch = lazy_launch,
     .gemm = lazy_gemm,
+    .convolution_workspace = lazy_convolution_workspace,
+    .convolve = lazy_convolve,
     .sum_rows = lazy_sum_rows,
     .sum_squares = lazy_sum_squares,
 };

@@ -7,6 +7,7 @@
 #include "common/base/host.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
+#include "common/compute/cpu/convolve.h"
 #include "common/compute/cpu/gemm.h"
 #include "common/compute/cpu/sums.h"
 
@@ -117,6 +118,14 @@ static void cpu_gemm(Device *device, const Gemm *gemm) {
     gemm_run(gemm, cpu->isa, cpu->pool, cpu->scratch);
 }
 
+static int64_t cpu_convolution_workspace(Device *device, const Convolution *convolution) {
+    return convolve_workspace(convolution, pool_threads(cpu_of(device)->pool));
+}
+
+static void cpu_convolve(Device *device, const Convolution *convolution) {
+    convolve_run(convolution, cpu_of(device)->isa, cpu_of(device)->pool);
+}
+
 static void cpu_sum_rows(Device *device, float *out, const float *x, int rows, int columns) {
     sums_of_rows(cpu_of(device)->isa, out, x, rows, columns);
 }
@@ -144,6 +153,8 @@ static const Device cpu_table = {
     .repeat = cpu_repeat,
     .launch = cpu_launch,
     .gemm = cpu_gemm,
+    .convolution_workspace = cpu_convolution_workspace,
+    .convolve = cpu_convolve,
     .sum_rows = cpu_sum_rows,
     .sum_squares = cpu_sum_squares,
 };

@@ -5,6 +5,11 @@
 // not transposed. There k is padded with zeros to a multiple of 16 and dealt out in turn to chains
 // s[0] to s[15], which start from 0. With t[i] = (s[i] + s[i + 4]) + (s[i + 8] + s[i + 12]), the
 // element is ((t[0] + t[2]) + (t[1] + t[3])) + bias.
+//
+// Each output of a convolution is one such chain too, from its bias through its patch; so is each
+// number of an input gradient. A weight gradient has a chain for each image. These are added in
+// order within groups of neighbouring images, which depend only on the number of rows, and then the
+// groups are added in order.
 #pragma once
 
 #include "common/compute/device.h"

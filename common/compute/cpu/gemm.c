@@ -65,18 +65,10 @@ static void share(const Gemm *gemm, int64_t work, const Tiles *tiles, Pool *pool
     pool_run(pool, multiply_slice, &sharing, sharing.slices * gemm->members);
 }
 
-static const Tiles *const tiles_for[ISA_COUNT] = {
-    [ISA_PORTABLE] = &tiles_portable,
-#if defined(__x86_64__)
-    [ISA_AVX2] = &tiles_avx2,
-    [ISA_AVX512] = &tiles_avx512,
-#endif
-};
-
 void gemm_run(const Gemm *gemm, Isa isa, Pool *pool, Scratch *scratch) {
     if (gemm->m == 0 || gemm->n == 0) return;
     CHECK(gemm->k > 0);
-    const Tiles *tiles = tiles_for[isa];
+    const Tiles *tiles = tiles_for(isa);
     int64_t work = (int64_t)gemm->m * gemm->n * gemm->k * gemm->members;
     if (work >= MIN_SHARED_WORK && pool_threads(pool) > 1) {
         share(gemm, work, tiles, pool, scratch);

@@ -17,7 +17,8 @@ enum { STRIP = TILE_VECTORS * LANES };
 
 // pointer += stride, hidden from the compiler. Left to itself, it would work out the address of
 // every vector of a tile in advance, and keep them all on the stack.
-#define ADVANCE(pointer, stride) __asm__("" : "=r"(pointer) : "0"((pointer) + (stride)))
+#define ADVANCE(pointer, stride) ADVANCE_FROM(pointer, pointer, stride)
+#define ADVANCE_FROM(pointer, from, stride) __asm__("" : "=r"(pointer) : "0"((from) + (stride)))
 
 // These two skip the mask where they can: masked moves are slow on some processors.
 INLINE Vector load_up_to(const float *from, int count) {

@@ -42,6 +42,25 @@ typedef struct {
     Lookahead ahead[2]; // unused if both steps are 0
 } Block;
 
+typedef struct {
+    int64_t image, line, pixel;
+} GridStrides;
+
+// A product like a Block's, for an `a` that is not a matrix in memory. Its rows, and those of c,
+// lie on a grid of images x lines x pixels, and its depth is `runs` runs of `run_length` steps.
+typedef struct {
+    int images, lines, pixels; // each at least 1
+    int columns, runs, run_length;
+    const float *a, *b; // a run of b is [run_length, columns]
+    GridStrides a_grid, c_grid;
+    int64_t a_run_stride, a_step, b_run_stride;
+    const float *bias; // NULL for zeros
+    float *c;
+    bool adds_to_c; // the finished sums are added to what c holds
+    bool relu;      // applies it, or with a gate goes back through it
+    const float *gate;
+} Patches;
+
 // Copies a block's part of b into a panel, where each strip is one contiguous run. Spare lanes are
 // written too: what they held before could be subnormal, and so slow.
 typedef void Pack(float *panel, const float *b, int64_t stride, int depth, int columns);
@@ -55,6 +74,7 @@ typedef struct {
     // Sums as cpu.h defines for narrow products, and leaves them unfinished. The rows of a and the
     // columns of b are contiguous, and `start` is one row.
     void (*multiply_narrow)(const Block *block);
+    void (*convolve_patches)(const Patches *patches);
     Pack *pack, *pack_transposed; // from b[depth, columns], and from b[columns, depth]
     // Makes to[columns, rows] of from[rows, columns].
     void (*transpose)(float *to, int64_t to_stride, const float *from, int64_t from_stride,
@@ -68,6 +88,13 @@ extern const Tiles tiles_portable;
 #if defined(__x86_64__)
 extern const Tiles tiles_avx2, tiles_avx512;
 #endif
+
+HD const Tiles *tiles_for(Isa isa) {
+#if defined(__x86_64__)
+    if (isa != ISA_PORTABLE) return isa == ISA_AVX2 ? &tiles_avx2 : &tiles_avx512;
+#endif
+    return (void)isa, &tiles_portable;
+}
 
 HD const float *offset_or_null(const float *data, int64_t offset) {
     return data ? data + offset : NULL;

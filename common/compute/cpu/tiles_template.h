@@ -13,6 +13,7 @@
 
 #include "common/compute/cpu/narrow_template.h"
 #include "common/compute/cpu/packing_template.h"
+#include "common/compute/cpu/patches_template.h"
 
 INLINE void finish_row(float *restrict c, const float *gate, int64_t count, Activation activation) {
     if (gate)
@@ -222,6 +223,7 @@ const Tiles TILES = {
     .multiply = multiply,
     .multiply_crosswise = multiply_crosswise,
     .multiply_narrow = multiply_narrow,
+    .convolve_patches = convolve_patches,
     .pack = pack,
     .pack_transposed = pack_transposed,
     .transpose = transpose,

@@ -96,6 +96,10 @@ void card_launch(Device *device, const Kernel *kernel, int rows, int columns, co
 void card_gemm(Device *device, const Gemm *gemm);
 void card_thin_gemm(Card *card, const Gemm *gemm);
 
+// convolution.cu
+int64_t card_convolution_workspace(Device *device, const Convolution *convolution);
+void card_convolve(Device *device, const Convolution *convolution);
+
 // sums.cu
 void card_sum_rows(Device *device, float *out, const float *x, int rows, int columns);
 void card_sum_squares(Device *device, float *out, const float *x, int64_t count);

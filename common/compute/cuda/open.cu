@@ -87,6 +87,8 @@ static void fill_table(Device *device) {
     device->repeat = card_repeat;
     device->launch = card_launch;
     device->gemm = card_gemm;
+    device->convolution_workspace = card_convolution_workspace;
+    device->convolve = card_convolve;
     device->sum_rows = card_sum_rows;
     device->sum_squares = card_sum_squares;
 }

@@ -44,7 +44,7 @@ TEST(settings_reach_the_limits_and_no_further) {
     assert_ok(spec_of_settings(&spec, "none", 1, &err), err);
     assert_int_equal(spec.layer_count, 1);
     assert_ok(spec_of_settings(&spec, "1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1", 64, &err), err);
-    assert_int_equal(net_tensors(&spec).count, NET_MAX_TENSORS);
+    assert_int_equal(net_tensors(&spec).count, 2 * NET_MAX_LAYERS);
 
     assert_false(spec_of_settings(&spec, "65536, 65536", 1, &err));
     assert_contains(err.text, "net.hidden: a network takes at most 268435456 weights");
