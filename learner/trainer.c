@@ -94,9 +94,11 @@ static bool allocate_ring(Trainer *trainer, Error *err) {
         (double)device->memory_free(device) - (device->is_host ? 0 : TRAINER_RESERVE_BYTES);
     if (needed <= device_free && try_ring_in(trainer, MEMORY_DEVICE)) return true;
     if (try_ring_in(trainer, MEMORY_SHARED)) return true;
-    return bad_input(err, "the replay needs %s of memory, and %s is free; lower replay.capacity",
+    const char *setting = trainer->plan.replay_setting;
+    return bad_input(err, "the replay needs %s of memory, and %s is free; lower %s",
                      label_bytes(needed).text,
-                     label_bytes(MAX(device_free, (double)host_memory_available())).text);
+                     label_bytes(MAX(device_free, (double)host_memory_available())).text,
+                     setting ? setting : "replay.capacity");
 }
 
 static bool set_up(Trainer *trainer, const void *config, const Spaces *spaces, Error *err) {
@@ -222,6 +224,7 @@ static void queue_delivery(Trainer *trainer, bool train) {
 
 void trainer_queue(Trainer *trainer, const Segment *segments) {
     CHECK(trainer->queued < TRAINER_QUEUE);
+    replay_begin_round(&trainer->replay);
     for (int shard = 0; shard < trainer->shape->shards; shard++)
         store_segment(trainer, shard, &segments[shard]);
     replay_flush(&trainer->replay);

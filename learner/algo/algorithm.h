@@ -17,12 +17,20 @@ typedef struct {
     size_t offset;
 } Section;
 
+// Like SETTING, for a key that is not its field's name.
+#define SETTING_NAMED(Struct, kind, key, field, text, ...)                        \
+    {                                                                             \
+        .name = (key), .type = SETTING_##kind, .offset = offsetof(Struct, field), \
+        .initial = (text), .help = __VA_ARGS__                                    \
+    }
+
 // What an algorithm needs the trainer to provide.
 typedef struct {
     PolicySpec policy;
-    int64_t replay_steps; // to keep, over all environments
-    int lookahead;        // the most steps that one sample spans
-    double multiply_adds; // in the matrix products of one update; run.device=auto goes by it
+    int64_t replay_steps;       // to keep, over all environments
+    int lookahead;              // the most steps that one sample spans
+    double multiply_adds;       // in the matrix products of one update; run.device=auto goes by it
+    const char *replay_setting; // to lower if the replay does not fit; NULL for replay.capacity
 } Plan;
 
 // What it is then built from. All of it outlives the algorithm.

@@ -43,8 +43,12 @@ void optimizer_initialize(const Optimizer *optimizer, const EncoderSpec *encoder
     free(weights);
 }
 
+void set_scalar(Device *device, float *scalar, float value) {
+    fill_floats(device, 1, (FillFloats){scalar, value});
+}
+
 void optimizer_set_rate(const Optimizer *optimizer, float rate) {
-    fill_floats(optimizer->adam.device, 1, (FillFloats){&optimizer->adam.scalars->rate, rate});
+    set_scalar(optimizer->adam.device, &optimizer->adam.scalars->rate, rate);
 }
 
 void optimizer_step(const Optimizer *optimizer) {

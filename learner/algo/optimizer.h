@@ -22,4 +22,7 @@ void optimizer_initialize(const Optimizer *optimizer, const EncoderSpec *encoder
 // For the steps queued after it. It belongs outside a Routine, which would freeze the rate.
 void optimizer_set_rate(const Optimizer *optimizer, float rate);
 
+// Likewise, for any other float in device memory.
+void set_scalar(Device *device, float *scalar, float value);
+
 void optimizer_step(const Optimizer *optimizer);

@@ -1,9 +1,13 @@
 #include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "learner/algo/dqn.h"
+#include "learner/algo/impala.h"
+#include "learner/algo/ppo.h"
 
 const Algorithm *const algorithms[] = {
     &algorithm_dqn,
+    &algorithm_ppo,
+    &algorithm_impala,
     NULL,
 };
 

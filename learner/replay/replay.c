@@ -19,7 +19,7 @@ int64_t replay_first_round(const ReplayConfig *config, const RunShape *shape) {
     return ceil_div(MAX(config->start, 1), round_steps(shape)) - 1;
 }
 
-static int longest_history(const Spaces *spaces) {
+int replay_longest_history(const Spaces *spaces) {
     int history = 1;
     for (int i = 0; i < spaces->field_count; i++) history = MAX(history, spaces->fields[i].history);
     return history;
@@ -37,7 +37,7 @@ bool replay_init(Replay *replay, Device *device, const Spaces *spaces, const Run
         return bad_input(err, "one frame of this environment takes %s, and the limit is %s",
                          label_bytes(layout.bytes).text, label_bytes(DEVICE_UPLOAD_BYTES).text);
 
-    int history = longest_history(spaces);
+    int history = replay_longest_history(spaces);
     int64_t most_entries = DEVICE_UPLOAD_BYTES / entry_bytes;
     int64_t segment_records = segment_max_records(spaces, shape->envs, shape->rollout);
     int64_t round_records = shape->shards * MIN(segment_records, most_entries);
@@ -60,6 +60,7 @@ void replay_allocate(Replay *replay, Arena *host, Arena *device, Arena *shared, 
     size_t streams = (size_t)replay->ring.streams;
     replay->totals = ARENA_ARRAY(host, uint64_t, streams);
     replay->tails = ARENA_ARRAY(host, StreamTail, streams);
+    replay->fresh = ARENA_ARRAY(host, int64_t, streams);
     replay->waiting = ARENA_ARRAY(host, int, streams);
     replay->ring.cursors = ARENA_ARRAY(device, StreamCursor, streams + 1);
     for (int i = 0; i < COUNT_OF(replay->stages); i++) {
@@ -103,6 +104,11 @@ static Stage *writable_stage(Replay *replay) {
     return stage;
 }
 
+void replay_begin_round(Replay *replay) {
+    memset(replay->fresh, 0, (size_t)replay->ring.streams * sizeof *replay->fresh);
+    replay->fresh_observations = 0;
+}
+
 int64_t replay_stage(Replay *replay, int shard, const uint8_t *records, int64_t count) {
     const Ring *ring = &replay->ring;
     uint8_t *entries = writable_stage(replay)->entries;
@@ -115,6 +121,9 @@ int64_t replay_stage(Replay *replay, int shard, const uint8_t *records, int64_t 
         // A scatter's rows run in any order, so no two may have the same slot.
         if (replay->waiting[stream] == ring->slots) break;
         replay->waiting[stream]++;
+        replay->fresh[stream]++;
+        replay->fresh_observations +=
+            header.kind != RECORD_HISTORY && header.kind != RECORD_TERMINAL;
 
         int64_t slot = (int64_t)(replay->totals[stream]++ % (uint64_t)ring->slots);
         int64_t place = stream * ring->slots + slot;
@@ -144,7 +153,8 @@ static void write_cursors(StreamCursor *cursors, const Replay *replay) {
     int64_t held_before = 0;
     for (int stream = 0; stream < replay->ring.streams; stream++) {
         uint64_t total = replay->totals[stream], held = MIN(total, slots);
-        cursors[stream] = (StreamCursor){held_before, (int64_t)((total - held) % slots)};
+        cursors[stream] = (StreamCursor){held_before, (int64_t)((total - held) % slots),
+                                         MIN(replay->fresh[stream], (int64_t)held)};
         held_before += (int64_t)held;
     }
     cursors[replay->ring.streams] = (StreamCursor){.held_before = held_before};

@@ -40,13 +40,17 @@ typedef struct Replay {
     int history; // the longest of any field
     int shard_streams;
 
-    uint64_t *totals;  // [streams]  records ever written
-    StreamTail *tails; // [streams]
-    int *waiting;      // [streams]  records in the stage being filled
+    uint64_t *totals;           // [streams]  records ever written
+    StreamTail *tails;          // [streams]
+    int64_t *fresh;             // [streams]  records of the latest round
+    int *waiting;               // [streams]  records in the stage being filled
+    int64_t fresh_observations; // the latest round's records that are neither history nor terminal
 
     Stage stages[2];
     int filling, staged, stage_capacity, entry_bytes;
 } Replay;
+
+int replay_longest_history(const Spaces *spaces);
 
 // Shapes a replay from which `steps` samples can be drawn, each spanning up to `lookahead` steps.
 // It allocates nothing. `spaces` must outlive it.
@@ -58,6 +62,9 @@ bool replay_init(Replay *replay, Device *device, const Spaces *spaces, const Run
 void replay_allocate(Replay *replay, Arena *host, Arena *device, Arena *shared, StateList *state);
 void replay_allocate_ring(Replay *replay, Arena *arena);
 double replay_ring_bytes(const Replay *replay);
+
+// The records staged from here on are the latest round's.
+void replay_begin_round(Replay *replay);
 
 // Takes as many of a shard's records as fit into the present upload, and returns how many. If that
 // is not all, flush and give it the rest.

@@ -6,6 +6,7 @@
 typedef struct {
     int64_t held_before; // records held by all earlier streams
     int64_t oldest;      // the slot of the oldest record held
+    int64_t fresh;       // how many of those held came in the latest round
 } StreamCursor;
 
 typedef struct {

@@ -1,0 +1,44 @@
+#include "learner/replay/rollout.h"
+
+#include "learner/replay/rollout_kernels.h"
+
+// An agent that waits for its turn may bring an open transition into the round.
+int rollout_stream_steps(const Spaces *spaces, const RunShape *shape) {
+    return shape->rollout + (spaces->agents > 1);
+}
+
+// Each step's record may be followed by a whole first observation, and a round may begin with one.
+int64_t rollout_replay_steps(const Spaces *spaces, const RunShape *shape) {
+    int64_t records =
+        (rollout_stream_steps(spaces, shape) + 1LL) * (1 + replay_longest_history(spaces));
+    return records * shape->shards * shape->envs;
+}
+
+int64_t rollout_capacity(const Rollout *rollout) {
+    return 2LL * rollout->points.streams * rollout->stream_steps;
+}
+
+void rollout_init(Rollout *rollout, const Replay *replay, const RunShape *shape, Arena *arena) {
+    *rollout = (Rollout){.replay = replay,
+                         .points.streams = replay->ring.streams,
+                         .stream_steps = rollout_stream_steps(replay->spaces, shape)};
+    Points *points = &rollout->points;
+    int64_t capacity = rollout_capacity(rollout);
+    points->before = ARENA_ARRAY(arena, PointCount, points->streams + 1);
+    points->moments = ARENA_ARRAY(arena, Moment, capacity);
+    points->outcome = ARENA_ARRAY(arena, uint8_t, capacity);
+    points->reward = ARENA_ARRAY(arena, float, capacity);
+    points->log_prob = ARENA_ARRAY(arena, float, capacity);
+    rollout->steps = ARENA_ARRAY(arena, int32_t, capacity / 2);
+}
+
+int rollout_list(const Rollout *rollout) {
+    const Replay *replay = rollout->replay;
+    int streams = replay->ring.streams;
+    RolloutWalk walk = {rollout->points, rollout->steps, replay->ring, rollout->stream_steps};
+    rollout_count(replay->device, streams, walk);
+    rollout_accumulate(replay->device, 1, walk);
+    rollout_fill(replay->device, streams, walk);
+    // A point is a new observation, or the last that its stream had before the round.
+    return (int)MIN(replay->fresh_observations + streams, rollout_capacity(rollout));
+}
