@@ -14,7 +14,7 @@ typedef struct {
     int height, width;
     int stride_y, stride_x;
     int pad_top, pad_left;
-} Window;
+} ImageWindow;
 
 typedef enum {
     CONVOLVE_FORWARD,         // y = activate(activation, bias + x * weights)
@@ -25,7 +25,7 @@ typedef enum {
 // A row is one image. What a kind does not name is unused.
 typedef struct {
     ConvolutionKind kind;
-    Window window;
+    ImageWindow window;
     int rows;
     Activation activation;
     const float *x;              // [rows, in]
@@ -40,10 +40,10 @@ HD int64_t image_pixels(ImageShape shape) { return (int64_t)shape.height * shape
 HD int64_t image_size(ImageShape shape) { return image_pixels(shape) * shape.channels; }
 
 // The inputs that one output pixel sees.
-HD int64_t window_patch_size(const Window *window) {
+HD int64_t window_patch_size(const ImageWindow *window) {
     return (int64_t)window->height * window->width * window->in.channels;
 }
 
-HD int64_t window_weight_count(const Window *window) {
+HD int64_t window_weight_count(const ImageWindow *window) {
     return window_patch_size(window) * window->out.channels;
 }

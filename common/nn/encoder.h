@@ -31,7 +31,7 @@ typedef enum { ENCODER_CONV, ENCODER_MAX_POOL, ENCODER_AVERAGE_POOL } EncoderLay
 typedef struct {
     EncoderLayerKind kind;
     int field;
-    Window window;
+    ImageWindow window;
     bool same; // as it was described; `window` holds the padding
     Activation activation;
 } EncoderLayer;

@@ -40,9 +40,10 @@ static int slide(int *pad_before, int length, int kernel, int stride, bool same)
     return places;
 }
 
-static Window window_of(const LayerWish *wish, FieldForm form, ImageShape in) {
+static ImageWindow window_of(const LayerWish *wish, FieldForm form, ImageShape in) {
     bool convolves = wish->kind == ENCODER_CONV;
-    Window w = {.in = in, .height = wish->size, .width = wish->width ? wish->width : wish->size};
+    ImageWindow w = {
+        .in = in, .height = wish->size, .width = wish->width ? wish->width : wish->size};
     if (form == FORM_SEQUENCE) w.height = 1;
     w.stride_x = convolves ? wish->stride : w.width;
     w.stride_y = convolves && form == FORM_IMAGE ? wish->stride : w.height;
@@ -52,14 +53,14 @@ static Window window_of(const LayerWish *wish, FieldForm form, ImageShape in) {
     return w;
 }
 
-static bool is_too_large(const Window *w) {
+static bool is_too_large(const ImageWindow *w) {
     double patches = (double)image_pixels(w->out) * (double)window_patch_size(w);
     double padded = (double)(w->in.height + w->height - 1) * (w->in.width + w->width - 1) *
                     MAX(w->in.channels, w->out.channels);
     return image_size(w->out) > NET_MAX_INPUTS || MAX(patches, padded) > MAX_UNFOLDED;
 }
 
-static bool fit_window(Window *window, const LayerWish *wish, FieldForm form, ImageShape in,
+static bool fit_window(ImageWindow *window, const LayerWish *wish, FieldForm form, ImageShape in,
                        Error *err) {
     if (form == FORM_FLAT) return bad_input(err, "only a sequence or an image takes layers");
     if (form == FORM_SEQUENCE && wish->width)
@@ -114,7 +115,7 @@ int encoder_features(const EncoderSpec *spec) {
 int64_t encoder_multiply_adds(const EncoderSpec *spec) {
     int64_t count = 0;
     for (int i = 0; i < spec->layer_count; i++) {
-        const Window *window = &spec->layers[i].window;
+        const ImageWindow *window = &spec->layers[i].window;
         if (spec->layers[i].kind == ENCODER_CONV)
             count += image_pixels(window->out) * window_weight_count(window);
     }
@@ -142,7 +143,7 @@ NetTensors encoder_tensors(const EncoderSpec *spec) {
     for (int i = 0; i < spec->layer_count; i++) {
         const EncoderLayer *layer = &spec->layers[i];
         if (layer->kind != ENCODER_CONV) continue;
-        const Window *w = &layer->window;
+        const ImageWindow *w = &layer->window;
         char name[sizeof tensors.items[0].name];
         text_format(name, sizeof name, "encoder.%s.layer%d", spec->fields[layer->field].name,
                     i - encoder_chain(spec, layer->field).begin);

@@ -163,7 +163,7 @@ bool encoder_parse(EncoderSpec *spec, const char *text, Error *err) {
 }
 
 static void print_layer(Buffer *out, const EncoderLayer *layer, FieldForm form) {
-    const Window *window = &layer->window;
+    const ImageWindow *window = &layer->window;
     buffer_print(out, "%s ", kind_names[layer->kind]);
     if (layer->kind == ENCODER_CONV) buffer_print(out, "%dx", window->out.channels);
     if (form == FORM_IMAGE && window->height != window->width)

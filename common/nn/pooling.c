@@ -8,7 +8,7 @@ typedef void PoolingKernel(Device *device, int rows, int columns, Pooling args);
 
 // `kernels` are for windows of 1x2, 2x2 and any size. A launch counts its pixels in an int.
 static void launch(Device *device, PoolingKernel *const kernels[3], Pooling all, int rows) {
-    const Window *w = &all.window;
+    const ImageWindow *w = &all.window;
     PoolingKernel *kernel = kernels[w->width == 2 && w->height <= 2 ? w->height - 1 : 2];
     int64_t pixels = image_pixels(w->out), most = INT_MAX / pixels;
     for (int64_t first = 0; first < rows; first += most) {

@@ -4,7 +4,7 @@
 #include "common/compute/device.h"
 
 typedef struct {
-    Window window;
+    ImageWindow window;
     bool average;
     const float *x; // [rows, in]
     int64_t x_stride;

@@ -6,7 +6,7 @@
 #include "common/nn/pooling.h"
 
 HD int64_t pooling_corner(const Pooling *k, int pixel) {
-    const Window *w = &k->window;
+    const ImageWindow *w = &k->window;
     int line = pixel / w->out.width, image = line / w->out.height;
     int y = line % w->out.height * w->height, x = pixel % w->out.width * w->width;
     return image * k->x_stride + ((int64_t)y * w->in.width + x) * w->in.channels;

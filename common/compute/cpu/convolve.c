@@ -40,7 +40,7 @@ static int taps(int kernel, int stride, int phase) {
 }
 
 static Source source_of_x(const Convolution *conv) {
-    const Window *w = &conv->window;
+    const ImageWindow *w = &conv->window;
     Source x = {conv->x, conv->x_stride, w->in, w->in, w->pad_top, w->pad_left};
     x.outer.height = MAX(x.top + w->in.height, (w->out.height - 1) * w->stride_y + w->height);
     x.outer.width = MAX(x.left + w->in.width, (w->out.width - 1) * w->stride_x + w->width);
@@ -48,7 +48,7 @@ static Source source_of_x(const Convolution *conv) {
 }
 
 static Source source_of_dy(const Convolution *conv) {
-    const Window *w = &conv->window;
+    const ImageWindow *w = &conv->window;
     Source dy = {conv->dy, image_size(w->out), w->out, w->out, 0, 0};
     dy.top = taps(w->height, w->stride_y, 0) - 1;
     dy.left = taps(w->width, w->stride_x, 0) - 1;
@@ -66,7 +66,7 @@ static int64_t line_size(ImageShape shape) { return (int64_t)shape.width * shape
 static int groups_of(int rows) { return (int)MIN(ceil_div(rows, GROUP_IMAGES), MAX_GROUPS); }
 
 static Job plan(const Convolution *conv) {
-    const Window *w = &conv->window;
+    const ImageWindow *w = &conv->window;
     Job job = {.conv = conv, .source = source_of_x(conv), .bunch = 1};
     if (conv->kind == CONVOLVE_INPUT_GRADIENT) {
         job.source = source_of_dy(conv);
@@ -111,7 +111,7 @@ static void copy_within_border(float *to, const Source *source, int first, int c
 // A tile's rows are output pixels, and its depth runs over the patch.
 static void forward(const Job *job, const Bunch *bunch) {
     const Convolution *conv = job->conv;
-    const Window *w = &conv->window;
+    const ImageWindow *w = &conv->window;
     int64_t line = line_size(job->source.outer);
     int patch_line = w->width * w->in.channels, filters = w->out.channels;
     float *y = conv->y + bunch->first * image_size(w->out);
@@ -146,7 +146,7 @@ static float *bias_sums(const Job *job) {
 // A tile's rows are places in the patch, and its depth runs over one image's output pixels.
 static void weight_gradient(const Job *job, const Bunch *image) {
     const Convolution *conv = job->conv;
-    const Window *w = &conv->window;
+    const ImageWindow *w = &conv->window;
     int64_t line = line_size(job->source.outer);
     int patch_line = w->width * w->in.channels, filters = w->out.channels;
     const float *dy = conv->dy + image->first * image_size(w->out);
@@ -194,7 +194,7 @@ static Phase phase_of(int phase, int length, int kernel, int stride, int pad) {
 // and each phase reversed, so that it lines up with a run of dy.
 static void turn_weights(const Job *job) {
     const Convolution *conv = job->conv;
-    const Window *w = &conv->window;
+    const ImageWindow *w = &conv->window;
     int channels = w->in.channels, filters = w->out.channels;
     int64_t tap = (int64_t)channels * filters;
     for (int y = 0; y < w->height; y++)
@@ -210,7 +210,7 @@ static void turn_weights(const Job *job) {
 // A tile's rows are input pixels, and its depth runs over the outputs that saw them.
 static void input_gradient_phase(const Job *job, const Bunch *bunch, int phase_y, int phase_x) {
     const Convolution *conv = job->conv;
-    const Window *w = &conv->window;
+    const ImageWindow *w = &conv->window;
     Phase y = phase_of(phase_y, w->in.height, w->height, w->stride_y, w->pad_top);
     Phase x = phase_of(phase_x, w->in.width, w->width, w->stride_x, w->pad_left);
     if (y.count == 0 || x.count == 0) return;
@@ -242,7 +242,7 @@ static void input_gradient_phase(const Job *job, const Bunch *bunch, int phase_y
 
 static void input_gradient(const Job *job, const Bunch *bunch) {
     const Convolution *conv = job->conv;
-    const Window *w = &conv->window;
+    const ImageWindow *w = &conv->window;
     for (int y = 0; y < w->stride_y; y++)
         for (int x = 0; x < w->stride_x; x++) input_gradient_phase(job, bunch, y, x);
     int64_t first = bunch->first * image_size(w->in);
@@ -278,7 +278,7 @@ static void run_task(const void *context, int task, int worker) {
 }
 
 void convolve_run(const Convolution *conv, Isa isa, Pool *pool) {
-    const Window *w = &conv->window;
+    const ImageWindow *w = &conv->window;
     Job job = plan(conv);
     job.isa = isa;
     job.tiles = tiles_for(isa);

@@ -7,7 +7,7 @@
 enum { MAX_PATCH_FLOATS = 1 << 27 };
 
 struct Part {
-    Window window;
+    ImageWindow window;
     int images;
     const float *x;
     int64_t x_stride;
@@ -15,7 +15,7 @@ struct Part {
 };
 
 static __global__ void unfold_patches(Part part) {
-    const Window &w = part.window;
+    const ImageWindow &w = part.window;
     int64_t index = thread_index();
     if (index >= part.images * image_pixels(w.out) * window_patch_size(&w)) return;
     Cell cell = cell_at(index, (int)window_patch_size(&w));
@@ -29,7 +29,7 @@ static __global__ void unfold_patches(Part part) {
 }
 
 static __global__ void fold_patches(Part part, float *dx, Activation activation) {
-    const Window &w = part.window;
+    const ImageWindow &w = part.window;
     int64_t index = thread_index();
     if (index >= part.images * image_size(w.in)) return;
     Cell channel = cell_at(index, w.in.channels);
@@ -47,11 +47,13 @@ static __global__ void fold_patches(Part part, float *dx, Activation activation)
     dx[index] = activate_backward(activation, part.x[index], sum);
 }
 
-static int64_t patch_floats(const Window *w) { return image_pixels(w->out) * window_patch_size(w); }
+static int64_t patch_floats(const ImageWindow *w) {
+    return image_pixels(w->out) * window_patch_size(w);
+}
 
 // The other bound keeps a part's pixels and numbers within an int.
 static int images_per_part(const Convolution *conv) {
-    const Window *w = &conv->window;
+    const ImageWindow *w = &conv->window;
     int64_t largest = MAX(patch_floats(w), MAX(image_size(w->in), image_size(w->out)));
     return (int)MAX((int64_t)1, MIN((int64_t)conv->rows, MAX_PATCH_FLOATS / largest));
 }
@@ -90,7 +92,7 @@ static Gemm product(float *c, int64_t m, int64_t n, int64_t k, const float *a, b
 }
 
 static void convolve_part(Card *card, const Convolution &conv, const Part &part) {
-    const Window &w = conv.window;
+    const ImageWindow &w = conv.window;
     int64_t pixels = part.images * image_pixels(w.out), depth = window_patch_size(&w);
     int filters = w.out.channels;
     if (conv.kind == CONVOLVE_INPUT_GRADIENT) {
@@ -119,7 +121,7 @@ static void convolve_part(Card *card, const Convolution &conv, const Part &part)
 }
 
 void card_convolve(Device *device, const Convolution *whole) {
-    const Window &w = whole->window;
+    const ImageWindow &w = whole->window;
     int parts = part_count(whole), step = images_per_part(whole);
     bool sums = whole->kind == CONVOLVE_WEIGHT_GRADIENT && parts > 1;
     float *weight_sums = whole->workspace + sums_offset(whole);
