@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/base/host.h"
+#include "common/base/text.h"
 #include "common/policy/segment.h"
 
 static Task *open_task(const Briefing *briefing, const AllowedEnvs *allowed, Error *err) {
@@ -27,6 +28,7 @@ bool job_describe(Message *reply, Agreement *agreement, Tools *tools, Error *err
                                .costly_load = task->spec.flags & RONDO_COSTLY_LOAD,
                                .unrepeatable = task->spec.flags & RONDO_UNREPEATABLE};
     task_spaces(task, &description.spaces);
+    if (task->spec.notes) text_copy(description.notes, sizeof description.notes, task->spec.notes);
     for (int i = 0; i < DATA_SETTINGS; i++)
         description.data_hashes[i] = data_files_hash(&briefing->data, i);
     if (!task_fingerprint(task, &description.fingerprint, &tools->pulse, err)) {

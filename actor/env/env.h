@@ -107,6 +107,13 @@ typedef struct {
     RondoActions actions;
     char figures[RONDO_MAX_FIGURES][RONDO_NAME_SIZE]; // reported for each episode, such as "score"
     uint64_t state_bytes;                             // the most that `save` needs, per environment
+
+    // Both are optional, and stay valid until the task is closed.
+    const char *notes; // lines for the user, such as what was read; the learner prints them once
+    // New texts for the environment's own options, such as what it has fitted to its data. They
+    // reach config.ini and the policy files, and so come back as given whenever those are used.
+    const RondoValue *resolved;
+    uint32_t resolved_count;
 } RondoSpec;
 
 // Stepping --------------------------------------------------------------------------------------

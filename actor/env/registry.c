@@ -6,10 +6,11 @@
 #include "actor/env/cartpole.h"
 #include "actor/env/pendulum.h"
 #include "actor/env/snake.h"
+#include "actor/env/trading/trading.h"
 #include "common/base/buffer.h"
 
-const RondoEnv *const builtin_envs[] = {&snake_env, &cartpole_env, &acrobot_env, &pendulum_env,
-                                        NULL};
+const RondoEnv *const builtin_envs[] = {&snake_env,    &cartpole_env, &acrobot_env,
+                                        &pendulum_env, &trading_env,  NULL};
 
 static const struct {
     const char *name;

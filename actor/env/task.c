@@ -84,10 +84,9 @@ static void list_values(Task *task, const Slot *slots, int count) {
     task->values = NEW_ARRAY(RondoValue, count);
     for (int i = 0; i < count; i++) {
         const RondoOption *option = &task->env->options[i];
-        task->values[i] =
-            (RondoValue){.name = option->name,
-                         .text = config_get(&task->asked, key_of(option->name).text),
-                         .number = slot_number(&slots[i], option->type)};
+        task->values[i] = (RondoValue){.name = option->name,
+                                       .text = config_get(&task->asked, key_of(option->name).text),
+                                       .number = slot_number(&slots[i], option->type)};
     }
     task->setup.values = task->values;
     task->setup.value_count = (uint32_t)count;

@@ -1,4 +1,4 @@
-// Angles in double precision, for physics. Like fmath.h, these give the same bits everywhere.
+// Double precision, for physics and money. Like fmath.h, these give the same bits everywhere.
 #pragma once
 
 #include "common/base/fmath.h"
@@ -39,6 +39,27 @@ HD double dmath_cos(double x) { return dmath_sincos(x).cos; }
 // The same angle in [-pi, pi]. IEEE 754 defines the remainder exactly.
 HD double dmath_wrap_angle(double x) {
     return fabs(x) <= FMATH_PI ? x : remainder(x, 2 * FMATH_PI);
+}
+
+// For a finite x above 0.
+HD double dmath_log(double x) {
+    int n;
+    double m = frexp(x, &n); // x = 2^n m
+    if (m < 0.7071067811865476) {
+        m *= 2;
+        n--;
+    }
+    double s = (m - 1) / (m + 1), sum = 0; // log m = 2 atanh s
+    for (int k = 21; k > 0; k -= 2) sum = sum * (s * s) + 2.0 / k;
+    return n * 0.6931471805599453 + s * sum;
+}
+
+// For |x| up to 1,000,000.
+HD double dmath_exp(double x) {
+    double n = floor(x * 1.4426950408889634 + 0.5), sum = 1;
+    double r = x - n * 0x1.62e42feep-1 - n * 0x1.a39ef35793c76p-33; // ln 2 in two parts
+    for (int k = 13; k > 0; k--) sum = 1 + sum * (r / k);
+    return ldexp(sum, (int)n);
 }
 
 // Keeps x within [-limit, limit]. A NaN passes through, so that it is noticed.

@@ -103,16 +103,24 @@ Blob *description_encode(const Description *description) {
     Buffer out = {0}, env = {0};
     config_print(&env, &description->env);
     const uint64_t *hashes = description->data_hashes;
-    add_json(&out,
-             json_pack("{so so sI so sb sb so so}", "spaces", spaces_to_json(&description->spaces),
-                       "settings", bytes_to_json(env.data ? env.data : ""), "state_bytes",
-                       (json_int_t)description->state_bytes, "fingerprint",
-                       hash_to_json(description->fingerprint), "costly_load",
-                       description->costly_load, "unrepeatable", description->unrepeatable,
-                       "data_hash", hash_to_json(hashes[0]), "map_hash", hash_to_json(hashes[1])),
-             JSON_INDENT(2));
+    add_json(
+        &out,
+        json_pack("{so so sI so sb sb so so so}", "spaces", spaces_to_json(&description->spaces),
+                  "settings", bytes_to_json(env.data ? env.data : ""), "state_bytes",
+                  (json_int_t)description->state_bytes, "fingerprint",
+                  hash_to_json(description->fingerprint), "costly_load", description->costly_load,
+                  "unrepeatable", description->unrepeatable, "data_hash", hash_to_json(hashes[0]),
+                  "map_hash", hash_to_json(hashes[1]), "notes", bytes_to_json(description->notes)),
+        JSON_INDENT(2));
     buffer_free(&env);
     return finish(&out);
+}
+
+static void notes_from_json(Description *description, const json_t *json) {
+    Buffer text = {0};
+    if (json_is_string(json)) bytes_from_json(&text, json_string_value(json));
+    text_copy(description->notes, sizeof description->notes, text.data ? text.data : "");
+    buffer_free(&text);
 }
 
 static bool description_from_json(Description *description, json_t *json, Error *err) {
@@ -136,6 +144,7 @@ static bool description_from_json(Description *description, json_t *json, Error 
         description->data_hashes[i] = strtoull(hashes[i], NULL, 16);
     description->costly_load = costly_load;
     description->unrepeatable = unrepeatable;
+    notes_from_json(description, json_object_get(json, "notes"));
 
     Buffer text = {0};
     bytes_from_json(&text, settings);
@@ -178,11 +187,11 @@ static bool settings_match(const Config *wanted, const Config *found, Error *err
 }
 
 bool description_match(const Description *wanted, const Description *found, Error *err) {
-    if (!settings_match(&wanted->env, &found->env, err)) return false;
     for (int i = 0; i < DATA_SETTINGS; i++)
         if (wanted->data_hashes[i] != found->data_hashes[i])
             return bad_input(err, "the files of %s differ from those that the run began with",
                              data_keys[i]);
+    if (!settings_match(&wanted->env, &found->env, err)) return false;
     if (!spaces_match(&wanted->spaces, &found->spaces, err))
         return failure_in(err, "its environment has other spaces");
     if (wanted->spaces.agents != found->spaces.agents ||

@@ -37,6 +37,7 @@ typedef struct {
     uint64_t fingerprint; // of a short seeded rollout
     bool costly_load, unrepeatable;
     uint64_t data_hashes[DATA_SETTINGS];
+    char notes[2048]; // the environment's lines for the user
 } Description;
 
 // An actor that cannot describe the environment reports an exit status, or one of these.

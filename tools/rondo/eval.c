@@ -5,7 +5,7 @@
 #include "common/base/host.h"
 #include "common/base/text.h"
 #include "tools/rondo/commands.h"
-#include "tools/rondo/scores.h"
+#include "tools/rondo/reports.h"
 
 enum { MAX_EPISODES = 1000000, MAX_THREADS = 1024, MAX_EPISODE_STEPS = 1000000 };
 
@@ -14,6 +14,7 @@ static const Option eval_options[] = {
     {"seed", "N", "picks the episodes (default: 1)"},
     {"threads", "N", "threads to play on; the scores do not depend on it (default: all cores)"},
     {"latest", NULL, "take the run's latest policy, and not its best"},
+    {"trades", "FILE.csv", "write a trading policy's fills"},
     ALLOW_ENV_OPTION,
     {"json", NULL, "print one JSON object"},
     {0},
@@ -23,7 +24,8 @@ static const Command eval_command = {
     .name = "rondo eval",
     .usage = "[DIR | FILE.safetensors] [env.key=value ...]",
     .summary = "Scores a run's best policy, acting greedily in test episodes that training never "
-               "saw.\nThe default is the newest run under ./runs.",
+               "saw.\nA trading policy plays its test span once. The default is the newest run "
+               "under ./runs.",
     .options = eval_options,
 };
 
@@ -75,28 +77,18 @@ static void print_text(const Trained *trained, const ScoreSetup *setup, const Sc
                scores->cut_episodes, setup->max_steps);
 }
 
-// A path is any bytes, but JSON is UTF-8.
-static json_t *json_of_path(Path path) {
-    json_t *json = json_string(path.text);
-    if (json) return json;
-    for (char *at = path.text; *at; at++)
-        if ((unsigned char)*at > 0x7f) *at = '?';
-    return json_string(path.text);
-}
-
-static bool print_json(const Trained *trained, const ScoreSetup *setup, const Scores *scores,
-                       Error *err) {
-    json_t *json = json_pack("{s:o, s:s, s:I, s:I, s:i, s:i}", "policy",
-                             json_of_path(trained->path), "env", trained->task->env->name, "steps",
-                             (json_int_t)trained->policy.steps, "seed", (json_int_t)setup->seed,
-                             "episodes", setup->episodes, "cut_episodes", scores->cut_episodes);
-    Measures measures = measures_of(scores, &trained->task->spec);
-    bool ok = json != NULL;
-    for (int i = 0; ok && i < measures.count; i++)
-        ok = !json_object_set_new(json, measures.items[i].name, json_real(measures.items[i].value));
-    ok = ok && json_dumpf(json, stdout, JSON_REAL_PRECISION(10)) == 0 && putchar('\n') != EOF;
-    json_decref(json);
-    return ok || failure(err, "cannot write the scores to standard output");
+static bool print_json(const Evaluation *evaluation, Error *err) {
+    const Trained *trained = evaluation->trained;
+    json_t *json =
+        json_pack("{s:o, s:s, s:I, s:I, s:i, s:i}", "policy", json_of_path(trained->path), "env",
+                  trained->task->env->name, "steps", (json_int_t)trained->policy.steps, "seed",
+                  (json_int_t)evaluation->setup.seed, "episodes", evaluation->setup.episodes,
+                  "cut_episodes", evaluation->scores.cut_episodes);
+    Measures measures = measures_of(&evaluation->scores, &trained->task->spec);
+    for (const Measure *item = measures.items; item < measures.items + measures.count; item++)
+        CHECK(json_object_set_new(json, item->name, json_of_number(item->value)) == 0);
+    CHECK(json_object_update(json, evaluation->json) == 0);
+    return json_print_line(json, err);
 }
 
 static bool read_setup(ScoreSetup *setup, const Arguments *arguments, Error *err) {
@@ -109,12 +101,22 @@ static bool read_setup(ScoreSetup *setup, const Arguments *arguments, Error *err
     return ok;
 }
 
-static bool evaluate(const Trained *trained, const ScoreSetup *setup, bool as_json, Error *err) {
-    Scores scores;
-    if (!scores_measure(&scores, trained, setup, err)) return false;
-    if (as_json) return print_json(trained, setup, &scores, err);
-    print_text(trained, setup, &scores);
-    return true;
+static bool evaluate(const Trained *trained, const ScoreSetup *setup, const Arguments *arguments,
+                     Error *err) {
+    Evaluation evaluation = {.trained = trained,
+                             .setup = *setup,
+                             .trades = options_get(arguments, "trades"),
+                             .json = json_object()};
+    bool ok = evaluation_run(&evaluation, err);
+    if (ok && options_get(arguments, "json")) {
+        ok = print_json(&evaluation, err);
+    } else if (ok) {
+        print_text(trained, &evaluation.setup, &evaluation.scores);
+        if (evaluation.text.data) printf("%s", evaluation.text.data);
+    }
+    buffer_free(&evaluation.text);
+    json_decref(evaluation.json);
+    return ok;
 }
 
 bool command_eval(int argc, char **argv, Error *err) {
@@ -125,7 +127,7 @@ bool command_eval(int argc, char **argv, Error *err) {
     if (!read_setup(&setup, &arguments, err)) return false;
     Trained trained;
     bool ok = trained_from_arguments(&trained, &arguments, err) &&
-              evaluate(&trained, &setup, options_get(&arguments, "json") != NULL, err);
+              evaluate(&trained, &setup, &arguments, err);
     trained_close(&trained);
     return ok;
 }

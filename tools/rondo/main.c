@@ -16,6 +16,7 @@ static const Subcommand subcommands[] = {
     {"train", "train a policy with one learner and actors on this machine", command_train},
     {"eval", "score a trained policy", command_eval},
     {"data", "say what a data file holds, or print it cleaned", command_data},
+    {"predict", "give a trading policy's action for the newest candle", command_predict},
     {"presets", "list the presets, or print one", command_presets},
     {"settings", "list every setting, with its default and range", command_settings},
     {"keygen", "make the keys for a run on several machines", command_keygen},

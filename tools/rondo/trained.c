@@ -66,6 +66,7 @@ bool trained_find(Path *file, const char *place, const char *runs, PolicyPick pi
 typedef struct {
     const Config *overrides;
     const AllowedEnvs *allowed;
+    AdjustSettings adjust; // may be NULL
 } Wishes;
 
 // Applies the first `count` overrides. Another environment has no use for the old one's settings.
@@ -117,13 +118,12 @@ static const ConfigEntry *override_to_blame(const PolicyFile *policy, Wishes wis
     return config_find(overrides, "env.name");
 }
 
-bool trained_open(Trained *trained, const char *path, const Config *overrides,
-                  const AllowedEnvs *allowed, Error *err) {
-    Wishes wishes = {overrides, allowed};
+static bool open_as_wished(Trained *trained, const char *path, Wishes wishes, Error *err) {
     *trained = (Trained){0};
     text_copy(trained->path.text, sizeof trained->path.text, path);
     if (!policy_file_read(&trained->policy, path, err)) return false;
-    trained->task = open_task(&trained->policy.env, wishes, overrides->count, err);
+    if (wishes.adjust) wishes.adjust(&trained->policy.env);
+    trained->task = open_task(&trained->policy.env, wishes, wishes.overrides->count, err);
     if (!trained->task) return false;
     if (fits(&trained->policy, trained->task, err)) return true;
 
@@ -133,6 +133,11 @@ bool trained_open(Trained *trained, const char *path, const Config *overrides,
                          err->text);
     return bad_input(err, "%s=%s changes what the policy sees or does: %s", culprit->key,
                      culprit->value, err->text);
+}
+
+bool trained_open(Trained *trained, const char *path, const Config *overrides,
+                  const AllowedEnvs *allowed, Error *err) {
+    return open_as_wished(trained, path, (Wishes){overrides, allowed, NULL}, err);
 }
 
 void trained_close(Trained *trained) {
@@ -168,6 +173,11 @@ static bool sort_words(const char **place, Config *overrides, const Arguments *a
 }
 
 bool trained_from_arguments(Trained *trained, const Arguments *arguments, Error *err) {
+    return trained_from_arguments_with(trained, arguments, NULL, err);
+}
+
+bool trained_from_arguments_with(Trained *trained, const Arguments *arguments,
+                                 AdjustSettings adjust, Error *err) {
     *trained = (Trained){0};
     PolicyPick pick = options_get(arguments, "latest") ? PICK_LATEST : PICK_BEST;
     const char *place = NULL;
@@ -179,7 +189,7 @@ bool trained_from_arguments(Trained *trained, const Arguments *arguments, Error 
     const char *named = config_get(&overrides, "env.name");
     if (named) allowed.names[allowed.count++] = named;
     ok = ok && trained_find(&file, place, "runs", pick, err) &&
-         trained_open(trained, file.text, &overrides, &allowed, err);
+         open_as_wished(trained, file.text, (Wishes){&overrides, &allowed, adjust}, err);
     config_free(&overrides);
     return ok;
 }

@@ -29,4 +29,9 @@ bool trained_open(Trained *trained, const char *path, const Config *overrides,
 // [--allow-env NAME]. Naming a plug-in with env.name allows it too.
 bool trained_from_arguments(Trained *trained, const Arguments *arguments, Error *err);
 
+// The same, but `adjust` may first change the env.* settings of the policy's training.
+typedef void (*AdjustSettings)(Config *env);
+bool trained_from_arguments_with(Trained *trained, const Arguments *arguments,
+                                 AdjustSettings adjust, Error *err);
+
 void trained_close(Trained *trained);

@@ -4,7 +4,8 @@
 enum { ENVS = 5, UNTOUCHED = 0xa5 };
 
 static void for_each_variant(void (*check)(const char *name, const char *settings)) {
-    for (int i = 0; builtin_envs[i]; i++) check(builtin_envs[i]->name, "");
+    for (int i = 0; builtin_envs[i]; i++) // a window does not fit the rig; see test_trading.c
+        if (strcmp(builtin_envs[i]->name, "trading") != 0) check(builtin_envs[i]->name, "");
     check("snake", "width = 4\nheight = 5\nwalls = wrap");
 }
 

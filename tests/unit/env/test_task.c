@@ -103,6 +103,26 @@ TEST(settings_arrive_parsed_and_in_order) {
     assert_int_equal(probes_open, 0);
 }
 
+TEST(an_environment_may_resolve_its_own_settings) {
+    const RondoEnv env = fresh_probe();
+    RondoValue fitted = {.name = "size", .text = "1e3"};
+    probe_spec.resolved = &fitted;
+    probe_spec.resolved_count = 1;
+    Error err;
+    Task *task = open_with(&env, "size = 20", &err);
+    assert_ok(task, err);
+    assert_string_equal(config_get(&task->resolved, "env.size"), "1000");
+    assert_string_equal(task->setup.values[0].text, "20");
+    task_close(task);
+
+    fitted.text = "large";
+    expect_refusal(&env, "", "env.size");
+    fitted.name = "colour";
+    expect_refusal(&env, "", "unknown setting env.colour");
+    fitted.text = NULL;
+    expect_refusal(&env, "", "no name or no text");
+}
+
 TEST(files_reach_the_environment) {
     const RondoEnv env = fresh_probe();
     const RondoFile file = {"map", "maze.txt", "#.#", 3};
@@ -204,6 +224,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(environments_are_found_by_either_name),
         cmocka_unit_test(settings_arrive_parsed_and_in_order),
+        cmocka_unit_test(an_environment_may_resolve_its_own_settings),
         cmocka_unit_test(files_reach_the_environment),
         cmocka_unit_test(bad_settings_are_refused_by_name),
         cmocka_unit_test(a_failure_to_open_is_one_line_of_bad_input),

@@ -1,0 +1,147 @@
+#include "actor/env/trading/market.h"
+
+_Static_assert(sizeof(Bar) == sizeof(Candle), "a bar is written over its candle");
+
+enum { MIN_SPAN_STEPS = 10 };
+static const double PRICE_LIMIT = 1e100; // so that ratios and squares of prices are finite
+static const char *const SPAN_NAMES[] = {"train", "validation", "test"};
+
+static bool find_candles(Market *market, const RondoSetup *setup, Error *err) {
+    market->is_synthetic = setup->file_count == 0;
+    if (market->is_synthetic)
+        return synthetic_make(&market->candles, &market->settings.synthetic, err);
+    CandleOptions options = candle_options_from(setup->values, setup->value_count);
+    Candles read;
+    if (!candles_read(&read, setup->files, setup->file_count, &options, err)) return false;
+    market->candles = read;
+    return true;
+}
+
+static bool check_prices(const Candles *candles, Error *err) {
+    for (const Candle *candle = candles->rows; candle < candles->rows + candles->count; candle++)
+        if (candle->low < 1 / PRICE_LIMIT || candle->high > PRICE_LIMIT)
+            return bad_input(err, "the candle of %s has a price outside %g to %g",
+                             candle_time_label(candle->time).text, 1 / PRICE_LIMIT, PRICE_LIMIT);
+    return true;
+}
+
+// Splitting ---------------------------------------------------------------------------------------
+
+static uint32_t lead_in(const Market *market) { return WARM_UP_CANDLES + market->settings.window; }
+
+static bool keep_all_for_test(Market *market, Error *err) {
+    size_t count = market->candles.count;
+    if (text_equal(market->settings.scaling, "auto"))
+        return bad_input(err, "env.test=1 leaves nothing to train on; it is for a trained policy");
+    if (count < lead_in(market))
+        return bad_input(err,
+                         "the data has %zu candles, and needs %u: %d to warm up the indicators, "
+                         "and env.window=%u",
+                         count, lead_in(market), WARM_UP_CANDLES, market->settings.window);
+    market->spans[RONDO_TEST] = (RowSpan){lead_in(market) - 1, (uint32_t)count - 1};
+    return true;
+}
+
+static bool split(Market *market, Error *err) {
+    const MarketSettings *settings = &market->settings;
+    if (settings->test_share == 1) return keep_all_for_test(market, err);
+    if (settings->validation_share + settings->test_share >= 1)
+        return bad_input(err, "env.validation and env.test leave nothing to train on");
+
+    int64_t count = (int64_t)market->candles.count, steps[3];
+    steps[RONDO_TEST] = llround((double)count * settings->test_share);
+    steps[RONDO_VALIDATION] = llround((double)count * settings->validation_share);
+    steps[RONDO_TRAINING] = count - lead_in(market) - steps[RONDO_VALIDATION] - steps[RONDO_TEST];
+    uint32_t row = lead_in(market) - 1;
+    for (int i = 0; i < COUNT_OF(steps); i++) {
+        if (steps[i] < MIN_SPAN_STEPS)
+            return bad_input(err,
+                             "the data is too short: of %d candles, %d warm up the indicators, "
+                             "env.window takes %u, env.validation %d and env.test %d; the %s span "
+                             "needs at least %d",
+                             (int)count, WARM_UP_CANDLES, settings->window,
+                             (int)steps[RONDO_VALIDATION], (int)steps[RONDO_TEST], SPAN_NAMES[i],
+                             MIN_SPAN_STEPS);
+        market->spans[i] = (RowSpan){row, row + (uint32_t)steps[i]};
+        row = market->spans[i].last;
+    }
+    return true;
+}
+
+// Scaling -----------------------------------------------------------------------------------------
+
+static bool settle_scaling(Market *market, Error *err) {
+    if (text_equal(market->settings.scaling, "auto"))
+        market->scaling = scaling_fit(market->candles.rows, market->spans[RONDO_TRAINING].last + 1);
+    else if (!scaling_parse(&market->scaling, market->settings.scaling, err))
+        return false;
+    scaling_print(&market->scaling_text, &market->scaling);
+    market->fitted = (RondoValue){.name = "scaling", .text = market->scaling_text.data};
+    return true;
+}
+
+static void make_bars(Market *market) {
+    Bar *bars = (Bar *)market->candles.rows;
+    Chart chart = {0};
+    for (size_t row = 0; row < market->candles.count; row++) {
+        Candle candle = market->candles.rows[row];
+        double features[MARKET_FEATURES];
+        chart_features(features, &chart, &candle);
+        bars[row] = (Bar){.open = candle.open,
+                          .close = candle.close,
+                          .time_high = (int16_t)(candle.time >> 32),
+                          .time_low = (uint32_t)candle.time};
+        scaling_apply(bars[row].features, &market->scaling, features);
+    }
+    market->bars = bars;
+}
+
+// Notes -------------------------------------------------------------------------------------------
+
+static void note_source(Buffer *out, const Market *market) {
+    const Candles *candles = &market->candles;
+    if (market->is_synthetic) {
+        buffer_print(out, "no env.data: a synthetic market of %zu candles, %s\n", candles->count,
+                     market->settings.synthetic.pull > 0 ? "with a planted signal"
+                                                         : "a random walk");
+        return;
+    }
+    buffer_print(out, "env.data: %zu candles of %s read, %zu rows dropped, %zu gaps%s\n",
+                 candles->count, candle_interval_label(candles->interval).text, candles->drop_count,
+                 candles->gaps, candles->drop_count ? "; rondo data lists them" : "");
+    if (candles->closes_only)
+        buffer_print(out, "the data has closes only, so orders fill at the next close\n");
+}
+
+static void write_notes(Market *market) {
+    note_source(&market->source_notes, market);
+    Buffer *out = &market->notes;
+    buffer_print(out, "%s", market->source_notes.data);
+    for (int i = 0; i < COUNT_OF(market->spans); i++) {
+        RowSpan span = market->spans[i];
+        if (span.first == span.last) continue;
+        buffer_print(out, "%s: %u candles, %s to %s\n", SPAN_NAMES[i], span.last - span.first,
+                     candle_time_label(bar_time(&market->bars[span.first + 1])).text,
+                     candle_time_label(bar_time(&market->bars[span.last])).text);
+    }
+    if (!text_equal(market->settings.scaling, "auto"))
+        buffer_print(out, "features are scaled as env.scaling gives; env.scaling=auto fits them\n");
+}
+
+bool market_open(Market *market, const MarketSettings *settings, const RondoSetup *setup,
+                 Error *err) {
+    *market = (Market){.settings = *settings};
+    if (!find_candles(market, setup, err) || !check_prices(&market->candles, err) ||
+        !split(market, err) || !settle_scaling(market, err))
+        return false;
+    make_bars(market);
+    write_notes(market);
+    return true;
+}
+
+void market_free(Market *market) {
+    candles_free(&market->candles);
+    buffer_free(&market->scaling_text);
+    buffer_free(&market->source_notes);
+    buffer_free(&market->notes);
+}

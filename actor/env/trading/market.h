@@ -1,0 +1,56 @@
+// The task of the trading environment: candles made ready for play, and split in time.
+#pragma once
+
+#include "actor/env/trading/ledger.h"
+#include "actor/env/trading/scaling.h"
+#include "actor/env/trading/synthetic.h"
+
+// All that a step needs of a candle. It takes the candle's place in memory, so ten years of minutes
+// are held only once.
+typedef struct {
+    double open, close;
+    int16_t features[MARKET_FEATURES];
+    int16_t time_high;
+    uint32_t time_low;
+} __attribute__((may_alias)) Bar;
+
+static inline int64_t bar_time(const Bar *bar) {
+    return bar->time_high * ((int64_t)1 << 32) + bar->time_low;
+}
+
+// Orders are given at the closes of the rows from `first` to `last` - 1. So a span's returns come
+// from the rows after `first`, which is the last row of the span before.
+typedef struct {
+    uint32_t first, last;
+} RowSpan;
+
+typedef struct {
+    Costs costs;
+    uint32_t window, episode_steps;
+    bool starts_in_coin;
+    double validation_share, test_share;
+    const char *scaling; // "auto", or as scaling_print wrote it
+    Synthetic synthetic; // used if there are no files
+} MarketSettings;
+
+typedef struct {
+    MarketSettings settings;
+    bool is_synthetic;
+    Candles candles;  // for what it says of the data; its rows have become `bars`
+    const Bar *bars;  // [candles.count]
+    RowSpan spans[3]; // by purpose
+    Scaling scaling;
+    Buffer scaling_text, source_notes, notes;
+    RondoValue fitted;
+} Market;
+
+// Free the market whether or not this succeeds.
+bool market_open(Market *market, const MarketSettings *settings, const RondoSetup *setup,
+                 Error *err);
+void market_free(Market *market);
+
+// For an order given at the close of `row`.
+static inline Prices market_prices(const Market *market, size_t row) {
+    const Bar *bar = &market->bars[row];
+    return (Prices){bar[0].close, bar[1].open, bar[1].close};
+}

@@ -1,0 +1,28 @@
+// One asset, long only: hold, buy with all the cash, or sell all the coin. The task is a Market.
+#pragma once
+
+#include "actor/env/trading/market.h"
+
+extern const RondoEnv trading_env;
+
+// A frame is these account values, then the market features.
+enum { SEEN_CASH, SEEN_RETURN, SEEN_BOUGHT, SEEN_SOLD, SEEN_COIN, ACCOUNT_VALUES };
+enum { TRADING_FRAME = ACCOUNT_VALUES + MARKET_FEATURES };
+
+enum { FIGURE_NET_WORTH, FIGURE_TRADES, FIGURE_FEES, TRADING_FIGURES };
+
+// One episode. Saved as it is, so it has no padding.
+typedef struct {
+    Account account;
+    uint32_t row, last_row; // it is over when they are equal
+} Trader;
+
+// The observation [window, TRADING_FRAME] at the close of `row`, of an account that has kept its
+// position all through the window. Every episode begins with one.
+void trading_observe_window(float *frames, const Market *market, uint32_t row, bool in_coin);
+
+void trading_draw(const RondoImage *image, const Market *market, const Trader *trader);
+
+int trading_open(void **task, RondoSpec *spec, const RondoSetup *setup, RondoWhy *why);
+void trading_close(void *task);
+extern const RondoOption trading_options[];

@@ -1,0 +1,116 @@
+// The trading environment's settings and spaces.
+#include <stdlib.h>
+
+#include "actor/env/trading/trading.h"
+#include "common/base/memory.h"
+
+enum {
+    DATA,
+    FEE,
+    SLIPPAGE,
+    WINDOW,
+    EPISODE,
+    POSITION,
+    VALIDATION,
+    TEST,
+    MARKET,
+    MARKET_SEED,
+    CANDLES,
+    VOLATILITY,
+    SIGNAL,
+    SCALING,
+};
+
+const RondoOption trading_options[] = {
+    [DATA] = {"data", RONDO_OPTION_TEXT, "",
+              .help = "candles: a file, a folder or a pattern; without it, a synthetic market"},
+    [FEE] = {"fee", RONDO_OPTION_REAL, "0.001", "the fraction of each order's value that is paid",
+             .max = 0.1},
+    [SLIPPAGE] = {"slippage", RONDO_OPTION_REAL, "0.0002",
+                  "the fraction by which a fill is worse than the open", .max = 0.1},
+    [WINDOW] = {"window", RONDO_OPTION_INT, "100", "candles in an observation", .min = 1,
+                .max = RONDO_MAX_HISTORY},
+    [EPISODE] = {"episode", RONDO_OPTION_INT, "500",
+                 "the most steps in a training or validation episode", .min = 1, .max = 100000},
+    [POSITION] = {"position", RONDO_OPTION_CHOICE, "cash", "what the account holds at the start",
+                  .choices = "cash|coin"},
+    [VALIDATION] = {"validation", RONDO_OPTION_REAL, "0.15",
+                    "the share of the candles, before the test span, that picks the best policy",
+                    .max = 1},
+    [TEST] = {"test", RONDO_OPTION_REAL, "0.15",
+              "the share of the candles, at the end, that only rondo eval sees", .max = 1},
+    [MARKET] = {"market", RONDO_OPTION_CHOICE, "planted",
+                "the synthetic market: with a planted signal, or a random walk",
+                .choices = "planted|walk"},
+    [MARKET_SEED] = {"market_seed", RONDO_OPTION_INT, "1", "fixes the synthetic market",
+                     .max = UINT32_MAX},
+    [CANDLES] = {"candles", RONDO_OPTION_INT, "400000", "the synthetic market's length", .min = 1,
+                 .max = CANDLES_MAX_ROWS},
+    [VOLATILITY] = {"volatility", RONDO_OPTION_REAL, "0.01",
+                    "the deviation of a synthetic candle's noise, in log price", .max = 0.05},
+    [SIGNAL] =
+        {"signal", RONDO_OPTION_REAL, "0.06",
+         "the share of its distance from its mean that a planted price gives back each candle",
+         .max = 1},
+    [SCALING] = {"scaling", RONDO_OPTION_TEXT, "auto",
+                 .help = "each feature's mean and deviation; auto fits them on the train span"},
+    CANDLE_OPTIONS,
+    {0},
+};
+
+static MarketSettings settings_from(const RondoValue *values) {
+    bool planted = text_equal(values[MARKET].text, "planted");
+    return (MarketSettings){.costs = {values[FEE].number, values[SLIPPAGE].number},
+                            .window = (uint32_t)values[WINDOW].number,
+                            .episode_steps = (uint32_t)values[EPISODE].number,
+                            .starts_in_coin = text_equal(values[POSITION].text, "coin"),
+                            .validation_share = values[VALIDATION].number,
+                            .test_share = values[TEST].number,
+                            .scaling = values[SCALING].text,
+                            .synthetic = {.seed = (uint64_t)values[MARKET_SEED].number,
+                                          .count = (size_t)values[CANDLES].number,
+                                          .volatility = values[VOLATILITY].number,
+                                          .pull = planted ? values[SIGNAL].number : 0}};
+}
+
+static void describe(RondoSpec *spec, const Market *market) {
+    *spec = (RondoSpec){
+        .size = spec->size,
+        .agents = 1,
+        .field_count = 1,
+        .figure_count = TRADING_FIGURES,
+        .fields = {{.name = "candles",
+                    .type = RONDO_F32,
+                    .rank = 1,
+                    .shape = {TRADING_FRAME},
+                    .history = market->settings.window,
+                    .low = -FEATURE_LIMIT,
+                    .high = FEATURE_LIMIT}},
+        .actions = {.kind = RONDO_DISCRETE, .count = 1, .choices = {ORDER_KINDS}},
+        .figures =
+            {[FIGURE_NET_WORTH] = "net_worth", [FIGURE_TRADES] = "trades", [FIGURE_FEES] = "fees"},
+        .state_bytes = sizeof(Trader),
+        .notes = market->notes.data,
+        .resolved = &market->fitted,
+        .resolved_count = 1,
+    };
+}
+
+int trading_open(void **task, RondoSpec *spec, const RondoSetup *setup, RondoWhy *why) {
+    MarketSettings settings = settings_from(setup->values);
+    Market *market = NEW(Market);
+    Error err;
+    if (!market_open(market, &settings, setup, &err)) {
+        text_copy(why->text, sizeof why->text, err.text);
+        trading_close(market);
+        return RONDO_FAILED;
+    }
+    describe(spec, market);
+    *task = market;
+    return RONDO_OK;
+}
+
+void trading_close(void *task) {
+    market_free(task);
+    free(task);
+}

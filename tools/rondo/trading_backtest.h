@@ -1,0 +1,34 @@
+// Plays a list of orders through a span of the market, with the ledger that training uses, and the
+// simple strategies that a policy is held against. A list has an Order for each step of its span.
+#pragma once
+
+#include "actor/env/trading/trading.h"
+
+typedef enum {
+    RESULT_RETURN,
+    RESULT_LOG_RETURN,
+    RESULT_DRAWDOWN, // the deepest fall from a peak, as a share of the peak
+    RESULT_SHARPE,   // of the steps' log returns, for a year of 365.25 days; 0 if they never vary
+    RESULT_TRADES,
+    RESULT_FEES,
+    RESULT_NET_WORTH,
+    RESULT_KINDS
+} ResultKind;
+
+typedef struct {
+    double values[RESULT_KINDS];
+} Performance;
+
+extern const char *const order_names[ORDER_KINDS];
+
+// Appends the fills to `csv`, under a header, unless it is NULL.
+Performance backtest(const Market *market, RowSpan span, const uint8_t *orders, Buffer *csv);
+
+// Each plays the test span. `orders` is their workspace, with room for every candle.
+Performance backtest_buy_and_hold(const Market *market, uint8_t *orders);
+// The mean of RANDOM_RUNS runs that take each action with the same chance.
+enum { RANDOM_RUNS = 20 };
+Performance backtest_random(const Market *market, uint8_t *orders, uint64_t seed);
+// For a planted market. It knows the expected return of each next candle, and trades when that
+// passes a threshold, the one that would have been expected to earn most on the train span.
+Performance backtest_scripted(const Market *market, uint8_t *orders);
