@@ -24,7 +24,7 @@ static const char *const NAMES[ROLES] = {
     [ROLE_LOW] = "low l lowprice pricelow min",
     [ROLE_CLOSE] = "close closelast c closeprice priceclose closing closingprice last lastprice "
                    "adjclose adjustedclose price",
-    [ROLE_VOLUME] = "basevolume volumefrom tickvol tickvolume volume* vol v totalvolume",
+    [ROLE_VOLUME] = "basevolume volumefrom tickvol tickvolume volume vol v totalvolume volume*",
     [ROLE_SYMBOL] = "symbol ticker pair instrument",
 };
 
@@ -62,6 +62,15 @@ static void clear(Layout *layout, int width) {
     layout->width = width;
 }
 
+// Beside a symbol, "Volume BTC" counts coins, and "Volume USD" or a plain "Volume" counts money.
+static void prefer_coin_volume(Layout *layout, const Fields *names) {
+    static const char others[] = "volume volumeusd* volumeeur volumegbp volumeto volumequote* "
+                                 "volumema* volumesma* volumeema* volumeweighted*";
+    for (int i = names->filled - 1; layout->at[ROLE_SYMBOL] >= 0 && i >= 0; i--)
+        if (rank_in("volume*", names->items[i]) == 0 && rank_in(others, names->items[i]) == NO_RANK)
+            layout->at[ROLE_VOLUME] = i;
+}
+
 // Returns a price that two columns claim alike, or ROLES.
 static Role assign_names(Layout *layout, const Fields *names) {
     Role contested = ROLES;
@@ -76,6 +85,7 @@ static Role assign_names(Layout *layout, const Fields *names) {
         }
         if (best < NO_RANK && ties && role >= ROLE_OPEN && role <= ROLE_CLOSE) contested = role;
     }
+    prefer_coin_volume(layout, names);
     int *at = layout->at;
     if (at[ROLE_DATE] < 0 && at[ROLE_CLOCK] >= 0) {
         at[at[ROLE_STAMP] < 0 ? ROLE_STAMP : ROLE_DATE] = at[ROLE_CLOCK];

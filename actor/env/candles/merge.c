@@ -84,15 +84,16 @@ static int by_time(const void *a, const void *b, void *rows) {
     return sign ? sign : (i > j) - (i < j);
 }
 
+static bool is_monotone(const Candle *rows, size_t count, int sign) {
+    for (size_t i = 1; i < count; i++)
+        if (by_value(&rows[i].time, &rows[i - 1].time) != sign) return false;
+    return true;
+}
+
 static void find_order(uint32_t *order, Candle *rows, size_t count) {
-    size_t rising = 0, falling = 0;
-    for (size_t i = 1; i < count; i++) {
-        rising += rows[i].time > rows[i - 1].time;
-        falling += rows[i].time < rows[i - 1].time;
-    }
-    bool reversed = falling == count - 1;
+    bool reversed = is_monotone(rows, count, -1);
     for (size_t i = 0; i < count; i++) order[i] = (uint32_t)(reversed ? count - 1 - i : i);
-    if (!reversed && rising < count - 1) qsort_r(order, count, sizeof *order, by_time, rows);
+    if (!reversed) qsort_r(order, count, sizeof *order, by_time, rows);
 }
 
 // Moves the rows along the cycles of `order`, so that no second copy of them is needed.
@@ -164,16 +165,26 @@ static bool check_conflicts(const Pile *pile, Error *err) {
                      source_name(pile, first->source), first->line, conflicts, first->value, APART);
 }
 
-bool pile_merge(Pile *pile, Error *err) {
+static bool put_in_order(Pile *pile, Error *err) {
     Candles *candles = pile->out;
-    if (!check_intervals(pile, err)) return false;
+    if (is_monotone(candles->rows, candles->count, 1)) {
+        for (size_t i = 1; i < pile->origin_count; i++)
+            if (!check_seam(pile, pile->origins[i].row - 1, pile->origins[i].row, err))
+                return false;
+        return true;
+    }
     uint32_t *order = malloc(candles->count * sizeof *order);
     if (!order) return failure(err, "no memory to sort %zu candles", candles->count);
     find_order(order, candles->rows, candles->count);
     bool ok = drop_duplicates(pile, order, err);
     if (ok) apply_order(candles->rows, order, candles->count);
     free(order);
-    if (!ok) return false;
+    return ok;
+}
+
+bool pile_merge(Pile *pile, Error *err) {
+    Candles *candles = pile->out;
+    if (!check_intervals(pile, err) || !put_in_order(pile, err)) return false;
     close_ranks(candles);
     find_gaps(candles);
     if (candles->drops) qsort(candles->drops, candles->drop_count, sizeof(CandleDrop), by_place);

@@ -148,11 +148,26 @@ static char *line_end(Records *records) {
     return at;
 }
 
+// East Asian keyboards type U+FF01 to U+FF5E for ASCII. Returns the text's new end.
+static char *narrow_full_width(char *start, char *stop) {
+    char *to = memchr(start, 0xef, (size_t)(stop - start));
+    if (!to) return stop;
+    for (const uint8_t *from = (uint8_t *)to; from < (uint8_t *)stop;) {
+        bool wide = (uint8_t *)stop - from >= 3 && from[0] == 0xef && (from[1] & 0xfe) == 0xbc;
+        int ascii = wide ? ' ' + ((from[1] & 1) << 6 | (from[2] & 0x3f)) : 0;
+        wide = ascii > ' ' && ascii <= '~';
+        *to++ = (char)(wide ? ascii : *from);
+        from += wide ? 3 : 1;
+    }
+    return to;
+}
+
 static void take_line(Records *records, Slice *record) {
     char *start = records->next, *stop = line_end(records);
     records->next = stop + (stop < records->end) + (stop[0] == '\r' && stop[1] == '\n');
     if (*start == *BYTE_ORDER_MARK && text_starts_with(start, BYTE_ORDER_MARK)) start += 3;
     if (stop > start && stop[-1] == '\x1a') stop--; // how DOS ended a file
+    stop = narrow_full_width(start, stop);
     *record = (Slice){start, (size_t)(stop - start)};
 }
 

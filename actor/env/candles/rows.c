@@ -184,14 +184,15 @@ static bool take_timeless(Pass *pass, Error *err) {
 static bool keep(Pass *pass, const Candle *candle, Error *err) {
     Pile *pile = pass->pile;
     Candles *out = pile->out;
+    static const char *const kinds[] = {"whole candles", "closes only"};
     bool closes_only = pass->table.layout.at[ROLE_OPEN] < 0;
     if (!pile->first_name) {
         pile->first_name = pass->source->report.name;
         out->closes_only = closes_only;
     }
     if (closes_only != out->closes_only)
-        return bad_input(err, "this has %s, unlike %s, so they cannot be merged",
-                         closes_only ? "closes only" : "opens", pile->first_name);
+        return bad_input(err, "this has %s, and %s has %s, so they cannot be merged",
+                         kinds[closes_only], pile->first_name, kinds[!closes_only]);
     out->has_volume |= candle->volume > 0;
     uint32_t line = pass->table.records.line;
     // Caught here, a row that repeats without end takes little memory.
