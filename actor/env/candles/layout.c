@@ -22,9 +22,9 @@ static const char *const NAMES[ROLES] = {
     [ROLE_OPEN] = "open o openprice priceopen opening openingprice",
     [ROLE_HIGH] = "high h highprice pricehigh max",
     [ROLE_LOW] = "low l lowprice pricelow min",
-    [ROLE_CLOSE] = "close closelast c closeprice priceclose closing closingprice last lastprice "
-                   "adjclose adjustedclose price",
-    [ROLE_VOLUME] = "basevolume volumefrom tickvol tickvolume volume vol v totalvolume volume*",
+    [ROLE_CLOSE] = ("close closelast c closeprice priceclose closing closingprice last lastprice "
+                    "adjclose adjustedclose price"),
+    [ROLE_VOLUME] = "basevolume volumefrom tickvol tickvolume volumebtc volume vol v volume*",
     [ROLE_SYMBOL] = "symbol ticker pair instrument",
 };
 
@@ -239,8 +239,9 @@ static bool guess_columns(Layout *layout, Records *records, Fields *fields, Erro
     clear(layout, fields->count);
     layout->at[clock ? ROLE_DATE : ROLE_STAMP] = 0;
     layout->at[ROLE_CLOCK] = clock ? 1 : -1;
-    // Kraken adds a number to the usual five, MetaTrader two, and Binance six.
-    if (numbers < 1 || numbers == 3 || (numbers > 6 + clock && numbers != 11))
+    // Kraken adds a number to the usual five, MetaTrader two, and Binance six, of which the last is
+    // unused.
+    if (numbers < 1 || numbers == 3 || (numbers > 6 + clock && numbers != 10 && numbers != 11))
         return bad_input(err, "%s:%u: there is no header, and %d columns are no known layout; %s",
                          records->stream.source->report.name, records->line, fields->filled,
                          ADVICE);
@@ -316,7 +317,9 @@ static bool search(Layout *layout, Records *records, Error *err) {
     if (!title.line && !title.first_with_numbers && !record.text) return true;
     if (layout->stated)
         return bad_input(err, "%s: no row has a time and a close where env.columns says", name);
-    return unknown_columns(&title, name, err);
+    if (title.line) return unknown_columns(&title, name, err);
+    return bad_input(err, "%s: there is no header, and no row starts with a time; %s", name,
+                     ADVICE);
 }
 
 bool layout_find(Layout *layout, const Source *source, const char *columns, Error *err) {

@@ -187,6 +187,7 @@ bool pile_merge(Pile *pile, Error *err) {
     if (!check_intervals(pile, err) || !put_in_order(pile, err)) return false;
     close_ranks(candles);
     find_gaps(candles);
-    if (candles->drops) qsort(candles->drops, candles->drop_count, sizeof(CandleDrop), by_place);
+    if (candles->drop_count)
+        qsort(candles->drops, candles->drop_count, sizeof(CandleDrop), by_place);
     return check_conflicts(pile, err);
 }

@@ -208,7 +208,7 @@ static bool starts_with(const RondoFile *file, const char *magic) {
 bool sources_add(Sources *sources, const RondoFile *file, bool alone, Error *err) {
     enum { MOST_DEFLATE_RATIO = 1032 };
     Source source = {.data = file->data, .bytes = file->bytes, .announced = file->bytes};
-    char name[sizeof source.report.name];
+    char name[sizeof source.report.name] = "";
     copy_printable(name, sizeof name, file->name, strlen(file->name));
     source.report.skipped = alone ? NULL : reason_to_skip(name);
     if (!source.report.skipped && (starts_with(file, "PK\3\4") || starts_with(file, "PK\5\6")))

@@ -223,6 +223,19 @@ static void expand_exponent(char *text, size_t length) {
     text[power + 1] = '\0';
 }
 
+// A spreadsheet may group a count's digits: 1,704,067,200. No date has so many groups of three.
+static void join_groups(char *text) {
+    size_t lead = 0, groups = 0;
+    while (lead < 3 && is_digit(text[lead])) lead++;
+    char mark = text[lead];
+    if (lead == 0 || (mark != ',' && mark != '.' && mark != ' ' && mark != '\'')) return;
+    const char *at = text + lead;
+    for (; *at == mark && strspn(at + 1, "0123456789") == 3; at += 4) groups++;
+    if (groups < 2 || is_digit(*at)) return;
+    for (size_t i = 0; i < groups; i++) memmove(text + lead + 3 * i, text + lead + 4 * i + 1, 3);
+    memmove(text + lead + 3 * groups, at, strlen(at) + 1);
+}
+
 TimeResult time_read(int64_t *time, Slice field, Slice clock, TimeHabits *habits) {
     char text[LONGEST];
     size_t length = field.length + (clock.text ? 1 + clock.length : 0);
@@ -236,6 +249,8 @@ TimeResult time_read(int64_t *time, Slice field, Slice clock, TimeHabits *habits
     text[length] = '\0';
     if (strlen(text) != length) return TIME_BAD;
     expand_exponent(text, length);
+    join_groups(text);
+    length = strlen(text);
 
     // 20240102 and 202401022045 are dates. As counts, they would fall in the 1970s.
     bool compact = length == 8 || length == 12 || length == 14;
