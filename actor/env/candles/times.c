@@ -227,12 +227,15 @@ static void expand_exponent(char *text, size_t length) {
 static void join_groups(char *text) {
     size_t lead = 0, groups = 0;
     while (lead < 3 && is_digit(text[lead])) lead++;
-    char mark = text[lead];
-    if (lead == 0 || (mark != ',' && mark != '.' && mark != ' ' && mark != '\'')) return;
-    const char *at = text + lead;
-    for (; *at == mark && strspn(at + 1, "0123456789") == 3; at += 4) groups++;
-    if (groups < 2 || is_digit(*at)) return;
-    for (size_t i = 0; i < groups; i++) memmove(text + lead + 3 * i, text + lead + 4 * i + 1, 3);
+    const char *mark = text + lead, *at = mark;
+    size_t width = 0; // a no-break space has several bytes
+    while (mark[width] && !is_digit(mark[width])) width++;
+    if (lead == 0 || width == 0 || width > 3 || *mark == '-' || *mark == '/') return;
+    for (; !strncmp(at, mark, width) && strspn(at + width, "0123456789") == 3; groups++)
+        at += width + 3;
+    if (groups < 2) return;
+    for (size_t i = 0; i < groups; i++)
+        memmove(text + lead + 3 * i, mark + (width + 3) * i + width, 3);
     memmove(text + lead + 3 * groups, at, strlen(at) + 1);
 }
 
