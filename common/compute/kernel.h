@@ -14,6 +14,13 @@
 
 #include "common/compute/device.h"
 
+// For a short loop within a cell: a CPU puts cells in vector lanes only once it is gone.
+#ifdef __cplusplus
+#define UNROLLED
+#else
+#define UNROLLED _Pragma("GCC unroll 4")
+#endif
+
 #ifdef __cplusplus
 // Only the CUDA back end compiles kernels as C++. It finds them by name, so no two may share one.
 #include "common/compute/cuda/row_kernel.cuh"

@@ -6,10 +6,14 @@
 
 typedef void PoolingKernel(Device *device, int rows, int columns, Pooling args);
 
-// `kernels` are for windows of 1x2, 2x2 and any size. A launch counts its pixels in an int.
-static void launch(Device *device, PoolingKernel *const kernels[3], Pooling all, int rows) {
+// 0 for 1x2, 1 for 2x2, and 2 for any other.
+static int size_class(const ImageWindow *w) {
+    return w->width == 2 && w->height <= 2 ? w->height - 1 : 2;
+}
+
+// In parts, since a launch counts its pixels in an int.
+static void launch(Device *device, PoolingKernel *kernel, Pooling all, int rows) {
     const ImageWindow *w = &all.window;
-    PoolingKernel *kernel = kernels[w->width == 2 && w->height <= 2 ? w->height - 1 : 2];
     int64_t pixels = image_pixels(w->out), most = INT_MAX / pixels;
     for (int64_t first = 0; first < rows; first += most) {
         Pooling part = all;
@@ -22,9 +26,12 @@ static void launch(Device *device, PoolingKernel *const kernels[3], Pooling all,
 }
 
 void pooling_forward(Device *device, Pooling pooling, int rows) {
-    launch(device, (PoolingKernel *[]){pool_1x2, pool_2x2, pool_any}, pooling, rows);
+    static PoolingKernel *const kernels[] = {pool_1x2, pool_2x2, pool_any};
+    launch(device, kernels[size_class(&pooling.window)], pooling, rows);
 }
 
 void pooling_backward(Device *device, Pooling pooling, int rows) {
-    launch(device, (PoolingKernel *[]){unpool_1x2, unpool_2x2, unpool_any}, pooling, rows);
+    static PoolingKernel *const kernels[] = {unpool_1x2, unpool_2x2, unpool_any};
+    launch(device, pooling.average ? unpool_average : kernels[size_class(&pooling.window)], pooling,
+           rows);
 }

@@ -31,19 +31,32 @@ HD void pool_channel(const Pooling *k, int pixel, int channel, int height, int w
         k->average ? sum / (float)(height * width) : largest;
 }
 
-HD void unpool_channel(const Pooling *k, int pixel, int channel, int height, int width) {
+// The winner's value is the output's, so the activation is undone once for the whole window.
+HD void unpool_max(const Pooling *k, int pixel, int channel, int height, int width) {
     int64_t corner = pooling_corner(k, pixel) + channel;
     int64_t out = (int64_t)pixel * k->window.in.channels + channel;
-    float largest = k->y[out], unclaimed = k->dy[out];
-    float share = unclaimed / (float)(height * width);
-    for (int y = 0; y < height; y++)
-        for (int x = 0; x < width; x++) {
+    float largest = k->y[out], unclaimed = activate_backward(k->activation, largest, k->dy[out]);
+    UNROLLED for (int y = 0; y < height; y++) {
+        UNROLLED for (int x = 0; x < width; x++) {
             int64_t at = corner + pooling_step(k, y, x);
-            float value = k->x[at], claimed = value == largest ? unclaimed : 0.0f;
+            float claimed = k->x[at] == largest ? unclaimed : 0.0f;
             unclaimed -= claimed;
-            k->dx[at] = activate_backward(k->activation, value, k->average ? share : claimed);
+            k->dx[at] = claimed;
+        }
+    }
+}
+
+HD void unpool_average_cell(const Pooling *k, int pixel, int channel) {
+    const ImageWindow *w = &k->window;
+    int64_t corner = pooling_corner(k, pixel) + channel;
+    float share = k->dy[(int64_t)pixel * w->in.channels + channel] / (float)(w->height * w->width);
+    for (int y = 0; y < w->height; y++)
+        for (int x = 0; x < w->width; x++) {
+            int64_t at = corner + pooling_step(k, y, x);
+            k->dx[at] = activate_backward(k->activation, k->x[at], share);
         }
 }
+GRID_KERNEL(unpool_average, Pooling)
 
 #define POOLING_KERNEL(name, formula, height, width)                \
     HD void name##_cell(const Pooling *k, int pixel, int channel) { \
@@ -54,6 +67,6 @@ HD void unpool_channel(const Pooling *k, int pixel, int channel, int height, int
 POOLING_KERNEL(pool_1x2, pool_channel, 1, 2)
 POOLING_KERNEL(pool_2x2, pool_channel, 2, 2)
 POOLING_KERNEL(pool_any, pool_channel, k->window.height, k->window.width)
-POOLING_KERNEL(unpool_1x2, unpool_channel, 1, 2)
-POOLING_KERNEL(unpool_2x2, unpool_channel, 2, 2)
-POOLING_KERNEL(unpool_any, unpool_channel, k->window.height, k->window.width)
+POOLING_KERNEL(unpool_1x2, unpool_max, 1, 2)
+POOLING_KERNEL(unpool_2x2, unpool_max, 2, 2)
+POOLING_KERNEL(unpool_any, unpool_max, k->window.height, k->window.width)

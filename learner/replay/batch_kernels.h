@@ -124,9 +124,8 @@ GRID_KERNEL(batch_stack, BatchGather)
 // The same for four grey screens, in whole vectors. A row is a moment.
 HD void batch_stack_screens_cell(const BatchGather *k, int index, int pixel) {
     float *obs = k->obs + (int64_t)index * k->obs_size;
-    for (int frame = 0; frame < 4; frame++)
-        obs[observation_place(4, 1, frame, pixel)] =
-            observation_from_u8(gather_frame(k, index, frame)[pixel], k->scale);
+    UNROLLED for (int frame = 0; frame < 4; frame++) obs[observation_place(4, 1, frame, pixel)] =
+        observation_from_u8(gather_frame(k, index, frame)[pixel], k->scale);
 }
 GRID_KERNEL(batch_stack_screens, BatchGather)
 

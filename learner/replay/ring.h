@@ -18,7 +18,8 @@ typedef struct {
 
 // `slot` may be up to one lap out, on either side.
 HD int64_t ring_wrap(const Ring *ring, int64_t slot) {
-    return slot < 0 ? slot + ring->slots : slot >= ring->slots ? slot - ring->slots : slot;
+    // Without branches, which would keep the gathers from being vectorized.
+    return slot + ring->slots * ((slot < 0) - (slot >= ring->slots));
 }
 
 HD const uint8_t *ring_record(const Ring *ring, int stream, int64_t slot) {

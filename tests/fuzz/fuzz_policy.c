@@ -63,10 +63,11 @@ static bool run_repaired(Blob *input) {
     return accepted;
 }
 
-static Buffer example_file(int hidden) {
-    PolicyFile file = {.spec = example_policy(hidden), .steps = 1000};
+static Buffer example_file(PolicySpec spec) {
+    PolicyFile file = {.spec = spec, .steps = 1000};
     file.weights = NEW_ARRAY(float, policy_weight_count(&file.spec));
-    net_initialize(file.weights, &file.spec.net, 1, 0);
+    encoder_initialize(file.weights, &spec.encoder, 1, 0);
+    net_initialize(file.weights + policy_layout(&spec).net, &file.spec.net, 1, 0);
     config_set(&file.env, "env.name", "snake", "");
     config_set(&file.env, "env.data", "caf\xe9 100%.csv", "");
     Path path = scratch_path("seed.safetensors");
@@ -79,14 +80,16 @@ static Buffer example_file(int hidden) {
 }
 
 static void seed_file(void) {
-    Buffer file = example_file(1);
+    Buffer file = example_file(example_policy(1));
     seed_add_buffer(&file);
 }
 
 // The steps are changed, so that these seeds are accepted only if the repair works.
 static void seed_repaired(void) {
-    for (int hidden = 1; hidden <= 2; hidden++) {
-        Buffer file = example_file(hidden), seed = {0};
+    const PolicySpec specs[] = {example_policy(1), example_policy(2),
+                                encoded_policy("conv 2x2 stride 2 same tanh, maxpool 2")};
+    for (int i = 0; i < COUNT_OF(specs); i++) {
+        Buffer file = example_file(specs[i]), seed = {0};
         strstr(file.data + LENGTH_BYTES, "\"1000\"")[1] = '2';
         Reader reader = reader_of(file.data, file.size);
         size_t bytes;

@@ -114,10 +114,11 @@ static double loss_slope(Rig *rig, const Buffer *start, float *weights, int64_t 
     return (above - below) / (2 * step);
 }
 
-static void check_gradient(const char *settings) {
+static void check_gradient(int history, const char *settings) {
     Rig rig = {.shape = {.seed = 3, .shards = 1, .envs = 2, .rollout = 16},
                .spaces = plain_spaces(4, ACTIONS)};
     rig.spaces.actions.masked = true;
+    rig.spaces.fields[0].history = history;
     rig_open(&rig, settings);
     Buffer start = {0};
     state_save(trainer_state(rig.trainer), &start);
@@ -125,7 +126,7 @@ static void check_gradient(const char *settings) {
     loss_at(&rig, &start, weights);
     float *means = rig_get(&rig, "q.adam.mean"); // after one step, a tenth of the gradient
 
-    NetTensors tensors = net_tensors(&trainer_policy(rig.trainer)->net);
+    PolicyTensors tensors = policy_tensors(trainer_policy(rig.trainer));
     for (const NetTensor *t = tensors.items; t < tensors.items + tensors.count; t++) {
         double largest = 0;
         for (int64_t i = t->offset; i < t->offset + t->count; i++) {
@@ -142,8 +143,11 @@ static void check_gradient(const char *settings) {
 
 TEST(the_gradient_matches_finite_differences) {
 #define SMOOTH ONE_UPDATE "algo.batch = 16\n net.hidden = 6, 5\n net.activation = tanh\n"
-    check_gradient(SMOOTH "algo.double = true\n algo.loss = huber\n algo.n_step = 3");
-    check_gradient(SMOOTH "algo.double = false\n algo.loss = mse\n algo.reward_scale = 0.5");
+    check_gradient(1, SMOOTH "algo.double = true\n algo.loss = huber\n algo.n_step = 3");
+    check_gradient(1, SMOOTH "algo.double = false\n algo.loss = mse\n algo.reward_scale = 0.5");
+    // Plain targets, which do not jump when the online weights move.
+    check_gradient(4, SMOOTH "algo.double = false\n algo.loss = mse\n algo.reward_scale = 0.5\n"
+                             "net.encoder = conv 3x2 same tanh, avgpool 2");
 }
 
 int main(void) {

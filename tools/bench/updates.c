@@ -17,11 +17,21 @@ enum { STRETCHES = 5, MAX_CARDS = 64 };
 // The rate never falls to zero, however long the timing takes.
 #define STEADY " algo.lr_schedule=constant"
 
+// The network of Mnih et al. (2015), on four Atari screens.
+#define NATURE                                                                      \
+    "net.encoder=conv 32x8 stride 4, conv 64x4 stride 2, conv 64x3 net.hidden=512 " \
+    "run.shards=1 run.envs=2 run.rollout=4 replay.start=512 replay.capacity=4096"
+#define SCREENS \
+    { .name = "screen", .type = FIELD_U8, .rank = 2, .shape = {84, 84}, .history = 4, .high = 255 }
+
 static const Workload workloads[] = {
     {"snake", "snake" STEADY, PLAIN_SPACES(11, 3)},
     {"cartpole-dqn", "cartpole-dqn" STEADY, PLAIN_SPACES(4, 2)},
     {"large-mlp", "algo.name=dqn algo.batch=512 algo.updates=4 net.hidden=1024,1024,1024" STEADY,
      PLAIN_SPACES(128, 18)},
+    {"nature-dqn",
+     "algo.name=dqn algo.batch=32 algo.updates=2 algo.double=false " NATURE STEADY,
+     {.agents = 1, .field_count = 1, .fields = {SCREENS}, .actions = {.count = 1, .choices = {4}}}},
     {0},
 };
 

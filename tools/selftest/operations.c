@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/compute/device_arena.h"
 #include "common/nn/adam.h"
+#include "common/nn/encoder.h"
 
 struct Probe {
     Device *device;
@@ -106,6 +107,35 @@ static void check_product(Probe *probe, const ProductShape *shape, unsigned vari
 static void check_products(Probe *probe, unsigned variant) {
     for (int i = 0; i < COUNT_OF(product_shapes); i++)
         check_product(probe, &product_shapes[i], variant);
+}
+
+// Convolutions and pooling, forward and back ------------------------------------------------------
+
+static const struct {
+    EncoderField field;
+    const char *layers;
+} chains[] = {
+    {{"x", FORM_SEQUENCE, {1, 21, 5}}, "conv 12x6 same tanh, maxpool 2, conv 9x3 same, avgpool 3"},
+    {{"x", FORM_IMAGE, {13, 11, 3}}, "conv 10x3 same, conv 17x4x3 stride 2 same tanh, maxpool 2"},
+    {{"x", FORM_IMAGE, {14, 15, 2}}, "conv 3x2 tanh, conv 5x2 stride 3 linear, maxpool 3x1"},
+};
+
+static void check_chain(Probe *probe, unsigned variant) {
+    enum { ROWS = 6, BACKWARD_ROWS = 5 };
+    EncoderSpec spec = {.field_count = 1, .fields = {chains[variant].field}};
+    Error err;
+    CHECK(encoder_parse(&spec, chains[variant].layers, &err));
+    int64_t count = encoder_weight_count(&spec), features = (int64_t)ROWS * encoder_features(&spec);
+    const float *x = noise(probe, (int64_t)ROWS * encoder_inputs(&spec), 1);
+    const float *weights = noise(probe, count, 0.2f), *d_features = noise(probe, features, 0.2f);
+    float *d_weights = noise(probe, count + 1, 1);
+    EncoderPass pass;
+    encoder_pass_init(&pass, probe->device, probe->arena, &spec, ROWS, PASS_WITH_GRADIENTS);
+    if (!fits(probe)) return;
+
+    keep(probe, MEASURE_EACH, encoder_forward(&pass, weights, x, ROWS), features, "the features");
+    encoder_backward(&pass, d_weights, weights, d_features, NULL, BACKWARD_ROWS);
+    keep(probe, MEASURE_EACH, d_weights, count + 1, "the gradient");
 }
 
 // Sums. Each output has one float to spare, which must be left alone ------------------------------
@@ -211,6 +241,9 @@ const OperationCheck operation_checks[] = {
     {"gemm a b, members, bias, tanh", check_products, MEMBERS | BIAS | TANH},
     {"gemm a' b, members, bias", check_products, MEMBERS | A_TRANSPOSED | BIAS},
     {"gemm a b', members, tanh gate", check_products, MEMBERS | B_TRANSPOSED | TANH | GATE},
+    {"conv, sequences", check_chain, 0},
+    {"conv, images, same", check_chain, 1},
+    {"conv, images, valid", check_chain, 2},
     {0},
 };
 

@@ -14,6 +14,11 @@
 #define PIXELS \
     { .name = "pixels", .type = FIELD_U8, .rank = 2, .shape = {3, 3}, .history = 3, .high = 255 }
 
+#define SCREEN \
+    { .name = "screen", .type = FIELD_U8, .rank = 2, .shape = {7, 8}, .history = 4, .high = 255 }
+#define PRICES \
+    { .name = "prices", .type = FIELD_F32, .rank = 1, .shape = {3}, .history = 5, .high = 1 }
+
 const Workload update_checks[] = {
     {"dqn", DQN "algo.batch=32 algo.double=false algo.loss=mse algo.clip_norm=0 net.hidden=24,16",
      PLAIN_SPACES(11, 3)},
@@ -23,5 +28,12 @@ const Workload update_checks[] = {
       .field_count = 2,
       .fields = {PIXELS, FLOATS(2)},
       .actions = {.count = 1, .choices = {5}, .masked = true}}},
+    {"dqn: convolutions, pooling",
+     DQN "algo.batch=5 net.hidden=12 net.activation=tanh net.encoder=screen: conv 9x3 stride 2 "
+         "same tanh, avgpool 2, conv 4x1 linear, prices: conv 6x4 same tanh, maxpool 2",
+     {.agents = 1,
+      .field_count = 3,
+      .fields = {SCREEN, FLOATS(2), PRICES},
+      .actions = {.count = 1, .choices = {3}}}},
     {0},
 };

@@ -10,6 +10,10 @@ static bool read_settings(Experiment *experiment, const char *settings, Error *e
     Arguments arguments = {.items = {{.value = "env.name=synthetic"}}, .count = 1};
     char *words = memory_text(settings), *rest = NULL;
     for (char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
+        if (arguments.count > 1 && !strchr(word, '=')) {
+            word[-1] = ' '; // the value before it goes on
+            continue;
+        }
         CHECK(arguments.count < OPTIONS_MAX_WORDS);
         arguments.items[arguments.count++].value = word;
     }

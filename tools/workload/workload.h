@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *name;     // NULL ends a table
-    const char *settings; // words as `rondo train` takes them, but for the environment's
+    const char *settings; // words as `rondo train` takes them, but unquoted, and none for env.*
     Spaces spaces;
 } Workload;
 

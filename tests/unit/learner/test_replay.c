@@ -10,11 +10,12 @@
 #include "tests/support/training.h"
 
 enum { SHARDS = 2, ENVS = 2, MAX_STREAMS = SHARDS * ENVS * 3, BATCH = 512, CHOICES = 5 };
-enum { MAX_RECORDS = 1024, PIXELS = 3, PIXEL_HIGH = 200, MAX_OBSERVATION = 32 };
+enum { MAX_RECORDS = 1024, PIXELS = 6, PIXEL_HIGH = 200, MAX_OBSERVATION = 64 };
 static const float GAMMA = 0.5f, REWARD_SCALE = 2.0f;
 
 typedef struct {
     int agents, id_history, pixel_history, n_step, capacity;
+    int depth; // makes the pixels an image with this many channels
 } Case;
 
 typedef struct {
@@ -51,6 +52,10 @@ static World *world_new(Device *device, Case c) {
                                                         .shape = {PIXELS},
                                                         .history = c.pixel_history,
                                                         .high = PIXEL_HIGH};
+    if (c.depth) {
+        w->spaces.fields[1].rank = 3;
+        memcpy(w->spaces.fields[1].shape, (int[]){PIXELS / c.depth, 1, c.depth}, sizeof(int[3]));
+    }
     w->host = arena_new(host_allocator, SIZE_MAX);
     w->memory = device_arena(device, MEMORY_DEVICE);
     w->shared = device_arena(device, MEMORY_SHARED);
@@ -138,7 +143,11 @@ static void check_observation(const World *w, int s, int index, const float *obs
         assert_close(*obs++, s * MAX_RECORDS + MAX(i, start), 0);
     for (int i = index - w->c.pixel_history + 1; i <= index; i++) {
         const uint8_t *pixels = record_at(w, s, MAX(i, start)) + w->replay.layout.frames[1];
-        for (int p = 0; p < PIXELS; p++) assert_close(*obs++, pixels[p] / (double)PIXEL_HIGH, 1e-7);
+        int depth = w->c.depth ? w->c.depth : PIXELS;
+        for (int p = 0; p < PIXELS; p++)
+            assert_close(obs[p / depth * depth * w->c.pixel_history + p % depth],
+                         pixels[p] / (double)PIXEL_HIGH, 1e-7);
+        obs += depth;
     }
 }
 
@@ -231,6 +240,8 @@ TEST(random_streams_match_the_model) {
         c.pixel_history = 1 + ROLL(4);
         c.n_step = 1 + ROLL(4);
         c.capacity = 8 + ROLL(60);
+        c.depth = (int)(seed / 2 % 3);
+        if (seed % 12 < 4 && c.depth == 1) c.pixel_history = 4; // as in Atari
         World *w = world_new(seed % 2 ? lazy_device_open(1 << 20) : test_device(), c);
         for (int round = 0; round < 6; round++) {
             // The lesser of two rolls fills the streams unequally; some lap their ring in a round.

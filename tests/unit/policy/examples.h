@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "common/policy/encoding.h"
 #include "common/policy/policy.h"
 
 enum { PIXELS = 2 * 3 * 3, PRICES = 3 * 2, CHOICES = 3 + 2 };
@@ -27,4 +28,13 @@ static inline PolicySpec example_policy(int hidden) {
     NetSpec net = {PIXELS + PRICES, 1, 2, {{.width = hidden}, {.width = CHOICES}}};
     net.layers[0].activation = ACTIVATION_TANH;
     return (PolicySpec){.spaces = example_spaces(), .net = net, .head = HEAD_EPSILON_GREEDY};
+}
+
+// An encoder, and then one linear layer.
+static inline PolicySpec encoded_policy(const char *layers) {
+    PolicySpec spec = {.spaces = example_spaces(), .head = HEAD_EPSILON_GREEDY};
+    Error err;
+    CHECK(encoder_for_spaces(&spec.encoder, &spec.spaces, layers, &err));
+    spec.net = (NetSpec){encoder_features(&spec.encoder), 1, 1, {{.width = CHOICES}}};
+    return spec;
 }

@@ -57,8 +57,9 @@ TEST(the_input_is_each_field_in_order_with_bytes_scaled) {
         weights[input * CHOICES + 1] = 1; // so choice 1 wins where this input is above a half
         Error err;
         assert_ok(act(&spec, cpu_best_isa(), SOME, SOME, NULL, &err), err);
+        int byte = input % 2 * (PIXELS / 2) + input / 2; // the two frames are an image's channels
         for (int row = 0; row < SOME; row++)
-            assert_int_equal(actions[row][0], input < PIXELS ? pixels[row][input] >= 128
+            assert_int_equal(actions[row][0], input < PIXELS ? pixels[row][byte] >= 128
                                                              : prices[row][input - PIXELS] > 0.5f);
     }
 }
@@ -67,6 +68,8 @@ TEST(the_input_is_each_field_in_order_with_bytes_scaled) {
 TEST(the_plainest_policy_follows_its_rows) {
     PolicySpec spec = linear_policy();
     spec.spaces.field_count = 1;
+    spec.spaces.fields[0].rank = 1;
+    spec.spaces.fields[0].shape[0] = PIXELS / 2;
     spec.spaces.actions = (ActionSpace){.count = 1, .choices = {CHOICES}};
     spec.net.inputs = PIXELS;
     const int first = PIXELS - CHOICES; // each choice's value is one of the last pixels
