@@ -97,8 +97,8 @@ void card_gemm(Device *device, const Gemm *gemm);
 void card_thin_gemm(Card *card, const Gemm *gemm);
 
 // convolution.cu
-int64_t card_convolution_workspace(Device *device, const Convolution *convolution);
-void card_convolve(Device *device, const Convolution *convolution);
+int64_t card_convolution_workspace(Device *device, const Convolution *conv);
+void card_convolve(Device *device, const Convolution *whole);
 
 // sums.cu
 void card_sum_rows(Device *device, float *out, const float *x, int rows, int columns);
