@@ -175,9 +175,11 @@ static bool value_matches(const ConfigEntry *wanted, const char *value) {
                                                : text_equal(wanted->value, value);
 }
 
-static bool settings_match(const Config *wanted, const Config *found, Error *err) {
+static bool settings_match(const Config *wanted, const Config *found, const char *prefix,
+                           Error *err) {
     for (int i = 0; i < wanted->count; i++) {
         const ConfigEntry *entry = &wanted->entries[i];
+        if (!text_starts_with(entry->key, prefix)) continue;
         const char *value = config_get(found, entry->key);
         if (!value || !value_matches(entry, value))
             return bad_input(err, "%s is %s, and the run has %s", entry->key,
@@ -186,12 +188,14 @@ static bool settings_match(const Config *wanted, const Config *found, Error *err
     return true;
 }
 
+// Changed files are named before the settings, some of which may have been fitted to them.
 bool description_match(const Description *wanted, const Description *found, Error *err) {
+    if (!settings_match(&wanted->env, &found->env, "env.name", err)) return false;
     for (int i = 0; i < DATA_SETTINGS; i++)
         if (wanted->data_hashes[i] != found->data_hashes[i])
             return bad_input(err, "the files of %s differ from those that the run began with",
                              data_keys[i]);
-    if (!settings_match(&wanted->env, &found->env, err)) return false;
+    if (!settings_match(&wanted->env, &found->env, "env.", err)) return false;
     if (!spaces_match(&wanted->spaces, &found->spaces, err))
         return failure_in(err, "its environment has other spaces");
     if (wanted->spaces.agents != found->spaces.agents ||

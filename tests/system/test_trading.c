@@ -43,6 +43,8 @@ TEST(the_test_span_changes_no_weight) {
     write_candles("other.csv", 0, CANDLES, TEST_START);
     run_expecting(0, TRAIN "env.data=other.csv --run-dir other");
     assert_same_run("base", "other");
+    assert_contains(run_expecting(2, TRAIN "env.data=other.csv --run-dir base"),
+                    "the files of env.data differ");
     assert_true(eval_number("base", "mean_return") != eval_number("other", "mean_return"));
 
     write_candles("early.csv", 0, CANDLES, 1000);
@@ -101,6 +103,15 @@ TEST(predictions_repeat_the_test_episode) {
     buffer_free(&trades);
 }
 
+TEST(candles_of_another_interval_bring_a_warning) {
+    run_expecting(0, "sh -c \"awk 'NR %% 2' all.csv >sparse.csv\"");
+    assert_contains(run_expecting(0, "rondo predict base env.data=sparse.csv"),
+                    "warning: the policy and its scaling are for candles of 1h");
+    assert_null(strstr(run_expecting(0, "rondo predict base"), "warning"));
+    assert_contains(run_expecting(0, "rondo eval base env.data=sparse.csv env.test=1"),
+                    "test span: 699 candles");
+}
+
 TEST(mistakes_are_refused_by_name) {
     write_candles("short.csv", 0, 300, CANDLES);
     run_expecting(0, "rondo train snake run.steps=256 eval.episodes=0 --run-dir snake");
@@ -121,6 +132,7 @@ int main(void) {
         cmocka_unit_test(more_actors_a_resume_and_the_saved_config_give_the_same_tensors),
         cmocka_unit_test(the_report_agrees_with_the_episode_and_its_trades),
         cmocka_unit_test(predictions_repeat_the_test_episode),
+        cmocka_unit_test(candles_of_another_interval_bring_a_warning),
         cmocka_unit_test(mistakes_are_refused_by_name),
     };
     return cmocka_run_group_tests(tests, train_base, NULL);

@@ -51,12 +51,12 @@ static bool predict(const Trained *trained, bool as_json, Error *err) {
     Label time = candle_time_label(bar_time(newest));
     const char *position = market->settings.starts_in_coin ? "coin" : "cash";
     if (as_json)
-        return json_print_line(json_pack("{ss ss ss sI sf sb so}", "action", order_names[order],
-                                         "position", position, "time", time.text, "unix_time",
-                                         (json_int_t)bar_time(newest), "close", newest->close,
-                                         "synthetic", market->is_synthetic, "policy",
-                                         json_of_path(trained->path)),
-                               err);
+        return json_print_line(
+            json_pack("{ss ss ss sI sf sb ss so}", "action", order_names[order], "position",
+                      position, "time", time.text, "unix_time", (json_int_t)bar_time(newest),
+                      "close", newest->close, "synthetic", market->is_synthetic, "notes",
+                      market->source_notes.data, "policy", json_of_path(trained->path)),
+            err);
     printf("%safter the candle of %s UTC, which closed at %.10g, with the account in %s: %s\n",
            market->source_notes.data, time.text, newest->close, position, order_names[order]);
     return true;

@@ -98,9 +98,10 @@ static void add_heading(Evaluation *evaluation, const Market *market) {
     for (int i = 0; i < RESULT_KINDS; i++)
         buffer_print(&evaluation->text, " %11s", columns[i].title);
     buffer_print(&evaluation->text, "\n");
-    json_t *json = json_pack("{ss ss sb ss s{}}", "test_from", from.text, "test_to", to.text,
-                             "synthetic", market->is_synthetic, "fills_at",
-                             market->candles.closes_only ? "close" : "open", "strategies");
+    json_t *json =
+        json_pack("{ss ss ss sb ss s{}}", "notes", market->source_notes.data, "test_from",
+                  from.text, "test_to", to.text, "synthetic", market->is_synthetic, "fills_at",
+                  market->candles.closes_only ? "close" : "open", "strategies");
     CHECK(json_object_update_new(evaluation->json, json) == 0);
 }
 

@@ -1,5 +1,7 @@
 #include "actor/env/trading/market.h"
 
+#include "common/base/number.h"
+
 _Static_assert(sizeof(Bar) == sizeof(Candle), "a bar is written over its candle");
 
 enum { MIN_SPAN_STEPS = 10 };
@@ -71,12 +73,17 @@ static bool split(Market *market, Error *err) {
 // Scaling -----------------------------------------------------------------------------------------
 
 static bool settle_scaling(Market *market, Error *err) {
-    if (text_equal(market->settings.scaling, "auto"))
+    MarketSettings *settings = &market->settings;
+    if (text_equal(settings->scaling, "auto")) {
         market->scaling = scaling_fit(market->candles.rows, market->spans[RONDO_TRAINING].last + 1);
-    else if (!scaling_parse(&market->scaling, market->settings.scaling, err))
+        settings->interval = market->candles.interval;
+    } else if (!scaling_parse(&market->scaling, settings->scaling, err)) {
         return false;
+    }
     scaling_print(&market->scaling_text, &market->scaling);
-    market->fitted = (RondoValue){.name = "scaling", .text = market->scaling_text.data};
+    market->interval_text = label_real((double)settings->interval);
+    market->fitted[0] = (RondoValue){.name = "scaling", .text = market->scaling_text.data};
+    market->fitted[1] = (RondoValue){.name = "interval", .text = market->interval_text.text};
     return true;
 }
 
@@ -111,6 +118,10 @@ static void note_source(Buffer *out, const Market *market) {
                  candles->gaps, candles->drop_count ? "; rondo data lists them" : "");
     if (candles->closes_only)
         buffer_print(out, "the data has closes only, so orders fill at the next close\n");
+    int64_t fitted = market->settings.interval;
+    if (fitted && fitted != candles->interval)
+        buffer_print(out, "warning: the policy and its scaling are for candles of %s\n",
+                     candle_interval_label(fitted).text);
 }
 
 static void write_notes(Market *market) {

@@ -30,6 +30,7 @@ typedef struct {
     bool starts_in_coin;
     double validation_share, test_share;
     const char *scaling; // "auto", or as scaling_print wrote it
+    int64_t interval;    // of the candles that a given scaling was fitted on; 0 if unknown
     Synthetic synthetic; // used if there are no files
 } MarketSettings;
 
@@ -41,7 +42,8 @@ typedef struct {
     RowSpan spans[3]; // by purpose
     Scaling scaling;
     Buffer scaling_text, source_notes, notes;
-    RondoValue fitted;
+    Label interval_text;
+    RondoValue fitted[2]; // env.scaling and env.interval
 } Market;
 
 // Free the market whether or not this succeeds.

@@ -19,6 +19,7 @@ enum {
     VOLATILITY,
     SIGNAL,
     SCALING,
+    INTERVAL,
 };
 
 const RondoOption trading_options[] = {
@@ -54,6 +55,9 @@ const RondoOption trading_options[] = {
          .max = 1},
     [SCALING] = {"scaling", RONDO_OPTION_TEXT, "auto",
                  .help = "each feature's mean and deviation; auto fits them on the train span"},
+    [INTERVAL] = {"interval", RONDO_OPTION_INT, "0",
+                  "seconds between the candles that env.scaling was fitted on; set with it",
+                  .max = 1e12},
     CANDLE_OPTIONS,
     {0},
 };
@@ -67,6 +71,7 @@ static MarketSettings settings_from(const RondoValue *values) {
                             .validation_share = values[VALIDATION].number,
                             .test_share = values[TEST].number,
                             .scaling = values[SCALING].text,
+                            .interval = (int64_t)values[INTERVAL].number,
                             .synthetic = {.seed = (uint64_t)values[MARKET_SEED].number,
                                           .count = (size_t)values[CANDLES].number,
                                           .volatility = values[VOLATILITY].number,
@@ -91,8 +96,8 @@ static void describe(RondoSpec *spec, const Market *market) {
             {[FIGURE_NET_WORTH] = "net_worth", [FIGURE_TRADES] = "trades", [FIGURE_FEES] = "fees"},
         .state_bytes = sizeof(Trader),
         .notes = market->notes.data,
-        .resolved = &market->fitted,
-        .resolved_count = 1,
+        .resolved = market->fitted,
+        .resolved_count = COUNT_OF(market->fitted),
     };
 }
 
