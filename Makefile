@@ -19,7 +19,7 @@ MAKEFLAGS += --no-print-directory
 ARITHMETIC := -ffp-contract=off -fno-math-errno -fno-trapping-math
 WARNINGS := -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
 SANITIZER := $(if $(SANITIZE),-DSANITIZED -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-PACKAGES := libzmq libprotobuf-c libzstd jansson libxxhash zlib
+PACKAGES := libzmq libprotobuf-c libzstd jansson libxxhash zlib libpng
 INCLUDES := -I. -I$(BUILD)/gen -D_GNU_SOURCE \
     $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 ALL_CFLAGS = -std=c11 -pthread $(ARITHMETIC) $(WARNINGS) $(SANITIZER) $(INCLUDES) $(CPPFLAGS) $(CFLAGS)
@@ -52,7 +52,7 @@ $(BUILD)/lib/compute.a: $(call objects,common/compute common/compute/cpu common/
 $(BUILD)/lib/nn.a: $(call objects,common/nn)
 $(BUILD)/lib/policy.a: $(call objects,common/policy)
 $(BUILD)/lib/wire.a: $(call objects,common/wire) $(BUILD)/gen/proto/wire.pb-c.o
-$(BUILD)/lib/env.a: $(call objects,actor/env actor/env/candles actor/env/trading)
+$(BUILD)/lib/env.a: $(call objects,actor/env actor/env/candles actor/env/trading actor/env/uav)
 $(BUILD)/lib/actor.a: $(call objects,actor)
 $(BUILD)/lib/learner.a: $(call objects,learner learner/*) $(BUILD)/gen/presets.o
 $(BUILD)/lib/tools.a: $(call objects,tools/rondo tools/bench tools/selftest tools/workload)

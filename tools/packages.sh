@@ -16,6 +16,8 @@ build | libzstd-dev         | has_library libzstd
 build | libjansson-dev      | has_library jansson
 build | libxxhash-dev       | has_library libxxhash
 build | zlib1g-dev          | has_library zlib
+build | libpng-dev          | has_library libpng
+run   | libpng16-16         | can_load libpng16.so.16
 run   | zlib1g              | can_load libz.so.1
 run   | libzmq5             | can_load libzmq.so.5
 run   | libprotobuf-c1      | can_load libprotobuf-c.so.1

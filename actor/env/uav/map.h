@@ -11,9 +11,9 @@ enum { MAP_NO_FLY = 1, MAP_OBSTACLE = 2, MAP_LANDING = 4 };
 // them out for each device. Coordinates fit in a byte.
 enum { MAP_MAX_SIDE = 256, MAP_MIN_CITY_SIDE = 4 };
 
-#define MAP_COLOUR_CODE                                                                            \
-    "each pixel is a cell, and a colour channel counts when it is not 0: red forbids flying, "     \
-    "green blocks radio, and blue is for starting and landing (so black is free, green a low "     \
+#define MAP_COLOUR_CODE                                                                        \
+    "each pixel is a cell, and a colour channel counts when it is not 0: red forbids flying, " \
+    "green blocks radio, and blue is for starting and landing (so black is free, green a low " \
     "building, yellow a tall one and pure blue a pad)"
 
 // Starts as {0}.
@@ -29,7 +29,7 @@ bool map_is_picture(const RondoFile *file);
 bool map_read(Map *map, const RondoFile *file, Error *err);
 
 // Blocks of buildings between streets, and two pads. Every cell that may be flown over can be
-// reached from both pads, which have at least three cells between them.
+// reached from both pads, which have at least eight cells in all.
 bool map_generate(Map *map, int width, int height, uint64_t seed, Error *err);
 
 void map_free(Map *map);
