@@ -10,7 +10,7 @@
 #include "tools/rondo/commands.h"
 
 // The first to claim the files describes them. Candles take whatever is left.
-static const DataKind *const kinds[] = {&candle_data};
+static const DataKind *const kinds[] = {&map_data, &candle_data};
 
 static void list_settings(Buffer *out) {
     buffer_print(out, "Settings:\n");
@@ -24,7 +24,7 @@ static void list_settings(Buffer *out) {
 static const Command data_command = {
     .name = "rondo data",
     .usage = "FILE|FOLDER|PATTERN ... [env.key=value ...]",
-    .summary = "Reads candle files as training would, and says what it found and what it dropped.",
+    .summary = "Reads candle files or a PNG map as training would, and says what it found.",
     .options =
         (const Option[]){
             {"json", NULL, "print the report as JSON"},

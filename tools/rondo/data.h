@@ -13,4 +13,4 @@ typedef struct {
     bool (*describe)(const RondoSetup *setup, DataFormat format, Error *err);
 } DataKind;
 
-extern const DataKind candle_data;
+extern const DataKind candle_data, map_data;
