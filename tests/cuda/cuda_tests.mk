@@ -8,6 +8,10 @@ EMULATED_LIBRARY := $(EMULATED)/lib/rondo/librondo_cuda.so
 EMULATED_PROGRAMS := $(PROGRAMS:$(BUILD)/%=$(EMULATED)/%)
 CUDA_TESTS := $(sort $(basename $(wildcard tests/cuda/test_*.c tests/cuda/faults/test_*.cu)))
 
+# An algorithm's tests/numeric/test_X.c runs here too, as tests/cuda/test_numeric_X.
+CUDA_TESTS += $(patsubst tests/numeric/test_%.c,tests/cuda/test_numeric_%,\
+    $(wildcard $(addprefix tests/numeric/test_,dqn*.c on_policy*.c)))
+
 # The emulator takes the sanitizers' hooks for its own checks, so the two cannot be combined.
 CUDA_TESTS_SKIPPED := $(strip $(if $(filter no,$(CUDA)),CUDA=no,\
     $(if $(CUDA_HOME),$(if $(SANITIZE),this build is sanitized),no CUDA toolkit was found)))
@@ -59,9 +63,15 @@ $(BUILD)/obj/emulated/process.o: tests/support/process.c
 $(BUILD)/lib/cuda_support.a: $(BUILD)/obj/emulated/process.o \
     $(filter-out $(BUILD)/obj/tests/cuda/test_%,$(call objects,tests/cuda))
 
-$(EMULATED)/tests/test_%: $(BUILD)/obj/tests/cuda/test_%.o \
-    $(call archives,cuda_support support $(USES_tools)) $(EMULATED_LIBRARY) | $(EMULATED_PROGRAMS)
-	$(LINK) $(TEST_LIBS) -Wl,--disable-new-dtags,-rpath='$$ORIGIN/../lib/rondo'
+EMULATED_TEST_PARTS = $(call archives,cuda_support support $(USES_tools)) $(EMULATED_LIBRARY)
+LINK_EMULATED_TEST = $(LINK) $(TEST_LIBS) -Wl,--disable-new-dtags,-rpath='$$ORIGIN/../lib/rondo'
+
+$(EMULATED)/tests/test_%: $(BUILD)/obj/tests/cuda/test_%.o $(EMULATED_TEST_PARTS) | $(EMULATED_PROGRAMS)
+	$(LINK_EMULATED_TEST)
+
+$(EMULATED)/tests/test_numeric_%: $(BUILD)/obj/tests/numeric/test_%.o \
+    $(BUILD)/obj/tests/cuda/numeric/device.o $(EMULATED_TEST_PARTS)
+	$(LINK_EMULATED_TEST)
 
 $(EMULATED)/tests/faults/test_%: $(EMULATOR_OBJECTS) $(BUILD)/obj/emulated/tests/cuda/faults/test_%.cu.o
 	$(LINK_EMULATED) $(shell $(PKG_CONFIG) --libs cmocka)

@@ -5,17 +5,9 @@
 #include "common/base/memory.h"
 #include "common/base/rng.h"
 #include "common/base/text.h"
-#include "common/compute/cpu/cpu.h"
 #include "tests/support/testing.h"
 
 enum { MAX_SECTIONS = 8, HORIZON_STEPS = 1000 };
-
-Device *test_device(void) {
-    Error err;
-    Device *device = cpu_open(cpu_best_isa(), 1, &err);
-    assert_ok(device, err);
-    return device;
-}
 
 void *fetch(Device *device, const void *from, size_t bytes) {
     void *copy = memory_zeroed(bytes, 1);

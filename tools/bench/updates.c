@@ -32,6 +32,18 @@ static const Workload workloads[] = {
     {"nature-dqn",
      "algo.name=dqn algo.batch=32 algo.updates=2 algo.double=false " NATURE STEADY,
      {.agents = 1, .field_count = 1, .fields = {SCREENS}, .actions = {.count = 1, .choices = {4}}}},
+    {"cartpole-ppo", "cartpole-ppo" STEADY, PLAIN_SPACES(4, 2)},
+    {"cartpole-impala", "cartpole-impala" STEADY, PLAIN_SPACES(4, 2)},
+    {"pendulum-ppo",
+     "pendulum-ppo run.envs=32 algo.batch=256 algo.epochs=2" STEADY,
+     {.agents = 1,
+      .field_count = 1,
+      .fields = {FLOATS(3)},
+      .actions = {.continuous = true, .count = 1, .low = {-2}, .high = {2}}}},
+    {"wide-ppo",
+     "algo.name=ppo run.shards=4 run.envs=256 run.rollout=32 algo.batch=4096 algo.epochs=1 "
+     "net.hidden=128",
+     PLAIN_SPACES(4, 2)},
     {0},
 };
 

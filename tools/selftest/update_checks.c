@@ -11,6 +11,13 @@
     ROUNDS "algo.name=dqn replay.start=48 replay.capacity=150 algo.updates=2 " \
            "algo.target_every=3 algo.lr=0.002 algo.lr_end=0.0001 algo.lr_schedule=linear "
 
+// Minibatches do not divide a round.
+#define ON_POLICY                                                                    \
+    ROUNDS "algo.batch=10 algo.lr=0.002 algo.lr_end=0.0001 algo.lr_schedule=linear " \
+           "algo.entropy=0.01 net.activation=tanh "
+#define PPO ON_POLICY "algo.name=ppo algo.epochs=2 algo.clip_end=0.1 algo.clip_schedule=linear "
+#define NORMALIZED "algo.normalize_observations=true algo.normalize_rewards=true "
+
 #define PIXELS \
     { .name = "pixels", .type = FIELD_U8, .rank = 2, .shape = {3, 3}, .history = 3, .high = 255 }
 
@@ -35,5 +42,21 @@ const Workload update_checks[] = {
       .field_count = 3,
       .fields = {SCREEN, FLOATS(2), PRICES},
       .actions = {.count = 1, .choices = {3}}}},
+    {"ppo: masks, parts, agents",
+     PPO "net.hidden=13 net.critic_hidden=9,7",
+     {.agents = 2,
+      .field_count = 2,
+      .fields = {PIXELS, FLOATS(2)},
+      .actions = {.count = 4, .choices = {2, 3, 4, 5}, .masked = true}}},
+    {"ppo: continuous, normalized",
+     PPO NORMALIZED "net.hidden=16 net.deviation=1",
+     {.agents = 1,
+      .field_count = 1,
+      .fields = {FLOATS(5)},
+      .actions = {.continuous = true, .count = 2, .low = {-2, 0}, .high = {2, 1}}}},
+    {"ppo: shared encoder",
+     PPO NORMALIZED "net.hidden=8 net.encoder=conv 4x3 same tanh, avgpool 2",
+     {.agents = 1, .field_count = 1, .fields = {PRICES}, .actions = ONE_OF(3)}},
+    {"impala", ON_POLICY "algo.name=impala algo.epochs=2 net.hidden=16", PLAIN_SPACES(6, 3)},
     {0},
 };

@@ -1,0 +1,264 @@
+// The parts of PPO and IMPALA. These tests step in between updates by wrapping the device's
+// `repeat`.
+#include <stdlib.h>
+
+#include "common/base/text.h"
+#include "learner/algo/on_policy.h"
+#include "tests/support/drilling.h"
+#include "tests/support/testing.h"
+
+#define STILL "run.shards=1 algo.lr=0 algo.clip_norm=0 "
+
+static Course course;
+static void (*run_update)(Device *device, Routine *update);
+
+static void open_wrapped(const char *settings, Spaces spaces,
+                         void (*wrapper)(Device *, Routine *)) {
+    course_open(&course, settings, spaces);
+    run_update = course.device->repeat;
+    course.device->repeat = wrapper;
+}
+
+static void copy_back(void *host, const void *from, size_t bytes) {
+    device_finish(course.device);
+    course.device->read(course.device, host, from, bytes);
+}
+
+static void add_seen(Buffer *records, int stream, RecordKind kind, float seen, float reward,
+                     float chance) {
+    uint8_t *record = add_record(records, course.drill.spaces, stream, kind, 0, reward);
+    ((RecordHeader *)record)->log_prob = logf(chance);
+    memcpy(record + record_layout(course.drill.spaces).frames[0], &seen, sizeof seen);
+}
+
+// Worked by hand ----------------------------------------------------------------------------------
+
+enum { WORKED_POINTS = 7 };
+static float advantages[WORKED_POINTS], targets[WORKED_POINTS];
+
+static void note_estimates(Device *device, Routine *update) {
+    const OnPolicy *base = update->context;
+    copy_back(advantages, base->advantage, sizeof advantages);
+    copy_back(targets, base->target, sizeof targets);
+    run_update(device, update);
+}
+
+// A value is the observation itself, and each of two actions now has the chance 0.5. One episode
+// terminates, one is truncated, and one outlasts the round.
+static void check_worked(const char *name, const float *wanted_advantages,
+                         const float *wanted_targets) {
+    char settings[256];
+    text_format(settings, sizeof settings,
+                STILL "algo.name=%s run.envs=1 run.rollout=5 net.hidden=none algo.epochs=1 "
+                      "algo.gamma=0.5 algo.lambda=0.5",
+                name);
+    open_wrapped(settings, plain_spaces(1, 2), note_estimates);
+    course_set(&course, "model.weights", (float[4 * NET_ALIGNMENT]){[2 * NET_ALIGNMENT] = 1});
+    Buffer records = {0};
+    add_seen(&records, 0, RECORD_FIRST, 1, 0, 1);
+    add_seen(&records, 0, RECORD_MIDDLE, 2, 1, 1);        // a ratio of 0.5
+    add_seen(&records, 0, RECORD_TERMINAL, 99, 6, 0.25f); // of 2
+    add_seen(&records, 0, RECORD_FIRST, 4, 0, 1);
+    add_seen(&records, 0, RECORD_MIDDLE, 2, 0, 0.25f);
+    add_seen(&records, 0, RECORD_TRUNCATED, 8, 2, 1);
+    add_seen(&records, 0, RECORD_FIRST, 3, 0, 1);
+    add_seen(&records, 0, RECORD_MIDDLE, 10, 1, 0.5f);
+    course_train(&course, &records);
+    for (int p = 0; p < WORKED_POINTS; p++) {
+        assert_close(advantages[p], wanted_advantages[p], 1e-6);
+        assert_close(targets[p], wanted_targets[p], 1e-6);
+    }
+    buffer_free(&records);
+    course_close(&course);
+}
+
+// The values are 1, 2 | 4, 2, 8 | 3, 10, and so the one-step errors are 1, 4 | -3, 4 | 3.
+TEST(gae_is_as_worked_by_hand) {
+    check_worked("ppo", (float[]){2, 4, -2, 4, 0, 3, 0}, (float[]){3, 6, 2, 6, 8, 6, 10});
+}
+
+// The ratios, held to 1, are 0.5, 1 | 1, 0.5 | 1. The first target is 1 + 0.5 * 1 + 0.125 * 4.
+TEST(vtrace_is_as_worked_by_hand) {
+    check_worked("impala", (float[]){3, 4, -2, 4, 0, 3, 0}, (float[]){2, 6, 1.5f, 4, 8, 6, 10});
+}
+
+// Finite differences ------------------------------------------------------------------------------
+
+static float *steady_weights, *nudged_weights;
+
+// The advantages and targets stay those of the steady weights.
+static void update_nudged(Device *device, Routine *update) {
+    course_set(&course, "model.weights", nudged_weights);
+    run_update(device, update);
+    course_set(&course, "model.weights", steady_weights);
+}
+
+static double loss_with(const Buffer *records, int weight, float nudge) {
+    nudged_weights[weight] = steady_weights[weight] + nudge;
+    RoundResult result = course_train(&course, records);
+    nudged_weights[weight] = steady_weights[weight];
+    return gauge_value(&result, "policy_loss") + 0.5 * gauge_value(&result, "value_loss") -
+           0.3 * gauge_value(&result, "entropy");
+}
+
+// One round is one update, and every round has the same records.
+#define SMOOTH                                                                    \
+    STILL "run.envs=2 run.rollout=4 algo.epochs=1 algo.entropy=0.3 net.hidden=3 " \
+          "net.activation=tanh net.encoder=conv 2x2 tanh "
+
+static void check_gradient(const char *settings, ActionSpace actions) {
+    const float nudge = 0x1p-8f;
+    Spaces spaces = plain_spaces(2, 1);
+    spaces.fields[0].history = 3;
+    spaces.actions = actions;
+    open_wrapped(settings, spaces, update_nudged);
+    int count = 0, moving = 0;
+    steady_weights = course_get(&course, "model.weights", &count);
+    for (int i = 0; i < count; i++)
+        if (steady_weights[i] != 0) steady_weights[i] = rng_uniform(rng_split(7, i)) - 0.5f;
+    course_set(&course, "model.weights", steady_weights);
+    nudged_weights = course_get(&course, "model.weights", &count);
+
+    Error err;
+    assert_ok(drill_make_round(&course.drill, 0, &err), err);
+    Buffer records = {0};
+    buffer_add(&records, course.drill.segments->records,
+               (size_t)course.drill.segments->header.record_count * record_layout(&spaces).bytes);
+    loss_with(&records, 0, 0);
+    float *tenths = course_get(&course, "model.adam.mean", &count); // after Adam's first step
+    for (int i = 0; i < count; i++) {
+        if (steady_weights[i] == 0) continue; // padding
+        double rise = loss_with(&records, i, nudge) - loss_with(&records, i, -nudge);
+        assert_close(10 * tenths[i], rise / (2 * nudge), 3e-4);
+        moving += fabsf(tenths[i]) > 3e-4f;
+    }
+    assert_true(moving > 30);
+    free(tenths);
+    free(steady_weights);
+    free(nudged_weights);
+    buffer_free(&records);
+    course_close(&course);
+}
+
+static const ActionSpace choices = {.count = 2, .choices = {2, 4}, .masked = true};
+static const ActionSpace reals = {.continuous = true, .count = 2, .low = {-2, 0}, .high = {2, 1}};
+
+TEST(the_gradient_of_ppo_is_the_slope_of_its_loss) {
+    check_gradient(SMOOTH "algo.name=ppo algo.clip=0.8", choices);
+    check_gradient(SMOOTH "algo.name=ppo algo.clip=0.8", reals);
+}
+
+// No gradient flows through rho, so its limit here is one that every ratio exceeds.
+TEST(the_gradient_of_impala_is_the_slope_of_its_loss) {
+    check_gradient(SMOOTH "algo.name=impala algo.max_rho=0.2", choices);
+}
+
+// Epochs ------------------------------------------------------------------------------------------
+
+enum { STREAMS = 4, ROLLOUT = 5, HISTORY = 3, EPOCHS = 2, ROUNDS = 8, ROWS = 8, IDS = 256 };
+enum { UPDATES = 3 * EPOCHS };
+
+// Frames count up in each stream, from a multiple of IDS. A step's reward is its newest frame.
+static int owed[STREAMS * IDS];
+
+// Each minibatch of a round, in shared memory.
+typedef struct {
+    float share[ROWS], obs[ROWS][HISTORY];
+    int32_t point[ROWS];
+    float rewards[2 * STREAMS * (ROLLOUT + 1)];
+} Dealt;
+static Dealt *dealt;
+static int dealt_count;
+
+static void note_minibatch(Device *device, Routine *update) {
+    run_update(device, update);
+    const OnPolicy *base = update->context;
+    assert_int_equal(base->batch.epoch.rows, ROWS);
+    assert_in_range(dealt_count, 0, UPDATES - 1);
+    Dealt *note = &dealt[dealt_count++];
+    device->copy(device, note->share, base->batch.share, sizeof note->share);
+    device->copy(device, note->obs, base->batch.obs, sizeof note->obs);
+    device->copy(device, note->point, base->batch.point, sizeof note->point);
+    device->copy(device, note->rewards, base->rollout.points.reward, sizeof note->rewards);
+}
+
+static void tick_off_steps(const Dealt *note) {
+    float total = 0;
+    for (int b = 0; b < ROWS && note->share[b] > 0; b++) {
+        int id = (int)note->rewards[note->point[b]];
+        for (int back = 0; back < HISTORY; back++)
+            assert_close(note->obs[b][HISTORY - 1 - back], id - back, 0);
+        owed[id]--;
+        total += note->share[b];
+    }
+    assert_close(total, 1, 1e-6);
+}
+
+static void begin_episode(Buffer *records, int stream, int *id) {
+    for (int left = HISTORY - 1; left >= 0; left--)
+        add_seen(records, stream, left ? RECORD_HISTORY : RECORD_FIRST, (float)++*id, 0, 1);
+}
+
+// Stream 0 fills its ring: it takes every step that it can, and each ends an episode.
+static void add_steps(Buffer *records, int stream, int *id, uint64_t key) {
+    if (*id == stream * IDS || rng_below(key >> 32, 3) == 0) begin_episode(records, stream, id);
+    int steps = stream == 0 ? ROLLOUT + 1 : (int)rng_below(key, ROLLOUT + 2);
+    for (int step = 0; step < steps; step++) {
+        uint32_t die = rng_below(rng_split(key, step), stream == 0 ? 2 : 6);
+        RecordKind kind = die == 0 ? RECORD_TERMINAL : die == 1 ? RECORD_TRUNCATED : RECORD_MIDDLE;
+        owed[*id] = EPOCHS;
+        add_seen(records, stream, kind, (float)(*id + 1), (float)*id, 0.5f);
+        ++*id;
+        if (kind != RECORD_MIDDLE) begin_episode(records, stream, id);
+    }
+}
+
+TEST(an_epoch_takes_every_step_once) {
+    Spaces spaces = plain_spaces(1, 2);
+    spaces.agents = 2;
+    spaces.fields[0].history = HISTORY;
+    open_wrapped(STILL "algo.name=ppo run.envs=2 run.rollout=5 algo.batch=7 algo.epochs=2 "
+                       "net.hidden=none",
+                 spaces, note_minibatch);
+    dealt = course.device->allocate(course.device, MEMORY_SHARED, UPDATES * sizeof *dealt);
+    assert_non_null(dealt);
+    int ids[STREAMS] = {0, IDS, 2 * IDS, 3 * IDS};
+    for (int round = 0; round < ROUNDS; round++) {
+        Buffer records = {0};
+        for (int stream = 0; stream < STREAMS; stream++)
+            add_steps(&records, stream, &ids[stream], rng_bits(3, RNG_ENVIRONMENT, stream, round));
+        course_train(&course, &records);
+        while (dealt_count > 0) tick_off_steps(&dealt[--dealt_count]);
+        for (int id = 0; id < COUNT_OF(owed); id++) assert_int_equal(owed[id], 0);
+        buffer_free(&records);
+    }
+    course.device->release(course.device, MEMORY_SHARED, dealt);
+    course_close(&course);
+}
+
+TEST(a_round_without_steps_changes_no_weight) {
+    course_open(&course,
+                "algo.name=ppo run.shards=1 run.envs=1 run.rollout=2 net.hidden=2 "
+                "algo.normalize_observations=true algo.normalize_rewards=true",
+                plain_spaces(1, 2));
+    int count = 0;
+    float *before = course_get(&course, "model.weights", &count);
+    course_train(&course, &(Buffer){0});
+    float *after = course_get(&course, "model.weights", &count);
+    assert_memory_equal(before, after, count * sizeof(float));
+    free(before);
+    free(after);
+    course_close(&course);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(gae_is_as_worked_by_hand),
+        cmocka_unit_test(vtrace_is_as_worked_by_hand),
+        cmocka_unit_test(the_gradient_of_ppo_is_the_slope_of_its_loss),
+        cmocka_unit_test(the_gradient_of_impala_is_the_slope_of_its_loss),
+        cmocka_unit_test(an_epoch_takes_every_step_once),
+        cmocka_unit_test(a_round_without_steps_changes_no_weight),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,42 @@
+// PPO and IMPALA give one result, however a run is carried out.
+#include "tests/support/process.h"
+#include "tests/support/results.h"
+
+#define SHORT                                                                                   \
+    "run.device=cpu run.shards=3 run.rollout=16 run.horizon=6000 run.steps=6000 net.hidden=16 " \
+    "algo.batch=100 algo.normalize_rewards=true eval.every=2500 eval.episodes=3"
+
+static void assert_one_result(const char *preset) {
+    run_expecting(0, "rm -rf one three resumed");
+    run_expecting(0, "rondo train %s " SHORT " --actors 1 --run-dir one", preset);
+    run_expecting(0, "env RONDO_ISA=portable rondo train %s " SHORT " --actors 3 --run-dir three",
+                  preset);
+    assert_same_tensors("three", "one");
+    run_expecting(0, "rondo train %s " SHORT " run.steps=1900 --run-dir resumed", preset);
+    assert_contains(run_expecting(0, "rondo train --run-dir resumed run.steps=6000"),
+                    "resuming after");
+    assert_same_tensors("resumed", "one");
+}
+
+TEST(ppo_has_one_result) { assert_one_result("pendulum-ppo"); }
+
+TEST(impala_has_one_result) { assert_one_result("cartpole-impala"); }
+
+TEST(a_run_starts_from_a_policy_with_its_normalizer) {
+    run_expecting(0, "rondo train pendulum-ppo run.device=cpu run.steps=80_000 --run-dir first");
+    run_expecting(0, "rondo train pendulum-ppo run.device=cpu run.steps=1 algo.lr=0 "
+                     "run.init=first/best.safetensors --run-dir second");
+    assert_close(eval_number("second", "mean_return"), eval_number("first", "mean_return"), 0.1);
+    assert_contains(run_expecting(2, "rondo train pendulum-ppo algo.normalize_observations=false "
+                                     "run.init=first/best.safetensors --run-dir third"),
+                    "algo.normalize_observations=true");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ppo_has_one_result),
+        cmocka_unit_test(impala_has_one_result),
+        cmocka_unit_test(a_run_starts_from_a_policy_with_its_normalizer),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

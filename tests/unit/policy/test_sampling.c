@@ -1,0 +1,93 @@
+// The heads that sample: how often each action comes, and the probability recorded with it.
+#include "common/base/rng.h"
+#include "common/compute/cpu/cpu.h"
+#include "common/policy/gaussian.h"
+#include "common/policy/policy.h"
+#include "tests/support/testing.h"
+
+enum { ROWS = 20000, CHOICES = 5 };
+
+static float frames[ROWS], log_probs[ROWS];
+static uint8_t masks[ROWS][CHOICES];
+static uint64_t draws[ROWS];
+static int rows[ROWS];
+
+// The network's outputs are its biases.
+static void act(void *actions, ActionSpace space, const float *outputs, int width, bool greedy) {
+    PolicySpec spec = {
+        .spaces = {.agents = 1,
+                   .field_count = 1,
+                   .fields = {{"x", FIELD_F32, .rank = 1, .shape = {1}, .history = 1}},
+                   .actions = space},
+        .net = {1, 1, 1, {{.width = width}}},
+        .head = space.continuous ? HEAD_GAUSSIAN : HEAD_SOFTMAX};
+    float weights[3 * NET_ALIGNMENT] = {0};
+    memcpy(weights + NET_ALIGNMENT, outputs, width * sizeof(float));
+    weights[policy_layout(&spec).log_deviation] = logf(0.5f);
+    for (int row = 0; row < ROWS; row++) {
+        rows[row] = row;
+        draws[row] = rng_split(1, row);
+        memcpy(masks[row], (uint8_t[]){1, 1, 1, 0, 1}, CHOICES);
+    }
+    Error err;
+    Policy *policy = policy_new(&spec, cpu_best_isa(), &err);
+    assert_ok(policy, err);
+    PolicyBatch batch = {ROWS, rows, {frames}, masks[0], draws, actions, log_probs};
+    assert_ok(policy_act(policy, &batch, weights, greedy ? NULL : &(Exploration){0}, &err), err);
+    policy_free(policy);
+}
+
+TEST(softmax_draws_each_part_from_what_its_mask_allows) {
+    static int32_t actions[ROWS][2];
+    const ActionSpace space = {.masked = true, .count = 2, .choices = {2, 3}};
+    const float logits[] = {0, logf(3), logf(4), 50, 0};
+    const double first[] = {0.25, 0.75}, second[] = {0.8, 0, 0.2};
+    double shares[2][3] = {{0}};
+    act(actions, space, logits, CHOICES, false);
+    for (int row = 0; row < ROWS; row++) {
+        shares[actions[row][0]][actions[row][1]] += 1.0 / ROWS;
+        assert_close(log_probs[row], log(first[actions[row][0]] * second[actions[row][1]]), 1e-6);
+    }
+    for (int i = 0; i < 6; i++)
+        assert_close(shares[i / 3][i % 3], first[i / 3] * second[i % 3], 0.008);
+    act(actions, space, logits, CHOICES, true);
+    assert_memory_equal(actions[7], ((int32_t[]){1, 0}), sizeof actions[7]);
+}
+
+static double tail(double z) { return 0.5 * erfc(z / sqrt(2)); }
+
+// A mean of 0.5 is the action 4. The bounds lie 3 deviations below it, and 1 above.
+TEST(a_gaussian_gives_each_bound_its_tail) {
+    static float actions[ROWS];
+    const ActionSpace space = {.continuous = true, .count = 1, .low = {1}, .high = {5}};
+    double at_top = 0, below_mean = 0;
+    act(actions, space, (float[]){0.5f}, 1, false);
+    for (int row = 0; row < ROWS; row++) {
+        double z = actions[row] - 4, density = exp(-z * z / 2) / sqrt(2 * FMATH_PI) / 0.5;
+        assert_true(z >= -3 && z <= 1);
+        assert_close(log_probs[row], log(z == 1 || z == -3 ? tail(fabs(z)) : density), 1e-5);
+        at_top += (z == 1) / (double)ROWS;
+        below_mean += (z < 0) / (double)ROWS;
+    }
+    assert_close(at_top, tail(1), 0.008);
+    assert_close(below_mean, 0.5, 0.008);
+    act(actions, space, (float[]){0.5f}, 1, true);
+    assert_close(actions[7], 4, 0);
+}
+
+TEST(the_tail_is_accurate_far_out) {
+    for (int i = -300; i <= 300; i++) {
+        double z = i / 10.0, slope = -exp(-z * z / 2) / sqrt(2 * FMATH_PI) / tail(z);
+        assert_close(gaussian_tail((float)z).log_prob, log(tail(z)), 1e-6);
+        assert_close(gaussian_tail((float)z).slope, slope, 1e-6);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(softmax_draws_each_part_from_what_its_mask_allows),
+        cmocka_unit_test(a_gaussian_gives_each_bound_its_tail),
+        cmocka_unit_test(the_tail_is_accurate_far_out),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
