@@ -7,8 +7,9 @@
 
 enum { FOOD_REWARD = 10, CRASH_REWARD = -10, STEPS_PER_CELL = 100, FOOD_GUESSES = 4 };
 
-enum { OPTION_WIDTH, OPTION_HEIGHT, OPTION_WALLS, OPTION_COUNT };
+enum { OPTION_WIDTH, OPTION_HEIGHT, OPTION_WALLS, OPTION_VIEW, OPTION_COUNT };
 enum { WALLS_SOLID, WALLS_WRAP };
+enum { VIEW_FEATURES, VIEW_GRID };
 
 static const RondoOption options[OPTION_COUNT + 1] = {
     [OPTION_WIDTH] = {"width", RONDO_OPTION_INT, "32", "cells across the board",
@@ -18,16 +19,10 @@ static const RondoOption options[OPTION_COUNT + 1] = {
     [OPTION_WALLS] = {"walls", RONDO_OPTION_CHOICE, "solid",
                       "whether an edge ends the game or leads to the opposite edge",
                       .choices = "solid|wrap"},
+    [OPTION_VIEW] = {"view", RONDO_OPTION_CHOICE, "features",
+                     "11 flags, or the cells around the head and the room behind each move",
+                     .choices = "features|grid"},
 };
-
-static int cell_at(const SnakeMap *map, int x, int y) {
-    if (map->wrap) {
-        x = (x + map->width) % map->width;
-        y = (y + map->height) % map->height;
-    }
-    bool inside = x >= 0 && x < map->width && y >= 0 && y < map->height;
-    return inside ? y * map->width + x : map->area;
-}
 
 static SnakeMap *map_new(int width, int height, bool wrap) {
     int area = width * height;
@@ -37,10 +32,10 @@ static SnakeMap *map_new(int width, int height, bool wrap) {
         int x = cell % width, y = cell / width;
         Place *place = &map->places[cell];
         *place = (Place){.x = (uint8_t)x, .y = (uint8_t)y};
-        place->neighbours[HEADING_RIGHT] = (uint16_t)cell_at(map, x + 1, y);
-        place->neighbours[HEADING_DOWN] = (uint16_t)cell_at(map, x, y + 1);
-        place->neighbours[HEADING_LEFT] = (uint16_t)cell_at(map, x - 1, y);
-        place->neighbours[HEADING_UP] = (uint16_t)cell_at(map, x, y - 1);
+        place->neighbours[HEADING_RIGHT] = (uint16_t)snake_cell_at(map, x + 1, y);
+        place->neighbours[HEADING_DOWN] = (uint16_t)snake_cell_at(map, x, y + 1);
+        place->neighbours[HEADING_LEFT] = (uint16_t)snake_cell_at(map, x - 1, y);
+        place->neighbours[HEADING_UP] = (uint16_t)snake_cell_at(map, x, y - 1);
     }
     return map;
 }
@@ -89,7 +84,8 @@ static void start(void *state, uint64_t seed) {
     const SnakeMap *map = snake->map;
     snake->seed = seed;
     snake->steps = 0;
-    snake_hatch(snake, cell_at(map, map->width / 2 - (SNAKE_START_LENGTH - 1), map->height / 2));
+    snake_hatch(snake,
+                snake_cell_at(map, map->width / 2 - (SNAKE_START_LENGTH - 1), map->height / 2));
     for (int i = 1; i < SNAKE_START_LENGTH; i++) snake_extend(snake, HEADING_RIGHT);
     snake->food = random_free_cell(snake);
 }
@@ -126,12 +122,13 @@ static int open_snake(void **task, RondoSpec *spec, const RondoSetup *setup, Ron
     const RondoValue *values = setup->values;
     SnakeMap *map = map_new((int)values[OPTION_WIDTH].number, (int)values[OPTION_HEIGHT].number,
                             values[OPTION_WALLS].number == WALLS_WRAP);
+    bool grid = values[OPTION_VIEW].number == VIEW_GRID;
     const Dynamics dynamics = {
         .shared = map,
         .prepare = prepare,
         .start = start,
         .advance = advance,
-        .observe = snake_features,
+        .observe = grid ? snake_grid : snake_features,
         .report = report,
         .draw = snake_draw,
         .plausible = plausible,
@@ -140,7 +137,9 @@ static int open_snake(void **task, RondoSpec *spec, const RondoSetup *setup, Ron
         .state_size = sizeof(Snake) + (size_t)map->area + 1,
         .packed_size = snake_packed_size(map->area),
     };
-    spec->fields[0] = (RondoField){"features", RONDO_U8, 1, {SNAKE_FEATURES}, .low = 0, .high = 1};
+    spec->fields[0] =
+        grid ? (RondoField){"grid", RONDO_U8, 1, {sizeof(SnakeGrid)}, .high = UINT8_MAX}
+             : (RondoField){"features", RONDO_U8, 1, {SNAKE_FEATURES}, .high = 1};
     spec->actions = (RondoActions){RONDO_DISCRETE, 1, .choices = {SNAKE_ACTIONS}};
     spec->figure_count = 1;
     text_copy(spec->figures[0], RONDO_NAME_SIZE, "score");

@@ -9,6 +9,7 @@ enum {
     SNAKE_MAX_SIDE = 128,
     SNAKE_START_LENGTH = 3,
     SNAKE_FEATURES = 11,
+    SNAKE_WINDOW = 5,
 };
 
 enum { SNAKE_STRAIGHT, SNAKE_TURN_RIGHT, SNAKE_TURN_LEFT, SNAKE_ACTIONS };
@@ -40,7 +41,25 @@ typedef struct {
     uint8_t board[];      // [area + 1]  0 if free, or else 1 + the heading; the wall is never free
 } Snake;
 
+// A frame of env.view = grid. Flags and shares run from 0 to 255.
+typedef struct {
+    uint8_t window[SNAKE_WINDOW][SNAKE_WINDOW]; // blocked cells about the head; row 0 is ahead
+    uint8_t room[SNAKE_ACTIONS], roomiest[SNAKE_ACTIONS];
+    uint8_t food_side[HEADINGS], food_offset[HEADINGS]; // ahead, right, behind, left
+    uint8_t length;
+} SnakeGrid;
+
 extern const RondoEnv snake_env;
+
+// For coordinates up to a side's length beyond the board.
+static inline int snake_cell_at(const SnakeMap *map, int x, int y) {
+    if (map->wrap) {
+        x = (x + map->width) % map->width;
+        y = (y + map->height) % map->height;
+    }
+    bool inside = x >= 0 && x < map->width && y >= 0 && y < map->height;
+    return inside ? y * map->width + x : map->area;
+}
 
 static inline int heading_after(int heading, int action) {
     static const int quarter_turns[SNAKE_ACTIONS] = {0, 1, 3};
@@ -71,6 +90,9 @@ static inline bool snake_extend(Snake *snake, int heading) {
 
 // snake_observe.c
 void snake_features(void *frame, const void *state);
+
+// snake_grid.c
+void snake_grid(void *frame, const void *state);
 
 // snake_pack.c
 size_t snake_packed_size(int length);

@@ -10,6 +10,12 @@ TEST(snake_averages_thirty) {
     }
 }
 
+// A fifth of the preset's run.
+TEST(snake_that_sees_its_body_averages_eighty) {
+    run_expecting(0, "rondo train snake-grid run.steps=200_000 eval.every=50%%");
+    assert_true(eval_number("--episodes 30", "mean_score") >= 80);
+}
+
 // The first half of the preset's run, which is enough for this seed.
 TEST(cartpole_balances) {
     run_expecting(0, "rondo train cartpole-dqn run.horizon=50_000 run.steps=21_000");
@@ -19,6 +25,7 @@ TEST(cartpole_balances) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(snake_averages_thirty),
+        cmocka_unit_test(snake_that_sees_its_body_averages_eighty),
         cmocka_unit_test(cartpole_balances),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

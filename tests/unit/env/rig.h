@@ -10,7 +10,7 @@
 #include "common/base/rng.h"
 #include "tests/support/testing.h"
 
-enum { RIG_MAX_ENVS = 8, RIG_MAX_FRAME_BYTES = 32 };
+enum { RIG_MAX_ENVS = 8, RIG_MAX_FRAME_BYTES = 40 };
 
 typedef struct {
     _Alignas(float) uint8_t frames[RIG_MAX_ENVS * RIG_MAX_FRAME_BYTES];

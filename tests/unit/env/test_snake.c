@@ -94,6 +94,40 @@ TEST(turns_and_features_follow_the_heading) {
     rig_free(rig);
 }
 
+static const SnakeGrid *expect_window(const Rig *rig, const char *want) {
+    const SnakeGrid *grid = (const SnakeGrid *)rig->results.frames;
+    for (int row = 0; row < SNAKE_WINDOW; row++)
+        for (int column = 0; column < SNAKE_WINDOW; column++)
+            assert_int_equal(grid->window[row][column],
+                             want[row * (SNAKE_WINDOW + 1) + column] == '#' ? 255 : 0);
+    return grid;
+}
+
+//  . . . . . . F .
+//  . . . . . . . .
+//  o o o . . . . .   The head arrives at the bottom edge, and shuts in the two cells to its right.
+//  . . H . . . . .
+TEST(the_grid_turns_with_the_head_and_measures_the_rooms) {
+    Rig *rig = position("view = grid\nwidth = 8\nheight = 4", (Cell){0, 1}, "DRR", (Cell){6, 0}, 0);
+    expect(rig, SNAKE_TURN_RIGHT, RONDO_ACTS, 0);
+    const SnakeGrid *grid = expect_window(rig, "##### ##### ..#.. ..### .....");
+    assert_memory_equal(grid->room, ((uint8_t[]){0, 255 * 2 / 8, 255}), 3);
+    assert_memory_equal(grid->roomiest, ((uint8_t[]){0, 0, 255}), 3);
+    assert_memory_equal(grid->food_side, ((uint8_t[]){0, 0, 255, 255}), 4);
+    assert_memory_equal(grid->food_offset, ((uint8_t[]){0, 0, 255 * 3 / 8, 255 * 4 / 8}), 4);
+    assert_int_equal(grid->length, 255 * 4 / 32);
+    rig_free(rig);
+}
+
+TEST(the_grid_sees_through_wrapped_walls) {
+    Rig *rig = position("view = grid\nwidth = 4\nheight = 4\nwalls = wrap", (Cell){0, 0}, "RR",
+                        (Cell){0, 2}, 0);
+    expect(rig, SNAKE_STRAIGHT, RONDO_ACTS, 0);
+    const SnakeGrid *grid = expect_window(rig, "..#.. ..... ..#.. ..#.. ..#..");
+    assert_memory_equal(grid->room, ((uint8_t[]){255, 255, 255}), 3);
+    rig_free(rig);
+}
+
 TEST(food_gives_ten_points_and_a_cell) {
     Rig *rig = position(SMALL, (Cell){0, 0}, "RR", (Cell){3, 0}, 0);
     expect(rig, SNAKE_STRAIGHT, RONDO_ACTS, 10);
@@ -253,6 +287,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_starts_in_the_middle_heading_right),
         cmocka_unit_test(turns_and_features_follow_the_heading),
+        cmocka_unit_test(the_grid_turns_with_the_head_and_measures_the_rooms),
+        cmocka_unit_test(the_grid_sees_through_wrapped_walls),
         cmocka_unit_test(food_gives_ten_points_and_a_cell),
         cmocka_unit_test(a_tail_that_is_about_to_move_still_kills),
         cmocka_unit_test(wrapped_walls_lead_to_the_opposite_edge),
