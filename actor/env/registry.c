@@ -7,10 +7,11 @@
 #include "actor/env/pendulum.h"
 #include "actor/env/snake.h"
 #include "actor/env/trading/trading.h"
+#include "actor/env/uav/uav.h"
 #include "common/base/buffer.h"
 
-const RondoEnv *const builtin_envs[] = {&snake_env,    &cartpole_env, &acrobot_env,
-                                        &pendulum_env, &trading_env,  NULL};
+const RondoEnv *const builtin_envs[] = {&snake_env,   &cartpole_env, &acrobot_env, &pendulum_env,
+                                        &trading_env, &uav_env,      NULL};
 
 static const struct {
     const char *name;

@@ -1,0 +1,40 @@
+// The settings of the drones' environment. The defaults are those of Bayerlein, Theile, Caccamo and
+// Gesbert, "Multi-UAV Path Planning for Wireless Data Harvesting with Deep Reinforcement Learning"
+// (2021), on their smaller map.
+#pragma once
+
+#include "actor/env/env.h"
+#include "common/base/error.h"
+
+enum { UAV_MAX_DRONES = 16, UAV_MAX_DEVICES = 32, UAV_MAX_BUDGET = 10000 };
+
+// Written "50-150", or as one number. Both ends are included.
+typedef struct {
+    double low, high;
+} Range;
+
+typedef struct {
+    double edge_snr;                    // dB, from the middle of the map to a corner
+    double los_exponent, nlos_exponent; // of the path loss, in and out of sight
+    double los_variance, nlos_variance; // of the shadowing, in dB squared
+    double altitude, cell_size;         // metres
+    int slots;                          // in each move
+} RadioSettings;
+
+typedef enum { VIEW_MAPS, VIEW_COMPACT } ViewKind;
+
+typedef struct {
+    int city_width, city_height;
+    uint64_t city_seed;
+    Range drones, budget, devices, device_data;
+    float data_reward, move_penalty, boundary_penalty, empty_penalty;
+    RadioSettings radio;
+    ViewKind view;
+    int global_pool, local_size;
+    bool mask;
+} UavSettings;
+
+extern const RondoOption uav_options[];
+
+// `values` are in the order of uav_options.
+bool uav_settings_read(UavSettings *settings, const RondoValue *values, Error *err);

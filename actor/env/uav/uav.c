@@ -1,0 +1,239 @@
+#include "actor/env/uav/uav.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/memory.h"
+#include "common/base/text.h"
+
+#define refuse(why, ...) (text_format((why)->text, sizeof(why)->text, __VA_ARGS__), RONDO_FAILED)
+
+typedef struct {
+    World world;
+    Survey survey;
+} Flight;
+
+typedef struct {
+    const Mission *mission;
+    uint32_t count, agents, field_count;
+    size_t frame_sizes[RONDO_MAX_FIELDS];
+    Cell *queue;      // scratch for surveys
+    Flight flights[]; // [count]
+} Vector;
+
+static const View *view_of(const Mission *mission) {
+    return mission->settings.view == VIEW_COMPACT ? &compact_view : &maps_view;
+}
+
+// Opening -----------------------------------------------------------------------------------------
+
+static void describe(RondoSpec *spec, const Mission *mission) {
+    *spec = (RondoSpec){
+        .size = spec->size,
+        .agents = (uint32_t)mission->settings.drones.high,
+        .actions = {.kind = RONDO_DISCRETE,
+                    .count = 1,
+                    .choices = {UAV_ACTIONS},
+                    .masked = mission->settings.mask},
+        .figure_count = UAV_FIGURES,
+        .figures = {[UAV_FIGURE_LANDED] = "landed",
+                    [UAV_FIGURE_COLLECTED] = "collected",
+                    [UAV_FIGURE_SCORE] = "score",
+                    [UAV_FIGURE_BOUNDARY_EVENTS] = "boundary_events",
+                    [UAV_FIGURE_LANDING_ATTEMPTS] = "landing_attempts",
+                    [UAV_FIGURE_MOVES] = "moves"},
+        .state_bytes = sizeof(World),
+        .notes = mission->notes,
+    };
+    view_of(mission)->describe(spec, mission);
+}
+
+static void close_task(void *task) {
+    mission_free(task);
+    free(task);
+}
+
+static int open_task(void **task, RondoSpec *spec, const RondoSetup *setup, RondoWhy *why) {
+    Mission *mission = NEW(Mission);
+    Error err;
+    if (!mission_open(mission, setup, &err)) {
+        close_task(mission);
+        return refuse(why, "%s", err.text);
+    }
+    describe(spec, mission);
+    *task = mission;
+    return RONDO_OK;
+}
+
+static void destroy(void *vector) {
+    Vector *self = vector;
+    for (uint32_t i = 0; i < self->count; i++) survey_free(&self->flights[i].survey);
+    free(self->queue);
+    free(self);
+}
+
+static void measure_rows(Vector *self) {
+    RondoSpec spec = {0};
+    describe(&spec, self->mission);
+    self->agents = spec.agents;
+    self->field_count = spec.field_count;
+    for (uint32_t f = 0; f < spec.field_count; f++) {
+        self->frame_sizes[f] = 1;
+        for (uint32_t axis = 0; axis < spec.fields[f].rank; axis++)
+            self->frame_sizes[f] *= spec.fields[f].shape[axis];
+    }
+}
+
+static int create(void **vector, const void *task, uint32_t count, uint32_t purpose,
+                  RondoWhy *why) {
+    (void)purpose;
+    Vector *self = calloc(1, sizeof(Vector) + count * sizeof(Flight));
+    if (!self) return refuse(why, "not enough memory for %u environments", count);
+    self->mission = task;
+    self->count = count;
+    self->queue = NEW_ARRAY(Cell, cell_count(&self->mission->map));
+    measure_rows(self);
+    for (uint32_t i = 0; i < count; i++) {
+        if (survey_init(&self->flights[i].survey, self->mission)) continue;
+        destroy(self);
+        return refuse(why, "not enough memory for %u environments", count);
+    }
+    *vector = self;
+    return RONDO_OK;
+}
+
+// Playing -----------------------------------------------------------------------------------------
+
+Viewpoint uav_viewpoint(const void *vector, uint32_t index) {
+    const Vector *self = vector;
+    const Flight *flight = &self->flights[index];
+    return (Viewpoint){self->mission, &flight->world, &flight->survey, flight->world.turn};
+}
+
+// Writes the row of the drone whose turn it is.
+static void observe(const Vector *self, uint32_t index, uint8_t status, const RondoStep *out) {
+    Viewpoint from = uav_viewpoint(self, index);
+    size_t row = (size_t)index * self->agents + from.drone;
+    float *frames[RONDO_MAX_FIELDS];
+    for (uint32_t f = 0; f < self->field_count; f++)
+        frames[f] = (float *)out->frames[f] + row * self->frame_sizes[f];
+    view_of(self->mission)->write(frames, &from);
+    out->status[row] = status;
+    if (!self->mission->settings.mask) return;
+    for (Move move = 0; move < UAV_ACTIONS; move++)
+        out->mask[row * UAV_ACTIONS + move] =
+            !world_forbids(from.world, &self->mission->map, from.drone, move);
+}
+
+static int reset(void *vector, const uint8_t *chosen, const uint64_t *seeds, const RondoStep *out,
+                 RondoWhy *why) {
+    (void)why;
+    Vector *self = vector;
+    for (uint32_t i = 0; i < self->count; i++) {
+        if (!chosen[i]) continue;
+        Flight *flight = &self->flights[i];
+        world_launch(&flight->world, self->mission, seeds[i]);
+        harvest_place_devices(&flight->world, self->mission);
+        survey_update(&flight->survey, &flight->world, self->mission, self->queue);
+        observe(self, i, RONDO_ACTS, out);
+    }
+    return RONDO_OK;
+}
+
+// Every drone between two of its turns earns it. In the first round, those after the one that moved
+// have had no turn yet.
+static void reward_team(float *rewards, const World *world, float earned) {
+    for (uint32_t i = 0; i < MIN(world->drone_count, world->moves); i++)
+        if (world->drones[i].state == DRONE_FLYING) rewards[i] += earned;
+}
+
+static void report(float *figures, const World *world) {
+    figures[UAV_FIGURE_LANDED] = world_all_landed(world);
+    figures[UAV_FIGURE_COLLECTED] = harvest_share(world);
+    figures[UAV_FIGURE_SCORE] = figures[UAV_FIGURE_LANDED] * figures[UAV_FIGURE_COLLECTED];
+    figures[UAV_FIGURE_BOUNDARY_EVENTS] = (float)world->boundary_events;
+    figures[UAV_FIGURE_LANDING_ATTEMPTS] = (float)world->landing_attempts;
+    figures[UAV_FIGURE_MOVES] = (float)world->moves;
+}
+
+static void play_turn(Vector *self, uint32_t index, Move move, const RondoStep *out) {
+    const Mission *mission = self->mission;
+    Flight *flight = &self->flights[index];
+    World *world = &flight->world;
+    const Drone *drone = &world->drones[world->turn];
+    float *rewards = out->reward + (size_t)index * self->agents;
+
+    Cell from = drone->at;
+    rewards[world->turn] -= world_move(world, mission, move);
+    if (drone->state == DRONE_FLYING) {
+        float data = harvest_collect(world, mission, &flight->survey, from);
+        reward_team(rewards, world, mission->settings.data_reward * data);
+    } else {
+        observe(self, index, RONDO_TERMINATED, out);
+    }
+
+    if (world_pass_turn(world))
+        observe(self, index, RONDO_ACTS, out);
+    else
+        report(out->figures + (size_t)index * UAV_FIGURES, world);
+}
+
+static int step(void *vector, const uint8_t *chosen, const void *actions, const RondoStep *out,
+                RondoWhy *why) {
+    Vector *self = vector;
+    for (uint32_t i = 0; i < self->count; i++) {
+        if (!chosen[i]) continue;
+        const World *world = &self->flights[i].world;
+        if (world_is_over(world)) return refuse(why, "environment %u must be reset first", i);
+        int32_t action = ((const int32_t *)actions)[(size_t)i * self->agents + world->turn];
+        if ((uint32_t)action >= UAV_ACTIONS)
+            return refuse(why, "action %d is not between 0 and %d", action, UAV_ACTIONS - 1);
+        play_turn(self, i, (Move)action, out);
+    }
+    return RONDO_OK;
+}
+
+// Saving ------------------------------------------------------------------------------------------
+
+static int save(void *vector, void *state, size_t *bytes, RondoWhy *why) {
+    (void)why;
+    const Vector *self = vector;
+    for (uint32_t i = 0; i < self->count; i++)
+        memcpy((char *)state + i * sizeof(World), &self->flights[i].world, sizeof(World));
+    *bytes = self->count * sizeof(World);
+    return RONDO_OK;
+}
+
+static int load(void *vector, const void *state, size_t bytes, RondoWhy *why) {
+    Vector *self = vector;
+    size_t wanted = self->count * sizeof(World);
+    if (bytes != wanted)
+        return refuse(why, "a saved state of %zu bytes is too %s for %u environments", bytes,
+                      bytes < wanted ? "short" : "long", self->count);
+    for (uint32_t i = 0; i < self->count; i++) {
+        World world;
+        memcpy(&world, (const char *)state + i * sizeof(World), sizeof world);
+        if (!world_is_plausible(&world, self->mission) ||
+            !harvest_is_plausible(&world, self->mission))
+            return refuse(why, "the saved state of environment %u is damaged", i);
+        self->flights[i].world = world;
+        survey_update(&self->flights[i].survey, &world, self->mission, self->queue);
+    }
+    return RONDO_OK;
+}
+
+const RondoEnv uav_env = {
+    .version = RONDO_ENV_VERSION,
+    .size = sizeof(RondoEnv),
+    .name = "uav",
+    .summary = "fly drones over a city to collect data by radio, and land in time",
+    .options = uav_options,
+    .open = open_task,
+    .close = close_task,
+    .create = create,
+    .destroy = destroy,
+    .reset = reset,
+    .step = step,
+    .save = save,
+    .load = load,
+};
