@@ -241,6 +241,7 @@ static bool play_due_agents(Stepper *stepper, int count, Chooser chooser, Error 
         .draws = stepper->draws,
         .actions = stepper->actions,
         .log_probs = stepper->log_probs,
+        .first_env = stepper->setup.first_env,
     };
     for (int f = 0; f < stepper->spaces.field_count; f++)
         batch.frames[f] = stepper->windows[f].seen;

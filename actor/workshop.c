@@ -188,7 +188,7 @@ static bool accept_weights(Workshop *workshop, const Message *message, Error *er
 
     Weights *slot = &workshop->slots[message->index];
     blob_replace(&slot->values, values);
-    *slot = (Weights){true, message->round, message->hash, values, {0}};
+    *slot = (Weights){true, message->round, message->hash, values, {.epsilon = 0}};
     memcpy(&slot->exploration, message->exploration, sizeof slot->exploration);
     if (blob_size(message->payload) >= WIRE_RECEIPT_BYTES)
         add_reply(workshop, &(Message){.kind = MESSAGE_RECEIPT});

@@ -8,6 +8,7 @@
 typedef struct {
     double beta1, beta2, epsilon;
     double max_norm; // 0 turns clipping off
+    bool amsgrad;    // divides by the largest variance so far (Reddi et al., 2018)
 } AdamConfig;
 
 // PyTorch's defaults.
@@ -30,12 +31,13 @@ typedef struct {
 // The part of them that one step leaves to the next.
 enum { ADAM_LASTING_BYTES = offsetof(AdamScalars, gradient_norm) };
 
-// The three pointers are device memory, and are all the state that resuming needs.
+// The pointers are device memory, and are all the state that resuming needs.
 typedef struct {
     Device *device;
     AdamConfig config;
     int64_t count;
     float *mean, *variance; // [count]
+    float *peak;            // [count]  the largest variance so far; NULL without AMSGrad
     AdamScalars *scalars;
 } Adam;
 
@@ -44,3 +46,8 @@ void adam_init(Adam *adam, Device *device, Arena *arena, int64_t count, AdamConf
 
 // One step of weights[count] against gradients[count], both device memory.
 void adam_step(const Adam *adam, float *weights, const float *gradients);
+
+// The same, and in the same sweep over memory moves target[count] a share `tau` of the way to the
+// new weights.
+void adam_step_and_track(const Adam *adam, float *weights, const float *gradients, float *target,
+                         float tau);

@@ -1,9 +1,11 @@
 #include "common/policy/heads.h"
 
+#include <float.h>
+
 #include "common/base/rng.h"
 #include "common/policy/sampling_kernels.h"
 
-enum { MAX_LOG_DEVIATION = 30 };
+enum { MAX_LOG_DEVIATION = 30, MAX_EPSILON_SPREAD = 100 };
 
 // In these three, a NULL mask allows everything.
 
@@ -73,12 +75,18 @@ static bool choose_randomly(int32_t *action, uint64_t draw, const ActionSpace *s
     return same;
 }
 
+// The ladder of Horgan et al. (2018), from `top` downward.
+static float epsilon_of_env(float top, float spread, int64_t env) {
+    return fmath_exp(fmath_log(top) * fmaf((float)env, spread, 1.0f));
+}
+
 // Always inlined, so that the commonest case, one part and no mask, gets a loop of its own.
 HD bool choose_rows(const PolicyBatch *batch, const float *outputs, const Spaces *spaces,
-                    float epsilon, bool plain, Error *err) {
+                    float top_epsilon, float spread, bool plain, Error *err) {
     const ActionSpace *space = &spaces->actions;
     int64_t choices = spaces_choice_count(spaces);
     int parts = plain ? 1 : space->count;
+    float epsilon = top_epsilon;
     Chances chances = epsilon_chances(epsilon, space, NULL);
     for (int i = 0; i < batch->count; i++) {
         int64_t row = batch->rows[i];
@@ -86,7 +94,9 @@ HD bool choose_rows(const PolicyBatch *batch, const float *outputs, const Spaces
         const uint8_t *mask = !plain && space->masked ? batch->mask + row * choices : NULL;
         if (!choose_greedily(action, outputs + i * choices, space->choices, parts, mask))
             return failure(err, "the mask of row %d allows no action", batch->rows[i]);
-        if (mask) chances = epsilon_chances(epsilon, space, mask);
+        if (spread > 0)
+            epsilon = epsilon_of_env(top_epsilon, spread, batch->first_env + row / spaces->agents);
+        if (mask || spread > 0) chances = epsilon_chances(epsilon, space, mask);
 
         bool explores = epsilon > 0 && rng_uniform(batch->draws[row]) < epsilon;
         bool greedy = !explores || choose_randomly(action, batch->draws[row], space, mask);
@@ -96,15 +106,12 @@ HD bool choose_rows(const PolicyBatch *batch, const float *outputs, const Spaces
 }
 
 // With chance epsilon, every part of the action is drawn uniformly from those that are allowed.
-static bool act_epsilon_greedy(const PolicyBatch *batch, const HeadInput *in,
-                               const Exploration *exploration, Error *err) {
+static bool choose_with_epsilon(const PolicyBatch *batch, const HeadInput *in, float epsilon,
+                                float spread, Error *err) {
     const Spaces *spaces = in->spaces;
-    float epsilon = exploration ? exploration->epsilon : 0.0f;
-    if (!(epsilon >= 0 && epsilon <= 1))
-        return failure(err, "epsilon must be from 0 to 1, not %g", epsilon);
-    if (spaces->actions.count == 1 && !spaces->actions.masked)
-        return choose_rows(batch, in->outputs, spaces, epsilon, true, err);
-    return choose_rows(batch, in->outputs, spaces, epsilon, false, err);
+    if (spaces->actions.count == 1 && !spaces->actions.masked && spread == 0)
+        return choose_rows(batch, in->outputs, spaces, epsilon, 0, true, err);
+    return choose_rows(batch, in->outputs, spaces, epsilon, spread, false, err);
 }
 
 static Sampling sampling_of(const PolicyBatch *batch, const HeadInput *in, int width) {
@@ -117,14 +124,14 @@ static Sampling sampling_of(const PolicyBatch *batch, const HeadInput *in, int w
 }
 
 // Each part is drawn from the softmax of the outputs that its mask allows.
-static bool act_softmax(const PolicyBatch *batch, const HeadInput *in,
-                        const Exploration *exploration, Error *err) {
-    if (!act_epsilon_greedy(batch, in, NULL, err)) return false;
-    if (!exploration) return true;
+static bool choose_by_softmax(const PolicyBatch *batch, const HeadInput *in, float temperature,
+                              Error *err) {
+    if (!choose_with_epsilon(batch, in, 0, 0, err)) return false;
     const ActionSpace *space = &in->spaces->actions;
     SoftmaxSample sample = {.s = sampling_of(batch, in, spaces_choice_count(in->spaces)),
                             .actions = batch->actions,
-                            .mask = space->masked ? batch->mask : NULL};
+                            .mask = space->masked ? batch->mask : NULL,
+                            .sharpness = 1.0f / temperature};
     for (; sample.s.part < space->count; sample.s.part++) {
         sample.choices = space->choices[sample.s.part];
         softmax_sample(in->device, batch->count, sample);
@@ -132,6 +139,35 @@ static bool act_softmax(const PolicyBatch *batch, const HeadInput *in,
         if (sample.mask) sample.mask += sample.choices;
     }
     return true;
+}
+
+static bool check_exploration(const Exploration *exploration, Error *err) {
+    float temperature = exploration->temperature, spread = exploration->epsilon_spread;
+    if (!(exploration->epsilon >= 0 && exploration->epsilon <= 1))
+        return failure(err, "epsilon must be from 0 to 1, not %g", exploration->epsilon);
+    if (!(spread >= 0 && spread <= MAX_EPSILON_SPREAD))
+        return failure(err, "epsilon's spread must be from 0 to %d, not %g", MAX_EPSILON_SPREAD,
+                       spread);
+    if (temperature != 0 && !(temperature >= FLT_MIN && temperature <= 1 / FLT_MIN))
+        return failure(err, "a temperature must be positive and finite, not %g", temperature);
+    return true;
+}
+
+// The outputs are the values of actions.
+static bool act_epsilon_greedy(const PolicyBatch *batch, const HeadInput *in,
+                               const Exploration *exploration, Error *err) {
+    if (!exploration) return choose_with_epsilon(batch, in, 0, 0, err);
+    if (!check_exploration(exploration, err)) return false;
+    if (exploration->temperature > 0)
+        return choose_by_softmax(batch, in, exploration->temperature, err);
+    return choose_with_epsilon(batch, in, exploration->epsilon, exploration->epsilon_spread, err);
+}
+
+// The outputs are logits.
+static bool act_softmax(const PolicyBatch *batch, const HeadInput *in,
+                        const Exploration *exploration, Error *err) {
+    return exploration ? choose_by_softmax(batch, in, 1, err)
+                       : choose_with_epsilon(batch, in, 0, 0, err);
 }
 
 static int action_count(const Spaces *spaces) { return spaces->actions.count; }

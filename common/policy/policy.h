@@ -48,6 +48,11 @@ bool policy_spec_match(const PolicySpec *wanted, const PolicySpec *found, Error 
 // The part of a version that changes even when the weights do not. It travels as these bytes.
 typedef struct {
     float epsilon; // the chance of a uniformly random action
+    // The run's environment i has the chance epsilon^(1 + i * epsilon_spread) instead.
+    float epsilon_spread;
+    // If positive, actions are drawn from the softmax of outputs / temperature, whatever epsilon
+    // is.
+    float temperature;
 } Exploration;
 
 // Some rows of the caller's buffers. Inputs and outputs are all indexed by rows[i].
@@ -59,6 +64,7 @@ typedef struct {
     const uint64_t *draws;                 // [all rows]  random bits; unused when greedy
     void *actions;                         // [all rows, actions.count]
     float *log_probs;                      // [all rows]
+    int64_t first_env;                     // the number in the run of row 0's environment
 } PolicyBatch;
 
 typedef struct Policy Policy;

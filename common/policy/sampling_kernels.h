@@ -28,7 +28,12 @@ typedef struct {
     int32_t *actions;    // [all rows, parts]  holds the greedy choices to begin with
     const uint8_t *mask; // [all rows, width], from this part's first on; or NULL
     int choices;
+    float sharpness; // 1 / temperature
 } SoftmaxSample;
+
+HD float softmax_log_odds(const SoftmaxSample *k, const float *logits, int choice, int best) {
+    return (logits[choice] - logits[best]) * k->sharpness;
+}
 
 HD void softmax_sample_row(const SoftmaxSample *k, int i) {
     int64_t row = k->s.rows[i];
@@ -39,15 +44,17 @@ HD void softmax_sample_row(const SoftmaxSample *k, int i) {
 
     float total = 1.0f;
     for (int c = 0; c < k->choices; c++)
-        if (c != best && (!mask || mask[c])) total += fmath_exp(logits[c] - logits[best]);
+        if (c != best && (!mask || mask[c]))
+            total += fmath_exp(softmax_log_odds(k, logits, c, best));
     // The greedy choice takes whatever the others leave.
     float left = rng_uniform(sampling_bits(&k->s, i)) * total;
     for (int c = 0; c < k->choices && choice == best; c++) {
-        if (c != best && (!mask || mask[c])) left -= fmath_exp(logits[c] - logits[best]);
+        if (c != best && (!mask || mask[c]))
+            left -= fmath_exp(softmax_log_odds(k, logits, c, best));
         if (left < 0.0f) choice = c;
     }
     *action = choice;
-    sampling_note(&k->s, i, logits[choice] - logits[best] - fmath_log(total));
+    sampling_note(&k->s, i, softmax_log_odds(k, logits, choice, best) - fmath_log(total));
 }
 KERNEL(softmax_sample, SoftmaxSample)
 

@@ -85,7 +85,10 @@ static void update(void *self) {
     Dqn *dqn = self;
     batch_sample(&dqn->batch, gauges_updates(dqn->bench.gauges));
     find_gradient(dqn);
-    optimizer_step(&dqn->online);
+    if (dqn->config->tau > 0)
+        optimizer_step_and_track(&dqn->online, dqn->target_weights, (float)dqn->config->tau);
+    else
+        optimizer_step(&dqn->online);
     gauges_record(dqn->bench.gauges);
 }
 
@@ -110,7 +113,7 @@ static void dqn_train(void *self, int64_t round) {
     optimizer_set_rate(&dqn->online, schedule_at(&config->lr, round * round_steps(shape)));
     int64_t earlier_updates = rounds_trained * config->updates;
     for (int64_t i = 1; i <= config->updates; i++) {
-        bool copy_due = (earlier_updates + i) % config->target_every == 0;
+        bool copy_due = config->tau == 0 && (earlier_updates + i) % config->target_every == 0;
         device->repeat(device, copy_due ? &dqn->update_and_copy : &dqn->update);
     }
 }
@@ -121,8 +124,16 @@ static const float *dqn_policy_weights(const void *self) {
 
 static Exploration dqn_exploration(const void *self, int64_t version) {
     const Dqn *dqn = self;
-    int64_t steps = version * round_steps(dqn->bench.shape);
-    return (Exploration){.epsilon = schedule_at(&dqn->config->epsilon, steps)};
+    const DqnConfig *config = dqn->config;
+    const RunShape *shape = dqn->bench.shape;
+    bool untrained = version <= replay_first_round(&config->replay, shape);
+    if (config->random_start && untrained) return (Exploration){.epsilon = 1};
+    if (config->exploration == DQN_SOFTMAX)
+        return (Exploration){.temperature = (float)config->temperature};
+    int64_t last_env = (int64_t)shape->shards * shape->envs - 1;
+    return (Exploration){.epsilon = schedule_at(&config->epsilon, version * round_steps(shape)),
+                         .epsilon_spread =
+                             (float)(config->epsilon_spread / (double)MAX(last_env, 1))};
 }
 
 static bool dqn_plan(Plan *plan, const void *settings, const RunShape *shape, const Spaces *spaces,
@@ -169,7 +180,9 @@ static void *dqn_create(const Workbench *bench) {
                              .reward_scale = (float)config->reward_scale,
                              .seed = bench->shape->seed});
     int64_t weight_count = policy_weight_count(bench->policy);
-    optimizer_init(&dqn->online, bench, "q", weight_count, adam_defaults(config->clip_norm));
+    AdamConfig adam = adam_defaults(config->clip_norm);
+    adam.amsgrad = config->amsgrad;
+    optimizer_init(&dqn->online, bench, "q", weight_count, adam);
     dqn->target_weights = ARENA_ARRAY(arena, float, weight_count);
     state_add_computed(bench->state, "q.target", dqn->target_weights, dqn->online.bytes);
     q_pass_init(&dqn->online_pass, bench, online_rows(config), PASS_WITH_GRADIENTS);

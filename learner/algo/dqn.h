@@ -7,13 +7,15 @@
 #include "learner/replay/replay.h"
 
 typedef enum { DQN_HUBER, DQN_MSE } DqnLoss;
+typedef enum { DQN_EPSILON, DQN_SOFTMAX } DqnExploration;
 
 typedef struct {
     Schedule lr, epsilon;
-    double gamma, clip_norm, reward_scale;
+    double gamma, clip_norm, reward_scale, tau, temperature, epsilon_spread;
     int64_t batch, updates, n_step, target_every;
-    bool double_q;
-    int loss; // a DqnLoss
+    bool double_q, amsgrad, random_start;
+    int loss;        // a DqnLoss
+    int exploration; // a DqnExploration
     ReplayConfig replay;
     NetConfig net;
 } DqnConfig;

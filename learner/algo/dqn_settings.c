@@ -1,11 +1,6 @@
 #include "learner/algo/dqn.h"
 
-// Like SETTING, for a key that is not its field's name.
-#define KEY(kind, key, field, text, ...)                                             \
-    {                                                                                \
-        .name = (key), .type = SETTING_##kind, .offset = offsetof(DqnConfig, field), \
-        .initial = (text), .help = __VA_ARGS__                                       \
-    }
+#define KEY(...) SETTING_NAMED(DqnConfig, __VA_ARGS__)
 
 static const Setting dqn_settings[] = {
     KEY(REAL, "lr", lr.start, "0.001", "Adam's learning rate at the start", .min = 0, .max = 1000),
@@ -15,6 +10,7 @@ static const Setting dqn_settings[] = {
         .choices = SCHEDULE_CHOICES),
     KEY(SPAN, "lr_steps", lr.length, "100%", "steps over which the learning rate moves", .min = 1,
         .max = 1e15),
+    SETTING(BOOL, DqnConfig, amsgrad, "false", "Adam divides by the largest variance so far"),
     SETTING(REAL, DqnConfig, gamma, "0.99", "the discount for each step", .min = 0, .max = 1),
     SETTING(INT, DqnConfig, batch, "64", "transitions in an update", .min = 1, .max = 65536),
     SETTING(INT, DqnConfig, updates, "32", "updates in each round", .min = 1, .max = 1e6),
@@ -26,8 +22,16 @@ static const Setting dqn_settings[] = {
             .min = 0, .max = 1e9),
     SETTING(INT, DqnConfig, target_every, "100", "updates between copies to the target network",
             .min = 1, .max = 1e9),
+    SETTING(REAL, DqnConfig, tau, "0",
+            "how far the target network follows after each update; 0 for copies instead", .min = 0,
+            .max = 1),
     SETTING(REAL, DqnConfig, reward_scale, "1", "multiplies the rewards that are trained on",
             .min = 1e-9, .max = 1e9),
+    SETTING(CHOICE, DqnConfig, exploration, "epsilon",
+            "random actions by chance, or a softmax of the values", .choices = "epsilon|softmax"),
+    SETTING(REAL, DqnConfig, temperature, "0.1", "divides the values in that softmax", .min = 1e-9,
+            .max = 1e9),
+    SETTING(BOOL, DqnConfig, random_start, "false", "all actions are random until training starts"),
     KEY(REAL, "epsilon", epsilon.start, "1", "the chance of a random action at the start", .min = 0,
         .max = 1),
     KEY(REAL, "epsilon_end", epsilon.end, "0.05", "the chance that its schedule ends at", .min = 0,
@@ -36,6 +40,9 @@ static const Setting dqn_settings[] = {
         .choices = SCHEDULE_CHOICES),
     KEY(SPAN, "epsilon_steps", epsilon.length, "20%", "steps over which that chance moves",
         .min = 1, .max = 1e15),
+    SETTING(REAL, DqnConfig, epsilon_spread, "0",
+            "environment i of n has the chance epsilon^(1 + spread * i / (n - 1))", .min = 0,
+            .max = 100),
     {0},
 };
 

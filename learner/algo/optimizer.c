@@ -29,6 +29,8 @@ void optimizer_init(Optimizer *optimizer, const Workbench *bench, const char *na
     state_add_computed(state, piece_name(name, "weights").text, optimizer->weights, bytes);
     state_add_computed(state, piece_name(name, "adam.mean").text, adam->mean, bytes);
     state_add_computed(state, piece_name(name, "adam.variance").text, adam->variance, bytes);
+    if (config.amsgrad)
+        state_add_computed(state, piece_name(name, "adam.peak").text, adam->peak, bytes);
     state_add(state, piece_name(name, "adam.scalars").text, STATE_DEVICE, adam->scalars,
               ADAM_LASTING_BYTES);
 }
@@ -53,4 +55,8 @@ void optimizer_set_rate(const Optimizer *optimizer, float rate) {
 
 void optimizer_step(const Optimizer *optimizer) {
     adam_step(&optimizer->adam, optimizer->weights, optimizer->gradients);
+}
+
+void optimizer_step_and_track(const Optimizer *optimizer, float *target, float tau) {
+    adam_step_and_track(&optimizer->adam, optimizer->weights, optimizer->gradients, target, tau);
 }

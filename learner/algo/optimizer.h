@@ -26,3 +26,6 @@ void optimizer_set_rate(const Optimizer *optimizer, float rate);
 void set_scalar(Device *device, float *scalar, float value);
 
 void optimizer_step(const Optimizer *optimizer);
+
+// A step, after which target[count] moves a share `tau` of the way to the new weights.
+void optimizer_step_and_track(const Optimizer *optimizer, float *target, float tau);

@@ -4,7 +4,9 @@
 
 enum { WARM_UP_ROUNDS = 2, CHECKPOINT_EVERY = 3 };
 
-static Exploration exploration_of(int64_t version) { return (Exploration){(float)version}; }
+static Exploration exploration_of(int64_t version) {
+    return (Exploration){.epsilon = (float)version};
+}
 
 static void note_segment(Ledger *ledger, int shard, const uint64_t words[2]) {
     ledger->segment_digest = rng_split(ledger->segment_digest, words[0]);

@@ -107,7 +107,7 @@ static void start(int threads) {
 
 // Versions differ in their exploration, and all but the first name weights that are held.
 static Exploration exploration_of(int64_t version) {
-    return (Exploration){0.9f - 0.3f * (float)version};
+    return (Exploration){.epsilon = 0.9f - 0.3f * (float)version};
 }
 
 static void send_version(int64_t version, int slot) {

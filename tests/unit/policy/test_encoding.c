@@ -101,7 +101,7 @@ TEST(a_saved_policy_acts_through_its_encoder) {
     memset(masks, 1, sizeof masks);
     for (int row = 0; row < PIXELS; row++) rows[row] = row, pixels[row][row] = 255;
     Policy *policy = policy_new(&file.spec, cpu_best_isa(), &err);
-    PolicyBatch batch = {PIXELS, rows, {pixels, prices}, masks[0], NULL, actions, log_probs};
+    PolicyBatch batch = {PIXELS, rows, {pixels, prices}, masks[0], NULL, actions, log_probs, 0};
     assert_ok(policy && policy_act(policy, &batch, file.weights, NULL, &err), err);
     for (int row = 0; row < PIXELS; row++) assert_int_equal(actions[row][0], row >= PIXELS / 2);
     policy_free(policy);

@@ -32,7 +32,7 @@ static bool act(const PolicySpec *spec, Isa isa, int count, int size,
     bool ok = true;
     for (int first = 0; ok && first < count; first += size) {
         PolicyBatch batch = {MIN(size, count - first),   rows + first, {pixels, prices}, masks[0],
-                             exploration ? draws : NULL, actions,      log_probs};
+                             exploration ? draws : NULL, actions,      log_probs,        0};
         ok = policy_act(policy, &batch, weights, exploration, err);
     }
     policy_free(policy);
@@ -104,7 +104,8 @@ static void check_frequencies(float epsilon, bool masked) {
     set_biases(&spec, (float[]){0, 0, 1, 1, 0});
     for (int row = 0; row < ROWS; row++) masks[row][1] = 0;
     Error err;
-    assert_ok(act(&spec, cpu_best_isa(), ROWS, ROWS, &(Exploration){epsilon}, &err), err);
+    assert_ok(act(&spec, cpu_best_isa(), ROWS, ROWS, &(Exploration){.epsilon = epsilon}, &err),
+              err);
 
     double chances[6], counts[6] = {0};
     for (int i = 0; i < 6; i++) chances[i] = !masked ? epsilon / 6 : i / 2 == 1 ? 0 : epsilon / 4;
@@ -133,7 +134,7 @@ TEST(a_row_acts_the_same_in_any_batch_and_instruction_set) {
     PolicySpec spec = example_policy(70);
     net_initialize(weights, &spec.net, 1, 0);
     for (int row = 0; row < SOME; row++) masks[row][draws[row] % CHOICES] = 0;
-    Exploration exploration = {0.3f};
+    Exploration exploration = {.epsilon = 0.3f};
     Error err;
     assert_ok(act(&spec, ISA_PORTABLE, SOME, 1, &exploration, &err), err);
     int32_t wanted_actions[SOME][2];
@@ -156,7 +157,7 @@ TEST(a_row_acts_the_same_in_any_batch_and_instruction_set) {
 static void refuse(float epsilon, const char *message) {
     PolicySpec spec = linear_policy();
     Error err;
-    assert_false(act(&spec, cpu_best_isa(), SOME, SOME, &(Exploration){epsilon}, &err));
+    assert_false(act(&spec, cpu_best_isa(), SOME, SOME, &(Exploration){.epsilon = epsilon}, &err));
     assert_contains(err.text, message);
 }
 
