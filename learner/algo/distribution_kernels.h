@@ -4,41 +4,53 @@
 #include "common/compute/kernel.h"
 #include "common/policy/gaussian.h"
 
+// Rows fill vector registers only once the loops within a row are gone.
+#if defined(__cplusplus) || defined(__clang__)
+#define EACH_CHOICE
+#else
+#define EACH_CHOICE _Pragma("GCC unroll 4")
+#endif
+
 // One part of the action. Every pointer is to that part's first number.
 typedef struct {
     float *log_prob, *entropy;             // [B]
     float *log_prob_slope, *entropy_slope; // [choices, B]
     const float *logits;                   // [B, width]
     const int32_t *action;                 // [B]
-    const int32_t *forbidden;              // [choices, B]
+    const int32_t *forbidden;              // [choices, B]  1 or 0
     int64_t rows, width;
     int choices;
 } SoftmaxMeasure;
+
+// 1 or 0. Arithmetic keeps out the branches that a comparison would invite.
+HD float was_taken(const SoftmaxMeasure *k, int b, int choice) {
+    return (float)(1 - MIN(k->action[b] ^ choice, 1));
+}
 
 // The action that was taken counts as allowed, whatever a peer's mask said.
 HD float allowed_logit(const SoftmaxMeasure *k, int b, int choice) {
     const float never = -1e30f; // finite, so that its probability of 0 times it is 0
     float logit = k->logits[b * k->width + choice];
-    bool forbidden = (k->forbidden[choice * k->rows + b] != 0) & (choice != k->action[b]);
-    return forbidden ? never : logit;
+    float forbidden = (float)k->forbidden[choice * k->rows + b] * (1.0f - was_taken(k, b, choice));
+    return fmaf(forbidden, never, logit);
 }
 
 HD void softmax_measure(const SoftmaxMeasure *k, int b, int choices) {
-    float top = allowed_logit(k, b, 0), total = 0.0f, weighted = 0.0f, taken = 0.0f;
-    for (int c = 1; c < choices; c++) {
+    float top = -INFINITY, total = 0.0f, weighted = 0.0f, taken = 0.0f;
+    EACH_CHOICE for (int c = 0; c < choices; c++) {
         float logit = allowed_logit(k, b, c);
         top = MAX(top, logit);
     }
-    for (int c = 0; c < choices; c++) {
+    EACH_CHOICE for (int c = 0; c < choices; c++) {
         float shifted = allowed_logit(k, b, c) - top, weight = fmath_exp(shifted);
         total += weight;
         weighted = fmaf(weight, shifted, weighted);
-        taken = c == k->action[b] ? shifted : taken;
+        taken = fmaf(was_taken(k, b, c), shifted, taken);
     }
     float log_total = fmath_log(total), entropy = log_total - weighted / total;
-    for (int c = 0; c < choices; c++) {
+    EACH_CHOICE for (int c = 0; c < choices; c++) {
         float log_p = allowed_logit(k, b, c) - top - log_total, p = fmath_exp(log_p);
-        k->log_prob_slope[c * k->rows + b] = (c == k->action[b] ? 1.0f : 0.0f) - p;
+        k->log_prob_slope[c * k->rows + b] = was_taken(k, b, c) - p;
         k->entropy_slope[c * k->rows + b] = -p * (log_p + entropy);
     }
     k->log_prob[b] = taken - log_total;

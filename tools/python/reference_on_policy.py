@@ -94,7 +94,8 @@ class Agent:
 
     def choose(self) -> list[float]:
         if self.continuous:
-            return [min(max(self.number(a - 1, b + 1), a), b) for a, b in zip(LOW, HIGH)]
+            bounds = zip(LOW, HIGH, strict=True)
+            return [min(max(self.number(a - 1, b + 1), a), b) for a, b in bounds]
         parts = self.mask[: CHOICES[0]], self.mask[CHOICES[0] :]
         return [self.rng.choice([c for c, allowed in enumerate(p) if allowed]) for p in parts]
 
@@ -201,7 +202,7 @@ def estimate(model: Model, steps: list[Step], algo: Algo) -> None:
     values = model.value([s.obs for s in steps]).tolist()
     next_values = model.value([s.next_obs for s in steps]).tolist()
     now = model.log_prob_and_entropy(steps)[0].tolist()
-    ratios = [math.exp(new - s.log_prob) for new, s in zip(now, steps)]
+    ratios = [math.exp(new - s.log_prob) for new, s in zip(now, steps, strict=True)]
     vtrace = algo.name == "impala"
     for t, step in enumerate(steps):
         next_values[t] *= step.kind != TERMINAL
@@ -268,7 +269,7 @@ def scale_rewards(
     agents: list[Agent], streams: list[list[Step]], returns: Statistics, algo: Algo
 ) -> None:
     values = []
-    for agent, stream in zip(agents, streams):
+    for agent, stream in zip(agents, streams, strict=True):
         for step in stream:
             values.append([algo.gamma * agent.running_return + step.reward])
             agent.running_return = values[-1][0] * (step.kind == MIDDLE)
