@@ -53,10 +53,10 @@ void actor_critic_init(ActorCritic *model, const Workbench *bench, const ActorCr
     model->d_critic_features = encoder_take_gradient(arena, &policy->encoder, max_rows);
 }
 
-static void initialize_actor(float *weights, const Pass *actor, uint64_t seed) {
-    const NetSpec *net = &actor->spec;
+static void initialize_actor(float *weights, const NetSpec *net, uint64_t seed) {
     net_initialize(weights, net, seed, ACTOR_NETWORK);
-    for (int64_t i = actor->offsets[net->layer_count - 1]; i < net_weight_count(net); i++)
+    NetTensors tensors = net_tensors(net); // the last two are that layer's weight and bias
+    for (int64_t i = tensors.items[tensors.count - 2].offset; i < net_weight_count(net); i++)
         weights[i] *= LAST_LAYER_GAIN;
 }
 
@@ -67,7 +67,7 @@ void actor_critic_initialize(const ActorCritic *model, const ActorCriticConfig *
     const Optimizer *optimizer = &model->optimizer;
     float *weights = NEW_ARRAY(float, optimizer->adam.count);
     encoder_initialize(weights, &policy->encoder, seed, ACTOR_NETWORK);
-    initialize_actor(weights + layout->net, &model->actor, seed);
+    initialize_actor(weights + layout->net, &policy->net, seed);
     for (int i = 0; policy->head == HEAD_GAUSSIAN && i < policy->spaces.actions.count; i++)
         weights[layout->log_deviation + i] = fmath_log((float)config->deviation);
     for (int i = 0; policy->normalized && i < spaces_observation_size(&policy->spaces); i++)
