@@ -20,14 +20,14 @@ struct Trial {
     int64_t steps;
 };
 
-static uint64_t episode_seed(const TrialSetup *setup, uint32_t number) {
+uint64_t trial_episode_seed(const TrialSetup *setup, uint32_t number) {
     RngPurpose purpose = setup->purpose == RONDO_TEST ? RNG_TEST_EPISODE : RNG_VALIDATION_EPISODE;
     return rng_bits(setup->seed, purpose, number, 0);
 }
 
 static void plan_next_episode(Trial *trial, int env) {
     uint32_t number = (uint32_t)trial->setup.first + (uint32_t)trial->begun++;
-    stepper_plan(trial->stepper, env, number, episode_seed(&trial->setup, number));
+    stepper_plan(trial->stepper, env, number, trial_episode_seed(&trial->setup, number));
 }
 
 static bool check_setup(const TrialSetup *setup, Error *err) {
@@ -86,7 +86,7 @@ static void set_draws(Trial *trial) {
     const Episode *episodes = stepper_episodes(trial->stepper);
     for (int i = 0; i < trial->open_count; i++) {
         const Episode *episode = &episodes[trial->open[i]];
-        uint64_t seed = episode_seed(&trial->setup, episode->number);
+        uint64_t seed = trial_episode_seed(&trial->setup, episode->number);
         stepper_set_draws(trial->stepper, trial->open[i],
                           rng_bits(seed, RNG_EXPLORE, 0, episode->length));
     }

@@ -12,6 +12,8 @@ typedef struct {
     int64_t max_steps; // an episode that lasts this long is cut
 } TrialSetup;
 
+uint64_t trial_episode_seed(const TrialSetup *setup, uint32_t number);
+
 typedef struct Trial Trial;
 
 Trial *trial_open(const Task *task, const TrialSetup *setup, Pulse *pulse, Error *err);

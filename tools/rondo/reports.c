@@ -3,12 +3,14 @@
 #include <stdio.h>
 
 #include "actor/env/trading/trading.h"
+#include "actor/env/uav/uav.h"
 
 static const struct {
     const RondoEnv *env;
     bool (*report)(Evaluation *evaluation, Error *err);
 } reports[] = {
     {&trading_env, trading_report},
+    {&uav_env, uav_report},
 };
 
 bool evaluation_run(Evaluation *evaluation, Error *err) {

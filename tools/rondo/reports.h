@@ -17,6 +17,7 @@ typedef struct {
 bool evaluation_run(Evaluation *evaluation, Error *err);
 
 bool trading_report(Evaluation *evaluation, Error *err);
+bool uav_report(Evaluation *evaluation, Error *err);
 
 // JSON has no infinity and no NaN; they become null.
 json_t *json_of_number(double value);

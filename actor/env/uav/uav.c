@@ -9,11 +9,6 @@
 #define refuse(why, ...) (text_format((why)->text, sizeof(why)->text, __VA_ARGS__), RONDO_FAILED)
 
 typedef struct {
-    World world;
-    Survey survey;
-} Flight;
-
-typedef struct {
     const Mission *mission;
     uint32_t count, agents, field_count;
     size_t frame_sizes[RONDO_MAX_FIELDS];
@@ -67,7 +62,7 @@ static int open_task(void **task, RondoSpec *spec, const RondoSetup *setup, Rond
 
 static void destroy(void *vector) {
     Vector *self = vector;
-    for (uint32_t i = 0; i < self->count; i++) survey_free(&self->flights[i].survey);
+    for (uint32_t i = 0; i < self->count; i++) flight_free(&self->flights[i]);
     free(self->queue);
     free(self);
 }
@@ -94,7 +89,7 @@ static int create(void **vector, const void *task, uint32_t count, uint32_t purp
     self->queue = NEW_ARRAY(Cell, cell_count(&self->mission->map));
     measure_rows(self);
     for (uint32_t i = 0; i < count; i++) {
-        if (survey_init(&self->flights[i].survey, self->mission)) continue;
+        if (flight_init(&self->flights[i], self->mission)) continue;
         destroy(self);
         return refuse(why, "not enough memory for %u environments", count);
     }
@@ -131,10 +126,7 @@ static int reset(void *vector, const uint8_t *chosen, const uint64_t *seeds, con
     Vector *self = vector;
     for (uint32_t i = 0; i < self->count; i++) {
         if (!chosen[i]) continue;
-        Flight *flight = &self->flights[i];
-        world_launch(&flight->world, self->mission, seeds[i]);
-        harvest_place_devices(&flight->world, self->mission);
-        survey_update(&flight->survey, &flight->world, self->mission, self->queue);
+        flight_begin(&self->flights[i], self->mission, seeds[i], self->queue);
         observe(self, i, RONDO_ACTS, out);
     }
     return RONDO_OK;
@@ -147,15 +139,6 @@ static void reward_team(float *rewards, const World *world, float earned) {
         if (world->drones[i].state == DRONE_FLYING) rewards[i] += earned;
 }
 
-static void report(float *figures, const World *world) {
-    figures[UAV_FIGURE_LANDED] = world_all_landed(world);
-    figures[UAV_FIGURE_COLLECTED] = harvest_share(world);
-    figures[UAV_FIGURE_SCORE] = figures[UAV_FIGURE_LANDED] * figures[UAV_FIGURE_COLLECTED];
-    figures[UAV_FIGURE_BOUNDARY_EVENTS] = (float)world->boundary_events;
-    figures[UAV_FIGURE_LANDING_ATTEMPTS] = (float)world->landing_attempts;
-    figures[UAV_FIGURE_MOVES] = (float)world->moves;
-}
-
 static void play_turn(Vector *self, uint32_t index, Move move, const RondoStep *out) {
     const Mission *mission = self->mission;
     Flight *flight = &self->flights[index];
@@ -163,19 +146,17 @@ static void play_turn(Vector *self, uint32_t index, Move move, const RondoStep *
     const Drone *drone = &world->drones[world->turn];
     float *rewards = out->reward + (size_t)index * self->agents;
 
-    Cell from = drone->at;
-    rewards[world->turn] -= world_move(world, mission, move);
-    if (drone->state == DRONE_FLYING) {
-        float data = harvest_collect(world, mission, &flight->survey, from);
-        reward_team(rewards, world, mission->settings.data_reward * data);
-    } else {
+    Outcome outcome = flight_play(flight, mission, move);
+    rewards[world->turn] -= outcome.cost;
+    if (drone->state == DRONE_FLYING)
+        reward_team(rewards, world, outcome.earned);
+    else
         observe(self, index, RONDO_TERMINATED, out);
-    }
 
     if (world_pass_turn(world))
         observe(self, index, RONDO_ACTS, out);
     else
-        report(out->figures + (size_t)index * UAV_FIGURES, world);
+        flight_report(out->figures + (size_t)index * UAV_FIGURES, flight);
 }
 
 static int step(void *vector, const uint8_t *chosen, const void *actions, const RondoStep *out,

@@ -6,15 +6,5 @@
 
 extern const RondoEnv uav_env;
 
-enum {
-    UAV_FIGURE_LANDED,    // 1 if every drone did
-    UAV_FIGURE_COLLECTED, // a share
-    UAV_FIGURE_SCORE,     // their product
-    UAV_FIGURE_BOUNDARY_EVENTS,
-    UAV_FIGURE_LANDING_ATTEMPTS,
-    UAV_FIGURE_MOVES,
-    UAV_FIGURES,
-};
-
 // One environment of a vector, as the drone whose turn it is finds it.
 Viewpoint uav_viewpoint(const void *vector, uint32_t index);

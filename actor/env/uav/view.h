@@ -1,7 +1,7 @@
 // What a drone sees. A view is a function of the state, and changes nothing in it.
 #pragma once
 
-#include "actor/env/uav/harvest.h"
+#include "actor/env/uav/flight.h"
 
 typedef struct {
     const Mission *mission;

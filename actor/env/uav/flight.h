@@ -1,0 +1,36 @@
+// One environment: a world, and what its task keeps beside it.
+#pragma once
+
+#include "actor/env/uav/harvest.h"
+
+enum {
+    UAV_FIGURE_LANDED,    // 1 if every drone did
+    UAV_FIGURE_COLLECTED, // the share of the data, or of the targets that were covered
+    UAV_FIGURE_SCORE,     // their product
+    UAV_FIGURE_BOUNDARY_EVENTS,
+    UAV_FIGURE_LANDING_ATTEMPTS,
+    UAV_FIGURE_MOVES,
+    UAV_FIGURES,
+};
+
+typedef struct {
+    World world;
+    Survey survey;
+} Flight;
+
+// False if there is not enough memory. Free it even then.
+bool flight_init(Flight *flight, const Mission *mission);
+void flight_free(Flight *flight);
+
+// `queue` is scratch, with room for every cell.
+void flight_begin(Flight *flight, const Mission *mission, uint64_t seed, Cell *queue);
+
+typedef struct {
+    float cost;   // to the drone that acted
+    float earned; // by the team
+} Outcome;
+
+// Plays the action of the drone whose turn it is, and leaves the turn with it.
+Outcome flight_play(Flight *flight, const Mission *mission, Move move);
+
+void flight_report(float figures[UAV_FIGURES], const Flight *flight);
