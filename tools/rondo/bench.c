@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "learner/device_choice.h"
+#include "tools/bench/envs.h"
 #include "tools/bench/gemm.h"
 #include "tools/bench/updates.h"
 #include "tools/rondo/commands.h"
@@ -16,14 +17,14 @@ static const Option options[] = {
 
 static const Command bench_command = {
     .name = "rondo bench",
-    .usage = "[gemm | updates [NAME]]",
-    .summary = "Times the CPU's matrix product beside OpenBLAS's, and whole updates on each "
-               "device. NAME keeps the updates whose names contain it.",
+    .usage = "[envs | gemm | updates [NAME]]",
+    .summary = "Times environments alone, the CPU's matrix product beside OpenBLAS's, and whole "
+               "updates on each device. NAME keeps the updates whose names contain it.",
     .options = options,
 };
 
 typedef struct {
-    bool gemm, updates;
+    bool envs, gemm, updates;
     const char *filter;
     RunSettings run;
 } Request;
@@ -34,21 +35,26 @@ static bool read_words(Request *request, const Arguments *arguments, Error *err)
         const char *word = arguments->items[i].value;
         if (arguments->items[i].name) continue;
         if (++words == 1) {
+            request->envs = text_equal(word, "envs");
             request->gemm = text_equal(word, "gemm");
             request->updates = text_equal(word, "updates");
-            if (request->gemm || request->updates) continue;
+            if (request->envs || request->gemm || request->updates) continue;
         } else if (words == 2 && request->updates) {
             request->filter = word;
             continue;
         }
-        return bad_input(err, "bench takes gemm or updates [NAME], but was given \"%.80s\"", word);
+        return bad_input(err, "bench takes envs, gemm or updates [NAME], but was given \"%.80s\"",
+                         word);
     }
     return bench_updates_match(request->filter, err);
 }
 
 static bool read_request(Request *request, const Arguments *arguments, Error *err) {
-    *request = (Request){
-        .gemm = true, .updates = true, .filter = "", .run = {.tf32 = true, .graphs = true}};
+    *request = (Request){.envs = true,
+                         .gemm = true,
+                         .updates = true,
+                         .filter = "",
+                         .run = {.tf32 = true, .graphs = true}};
     const char *device = options_get(arguments, "device");
     text_copy(request->run.device, sizeof request->run.device, device ? device : "auto");
     int threads = 0;
@@ -58,9 +64,10 @@ static bool read_request(Request *request, const Arguments *arguments, Error *er
         return false;
     request->run.threads = threads;
     if (!threads && !text_starts_with(request->run.device, "cuda")) return true;
-    request->gemm = false;
-    return request->updates || bad_input(err, "bench gemm runs on one thread of the CPU; --threads "
-                                              "and a GPU are for bench updates");
+    request->envs = request->gemm = false;
+    return request->updates ||
+           bad_input(err, "bench envs and gemm run on one thread of the CPU; --threads "
+                          "and a GPU are for bench updates");
 }
 
 bool command_bench(int argc, char **argv, Error *err) {
@@ -68,8 +75,10 @@ bool command_bench(int argc, char **argv, Error *err) {
     if (!options_parse(&arguments, &bench_command, argc, argv, err)) return false;
     if (arguments.answered) return true;
     Request request;
-    if (!read_request(&request, &arguments, err) || (request.gemm && !bench_gemm(err)))
+    if (!read_request(&request, &arguments, err) || (request.envs && !bench_envs(err)))
         return false;
+    if (request.envs && request.gemm) printf("\n");
+    if (request.gemm && !bench_gemm(err)) return false;
     if (request.gemm && request.updates) printf("\n");
     return !request.updates || bench_updates(&request.run, request.filter, err);
 }

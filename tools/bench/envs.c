@@ -1,0 +1,96 @@
+#include "tools/bench/envs.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "actor/env/registry.h"
+#include "actor/stepper.h"
+#include "common/base/host.h"
+#include "common/base/rng.h"
+#include "common/base/text.h"
+#include "common/policy/segment.h"
+
+#define STRETCH_SECONDS 0.05
+enum { STRETCHES = 5, ENVS = 16 };
+
+static const struct {
+    const char *name, *env, *settings;
+} rows[] = {
+    {"snake", "snake", ""},
+    {"cartpole", "cartpole", ""},
+    {"uav, maps", "uav", "view = maps"},
+    {"uav, maps, 50 x 50", "uav", "city_width = 50\ncity_height = 50\nglobal_pool = 5"},
+    {"uav, compact", "uav", "view = compact"},
+};
+
+typedef struct {
+    Stepper *stepper;
+    uint64_t *moves; // so far
+} Play;
+
+static bool choose_at_random(const void *context, const PolicyBatch *batch, Error *err) {
+    (void)err;
+    const Play *play = context;
+    uint32_t choices = (uint32_t)stepper_spaces(play->stepper)->actions.choices[0];
+    for (int i = 0; i < batch->count; i++)
+        ((int32_t *)batch->actions)[batch->rows[i]] =
+            (int32_t)rng_below(rng_split(1, (*play->moves)++), choices);
+    return true;
+}
+
+static bool play_step(const Play *play, Error *err) {
+    float results[EPISODE_FIGURES + SPACES_MAX_FIGURES];
+    for (int env = 0; env < ENVS; env++) {
+        const Episode *episode = &stepper_episodes(play->stepper)[env];
+        if (episode->due) continue;
+        if (episode->acted && !stepper_finish(play->stepper, results, env, err)) return false;
+        stepper_plan(play->stepper, env, 0, rng_split(*play->moves, (uint64_t)env));
+    }
+    return stepper_reset(play->stepper, err) &&
+           stepper_step(play->stepper, (Chooser){choose_at_random, play}, err);
+}
+
+static bool time_moves(double *best_rate, const Play *play, Error *err) {
+    *best_rate = 0;
+    for (int stretch = 0; stretch < STRETCHES; stretch++) {
+        uint64_t before = *play->moves;
+        double start = host_seconds(), seconds = 0;
+        while (seconds < STRETCH_SECONDS) {
+            if (!play_step(play, err)) return false;
+            seconds = host_seconds() - start;
+        }
+        *best_rate = MAX(*best_rate, (double)(*play->moves - before) / seconds);
+    }
+    return true;
+}
+
+static Task *open_task(const char *name, const char *settings, Error *err) {
+    char text[256];
+    text_format(text, sizeof text, "[env]\n%s\n", settings);
+    Config config = {0};
+    const RondoEnv *env = env_find(name, err);
+    bool ready = env && config_parse(&config, text, strlen(text), name, err);
+    Task *task = ready ? task_open(env, &config, NULL, 0, err) : NULL;
+    config_free(&config);
+    return task;
+}
+
+bool bench_envs(Error *err) {
+    printf(
+        "Environments on one thread, with resets and observations; a move is one agent's action\n"
+        "%-20s %12s\n",
+        "environment", "moves/s");
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        Task *task = open_task(rows[i].env, rows[i].settings, err);
+        if (!task) return false;
+        StepperSetup setup = {.purpose = RONDO_TRAINING, .envs = ENVS};
+        Play play = {stepper_open(task, &setup, NULL, err), &(uint64_t){0}};
+        double rate;
+        bool timed = play.stepper && time_moves(&rate, &play, err);
+        if (play.stepper) stepper_close(play.stepper);
+        task_close(task);
+        if (!timed) return false;
+        printf("%-20s %12.0f\n", rows[i].name, rate);
+    }
+    return true;
+}
