@@ -1,12 +1,19 @@
 #include "common/nn/dense.h"
 
+// Other kinds of layer apply their activation themselves, after the product.
+static Activation fused_activation(const LayerSpec *layer) {
+    return layer->kind == LAYER_DENSE ? layer->activation : ACTIVATION_NONE;
+}
+
 Dense dense_of(const NetSpec *spec, int layer) {
     const LayerSpec *self = &spec->layers[layer];
+    int out = self->width + (self->kind == LAYER_DUELING);
     if (layer == 0)
-        return (Dense){1, spec->inputs, spec->members * self->width, self->activation,
+        return (Dense){1, spec->inputs, spec->members * out, fused_activation(self),
                        ACTIVATION_NONE};
     const LayerSpec *below = &spec->layers[layer - 1];
-    return (Dense){spec->members, below->width, self->width, self->activation, below->activation};
+    return (Dense){spec->members, below->width, out, fused_activation(self),
+                   fused_activation(below)};
 }
 
 int64_t dense_bias_offset(const Dense *dense) {

@@ -12,11 +12,14 @@ const Setting net_settings[] = {
             .max = NET_MAX_WIDTH),
     SETTING(CHOICE, NetConfig, activation, "relu", "what follows each hidden layer",
             .choices = "relu|tanh"),
+    SETTING(BOOL, NetConfig, layer_norm, "false",
+            "normalizes each hidden layer before its activation"),
     {0},
 };
 static const Activation activation_choices[] = {ACTIVATION_RELU, ACTIVATION_TANH};
 
-static const char *const kind_names[] = {[LAYER_DENSE] = "dense"};
+static const char *const kind_names[] = {
+    [LAYER_DENSE] = "dense", [LAYER_NORMALIZED] = "normalized", [LAYER_DUELING] = "dueling"};
 static const char *const activation_names[] = {
     [ACTIVATION_NONE] = "none", [ACTIVATION_RELU] = "relu", [ACTIVATION_TANH] = "tanh"};
 
@@ -36,16 +39,22 @@ static bool check_size(int size, int max, const char *what, Error *err) {
     return bad_input(err, "a network takes 1 to %d %s, not %d", max, what, size);
 }
 
-static bool check_spec(const NetSpec *spec, Error *err) {
+static bool check_layer(const LayerSpec *layer, bool last, Error *err) {
+    if (!check_size(layer->width, NET_MAX_WIDTH, "units in a layer", err)) return false;
+    if (layer->kind == LAYER_DUELING && !last)
+        return bad_input(err, "only a network's last layer can be dueling");
+    if (last && layer->kind != LAYER_NORMALIZED && layer->activation != ACTIVATION_NONE)
+        return bad_input(err, "a network's last layer takes no activation unless it is normalized");
+    return true;
+}
+
+bool net_spec_check(const NetSpec *spec, Error *err) {
     if (!check_size(spec->inputs, NET_MAX_INPUTS, "inputs", err) ||
         !check_size(spec->members, NET_MAX_MEMBERS, "members", err) ||
         !check_size(spec->layer_count, NET_MAX_LAYERS, "layers", err))
         return false;
     for (int i = 0; i < spec->layer_count; i++)
-        if (!check_size(spec->layers[i].width, NET_MAX_WIDTH, "units in a layer", err))
-            return false;
-    if (spec->layers[spec->layer_count - 1].activation != ACTIVATION_NONE)
-        return bad_input(err, "a network's last layer takes no activation");
+        if (!check_layer(&spec->layers[i], i + 1 == spec->layer_count, err)) return false;
     if (net_weight_count(spec) > NET_MAX_WEIGHTS)
         return bad_input(err, "a network takes at most %d weights, not %" PRId64, NET_MAX_WEIGHTS,
                          net_weight_count(spec));
@@ -56,11 +65,11 @@ bool net_spec_from_config(NetSpec *spec, const NetConfig *config, int inputs, in
                           int members, Error *err) {
     *spec = (NetSpec){.inputs = inputs, .members = members};
     Activation activation = activation_choices[config->activation];
+    LayerKind kind = config->layer_norm ? LAYER_NORMALIZED : LAYER_DENSE;
     for (int i = 0; i < config->hidden.count; i++)
-        spec->layers[spec->layer_count++] =
-            (LayerSpec){LAYER_DENSE, config->hidden.items[i], activation};
+        spec->layers[spec->layer_count++] = (LayerSpec){kind, config->hidden.items[i], activation};
     spec->layers[spec->layer_count++] = (LayerSpec){LAYER_DENSE, outputs, ACTIVATION_NONE};
-    return check_spec(spec, err) || failure_in(err, "net.hidden");
+    return net_spec_check(spec, err) || failure_in(err, "net.hidden");
 }
 
 static bool layer_from_json(LayerSpec *layer, const json_t *json, Error *err) {
@@ -86,7 +95,7 @@ bool net_spec_from_json(NetSpec *spec, const json_t *json, Error *err) {
     for (int i = 0; i < spec->layer_count; i++)
         if (!layer_from_json(&spec->layers[i], json_array_get(layers, i), err))
             return failure_in(err, "layer %d", i);
-    return check_spec(spec, err);
+    return net_spec_check(spec, err);
 }
 
 json_t *net_spec_to_json(const NetSpec *spec) {

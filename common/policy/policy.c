@@ -55,7 +55,10 @@ bool policy_spec_match(const PolicySpec *wanted, const PolicySpec *found, Error 
     bool same = json_equal(ours, theirs);
     json_decref(ours);
     json_decref(theirs);
-    return same || bad_input(err, "its network is another; use the net.* settings of its run");
+    return same ||
+           bad_input(
+               err,
+               "its network is another; use the net.* settings of its run, and its algo.dueling");
 }
 
 json_t *policy_spec_to_json(const PolicySpec *spec) {

@@ -7,7 +7,7 @@
 #include "learner/algo/dqn_kernels.h"
 #include "learner/algo/gauges.h"
 #include "learner/algo/optimizer.h"
-#include "learner/replay/batch.h"
+#include "learner/replay/priorities.h"
 
 // One use of the Q-network, whose weights are the encoder's and then the Net's.
 typedef struct {
@@ -32,6 +32,7 @@ typedef struct {
     Workbench bench;
     const DqnConfig *config;
     Batch batch;
+    Priorities priorities; // all zeros unless replay.prioritized
     Optimizer online;
     float *target_weights;
     QPass online_pass, target_pass;
@@ -61,6 +62,8 @@ static void find_gradient(Dqn *dqn) {
     dqn_td_loss(device, rows,
                 (DqnTdLoss){.dq = dqn->dq,
                             .figures = dqn->figures,
+                            .error = dqn->priorities.error,
+                            .weight = dqn->priorities.weight,
                             .q = q,
                             .next_choice = next_choice,
                             .next_value = next_q,
@@ -83,8 +86,13 @@ static void find_gradient(Dqn *dqn) {
 
 static void update(void *self) {
     Dqn *dqn = self;
-    batch_sample(&dqn->batch, gauges_updates(dqn->bench.gauges));
+    const int64_t *number = gauges_updates(dqn->bench.gauges);
+    if (dqn->config->prioritized)
+        priorities_sample(&dqn->priorities, number);
+    else
+        batch_sample(&dqn->batch, number);
     find_gradient(dqn);
+    if (dqn->config->prioritized) priorities_learn(&dqn->priorities);
     if (dqn->config->tau > 0)
         optimizer_step_and_track(&dqn->online, dqn->target_weights, (float)dqn->config->tau);
     else
@@ -108,9 +116,13 @@ static void dqn_train(void *self, int64_t round) {
     const RunShape *shape = dqn->bench.shape;
     Device *device = dqn->bench.device;
     int64_t rounds_trained = round - replay_first_round(&config->replay, shape);
+    if (config->prioritized) priorities_admit(&dqn->priorities);
     if (rounds_trained < 0) return;
 
-    optimizer_set_rate(&dqn->online, schedule_at(&config->lr, round * round_steps(shape)));
+    int64_t steps = round * round_steps(shape);
+    if (config->prioritized)
+        set_scalar(device, dqn->priorities.beta, schedule_at(&config->beta, steps));
+    optimizer_set_rate(&dqn->online, schedule_at(&config->lr, steps));
     int64_t earlier_updates = rounds_trained * config->updates;
     for (int64_t i = 1; i <= config->updates; i++) {
         bool copy_due = config->tau == 0 && (earlier_updates + i) % config->target_every == 0;
@@ -136,6 +148,16 @@ static Exploration dqn_exploration(const void *self, int64_t version) {
                              (float)(config->epsilon_spread / (double)MAX(last_env, 1))};
 }
 
+static bool plan_network(PolicySpec *policy, const DqnConfig *config, Error *err) {
+    NetSpec *net = &policy->net;
+    if (!encoder_for_spaces(&policy->encoder, &policy->spaces, config->net.encoder, err) ||
+        !net_spec_from_config(net, &config->net, encoder_features(&policy->encoder),
+                              spaces_choice_count(&policy->spaces), 1, err))
+        return false;
+    if (config->dueling) net->layers[net->layer_count - 1].kind = LAYER_DUELING;
+    return net_spec_check(net, err);
+}
+
 static bool dqn_plan(Plan *plan, const void *settings, const RunShape *shape, const Spaces *spaces,
                      Error *err) {
     (void)shape;
@@ -148,16 +170,14 @@ static bool dqn_plan(Plan *plan, const void *settings, const RunShape *shape, co
     *plan = (Plan){.policy = {.spaces = *spaces, .head = HEAD_EPSILON_GREEDY},
                    .replay_steps = config->replay.capacity,
                    .lookahead = (int)config->n_step};
-    EncoderSpec *encoder = &plan->policy.encoder;
     if (!schedule_check(&config->lr, "algo.lr", err) ||
         !schedule_check(&config->epsilon, "algo.epsilon", err) ||
-        !encoder_for_spaces(encoder, spaces, config->net.encoder, err) ||
-        !net_spec_from_config(&plan->policy.net, &config->net, encoder_features(encoder),
-                              spaces_choice_count(spaces), 1, err))
+        !schedule_check(&config->beta, "replay.beta", err) ||
+        !plan_network(&plan->policy, config, err))
         return false;
     // The target's forward pass, and the backward pass, which costs about two.
     int64_t rows = online_rows(config) + 3 * config->batch;
-    plan->multiply_adds = (double)rows * (double)(encoder_multiply_adds(encoder) +
+    plan->multiply_adds = (double)rows * (double)(encoder_multiply_adds(&plan->policy.encoder) +
                                                   net_multiply_adds(&plan->policy.net));
     return true;
 }
@@ -179,6 +199,8 @@ static void *dqn_create(const Workbench *bench) {
                              .gamma = (float)config->gamma,
                              .reward_scale = (float)config->reward_scale,
                              .seed = bench->shape->seed});
+    if (config->prioritized)
+        priorities_init(&dqn->priorities, &dqn->batch, (float)config->alpha, arena, bench->state);
     int64_t weight_count = policy_weight_count(bench->policy);
     AdamConfig adam = adam_defaults(config->clip_norm);
     adam.amsgrad = config->amsgrad;

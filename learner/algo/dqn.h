@@ -1,5 +1,5 @@
 // Deep Q-learning (Mnih et al., 2015), with double targets (van Hasselt et al., 2016) and n-step
-// returns.
+// returns. Dueling heads and prioritized replay are options.
 #pragma once
 
 #include "learner/algo/algorithm.h"
@@ -10,10 +10,10 @@ typedef enum { DQN_HUBER, DQN_MSE } DqnLoss;
 typedef enum { DQN_EPSILON, DQN_SOFTMAX } DqnExploration;
 
 typedef struct {
-    Schedule lr, epsilon;
-    double gamma, clip_norm, reward_scale, tau, temperature, epsilon_spread;
+    Schedule lr, epsilon, beta;
+    double gamma, clip_norm, reward_scale, tau, temperature, epsilon_spread, alpha;
     int64_t batch, updates, n_step, target_every;
-    bool double_q, amsgrad, random_start;
+    bool double_q, amsgrad, random_start, dueling, prioritized;
     int loss;        // a DqnLoss
     int exploration; // a DqnExploration
     ReplayConfig replay;

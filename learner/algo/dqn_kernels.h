@@ -32,6 +32,8 @@ enum { DQN_Q, DQN_TARGET, DQN_LOSS, DQN_FIGURES };
 typedef struct {
     float *dq;                              // [B, A]  gradient of the mean loss with respect to q
     float *figures;                         // [B, DQN_FIGURES]  each row's share of the means
+    float *error;                           // [B], or NULL
+    const float *weight;                    // [B]  of each row's loss, or NULL
     const float *q;                         // [B, A]
     const float *next_choice;               // [B, A]  chooses the next action,
     const float *next_value;                // [B, A]  and this values it
@@ -52,11 +54,14 @@ HD void dqn_td_loss_row(const DqnTdLoss *k, int b) {
     float q = k->q[row + k->action[b]], error = q - target;
     float slope = penalty_slope(error, k->huber);
     float share = k->valid[b] / MAX(*k->valid_count, 1.0f);
-    for (int a = 0; a < k->actions; a++) k->dq[row + a] = a == k->action[b] ? share * slope : 0.0f;
+    float loss_share = k->weight ? share * k->weight[b] : share;
+    if (k->error) k->error[b] = error;
+    for (int a = 0; a < k->actions; a++)
+        k->dq[row + a] = a == k->action[b] ? loss_share * slope : 0.0f;
 
     float *figures = k->figures + (int64_t)b * DQN_FIGURES;
     figures[DQN_Q] = share * q;
     figures[DQN_TARGET] = share * target;
-    figures[DQN_LOSS] = share * penalty(error, slope, k->huber);
+    figures[DQN_LOSS] = loss_share * penalty(error, slope, k->huber);
 }
 KERNEL(dqn_td_loss, DqnTdLoss)

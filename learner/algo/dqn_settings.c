@@ -17,6 +17,7 @@ static const Setting dqn_settings[] = {
     SETTING(INT, DqnConfig, n_step, "1", "steps of reward before the target network takes over",
             .min = 1, .max = 256),
     KEY(BOOL, "double", double_q, "true", "the online network chooses the next action"),
+    SETTING(BOOL, DqnConfig, dueling, "false", "the last layer gives a value and advantages"),
     SETTING(CHOICE, DqnConfig, loss, "huber", "the penalty on an error", .choices = "huber|mse"),
     SETTING(REAL, DqnConfig, clip_norm, "10", "the largest norm of a gradient; 0 for no limit",
             .min = 0, .max = 1e9),
@@ -46,9 +47,25 @@ static const Setting dqn_settings[] = {
     {0},
 };
 
+static const Setting priority_settings[] = {
+    SETTING(BOOL, DqnConfig, prioritized, "false",
+            "transitions with large errors are drawn more often"),
+    SETTING(REAL, DqnConfig, alpha, "0.6", "a priority is an error to this power", .min = 0,
+            .max = 1),
+    KEY(REAL, "beta", beta.start, "0.4",
+        "how fully weights undo the priorities' bias, at the start", .min = 0, .max = 1),
+    KEY(REAL, "beta_end", beta.end, "1", "the beta that its schedule ends at", .min = 0, .max = 1),
+    KEY(CHOICE, "beta_schedule", beta.kind, "linear", "how beta moves",
+        .choices = SCHEDULE_CHOICES),
+    KEY(SPAN, "beta_steps", beta.length, "100%", "steps over which beta moves", .min = 1,
+        .max = 1e15),
+    {0},
+};
+
 const Section dqn_sections[] = {
     {"algo", dqn_settings, 0},
     {"replay", replay_settings, offsetof(DqnConfig, replay)},
+    {"replay", priority_settings, 0},
     {"net", net_settings, offsetof(DqnConfig, net)},
     {0},
 };

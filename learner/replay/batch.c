@@ -19,26 +19,25 @@ void batch_init(Batch *batch, const Replay *replay, Arena *arena, BatchConfig co
     batch->valid_count = ARENA_ARRAY(arena, float, 1);
 }
 
-static void draw_transitions(const Batch *batch, const int64_t *update) {
-    const Replay *replay = batch->replay;
+TransitionRule batch_rule(const Batch *batch) {
     const BatchConfig *config = &batch->config;
-    batch_draw(replay->device, config->size,
-               (BatchDraw){.starts = batch->moments,
-                           .ends = batch->moments + config->size,
-                           .action = batch->action,
-                           .reward = batch->reward,
-                           .discount = batch->discount,
-                           .valid = batch->valid,
-                           .update = update,
-                           .ring = replay->ring,
-                           .seed = config->seed,
-                           .history = replay->history,
-                           .n_step = config->n_step,
-                           .action_offset = replay->layout.action,
-                           .action_words = replay->spaces->actions.count,
-                           .gamma = config->gamma,
-                           .reward_scale = config->reward_scale});
-    replay->device->sum_rows(replay->device, batch->valid_count, batch->valid, config->size, 1);
+    return (TransitionRule){batch->replay->ring, batch->replay->history, config->n_step,
+                            config->gamma, config->reward_scale};
+}
+
+static BatchDraw draw_of(const Batch *batch, const int64_t *update, const int64_t *chosen) {
+    return (BatchDraw){.starts = batch->moments,
+                       .ends = batch->moments + batch->config.size,
+                       .action = batch->action,
+                       .reward = batch->reward,
+                       .discount = batch->discount,
+                       .valid = batch->valid,
+                       .update = update,
+                       .chosen = chosen,
+                       .rule = batch_rule(batch),
+                       .seed = batch->config.seed,
+                       .action_offset = batch->replay->layout.action,
+                       .action_words = batch->replay->spaces->actions.count};
 }
 
 static void gather_field(Device *device, const Field *field, BatchGather gather, int count) {
@@ -81,8 +80,19 @@ static void gather_next_masks(const Batch *batch) {
                            .mask_offset = replay->layout.mask});
 }
 
-void batch_sample(const Batch *batch, const int64_t *update) {
-    draw_transitions(batch, update);
+static void gather_rows(const Batch *batch) {
+    Device *device = batch->replay->device;
+    device->sum_rows(device, batch->valid_count, batch->valid, batch->config.size, 1);
     batch_gather_observations(batch->replay, batch->obs, batch->moments, 2 * batch->config.size);
     if (batch->next_mask) gather_next_masks(batch);
+}
+
+void batch_sample(const Batch *batch, const int64_t *update) {
+    batch_draw(batch->replay->device, batch->config.size, draw_of(batch, update, NULL));
+    gather_rows(batch);
+}
+
+void batch_take(const Batch *batch, const int64_t *records) {
+    batch_follow(batch->replay->device, batch->config.size, draw_of(batch, NULL, records));
+    gather_rows(batch);
 }

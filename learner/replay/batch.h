@@ -1,8 +1,9 @@
-// A batch of B transitions, drawn uniformly from the replay. Its shape is fixed: a row for which no
+// A batch of B transitions, from the replay. Its shape is fixed: a row for which no
 // transition was found is marked as not valid, and holds harmless numbers.
 #pragma once
 
 #include "learner/replay/replay.h"
+#include "learner/replay/transition.h"
 
 typedef struct {
     int size;   // B
@@ -32,5 +33,11 @@ void batch_init(Batch *batch, const Replay *replay, Arena *arena, BatchConfig co
 // Makes obs[count, observation] of moments[count], in the layout of observation.h.
 void batch_gather_observations(const Replay *replay, float *obs, const Moment *moments, int count);
 
-// Row b is a function of the replay, the seed, *update (in device memory) and b.
+// Draws uniformly. Row b is a function of the replay, the seed, *update (in device memory) and b.
 void batch_sample(const Batch *batch, const int64_t *update);
+
+// Row b starts at the records[b]-th record held, counting stream by stream, or at none if that is
+// -1.
+void batch_take(const Batch *batch, const int64_t *records);
+
+TransitionRule batch_rule(const Batch *batch);

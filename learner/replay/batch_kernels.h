@@ -3,7 +3,7 @@
 #include "common/base/rng.h"
 #include "common/compute/kernel.h"
 #include "common/policy/observation.h"
-#include "learner/replay/ring.h"
+#include "learner/replay/transition.h"
 
 enum { BATCH_MAX_TRIES = 64 };
 
@@ -12,69 +12,49 @@ typedef struct {
     int32_t *action;                  // [B, action_words]
     float *reward, *discount, *valid; // [B]
     const int64_t *update;
-    Ring ring;
+    const int64_t *chosen; // [B], for batch_follow
+    TransitionRule rule;
     uint64_t seed;
-    int history, n_step, action_offset, action_words;
-    float gamma, reward_scale;
+    int action_offset, action_words;
 } BatchDraw;
 
-typedef struct {
-    Moment start, end;
-    float reward, discount;
-} Transition;
-
-// Follows the index-th record held for n steps, or to the end of its episode. False if no action
-// was taken there, or if some of the history or of the steps is not in the ring.
-HD bool follow_record(Transition *out, const BatchDraw *k, int64_t index) {
-    const Ring *ring = &k->ring;
-    int stream = ring_stream_of(ring, index);
-    const StreamCursor *cursor = &ring->cursors[stream];
-    int64_t older = index - cursor[0].held_before, newer = cursor[1].held_before - index - 1;
-    int64_t slot = ring_wrap(ring, cursor->oldest + older);
-    const RecordHeader *at = ring_header(ring, stream, slot);
-    if (older < MIN(at->age, k->history - 1)) return false;
-
-    Moment start = {slot, stream, at->age};
-    float reward = 0.0f, discount = 1.0f;
-    int steps = 0;
-    while (steps < k->n_step && (at->kind == RECORD_FIRST || at->kind == RECORD_MIDDLE)) {
-        if (steps == newer) return false;
-        const RecordHeader *next = ring_header(ring, stream, slot + steps + 1);
-        if (next->age == 0) break; // the episode was cut off, which counts as truncation
-        reward += discount * (k->reward_scale * next->reward);
-        discount *= k->gamma;
-        at = next;
-        steps++;
-    }
-    Moment end = {ring_wrap(ring, slot + steps), stream, at->age};
-    // A time limit is not part of the task, so only termination stops bootstrapping.
-    Transition found = {start, end, reward, at->kind == RECORD_TERMINAL ? 0.0f : discount};
-    *out = found;
-    return steps > 0;
+HD bool follow_record(Transition *out, const TransitionRule *rule, int64_t index) {
+    int stream = ring_stream_of(&rule->ring, index);
+    return transition_from(out, rule, stream, index - rule->ring.cursors[stream].held_before);
 }
 
-// Every record held is equally likely at each try, so every valid transition is too.
-HD void batch_draw_row(const BatchDraw *k, int b) {
-    uint64_t key = rng_bits(k->seed, RNG_SAMPLE, (uint64_t)b, (uint64_t)*k->update);
-    uint64_t held = (uint64_t)ring_held(&k->ring);
+HD void fill_row(const BatchDraw *k, int b, bool valid, const Transition *transition) {
     const Transition none = {{0, 0, 0}, {0, 0, 0}, 0.0f, 0.0f};
-    Transition found = none;
-    bool valid = false;
-    for (int tries = 0; tries < BATCH_MAX_TRIES && held > 0 && !valid; tries++)
-        valid = follow_record(&found, k, (int64_t)(rng_split(key, (uint64_t)tries) % held));
-    if (!valid) found = none;
-
+    Transition found = valid ? *transition : none;
     k->starts[b] = found.start;
     k->ends[b] = found.end;
     k->reward[b] = found.reward;
     k->discount[b] = found.discount;
     k->valid[b] = valid ? 1.0f : 0.0f;
-    const uint8_t *acted = ring_record(&k->ring, found.start.stream, found.start.slot + 1);
+    const uint8_t *acted = ring_record(&k->rule.ring, found.start.stream, found.start.slot + 1);
     const int32_t *action = (const int32_t *)(acted + k->action_offset);
     for (int i = 0; i < k->action_words; i++)
         k->action[b * k->action_words + i] = valid ? action[i] : 0;
 }
+
+// Every record held is equally likely at each try, so every valid transition is too.
+HD void batch_draw_row(const BatchDraw *k, int b) {
+    uint64_t key = rng_bits(k->seed, RNG_SAMPLE, (uint64_t)b, (uint64_t)*k->update);
+    uint64_t held = (uint64_t)ring_held(&k->rule.ring);
+    Transition found;
+    bool valid = false;
+    for (int tries = 0; tries < BATCH_MAX_TRIES && held > 0 && !valid; tries++)
+        valid = follow_record(&found, &k->rule, (int64_t)(rng_split(key, (uint64_t)tries) % held));
+    fill_row(k, b, valid, &found);
+}
 KERNEL(batch_draw, BatchDraw)
+
+HD void batch_follow_row(const BatchDraw *k, int b) {
+    Transition found;
+    bool valid = k->chosen[b] >= 0 && follow_record(&found, &k->rule, k->chosen[b]);
+    fill_row(k, b, valid, &found);
+}
+KERNEL(batch_follow, BatchDraw)
 
 // One field of every observation. A row is one frame of one moment's history.
 typedef struct {

@@ -30,6 +30,10 @@ HD const RecordHeader *ring_header(const Ring *ring, int stream, int64_t slot) {
     return (const RecordHeader *)ring_record(ring, stream, slot);
 }
 
+HD int64_t stream_held(const StreamCursor *cursor) {
+    return cursor[1].held_before - cursor[0].held_before;
+}
+
 HD int64_t ring_held(const Ring *ring) { return ring->cursors[ring->streams].held_before; }
 
 // The stream of the index-th record held, counting stream by stream.
