@@ -53,7 +53,7 @@ static Move random_move(const Pilot *pilot) {
     const UavSettings *settings = &pilot->mission->settings;
     Move choices[UAV_ACTIONS] = {UAV_LAND};
     uint32_t count = 0;
-    for (Move move = 0; move < UAV_ACTIONS; move++)
+    for (Move move = 0; move < world_action_count(pilot->mission); move++)
         if (!settings->mask || allows(pilot, move)) choices[count++] = move;
     return choices[rng_below(rng_bits(world->seed, RNG_EXPLORE, 1, world->moves), MAX(count, 1))];
 }
@@ -65,6 +65,11 @@ static int list_work(Cell *goals, const Pilot *pilot) {
     int count = 0;
     for (uint32_t i = 0; i < world->device_count; i++)
         if (world->devices[i].left > 0) goals[count++] = world->devices[i].at;
+    const Map *map = &pilot->mission->map;
+    const uint8_t *targets = pilot->flight.coverage.targets;
+    for (int at = 0; targets && at < (int)cell_count(map); at++)
+        if (targets[at] == TARGET_OPEN && !(map->cells[at] & MAP_NO_FLY))
+            goals[count++] = (Cell){(int16_t)(at % map->width), (int16_t)(at / map->width)};
     return count;
 }
 
@@ -90,11 +95,13 @@ static void measure_routes_home(Pilot *pilot) {
     routes_measure(pilot->moves_home, airspace, pilot->queue, count);
 }
 
-// Hovers where no move leads nearer.
+// Where no move leads nearer, it hovers if the task allows, and otherwise loses as little as it
+// can.
 static Move follow(const Pilot *pilot, const uint16_t *moves, Cell here) {
     const Map *map = &pilot->mission->map;
-    Move best = UAV_HOVER;
-    int fewest = moves[cell_index(map, here)];
+    bool hovers = world_action_count(pilot->mission) > UAV_HOVER;
+    Move best = hovers ? UAV_HOVER : UAV_LAND;
+    int fewest = hovers ? moves[cell_index(map, here)] : NO_ROUTE + 1;
     for (Move move = 0; move < (Move)DIRECTIONS; move++) {
         if (!allows(pilot, move)) continue;
         int left = moves[cell_index(map, cell_beside(here, (int)move))];
@@ -128,5 +135,5 @@ void pilot_fly(Pilot *pilot, float figures[UAV_FIGURES], uint64_t seed) {
         Move move = pilot->kind == PILOT_RANDOM ? random_move(pilot) : scripted_move(pilot);
         flight_play(&pilot->flight, pilot->mission, move);
     } while (world_pass_turn(&pilot->flight.world));
-    flight_report(figures, &pilot->flight);
+    flight_report(figures, &pilot->flight, pilot->mission);
 }

@@ -1,6 +1,7 @@
 // One environment: a world, and what its task keeps beside it.
 #pragma once
 
+#include "actor/env/uav/coverage.h"
 #include "actor/env/uav/harvest.h"
 
 enum {
@@ -16,6 +17,7 @@ enum {
 typedef struct {
     World world;
     Survey survey;
+    Coverage coverage;
 } Flight;
 
 // False if there is not enough memory. Free it even then.
@@ -33,4 +35,10 @@ typedef struct {
 // Plays the action of the drone whose turn it is, and leaves the turn with it.
 Outcome flight_play(Flight *flight, const Mission *mission, Move move);
 
-void flight_report(float figures[UAV_FIGURES], const Flight *flight);
+void flight_report(float figures[UAV_FIGURES], const Flight *flight, const Mission *mission);
+
+// A saved flight is its world, followed by any targets.
+size_t flight_state_bytes(const Mission *mission);
+void flight_save(uint8_t *state, const Flight *flight, const Mission *mission);
+// False, with nothing changed, if the state is damaged.
+bool flight_load(Flight *flight, const uint8_t *state, const Mission *mission, Cell *queue);

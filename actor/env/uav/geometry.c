@@ -4,11 +4,11 @@
 #include <string.h>
 
 // A ray steps along one axis at a time, so it cannot slip between buildings that touch at a corner.
-static void cast_ray(uint8_t *visible, const Map *map, Cell from, int to_x, int to_y) {
+static void cast_ray(uint8_t *visible, const Map *map, Cell from, int to_x, int to_y, int steps) {
     int dx = abs(to_x - from.x), dy = abs(to_y - from.y), error = dx - dy;
     int step_x = to_x > from.x ? 1 : -1, step_y = to_y > from.y ? map->width : -map->width;
     int at = cell_index(map, from);
-    for (int left = dx + dy; !(map->cells[at] & MAP_OBSTACLE); left--) {
+    for (int left = MIN(dx + dy, steps); !(map->cells[at] & MAP_OBSTACLE); left--) {
         visible[at] = 1;
         if (left == 0) return;
         bool along_x = 4 * error > dx - dy;
@@ -17,16 +17,20 @@ static void cast_ray(uint8_t *visible, const Map *map, Cell from, int to_x, int 
     }
 }
 
-void sight_cast(uint8_t *visible, const Map *map, Cell from) {
+void sight_cast_near(uint8_t *visible, const Map *map, Cell from, int steps) {
     memset(visible, 0, cell_count(map));
     for (int x = 0; x < map->width; x++) {
-        cast_ray(visible, map, from, x, 0);
-        cast_ray(visible, map, from, x, map->height - 1);
+        cast_ray(visible, map, from, x, 0, steps);
+        cast_ray(visible, map, from, x, map->height - 1, steps);
     }
     for (int y = 1; y < map->height - 1; y++) {
-        cast_ray(visible, map, from, 0, y);
-        cast_ray(visible, map, from, map->width - 1, y);
+        cast_ray(visible, map, from, 0, y, steps);
+        cast_ray(visible, map, from, map->width - 1, y, steps);
     }
+}
+
+void sight_cast(uint8_t *visible, const Map *map, Cell from) {
+    sight_cast_near(visible, map, from, map->width + map->height);
 }
 
 void routes_measure(uint16_t *moves, const Map *map, Cell *queue, int goal_count) {

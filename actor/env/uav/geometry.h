@@ -22,6 +22,8 @@ static inline Cell cell_beside(Cell cell, int direction) {
 // Sets visible[height, width] to 1 where a ray from `from` to some cell of the border arrives
 // before any obstacle, and to 0 elsewhere. An obstacle is itself never visible.
 void sight_cast(uint8_t *visible, const Map *map, Cell from);
+// The same, with rays that end after `steps` cells.
+void sight_cast_near(uint8_t *visible, const Map *map, Cell from, int steps);
 
 // Sets moves[height, width] to the fewest moves to any of the first `goal_count` cells of `queue`,
 // or to NO_ROUTE. A route enters no-fly cells only to end at a goal among them. `queue` has room

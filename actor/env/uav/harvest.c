@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "actor/env/uav/scenario_fit.h"
 #include "common/base/rng.h"
 
 static const float LARGEST_NORMAL = 5.8f; // rng_normal is at most sqrt(2 ln 2^24)
@@ -40,11 +41,16 @@ void survey_update(Survey *survey, const World *world, const Mission *mission, C
 void harvest_place_devices(World *world, const Mission *mission) {
     Range data = mission->settings.device_data;
     world->device_count = world_draw_count(world, DRAW_DEVICE_COUNT, 0, mission->settings.devices);
+    const FixedList *fixed = &mission->settings.fixed.devices;
     Cell sites[UAV_MAX_DEVICES];
     world_draw_cells(sites, world->device_count, world, DRAW_SITE, &mission->sites);
     for (uint32_t i = 0; i < world->device_count; i++) {
         double share = rng_uniform(world_bits(world, DRAW_DATA, i));
         float held = (float)(data.low + share * (data.high - data.low));
+        if (fixed->count) {
+            sites[i] = fixed_cell(fixed->items[i]);
+            held = (float)fixed->items[i][2];
+        }
         world->devices[i] = (GroundDevice){sites[i], held, held};
     }
 }

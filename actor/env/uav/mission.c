@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "actor/env/uav/scenario_fit.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 
@@ -27,6 +28,9 @@ static CellList list_cells(const Map *map, uint8_t examined, uint8_t wanted) {
 
 static bool check_fit(const Mission *mission, Error *err) {
     const UavSettings *settings = &mission->settings;
+    if (!scenario_check_fit(&settings->fixed, &mission->map, err)) return false;
+    if (settings->task == TASK_COVERAGE && mission->sites.count == 0)
+        return bad_input(err, "the map has nothing to cover: each cell is a building or a pad");
     if (settings->drones.high > mission->pads.count)
         return bad_input(err, "env.drones: %g drones cannot start on the map's %d landing cells",
                          settings->drones.high, mission->pads.count);

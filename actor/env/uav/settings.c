@@ -31,7 +31,18 @@ enum {
     GLOBAL_POOL,
     LOCAL_SIZE,
     MASK,
+    TASK,
+    SHAPES,
+    TARGET_SHARE,
+    CELL_REWARD,
+    CAMERA_REACH,
+    FIXED_STARTS, // these four in the order of a Scenario
+    FIXED_BUDGETS,
+    FIXED_DEVICES,
+    FIXED_TARGETS,
 };
+
+enum { MAX_SHAPES = 64 };
 
 const RondoOption uav_options[] = {
     [MAP] = {"map", RONDO_OPTION_TEXT, "",
@@ -85,6 +96,28 @@ const RondoOption uav_options[] = {
                     .max = 2 * MAP_MAX_SIDE - 1},
     [MASK] = {"mask", RONDO_OPTION_BOOL, "false",
               .help = "the policy may not choose a blocked move, nor a landing off a pad"},
+    [TASK] = {"task", RONDO_OPTION_CHOICE, "harvest",
+              "collect data from devices, or cover target cells with a camera",
+              .choices = "harvest|coverage"},
+    [SHAPES] = {"shapes", RONDO_OPTION_TEXT, "3-8",
+                .help = "coverage: shapes in the target, a number or a range, up to 64"},
+    [TARGET_SHARE] = {"target_share", RONDO_OPTION_TEXT, "0.2-0.5",
+                      .help = "coverage: the share of the map in the shapes, a number or a range"},
+    [CELL_REWARD] = {"cell_reward", RONDO_OPTION_REAL, "0.4",
+                     "coverage: what each drone earns for a cell that any of them covers",
+                     .max = 1e6},
+    [CAMERA_REACH] = {"camera_reach", RONDO_OPTION_INT, "2",
+                      "coverage: cells that the camera sees to each side", .max = MAP_MAX_SIDE},
+    [FIXED_STARTS] = {"fixed_starts", RONDO_OPTION_TEXT, "",
+                      .help = "each drone's start, as X,Y X,Y; replaces env.drones"},
+    [FIXED_BUDGETS] = {"fixed_budgets", RONDO_OPTION_TEXT, "",
+                       .help =
+                           "each drone's budget, as 80 120; replaces env.drones and env.budget"},
+    [FIXED_DEVICES] = {"fixed_devices", RONDO_OPTION_TEXT, "",
+                       .help = "the devices, as X,Y,DATA X,Y,DATA, in place of random ones"},
+    [FIXED_TARGETS] = {"fixed_targets", RONDO_OPTION_TEXT, "",
+                       .help =
+                           "coverage: rectangles by two corners, as X,Y,X,Y, in place of shapes"},
     {0},
 };
 
@@ -119,6 +152,44 @@ static bool read_count(Range *range, const RondoValue *value, int most, Error *e
     return bad_input(err, "env.%s: \"%.100s\" has a fraction", value->name, value->text);
 }
 
+static Range range_of(const FixedList *list, int number) {
+    Range range = {INFINITY, -INFINITY};
+    for (int i = 0; i < list->count; i++)
+        range = (Range){fmin(range.low, list->items[i][number]),
+                        fmax(range.high, list->items[i][number])};
+    return range;
+}
+
+static bool read_scenario(UavSettings *settings, const RondoValue *values, Error *err) {
+    const Scenario *fixed = &settings->fixed;
+    if (!scenario_read(&settings->fixed, &values[FIXED_STARTS], err)) return false;
+    int drones = MAX(fixed->starts.count, fixed->budgets.count), devices = fixed->devices.count;
+    if (drones) settings->drones = (Range){drones, drones};
+    if (fixed->budgets.count) settings->budget = range_of(&fixed->budgets, 0);
+    if (devices) {
+        settings->devices = (Range){devices, devices};
+        settings->device_data = range_of(&fixed->devices, 2);
+    }
+    return true;
+}
+
+static bool read_task(UavSettings *settings, const RondoValue *values, Error *err) {
+    settings->task = (TaskKind)values[TASK].number;
+    settings->cell_reward = (float)values[CELL_REWARD].number;
+    settings->camera_reach = (int)values[CAMERA_REACH].number;
+    if (!read_count(&settings->shapes, &values[SHAPES], MAX_SHAPES, err) ||
+        !read_range(&settings->target_share, &values[TARGET_SHARE], (Range){0, 1}, err))
+        return false;
+    if (settings->task == TASK_HARVEST)
+        return !settings->fixed.targets.count ||
+               bad_input(err, "env.fixed_targets is for env.task = coverage");
+    if (settings->fixed.devices.count)
+        return bad_input(err, "env.fixed_devices is for env.task = harvest");
+    settings->devices = (Range){0, 0};
+    return settings->view == VIEW_MAPS ||
+           bad_input(err, "env.task = coverage needs env.view = maps");
+}
+
 bool uav_settings_read(UavSettings *settings, const RondoValue *values, Error *err) {
     *settings = (UavSettings){
         .city_width = (int)values[CITY_WIDTH].number,
@@ -144,5 +215,7 @@ bool uav_settings_read(UavSettings *settings, const RondoValue *values, Error *e
     return read_count(&settings->drones, &values[DRONES], UAV_MAX_DRONES, err) &&
            read_count(&settings->budget, &values[BUDGET], UAV_MAX_BUDGET, err) &&
            read_count(&settings->devices, &values[DEVICES], UAV_MAX_DEVICES, err) &&
-           read_range(&settings->device_data, &values[DEVICE_DATA], (Range){0.001, 1e6}, err);
+           read_range(&settings->device_data, &values[DEVICE_DATA],
+                      (Range){UAV_LEAST_DATA, UAV_MOST_DATA}, err) &&
+           read_scenario(settings, values, err) && read_task(settings, values, err);
 }

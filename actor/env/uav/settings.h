@@ -3,10 +3,7 @@
 // (2021), on their smaller map.
 #pragma once
 
-#include "actor/env/env.h"
-#include "common/base/error.h"
-
-enum { UAV_MAX_DRONES = 16, UAV_MAX_DEVICES = 32, UAV_MAX_BUDGET = 10000 };
+#include "actor/env/uav/scenario.h"
 
 // Written "50-150", or as one number. Both ends are included.
 typedef struct {
@@ -22,6 +19,7 @@ typedef struct {
 } RadioSettings;
 
 typedef enum { VIEW_MAPS, VIEW_COMPACT } ViewKind;
+typedef enum { TASK_HARVEST, TASK_COVERAGE } TaskKind;
 
 typedef struct {
     int city_width, city_height;
@@ -32,6 +30,11 @@ typedef struct {
     ViewKind view;
     int global_pool, local_size;
     bool mask;
+    TaskKind task;
+    Range shapes, target_share;
+    float cell_reward;
+    int camera_reach;
+    Scenario fixed; // the ranges above are narrowed to it
 } UavSettings;
 
 extern const RondoOption uav_options[];

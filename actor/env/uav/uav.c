@@ -1,8 +1,8 @@
 #include "actor/env/uav/uav.h"
 
 #include <stdlib.h>
-#include <string.h>
 
+#include "actor/env/uav/draw.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 
@@ -28,7 +28,7 @@ static void describe(RondoSpec *spec, const Mission *mission) {
         .agents = (uint32_t)mission->settings.drones.high,
         .actions = {.kind = RONDO_DISCRETE,
                     .count = 1,
-                    .choices = {UAV_ACTIONS},
+                    .choices = {world_action_count(mission)},
                     .masked = mission->settings.mask},
         .figure_count = UAV_FIGURES,
         .figures = {[UAV_FIGURE_LANDED] = "landed",
@@ -37,7 +37,7 @@ static void describe(RondoSpec *spec, const Mission *mission) {
                     [UAV_FIGURE_BOUNDARY_EVENTS] = "boundary_events",
                     [UAV_FIGURE_LANDING_ATTEMPTS] = "landing_attempts",
                     [UAV_FIGURE_MOVES] = "moves"},
-        .state_bytes = sizeof(World),
+        .state_bytes = flight_state_bytes(mission),
         .notes = mission->notes,
     };
     view_of(mission)->describe(spec, mission);
@@ -102,7 +102,8 @@ static int create(void **vector, const void *task, uint32_t count, uint32_t purp
 Viewpoint uav_viewpoint(const void *vector, uint32_t index) {
     const Vector *self = vector;
     const Flight *flight = &self->flights[index];
-    return (Viewpoint){self->mission, &flight->world, &flight->survey, flight->world.turn};
+    return (Viewpoint){self->mission, &flight->world, &flight->survey, flight->world.turn,
+                       flight->coverage.targets};
 }
 
 // Writes the row of the drone whose turn it is.
@@ -115,8 +116,9 @@ static void observe(const Vector *self, uint32_t index, uint8_t status, const Ro
     view_of(self->mission)->write(frames, &from);
     out->status[row] = status;
     if (!self->mission->settings.mask) return;
-    for (Move move = 0; move < UAV_ACTIONS; move++)
-        out->mask[row * UAV_ACTIONS + move] =
+    Move count = world_action_count(self->mission);
+    for (Move move = 0; move < count; move++)
+        out->mask[row * count + move] =
             !world_forbids(from.world, &self->mission->map, from.drone, move);
 }
 
@@ -156,7 +158,7 @@ static void play_turn(Vector *self, uint32_t index, Move move, const RondoStep *
     if (world_pass_turn(world))
         observe(self, index, RONDO_ACTS, out);
     else
-        flight_report(out->figures + (size_t)index * UAV_FIGURES, flight);
+        flight_report(out->figures + (size_t)index * UAV_FIGURES, flight, mission);
 }
 
 static int step(void *vector, const uint8_t *chosen, const void *actions, const RondoStep *out,
@@ -167,8 +169,9 @@ static int step(void *vector, const uint8_t *chosen, const void *actions, const 
         const World *world = &self->flights[i].world;
         if (world_is_over(world)) return refuse(why, "environment %u must be reset first", i);
         int32_t action = ((const int32_t *)actions)[(size_t)i * self->agents + world->turn];
-        if ((uint32_t)action >= UAV_ACTIONS)
-            return refuse(why, "action %d is not between 0 and %d", action, UAV_ACTIONS - 1);
+        int count = (int)world_action_count(self->mission);
+        if (action < 0 || action >= count)
+            return refuse(why, "action %d is not between 0 and %d", action, count - 1);
         play_turn(self, i, (Move)action, out);
     }
     return RONDO_OK;
@@ -179,27 +182,30 @@ static int step(void *vector, const uint8_t *chosen, const void *actions, const 
 static int save(void *vector, void *state, size_t *bytes, RondoWhy *why) {
     (void)why;
     const Vector *self = vector;
+    size_t each = flight_state_bytes(self->mission);
     for (uint32_t i = 0; i < self->count; i++)
-        memcpy((char *)state + i * sizeof(World), &self->flights[i].world, sizeof(World));
-    *bytes = self->count * sizeof(World);
+        flight_save((uint8_t *)state + i * each, &self->flights[i], self->mission);
+    *bytes = self->count * each;
     return RONDO_OK;
 }
 
 static int load(void *vector, const void *state, size_t bytes, RondoWhy *why) {
     Vector *self = vector;
-    size_t wanted = self->count * sizeof(World);
+    size_t each = flight_state_bytes(self->mission), wanted = self->count * each;
     if (bytes != wanted)
         return refuse(why, "a saved state of %zu bytes is too %s for %u environments", bytes,
                       bytes < wanted ? "short" : "long", self->count);
-    for (uint32_t i = 0; i < self->count; i++) {
-        World world;
-        memcpy(&world, (const char *)state + i * sizeof(World), sizeof world);
-        if (!world_is_plausible(&world, self->mission) ||
-            !harvest_is_plausible(&world, self->mission))
+    for (uint32_t i = 0; i < self->count; i++)
+        if (!flight_load(&self->flights[i], (const uint8_t *)state + i * each, self->mission,
+                         self->queue))
             return refuse(why, "the saved state of environment %u is damaged", i);
-        self->flights[i].world = world;
-        survey_update(&self->flights[i].survey, &world, self->mission, self->queue);
-    }
+    return RONDO_OK;
+}
+
+static int draw(void *vector, uint32_t index, const RondoImage *image, RondoWhy *why) {
+    const Vector *self = vector;
+    if (index >= self->count) return refuse(why, "there is no environment %u to draw", index);
+    flight_draw(image, &self->flights[index], self->mission);
     return RONDO_OK;
 }
 
@@ -207,7 +213,7 @@ const RondoEnv uav_env = {
     .version = RONDO_ENV_VERSION,
     .size = sizeof(RondoEnv),
     .name = "uav",
-    .summary = "fly drones over a city to collect data by radio, and land in time",
+    .summary = "fly drones over a city to collect data or cover an area, and land in time",
     .options = uav_options,
     .open = open_task,
     .close = close_task,
@@ -217,4 +223,5 @@ const RondoEnv uav_env = {
     .step = step,
     .save = save,
     .load = load,
+    .draw = draw,
 };

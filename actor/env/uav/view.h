@@ -7,7 +7,8 @@ typedef struct {
     const Mission *mission;
     const World *world;
     const Survey *survey;
-    uint32_t drone; // that looks
+    uint32_t drone;         // that looks
+    const uint8_t *targets; // [height, width], in the coverage task
 } Viewpoint;
 
 typedef struct {
@@ -22,6 +23,8 @@ typedef struct {
 extern const View maps_view;
 enum { FIELD_GLOBAL, FIELD_LOCAL, FIELD_BUDGET, MAPS_FIELDS };
 enum { LAYER_DRONES = MAP_LAYERS, LAYER_DATA, LAYER_BUDGET, VIEW_LAYERS };
+// The coverage task has these instead. With no layer for them, other drones show as no-fly cells.
+enum { LAYER_NO_FLY = 0, LAYER_TARGETS = MAP_LAYERS, COVERAGE_LAYERS };
 
 // Not the paper's: one short vector about routes and rates, the same size on any map.
 extern const View compact_view;

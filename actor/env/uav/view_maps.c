@@ -11,18 +11,27 @@ typedef struct {
     int left, top; // in cells
     int columns, rows;
     int side; // of a square
+    int layers;
 } Lens;
+
+static int layers_of(const Mission *mission) {
+    return mission->settings.task == TASK_COVERAGE ? (int)COVERAGE_LAYERS : (int)VIEW_LAYERS;
+}
 
 static Lens global_lens(const Mission *mission, Cell centre) {
     int width = mission->map.width, height = mission->map.height;
     int side = mission->settings.global_pool;
-    return (Lens){centre.x - (width - 1), centre.y - (height - 1), (2 * width - 1) / side,
-                  (2 * height - 1) / side, side};
+    return (Lens){centre.x - (width - 1),
+                  centre.y - (height - 1),
+                  (2 * width - 1) / side,
+                  (2 * height - 1) / side,
+                  side,
+                  layers_of(mission)};
 }
 
 static Lens local_lens(const Mission *mission, Cell centre) {
     int size = mission->settings.local_size;
-    return (Lens){centre.x - size / 2, centre.y - size / 2, size, size, 1};
+    return (Lens){centre.x - size / 2, centre.y - size / 2, size, size, 1, layers_of(mission)};
 }
 
 static int within(int value, int most) { return MIN(MAX(value, 0), most); }
@@ -42,7 +51,7 @@ static void paint_map(float *image, const Mission *mission, Lens lens) {
                             upper[left][layer] + (1 << layer == MAP_LANDING ? 0 : outside);
                 image[layer] = (float)count / (float)area;
             }
-            image += VIEW_LAYERS;
+            image += lens.layers;
         }
     }
 }
@@ -51,13 +60,21 @@ static void paint_cell(float *image, Lens lens, Cell cell, int layer, float valu
     int x = cell.x - lens.left, y = cell.y - lens.top;
     if (x < 0 || y < 0 || x >= lens.columns * lens.side || y >= lens.rows * lens.side) return;
     int square = y / lens.side * lens.columns + x / lens.side;
-    image[square * VIEW_LAYERS + layer] += value / (float)(lens.side * lens.side);
+    image[square * lens.layers + layer] += value / (float)(lens.side * lens.side);
 }
 
-static void paint(float *image, const Viewpoint *from, Lens lens) {
-    const World *world = from->world;
-    memset(image, 0, (size_t)lens.rows * (size_t)lens.columns * VIEW_LAYERS * sizeof(float));
-    paint_map(image, from->mission, lens);
+static void paint_coverage(float *image, const Viewpoint *from, Lens lens) {
+    const Map *map = &from->mission->map;
+    for (int y = 0; y < map->height; y++)
+        for (int x = 0; x < map->width; x++)
+            if (from->targets[y * map->width + x] == TARGET_OPEN)
+                paint_cell(image, lens, (Cell){(int16_t)x, (int16_t)y}, LAYER_TARGETS, 1);
+    for (uint32_t i = 0; i < from->world->drone_count; i++)
+        if (i != from->drone && from->world->drones[i].state == DRONE_FLYING)
+            paint_cell(image, lens, from->world->drones[i].at, LAYER_NO_FLY, 1);
+}
+
+static void paint_harvest(float *image, const World *world, Lens lens) {
     for (uint32_t i = 0; i < world->device_count; i++)
         paint_cell(image, lens, world->devices[i].at, LAYER_DATA, world->devices[i].left);
     for (const Drone *drone = world->drones; drone < world->drones + world->drone_count; drone++) {
@@ -65,6 +82,16 @@ static void paint(float *image, const Viewpoint *from, Lens lens) {
         paint_cell(image, lens, drone->at, LAYER_DRONES, 1);
         paint_cell(image, lens, drone->at, LAYER_BUDGET, drone->budget);
     }
+}
+
+static void paint(float *image, const Viewpoint *from, Lens lens) {
+    memset(image, 0,
+           (size_t)lens.rows * (size_t)lens.columns * (size_t)lens.layers * sizeof(float));
+    paint_map(image, from->mission, lens);
+    if (from->mission->settings.task == TASK_COVERAGE)
+        paint_coverage(image, from, lens);
+    else
+        paint_harvest(image, from->world, lens);
 }
 
 static void write_maps(float *const *frames, const Viewpoint *from) {
@@ -78,7 +105,7 @@ static RondoField shaped_by(RondoField field, Lens lens) {
     field.rank = 3;
     field.shape[0] = (uint32_t)lens.rows;
     field.shape[1] = (uint32_t)lens.columns;
-    field.shape[2] = VIEW_LAYERS;
+    field.shape[2] = (uint32_t)lens.layers;
     return field;
 }
 

@@ -1,5 +1,6 @@
 #include "actor/env/uav/world.h"
 
+#include "actor/env/uav/scenario_fit.h"
 #include "common/base/rng.h"
 
 _Static_assert(sizeof(World) == 32 + 8 * UAV_MAX_DRONES + 12 * UAV_MAX_DEVICES, "no padding");
@@ -28,10 +29,13 @@ void world_draw_cells(Cell *chosen, uint32_t count, const World *world, Draw dra
 void world_launch(World *world, const Mission *mission, uint64_t seed) {
     *world = (World){.seed = seed};
     world->drone_count = world_draw_count(world, DRAW_DRONE_COUNT, 0, mission->settings.drones);
+    const Scenario *fixed = &mission->settings.fixed;
     Cell pads[UAV_MAX_DRONES];
     world_draw_cells(pads, world->drone_count, world, DRAW_PAD, &mission->pads);
     for (uint32_t i = 0; i < world->drone_count; i++) {
         uint32_t budget = world_draw_count(world, DRAW_BUDGET, i, mission->settings.budget);
+        if (fixed->budgets.count) budget = (uint32_t)fixed->budgets.items[i][0];
+        if (fixed->starts.count) pads[i] = fixed_cell(fixed->starts.items[i]);
         world->drones[i] = (Drone){pads[i], (uint16_t)budget, DRONE_FLYING};
     }
 }

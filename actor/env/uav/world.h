@@ -1,10 +1,15 @@
-// One episode's state, and how drones move in it. What they are there to do is in harvest.h.
+// One episode's state, and how drones move in it. Their tasks are in harvest.h and coverage.h.
 #pragma once
 
 #include "actor/env/uav/mission.h"
 
 // The first four are the directions of cell_beside.
 typedef enum { UAV_NORTH, UAV_EAST, UAV_SOUTH, UAV_WEST, UAV_LAND, UAV_HOVER, UAV_ACTIONS } Move;
+
+// The coverage task has no hovering.
+static inline Move world_action_count(const Mission *mission) {
+    return mission->settings.task == TASK_COVERAGE ? UAV_HOVER : UAV_ACTIONS;
+}
 
 enum { DRONE_FLYING, DRONE_LANDED, DRONE_EMPTY };
 
@@ -39,6 +44,9 @@ typedef enum {
     DRAW_SITE,
     DRAW_DATA,
     DRAW_SHADOWING,
+    DRAW_SHAPE_COUNT,
+    DRAW_SHAPE,
+    DRAW_TARGET_SHARE,
 } Draw;
 
 uint64_t world_bits(const World *world, Draw draw, uint64_t index);

@@ -1,0 +1,75 @@
+#include "actor/env/uav/draw.h"
+
+#include <math.h>
+
+#include "actor/env/canvas.h"
+
+static const float MARGIN = 0.5f;
+
+static Point centre_of(Cell cell) { return (Point){(float)cell.x + 0.5f, (float)cell.y + 0.5f}; }
+
+static Color ground_color(uint8_t flags) {
+    if (flags & MAP_OBSTACLE)
+        return flags & MAP_NO_FLY ? COLOR_LINE : color_mix(COLOR_SURFACE, COLOR_LINE, 0.4f);
+    if (flags & MAP_NO_FLY) return color_mix(COLOR_SURFACE, COLOR_RED, 0.4f);
+    return flags & MAP_LANDING ? color_mix(COLOR_SURFACE, COLOR_BLUE, 0.7f) : COLOR_SURFACE;
+}
+
+// Each cell reaches to the end of the next, which then paints over it, so that no seams show.
+static void draw_ground(const Canvas *canvas, const Map *map) {
+    for (int y = 0; y < map->height; y++)
+        for (int x = 0; x < map->width; x++) {
+            Box box = {(float)x, (float)y, (float)MIN(x + 2, map->width),
+                       (float)MIN(y + 2, map->height)};
+            canvas_rectangle(canvas, box, ground_color(map_at(map, x, y)));
+        }
+}
+
+static void draw_targets(const Canvas *canvas, const uint8_t *targets, const Map *map) {
+    for (int y = 0; y < map->height; y++)
+        for (int x = 0; x < map->width; x++) {
+            uint8_t target = targets[y * map->width + x];
+            if (target == TARGET_NONE) continue;
+            Box box = {(float)x + 0.2f, (float)y + 0.2f, (float)x + 0.8f, (float)y + 0.8f};
+            canvas_rectangle(canvas, box, target == TARGET_OPEN ? COLOR_AMBER : COLOR_GREEN);
+        }
+}
+
+// The amber area is the data that is left, and the green around it what has been collected.
+static void draw_device(const Canvas *canvas, const GroundDevice *device, float most) {
+    float radius = 0.3f + 0.4f * sqrtf(device->held / most);
+    Point centre = centre_of(device->at);
+    if (device->left < device->held) canvas_disc(canvas, centre, radius, COLOR_GREEN);
+    if (device->left > 0)
+        canvas_disc(canvas, centre, radius * sqrtf(device->left / device->held), COLOR_AMBER);
+}
+
+// Four rotors, and in the air a bar for the budget that is left.
+static void draw_drone(const Canvas *canvas, const Drone *drone, float most) {
+    static const Color colors[] = {
+        [DRONE_FLYING] = COLOR_LIGHT, [DRONE_LANDED] = COLOR_GREEN, [DRONE_EMPTY] = COLOR_RED};
+    Point centre = centre_of(drone->at);
+    for (int rotor = 0; rotor < 4; rotor++) {
+        Point end = point_towards(centre, (rotor + 0.5) * M_PI / 2, 0.42);
+        canvas_line(canvas, centre, end, 0.16f, colors[drone->state]);
+        canvas_disc(canvas, end, 0.2f, colors[drone->state]);
+    }
+    if (drone->state != DRONE_FLYING) return;
+    Box bar = {centre.x - 0.6f, centre.y + 0.62f, centre.x + 0.6f, centre.y + 0.82f};
+    canvas_rectangle(canvas, bar, COLOR_BACKGROUND);
+    bar.right = bar.left + (bar.right - bar.left) * (float)drone->budget / most;
+    canvas_rectangle(canvas, bar, COLOR_LIGHT);
+}
+
+void flight_draw(const RondoImage *image, const Flight *flight, const Mission *mission) {
+    const Map *map = &mission->map;
+    const World *world = &flight->world;
+    Box scene = {-MARGIN, -MARGIN, (float)map->width + MARGIN, (float)map->height + MARGIN};
+    Canvas canvas = canvas_begin(image, scene, COLOR_BACKGROUND);
+    draw_ground(&canvas, map);
+    if (flight->coverage.targets) draw_targets(&canvas, flight->coverage.targets, map);
+    for (uint32_t i = 0; i < world->device_count; i++)
+        draw_device(&canvas, &world->devices[i], (float)mission->settings.device_data.high);
+    for (uint32_t i = 0; i < world->drone_count; i++)
+        draw_drone(&canvas, &world->drones[i], (float)mission->settings.budget.high);
+}
