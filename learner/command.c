@@ -14,7 +14,7 @@ static void print_presets_and_settings(Buffer *out) {
 
 const Command learner_command = {
     .name = "learner",
-    .usage = "[PRESET | FILE.ini] [section.key=value ...]",
+    .usage = "[PRESET | FILE.ini | FILE.json] [section.key=value ...]",
     .summary = "Trains a policy on what its actors play. Settings on the command line replace "
                "those of the preset or the file.",
     .options =

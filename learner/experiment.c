@@ -78,6 +78,7 @@ static bool read_settings(Experiment *experiment, const Request *request, Error 
     experiment->run = general.run;
     experiment->eval = general.eval;
     config_merge(&experiment->env, config, "env.");
+    buffer_print(&experiment->notes, "%s", request->notes.size ? request->notes.data : "");
     return env_paths_resolve(&experiment->env, err);
 }
 
@@ -108,7 +109,7 @@ bool experiment_load(Experiment *experiment, const Arguments *arguments, Error *
     bool ok = request_read(&request, arguments, err) && read_settings(experiment, &request, err) &&
               count_rounds(experiment, err);
     if (ok) request_name(experiment->name, sizeof experiment->name, &request);
-    config_free(&request.config);
+    request_free(&request);
     return ok;
 }
 
@@ -157,7 +158,7 @@ bool experiment_resume(Experiment *experiment, const Arguments *arguments, const
     inherit(&request, saved);
     ok = ok && read_settings(experiment, &request, err) && count_rounds(experiment, err) &&
          check_unchanged(experiment, saved, err);
-    config_free(&request.config);
+    request_free(&request);
     return ok && (experiment->rounds >= rounds_done ||
                   bad_input(err,
                             "cannot resume with run.steps=%" PRId64 ": the run has taken %" PRId64
@@ -168,6 +169,7 @@ bool experiment_resume(Experiment *experiment, const Arguments *arguments, const
 void experiment_free(Experiment *experiment) {
     free(experiment->algorithm_config);
     config_free(&experiment->env);
+    buffer_free(&experiment->notes);
     *experiment = (Experiment){0};
 }
 

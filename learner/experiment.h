@@ -29,7 +29,8 @@ typedef struct {
     EvalSettings eval;
     const Algorithm *algorithm;
     void *algorithm_config;
-    Config env; // as given: only an actor can check these
+    Config env;   // as given: only an actor can check these
+    Buffer notes; // lines for the user about the file
 
     RunShape shape;
     int64_t rounds;      // run.steps, rounded up

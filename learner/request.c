@@ -7,27 +7,36 @@
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "learner/presets.h"
+#include "learner/uav_json.h"
 
-static size_t length_without_ini(const char *word) {
-    size_t length = strlen(word), suffix = strlen(".ini");
-    bool has_suffix = length >= suffix && strcasecmp(word + length - suffix, ".ini") == 0;
-    return has_suffix ? length - suffix : length;
+static bool has_suffix(const char *word, const char *suffix) {
+    const char *dot = strrchr(word, '.');
+    return dot && strcasecmp(dot, suffix) == 0;
+}
+
+static size_t length_without_suffix(const char *word) {
+    bool known = has_suffix(word, ".ini") || has_suffix(word, ".json");
+    return known ? (size_t)(strrchr(word, '.') - word) : strlen(word);
 }
 
 // A path may hold '=' too: sweeps often name their directories "lr=0.001".
 static bool is_override(const char *word) {
     size_t key = strcspn(word, "=");
     if (!word[key] || memchr(word, '/', key)) return false;
-    if (!memchr(word, '.', key) && word[length_without_ini(word)]) return false;
+    if (!memchr(word, '.', key) && word[length_without_suffix(word)]) return false;
     return !file_exists(word) || directory_exists(word);
 }
 
 static bool is_file(const char *word) {
-    return strchr(word, '/') || word[length_without_ini(word)] || file_exists(word);
+    return strchr(word, '/') || word[length_without_suffix(word)] || file_exists(word);
 }
 
 // A preset comes before a file of its name, so that it means the same in every directory.
-static bool read_source(Config *config, const char *word, Error *err) {
+static bool read_source(Request *request, const Config *overrides, Error *err) {
+    Config *config = &request->config;
+    const char *word = request->source;
+    if (has_suffix(word, ".json"))
+        return uav_json_load(config, &request->notes, word, !config_get(overrides, "env.map"), err);
     const Preset *preset = preset_find(word, err);
     if (preset) return config_parse(config, preset->text, strlen(preset->text), preset->name, err);
     if (is_file(word)) return config_load(config, word, err);
@@ -36,14 +45,13 @@ static bool read_source(Config *config, const char *word, Error *err) {
                      word);
 }
 
-bool request_read(Request *request, const Arguments *arguments, Error *err) {
-    const char *overrides[OPTIONS_MAX_WORDS];
-    int override_count = 0;
+static bool sort_words(Request *request, Config *overrides, const Arguments *arguments,
+                       Error *err) {
     for (int i = 0; i < arguments->count; i++) {
         const char *word = arguments->items[i].value;
         if (arguments->items[i].name) continue;
         if (is_override(word)) {
-            overrides[override_count++] = word;
+            if (!config_override(overrides, word, err)) return false;
         } else if (request->source) {
             return bad_input(err,
                              "name one preset or file, not both \"%.200s\" and \"%.200s\"; a "
@@ -51,12 +59,23 @@ bool request_read(Request *request, const Arguments *arguments, Error *err) {
                              request->source, word);
         } else {
             request->source = word;
-            if (!read_source(&request->config, word, err)) return false;
         }
     }
-    for (int i = 0; i < override_count; i++)
-        if (!config_override(&request->config, overrides[i], err)) return false;
     return true;
+}
+
+bool request_read(Request *request, const Arguments *arguments, Error *err) {
+    Config overrides = {0};
+    bool ok = sort_words(request, &overrides, arguments, err) &&
+              (!request->source || read_source(request, &overrides, err));
+    config_merge(&request->config, &overrides, "");
+    config_free(&overrides);
+    return ok;
+}
+
+void request_free(Request *request) {
+    config_free(&request->config);
+    buffer_free(&request->notes);
 }
 
 // Keeps letters and digits, and one separator wherever anything else stood between them.
@@ -64,7 +83,7 @@ static void make_name(char *name, size_t size, const char *path) {
     const char *word = path_name(path);
     size_t length = 0;
     char separator = '\0';
-    for (size_t i = 0, end = length_without_ini(word); i < end && length + 2 < size; i++) {
+    for (size_t i = 0, end = length_without_suffix(word); i < end && length + 2 < size; i++) {
         if (!isalnum((unsigned char)word[i])) {
             separator = (char)(strchr("._", word[i]) ? word[i] : '-');
             continue;

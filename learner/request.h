@@ -4,13 +4,15 @@
 #include "common/base/config.h"
 #include "common/base/options.h"
 
-// Starts as {0}. Free its config.
+// Starts as {0}.
 typedef struct {
     const char *source; // the word that names a preset or a file, or NULL
     Config config;      // the source's settings, then the overrides, wherever they stood
+    Buffer notes;       // lines for the user about the source
 } Request;
 
 bool request_read(Request *request, const Arguments *arguments, Error *err);
+void request_free(Request *request);
 
 // A word for the run that is safe in a path and in a shell: the source's name, or failing that the
 // environment's.

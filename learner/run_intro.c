@@ -4,13 +4,10 @@
 #include "learner/report/console.h"
 #include "learner/run.h"
 
-static void say_notes(const Description *description) {
-    char line[sizeof description->notes];
-    for (const char *next = description->notes; *next; next += strspn(next, "\n")) {
+static void say_notes(const char *notes) {
+    for (const char *next = notes; *next; next += strspn(next, "\n")) {
         size_t length = strcspn(next, "\n");
-        text_copy(line, length + 1, next);
-        text_make_printable(line);
-        if (length > 0) console_say("%s", line);
+        if (length > 0) console_say("%.*s", (int)length, next);
         next += length;
     }
 }
@@ -23,7 +20,8 @@ static void introduce(const Run *run, double traffic_bytes) {
                 config_get(&run->description->env, "env.name"),
                 label_count((double)(experiment->rounds * round_steps(shape))).text, shape->shards,
                 shape->envs, shape->rollout);
-    say_notes(run->description);
+    say_notes(experiment->notes.data);
+    say_notes(run->description->notes);
     console_say("%s weights on %s (%s)",
                 label_count((double)policy_weight_count(trainer_policy(run->trainer))).text,
                 run->device->name, run->device->details);

@@ -86,7 +86,7 @@ static void allow_plugins(CommandLine *line, const Arguments *arguments) {
     foresee_settings(&request, arguments);
     const char *name = config_get(&request.config, "env.name");
     if (name && env_name_is_plugin(name)) add_word(line, "--allow-env=%s", name);
-    config_free(&request.config);
+    request_free(&request);
     AllowedEnvs allowed = {0};
     allowed_envs_read(&allowed, arguments);
     for (int i = 0; i < allowed.count; i++) add_word(line, "--allow-env=%s", allowed.names[i]);

@@ -1,0 +1,9 @@
+// Reads the JSON settings of Bayerlein's uav_data_harvesting, and of its sibling uavSim, as changes
+// to the uav-original preset.
+#pragma once
+
+#include "common/base/config.h"
+
+// Fills the empty `config`, and adds lines for the user to `notes`: what was ignored, above all.
+// Without `find_map` the file's map need not exist, and env.map stays unset.
+bool uav_json_load(Config *config, Buffer *notes, const char *path, bool find_map, Error *err);
