@@ -94,6 +94,42 @@ TEST(the_mean_is_over_valid_rows_only) {
     rig_close(&rig);
 }
 
+static Exploration exploration_after(int rounds, const char *settings) {
+    Rig rig = {.shape = {.shards = 2, .envs = 4, .rollout = 2}, .spaces = plain_spaces(1, ACTIONS)};
+    char text[256];
+    text_format(text, sizeof text,
+                "net.hidden = none\n algo.updates = 1\n algo.batch = 2\n replay.start = 32\n"
+                "algo.epsilon = 0.5\n algo.epsilon_schedule = constant\n%s",
+                settings);
+    rig_open(&rig, text);
+    RoundResult result = {0};
+    for (int round = 0; round < rounds; round++) {
+        rig_invent_round(&rig, round);
+        result = rig_train(&rig);
+    }
+    rig_close(&rig);
+    return result.exploration;
+}
+
+TEST(settings_reach_the_actors_as_exploration) {
+#define SOFTMAX "algo.exploration = softmax\n algo.temperature = 0.25\n"
+    const struct {
+        int rounds; // the first update follows the second
+        const char *settings;
+        Exploration wanted;
+    } cases[] = {
+        {1, "", {.epsilon = 0.5f}},
+        {1, "algo.epsilon_spread = 14", {.epsilon = 0.5f, .epsilon_spread = 2}},
+        {1, SOFTMAX, {.temperature = 0.25f}},
+        {1, SOFTMAX "algo.random_start = true", {.epsilon = 1}},
+        {2, SOFTMAX "algo.random_start = true", {.temperature = 0.25f}},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        Exploration found = exploration_after(cases[i].rounds, cases[i].settings);
+        assert_memory_equal(&found, &cases[i].wanted, sizeof found);
+    }
+}
+
 // The loss of the run's first update, had it started from these weights.
 static double loss_at(Rig *rig, const Buffer *start, const float *weights) {
     Error err;
@@ -148,6 +184,9 @@ TEST(the_gradient_matches_finite_differences) {
     // Plain targets, which do not jump when the online weights move.
     check_gradient(4, SMOOTH "algo.double = false\n algo.loss = mse\n algo.reward_scale = 0.5\n"
                              "net.encoder = conv 3x2 same tanh, avgpool 2");
+    check_gradient(1, SMOOTH "algo.double = false\n algo.dueling = true\n algo.amsgrad = true");
+    check_gradient(1, SMOOTH "algo.double = false\n net.layer_norm = true\n algo.tau = 0.1");
+    check_gradient(1, SMOOTH "algo.double = false\n replay.prioritized = true");
 }
 
 int main(void) {
@@ -157,6 +196,7 @@ int main(void) {
         cmocka_unit_test(the_mask_restricts_the_next_action),
         cmocka_unit_test(each_loss_has_its_value),
         cmocka_unit_test(the_mean_is_over_valid_rows_only),
+        cmocka_unit_test(settings_reach_the_actors_as_exploration),
         cmocka_unit_test(the_gradient_matches_finite_differences),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

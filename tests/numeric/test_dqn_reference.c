@@ -70,7 +70,7 @@ static void check_run(const json_t *reference, const json_t *run) {
     rig.spaces.actions.masked = true;
     rig_open(&rig, json_string_value(json_object_get(run, "settings")));
     float *initial =
-        weights_from(json_object_get(reference, "initial"), &trainer_policy(rig.trainer)->net);
+        weights_from(json_object_get(run, "initial"), &trainer_policy(rig.trainer)->net);
     rig_set(&rig, "q.weights", initial);
     rig_set(&rig, "q.target", initial);
     free(initial);
@@ -89,7 +89,7 @@ static void check_run(const json_t *reference, const json_t *run) {
 TEST(whole_runs_match_pytorch) {
     json_t *reference = json_load_file(SOURCE_DIR "/tests/data/dqn.json", 0, NULL);
     const json_t *cases = json_object_get(reference, "cases");
-    assert_true(json_array_size(cases) >= 4);
+    assert_true(json_array_size(cases) >= 10);
     for (size_t i = 0; i < json_array_size(cases); i++)
         check_run(reference, json_array_get(cases, i));
     json_decref(reference);

@@ -24,14 +24,31 @@ enum { STRETCHES = 5, MAX_CARDS = 64 };
 #define SCREENS \
     { .name = "screen", .type = FIELD_U8, .rank = 2, .shape = {84, 84}, .history = 4, .high = 255 }
 
+// The two views of uav-original on a map of 32x32.
+#define VIEW(title, size) \
+    { .name = (title), .type = FIELD_F32, .rank = 3, .shape = {size, size, 6}, .history = 1 }
+#define UAV                                                                                     \
+    "net.encoder=conv 16x5, conv 16x5 net.hidden=256,256,256 algo.batch=128 algo.amsgrad=true " \
+    "algo.tau=0.005 algo.loss=mse algo.clip_norm=0 algo.lr=0.00003 run.shards=1 run.envs=2 "    \
+    "run.rollout=16 "                                                                           \
+    "replay.start=1024 replay.capacity=4096"
+
 static const Workload workloads[] = {
     {"snake", "snake" STEADY, PLAIN_SPACES(11, 3)},
+    {"snake-prioritized", "snake replay.prioritized=true" STEADY, PLAIN_SPACES(11, 3)},
+    {"snake-layer-norm", "snake net.layer_norm=true" STEADY, PLAIN_SPACES(11, 3)},
     {"cartpole-dqn", "cartpole-dqn" STEADY, PLAIN_SPACES(4, 2)},
     {"large-mlp", "algo.name=dqn algo.batch=512 algo.updates=4 net.hidden=1024,1024,1024" STEADY,
      PLAIN_SPACES(128, 18)},
     {"nature-dqn",
      "algo.name=dqn algo.batch=32 algo.updates=2 algo.double=false " NATURE STEADY,
      {.agents = 1, .field_count = 1, .fields = {SCREENS}, .actions = {.count = 1, .choices = {4}}}},
+    {"uav-dqn",
+     "algo.name=dqn algo.updates=2 " UAV STEADY,
+     {.agents = 1,
+      .field_count = 3,
+      .fields = {VIEW("global", 21), VIEW("local", 17), FLOATS(1)},
+      .actions = ONE_OF(6)}},
     {"cartpole-ppo", "cartpole-ppo" STEADY, PLAIN_SPACES(4, 2)},
     {"cartpole-impala", "cartpole-impala" STEADY, PLAIN_SPACES(4, 2)},
     {"pendulum-ppo",

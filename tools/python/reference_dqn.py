@@ -2,10 +2,12 @@
 
     python tools/python/reference_dqn.py > tests/data/dqn.json
 
-Only the draw of a sample's index is shared with Rondo, so that both see the same batches.
+Only the random bits that choose a sample are shared with Rondo, so that both see the same batches.
 """
 
+import bisect
 import copy
+import itertools
 import json
 import math
 import random
@@ -40,13 +42,45 @@ class Algo:
     gamma: float = 0.9
     batch: int = 8
     updates: int = 3
+    amsgrad: bool = False
+    tau: float = 0.0
+    dueling: bool = False
+
+
+@dataclass
+class Priorities:
+    """The settings of the section "replay"."""
+
+    prioritized: bool = False
+    alpha: float = 0.7
+    beta: float = 0.3
+    beta_end: float = 0.9
+    beta_steps: int = 30
+
+
+class Case(NamedTuple):
+    activation: str
+    algo: Algo
+    layer_norm: bool = False
+    replay: Priorities = Priorities()
 
 
 CASES = [
-    ("relu", Algo(True, "huber", 1, 0.0, 4, "constant")),
-    ("relu", Algo(False, "mse", 3, 2.0, 5, "linear")),
-    ("tanh", Algo(True, "mse", 2, 1.0, 1, "cosine", reward_scale=0.5)),
-    ("tanh", Algo(False, "huber", 4, 0.3, 2, "exponential", reward_scale=2.0)),
+    Case("relu", Algo(True, "huber", 1, 0.0, 4, "constant")),
+    Case("relu", Algo(False, "mse", 3, 2.0, 5, "linear")),
+    Case("tanh", Algo(True, "mse", 2, 1.0, 1, "cosine", reward_scale=0.5)),
+    Case("tanh", Algo(False, "huber", 4, 0.3, 2, "exponential", reward_scale=2.0)),
+    Case("relu", Algo(True, "mse", 1, 0.0, 4, "constant", amsgrad=True)),
+    Case("relu", Algo(True, "mse", 1, 0.0, 4, "constant", tau=0.1)),
+    Case("tanh", Algo(True, "huber", 2, 1.0, 4, "constant", dueling=True)),
+    Case("relu", Algo(True, "huber", 1, 0.0, 4, "constant"), layer_norm=True),
+    Case("relu", Algo(False, "mse", 3, 0.0, 4, "constant"), replay=Priorities(True)),
+    Case(
+        "tanh",
+        Algo(True, "huber", 2, 1.0, 4, "linear", amsgrad=True, tau=0.2, dueling=True),
+        layer_norm=True,
+        replay=Priorities(True),
+    ),
 ]
 
 
@@ -112,14 +146,55 @@ def transition_from(records: list[Record], algo: Algo) -> Transition | None:
     return Transition(start.frame, steps[0].action, reward, discount, end.frame, end.mask)
 
 
-def sample(replay: list[Record], algo: Algo, update: int) -> list[Transition]:
+Place = tuple[int, int]  # a stream, and a record's number in it
+
+
+def transitions(replay: list[Record], algo: Algo) -> dict[Place, Transition | None]:
     streams = [[record for record in replay if record.stream == s] for s in range(ENVS)]
-    held = [transition_from(stream[i:], algo) for stream in streams for i in range(len(stream))]
-    batch = []
-    for row in range(algo.batch):
-        tries = (held[random_bits(RNG_SAMPLE, row, update, i) % len(held)] for i in range(64))
-        batch.append(next(found for found in tries if found))
-    return batch
+    return {
+        (s, i): transition_from(stream[i:], algo)
+        for s, stream in enumerate(streams)
+        for i in range(len(stream))
+    }
+
+
+class Replay:
+    def __init__(self, algo: Algo, settings: Priorities) -> None:
+        self.algo, self.settings = algo, settings
+        self.records: list[Record] = []
+        self.held: dict[Place, Transition | None] = {}
+        self.priorities: dict[Place, float] = {}
+        self.largest = 1.0
+
+    def add(self, records: list[Record]) -> None:
+        self.records += records
+        self.held = transitions(self.records, self.algo)
+        whole = (place for place, transition in self.held.items() if transition)
+        self.priorities = {place: self.priorities.get(place, self.largest) for place in whole}
+
+    def draw(self, row: int, update: int) -> Place:
+        if self.settings.prioritized:
+            ends = list(itertools.accumulate(self.priorities.values()))
+            share = (row + (random_bits(RNG_SAMPLE, row, update) >> 32) / 2**32) / self.algo.batch
+            return list(self.priorities)[bisect.bisect(ends, share * ends[-1])]
+        places = list(self.held)
+        tries = (places[random_bits(RNG_SAMPLE, row, update, i) % len(places)] for i in range(64))
+        return next(place for place in tries if self.held[place])
+
+    def weights(self, places: list[Place], steps: int) -> torch.Tensor:
+        settings = self.settings
+        if not settings.prioritized:
+            return torch.ones(len(places))
+        share = min(steps / settings.beta_steps, 1.0)
+        beta = settings.beta + (settings.beta_end - settings.beta) * share
+        chances = torch.tensor([self.priorities[p] for p in places]) / sum(self.priorities.values())
+        weights = (len(self.priorities) * chances) ** -beta
+        return weights / weights.max()
+
+    def learn(self, places: list[Place], errors: list[float]) -> None:
+        for place, error in zip(places, errors, strict=True):
+            self.priorities[place] = (abs(error) + 1e-6) ** self.settings.alpha
+            self.largest = max(self.largest, self.priorities[place])
 
 
 def learning_rate(algo: Algo, steps: int) -> float:
@@ -133,15 +208,20 @@ def learning_rate(algo: Algo, steps: int) -> float:
 
 
 def find_gradient(
-    online: nn.Module, target: nn.Module, batch: list[Transition], algo: Algo
+    online: nn.Module, target: nn.Module, replay: Replay, update: int, steps: int
 ) -> dict[str, float]:
+    algo = replay.algo
+    places = [replay.draw(row, update) for row in range(algo.batch)]
+    batch = [transition for place in places if (transition := replay.held[place])]
     obs, action, reward, discount, next_obs, mask = map(torch.tensor, zip(*batch, strict=True))
     with torch.no_grad():
         chooser = online if algo.double else target
         best = chooser(next_obs).masked_fill(mask == 0, -math.inf).argmax(1, keepdim=True)
         wanted = reward + discount * target(next_obs).gather(1, best).squeeze(1)
     q = online(obs).gather(1, action.unsqueeze(1)).squeeze(1)
-    loss = (nn.HuberLoss() if algo.loss == "huber" else nn.MSELoss())(q, wanted)
+    penalty = (nn.HuberLoss if algo.loss == "huber" else nn.MSELoss)(reduction="none")
+    loss = (replay.weights(places, steps) * penalty(q, wanted)).mean()
+    replay.learn(places, (q - wanted).tolist())
     online.zero_grad()
     loss.backward()
     norm = nn.utils.clip_grad_norm_(online.parameters(), algo.clip_norm or math.inf)
@@ -158,36 +238,59 @@ def tensors_of(network: nn.Module) -> list[list[float]]:
     return [[rounded(x) for x in tensor.t().flatten().tolist()] for tensor in network.parameters()]
 
 
-def make_network(activation: str) -> nn.Module:
+class Dueling(nn.Linear):
+    def forward(self, input: torch.Tensor) -> torch.Tensor:
+        advantages, value = super().forward(input).split(ACTIONS, dim=1)
+        q: torch.Tensor = value + advantages - advantages.mean(dim=1, keepdim=True)
+        return q
+
+
+def make_network(case: Case) -> nn.Module:
     torch.manual_seed(SEED)
-    hidden = nn.ReLU() if activation == "relu" else nn.Tanh()
-    network = nn.Sequential(nn.Linear(INPUTS, HIDDEN), hidden, nn.Linear(HIDDEN, ACTIONS))
+    network = nn.Sequential(
+        nn.Linear(INPUTS, HIDDEN),
+        nn.LayerNorm(HIDDEN) if case.layer_norm else nn.Identity(),
+        nn.ReLU() if case.activation == "relu" else nn.Tanh(),
+        Dueling(HIDDEN, ACTIONS + 1) if case.algo.dueling else nn.Linear(HIDDEN, ACTIONS),
+    )
     for tensor in network.parameters():
         tensor.data = tensor.data.round(decimals=3)
     return network
 
 
-def train(rounds: list[list[Record]], activation: str, algo: Algo) -> dict[str, object]:
-    online = make_network(activation)
+def move_target(target: nn.Module, online: nn.Module, algo: Algo, update: int) -> None:
+    share = algo.tau or float((update + 1) % algo.target_every == 0)
+    for old, new in zip(target.parameters(), online.parameters(), strict=True):
+        old.data.lerp_(new.data, share)
+
+
+def train(rounds: list[list[Record]], case: Case) -> dict[str, object]:
+    algo = case.algo
+    online = make_network(case)
     target = copy.deepcopy(online)
-    adam = torch.optim.Adam(online.parameters())
-    replay: list[Record] = []
+    adam = torch.optim.Adam(online.parameters(), amsgrad=algo.amsgrad)
+    replay = Replay(algo, case.replay)
     gauges = []
     for number, records in enumerate(rounds):
-        replay += records
-        adam.param_groups[0]["lr"] = learning_rate(algo, number * ENVS * ROLLOUT)
+        replay.add(records)
+        steps = number * ENVS * ROLLOUT
+        adam.param_groups[0]["lr"] = learning_rate(algo, steps)
         figures = []
         for update in range(number * algo.updates, (number + 1) * algo.updates):
-            figures.append(find_gradient(online, target, sample(replay, algo, update), algo))
+            figures.append(find_gradient(online, target, replay, update, steps))
             adam.step()
-            if (update + 1) % algo.target_every == 0:
-                target.load_state_dict(online.state_dict())
+            move_target(target, online, algo, update)
         gauges.append({k: rounded(statistics.mean(f[k] for f in figures)) for k in figures[0]})
 
-    settings = [f"algo.{key} = {value}".lower() for key, value in asdict(algo).items()]
-    settings += ["replay.start = 0", f"net.hidden = {HIDDEN}", f"net.activation = {activation}"]
+    sections = {
+        "algo": asdict(algo),
+        "replay": {"start": 0, **asdict(case.replay)},
+        "net": {"hidden": HIDDEN, "activation": case.activation, "layer_norm": case.layer_norm},
+    }
+    lines = (f"{name}.{k} = {v}" for name, values in sections.items() for k, v in values.items())
     return {
-        "settings": "\n".join(settings),
+        "settings": "\n".join(lines).lower(),
+        "initial": tensors_of(make_network(case)),
         "gauges": gauges,
         "q.weights": tensors_of(online),
         "q.target": tensors_of(target),
@@ -201,9 +304,8 @@ def main() -> None:
     reference = {
         "shape": {"seed": SEED, "envs": ENVS, "rollout": ROLLOUT},
         "spaces": {"inputs": INPUTS, "actions": ACTIONS},
-        "initial": tensors_of(make_network("relu")),
         "rounds": rounds,
-        "cases": [train(rounds, activation, algo) for activation, algo in CASES],
+        "cases": [train(rounds, case) for case in CASES],
     }
     lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in reference.items())
     print("{\n" + ",\n".join(lines) + "\n}")

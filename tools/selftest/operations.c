@@ -138,6 +138,33 @@ static void check_chain(Probe *probe, unsigned variant) {
     keep(probe, MEASURE_EACH, d_weights, count + 1, "the gradient");
 }
 
+// Layer norm in an ensemble. `variant` is the activation of the last layer.
+static void check_norms(Probe *probe, unsigned variant) {
+    enum {
+        ROWS = 5,
+        INPUTS = 6,
+        NORM_MEMBERS = 3,
+        OUTPUTS = 50,
+        COUNT = ROWS * NORM_MEMBERS * OUTPUTS
+    };
+    NetSpec spec = {INPUTS,
+                    NORM_MEMBERS,
+                    2,
+                    {{LAYER_NORMALIZED, 19, ACTIVATION_NONE},
+                     {LAYER_NORMALIZED, OUTPUTS, (Activation)variant}}};
+    int64_t count = net_weight_count(&spec);
+    const float *weights = noise(probe, count, 0.5f), *x = noise(probe, (int64_t)ROWS * INPUTS, 1);
+    const float *dy = noise(probe, COUNT, 0.2f);
+    NetGradients gradients = {.params = noise(probe, count + 1, 1)};
+    Pass pass;
+    pass_init(&pass, probe->device, probe->arena, &spec, ROWS, PASS_WITH_GRADIENTS);
+    if (!fits(probe)) return;
+
+    keep(probe, MEASURE_EACH, net_forward(&pass, weights, x, ROWS), COUNT, "the outputs");
+    net_backward(&pass, gradients, weights, dy, ROWS);
+    keep(probe, MEASURE_EACH, gradients.params, count + 1, "the gradient");
+}
+
 // Sums. Each output has one float to spare, which must be left alone ------------------------------
 
 static void check_sum_rows(Probe *probe, unsigned variant) {
@@ -244,6 +271,7 @@ const OperationCheck operation_checks[] = {
     {"conv, sequences", check_chain, 0},
     {"conv, images, same", check_chain, 1},
     {"conv, images, valid", check_chain, 2},
+    {"layer norm, members, tanh", check_norms, ACTIVATION_TANH},
     {0},
 };
 

@@ -42,6 +42,16 @@ const Workload update_checks[] = {
       .field_count = 3,
       .fields = {SCREEN, FLOATS(2), PRICES},
       .actions = {.count = 1, .choices = {3}}}},
+    {"dqn: norm, dueling, AMSGrad",
+     DQN "algo.batch=9 net.hidden=35,6 net.activation=tanh net.layer_norm=true algo.dueling=true "
+         "algo.amsgrad=true algo.tau=0.05",
+     PLAIN_SPACES(7, 4)},
+    // Rewards dwarf the network's values, so that its rounding does not change which rows are
+    // drawn.
+    {"dqn: priorities",
+     DQN "algo.batch=6 algo.n_step=2 algo.reward_scale=1e6 net.hidden=8 net.activation=tanh "
+         "replay.prioritized=true",
+     {.agents = 1, .field_count = 1, .fields = {PRICES}, .actions = ONE_OF(3)}},
     {"ppo: masks, parts, agents",
      PPO "net.hidden=13 net.critic_hidden=9,7",
      {.agents = 2,

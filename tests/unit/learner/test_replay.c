@@ -4,14 +4,14 @@
 #include "common/base/memory.h"
 #include "common/base/rng.h"
 #include "common/compute/device_arena.h"
-#include "learner/replay/batch.h"
+#include "learner/replay/priorities.h"
 #include "tests/support/lazy_device.h"
 #include "tests/support/testing.h"
 #include "tests/support/training.h"
 
 enum { SHARDS = 2, ENVS = 2, MAX_STREAMS = SHARDS * ENVS * 3, BATCH = 512, CHOICES = 5 };
 enum { MAX_RECORDS = 1024, PIXELS = 6, PIXEL_HIGH = 200, MAX_OBSERVATION = 64 };
-static const float GAMMA = 0.5f, REWARD_SCALE = 2.0f;
+static const float GAMMA = 0.5f, REWARD_SCALE = 2.0f, ALPHA = 0.5f, BETA = 0.7f;
 
 typedef struct {
     int agents, id_history, pixel_history, n_step, capacity;
@@ -24,6 +24,7 @@ typedef struct {
     RecordKind kinds[MAX_RECORDS], last_kind;
     int episode_starts[MAX_RECORDS];
     int drawn[MAX_RECORDS];
+    double priorities[MAX_RECORDS]; // 0 until the transition is whole
 } Stream;
 
 // The field "id" tells which record a frame came from: stream * MAX_RECORDS + index.
@@ -35,6 +36,9 @@ typedef struct {
     StateList state;
     Replay replay;
     Batch batch;
+    Priorities priorities;
+    bool prioritized;
+    double largest_priority;
     int64_t *update;
     Stream streams[MAX_STREAMS];
 } World;
@@ -67,6 +71,7 @@ static World *world_new(Device *device, Case c) {
     replay_allocate_ring(&w->replay, w->memory);
     batch_init(&w->batch, &w->replay, w->memory,
                (BatchConfig){BATCH, c.n_step, GAMMA, REWARD_SCALE, .seed = 5});
+    priorities_init(&w->priorities, &w->batch, ALPHA, w->memory, &w->state);
     w->update = ARENA_ARRAY(w->memory, int64_t, 1);
     assert_true(arena_ok(w->host) && arena_ok(w->memory) && arena_ok(w->shared));
     for (int s = 0; s < MAX_STREAMS; s++) w->streams[s].last_kind = RECORD_TERMINAL;
@@ -152,7 +157,8 @@ static void check_observation(const World *w, int s, int index, const float *obs
 }
 
 typedef struct {
-    float obs[2 * BATCH * MAX_OBSERVATION], reward[BATCH], discount[BATCH], valid[BATCH], count;
+    float obs[2 * BATCH * MAX_OBSERVATION], reward[BATCH], discount[BATCH], valid[BATCH],
+        weight[BATCH], count;
     int32_t action[BATCH];
     uint8_t next_mask[BATCH][CHOICES];
 } Sample;
@@ -162,22 +168,30 @@ static const Sample *sample(World *w, int64_t update) {
     Device *d = w->device;
     const Batch *batch = &w->batch;
     d->write(d, w->update, &update, sizeof update);
-    batch_sample(batch, w->update);
+    if (w->prioritized)
+        priorities_sample(&w->priorities, w->update);
+    else
+        batch_sample(batch, w->update);
     device_finish(d);
     d->read(d, out.obs, batch->obs,
             sizeof(float) * 2 * BATCH * spaces_observation_size(&w->spaces));
     d->read(d, out.reward, batch->reward, sizeof out.reward);
     d->read(d, out.discount, batch->discount, sizeof out.discount);
     d->read(d, out.valid, batch->valid, sizeof out.valid);
+    d->read(d, out.weight, w->priorities.weight, sizeof out.weight);
     d->read(d, &out.count, batch->valid_count, sizeof out.count);
     d->read(d, out.action, batch->action, sizeof out.action);
     d->read(d, out.next_mask, batch->next_mask, sizeof out.next_mask);
     return &out;
 }
 
+static int id_of_row(const World *w, const Sample *got, int b) {
+    return (int)got->obs[b * spaces_observation_size(&w->spaces) + w->c.id_history - 1];
+}
+
 static void check_row(World *w, const Sample *got, int b) {
     size_t size = (size_t)spaces_observation_size(&w->spaces);
-    int id = (int)got->obs[b * size + w->c.id_history - 1];
+    int id = id_of_row(w, got, b);
     int s = id / MAX_RECORDS, index = id % MAX_RECORDS, end = model_end(w, s, index);
     assert_true(end > index);
     w->streams[s].drawn[index]++;
@@ -257,6 +271,96 @@ TEST(random_streams_match_the_model) {
     }
 }
 
+static double *model_priority(World *w, int id) {
+    return &w->streams[id / MAX_RECORDS].priorities[id % MAX_RECORDS];
+}
+
+static void admit_round(World *w) {
+    replay_flush(&w->replay);
+    priorities_admit(&w->priorities);
+    replay_begin_round(&w->replay);
+    for (int s = 0; s < stream_count(w); s++)
+        for (int i = 0; i < w->streams[s].count; i++) {
+            double *priority = &w->streams[s].priorities[i];
+            if (*priority == 0) *priority = MAX(w->largest_priority, 1);
+            if (model_end(w, s, i) < 0) *priority = 0;
+        }
+}
+
+// Checks a batch's weights, and gives each row an error of its own: duplicates then disagree.
+static void learn_from_batch(World *w, int64_t update) {
+    const Sample *got = sample(w, update);
+    double lowest = INFINITY;
+    for (int b = 0; b < BATCH; b++) lowest = MIN(lowest, *model_priority(w, id_of_row(w, got, b)));
+    for (int b = 0; b < BATCH; b++)
+        assert_close(got->weight[b], pow(lowest / *model_priority(w, id_of_row(w, got, b)), BETA),
+                     1e-5);
+    float errors[BATCH];
+    for (int b = 0; b < BATCH; b++) {
+        uint64_t bits = rng_split((uint64_t)update, b);
+        errors[b] = (b % 2 ? -1.0f : 1.0f) * (0.2f + (float)(update + 2) * rng_uniform(bits));
+        *model_priority(w, id_of_row(w, got, b)) = pow(fabs((double)errors[b]) + 1e-6, ALPHA);
+    }
+    for (int b = 0; b < BATCH; b++)
+        w->largest_priority = MAX(w->largest_priority, *model_priority(w, id_of_row(w, got, b)));
+    w->device->write(w->device, w->priorities.error, errors, sizeof errors);
+    priorities_learn(&w->priorities);
+}
+
+// Whether the draws pass a chi-square test against the model's priorities.
+static bool draws_follow_priorities(World *w, int batches) {
+    for (int s = 0; s < MAX_STREAMS; s++) memset(w->streams[s].drawn, 0, sizeof w->streams->drawn);
+    for (int update = 0; update < batches; update++)
+        assert_int_equal(check_batch(w, update), BATCH);
+    double total = 0, cells = 0, chi_square = 0;
+    for (int id = 0; id < MAX_STREAMS * MAX_RECORDS; id++) total += *model_priority(w, id);
+    for (int id = 0; id < MAX_STREAMS * MAX_RECORDS; id++) {
+        double expected = batches * BATCH * *model_priority(w, id) / total;
+        if (expected == 0) continue;
+        chi_square +=
+            pow(w->streams[id / MAX_RECORDS].drawn[id % MAX_RECORDS] - expected, 2) / expected;
+        cells++;
+    }
+    return chi_square < cells + 4 * sqrt(2 * cells);
+}
+
+static void check_leaves(World *w) {
+    const SumTree *tree = &w->priorities.tree;
+    float *leaves = fetch(w->device, tree->nodes, (size_t)tree->counts[0] * sizeof(float));
+    int slots = (int)w->replay.ring.slots;
+    for (int s = 0; s < stream_count(w); s++)
+        for (int i = MAX(0, w->streams[s].count - slots); i < w->streams[s].count; i++)
+            assert_close(leaves[s * w->priorities.stream_leaves + i % slots],
+                         w->streams[s].priorities[i], 1e-5);
+    free(leaves);
+}
+
+TEST(transitions_are_drawn_in_proportion_to_their_priorities) {
+    for (uint64_t seed = 0; seed < 12; seed++) {
+        uint64_t draws = 0, key = rng_mix(seed + 100);
+        Case c = {.agents = 1 + ROLL(3), .pixel_history = 1, .capacity = seed % 3 ? 400 : 40};
+        c.id_history = 1 + ROLL(4);
+        c.n_step = 1 + ROLL(4);
+        World *w = world_new(seed % 2 ? lazy_device_open(1 << 20) : test_device(), c);
+        w->prioritized = true;
+        w->device->write(w->device, w->priorities.beta, &BETA, sizeof BETA);
+        for (int round = 0; round < 12; round++) {
+            for (int i = 0; i < 100; i++) {
+                int first = ROLL(stream_count(w)), second = ROLL(stream_count(w));
+                send_random(w, MIN(first, second), rng_split(key, draws++));
+            }
+            admit_round(w);
+            check_leaves(w);
+            assert_true(draws_follow_priorities(w, 1));
+            learn_from_batch(w, round);
+        }
+        assert_true(draws_follow_priorities(w, 24));
+        w->prioritized = false;
+        assert_false(draws_follow_priorities(w, 24));
+        world_free(w);
+    }
+}
+
 TEST(a_nearly_empty_stream_is_not_favoured) {
     World *w = world_new(test_device(), (Case){3, 1, 1, 1, .capacity = 4000});
     for (int i = 0; i < 200; i++) send(w, 7, i ? RECORD_MIDDLE : RECORD_FIRST);
@@ -283,7 +387,10 @@ TEST(no_row_is_valid_until_a_transition_is_whole) {
     for (int i = 0; i < COUNT_OF(kinds); i++) {
         assert_int_equal(check_batch(w, i), 0);
         send(w, 0, kinds[i]);
-        replay_flush(&w->replay);
+        admit_round(w);
+        w->prioritized = true;
+        assert_int_equal(check_batch(w, i), i + 1 < COUNT_OF(kinds) ? 0 : BATCH);
+        w->prioritized = false;
     }
     assert_int_equal(check_batch(w, 0), BATCH);
     world_free(w);
@@ -316,6 +423,7 @@ TEST(one_upload_never_laps_a_stream) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_streams_match_the_model),
+        cmocka_unit_test(transitions_are_drawn_in_proportion_to_their_priorities),
         cmocka_unit_test(a_nearly_empty_stream_is_not_favoured),
         cmocka_unit_test(a_full_replay_offers_its_capacity),
         cmocka_unit_test(no_row_is_valid_until_a_transition_is_whole),

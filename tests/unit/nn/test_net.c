@@ -4,7 +4,7 @@
 #include "common/compute/cpu/cpu.h"
 #include "common/nn/net.h"
 
-enum { ROWS = 5, INPUTS = 4, OUTPUTS = 3, MEMBERS = 3, ROOM = 1024 };
+enum { ROWS = 5, INPUTS = 4, OUTPUTS = 3, MEMBERS = 3, ROOM = 1024, WIDEST = 40 };
 
 static Device *device;
 static Arena *arena;
@@ -52,6 +52,11 @@ static Case case_of(NetSpec spec) {
     int64_t count = net_weight_count(&spec);
     c.weights = ARENA_ARRAY(arena, float, count);
     net_initialize(c.weights, &spec, 7, 0);
+    for (const NetTensor *t = c.tensors.items; t < c.tensors.items + c.tensors.count; t++)
+        for (int64_t i = t->offset; strstr(t->name, "norm") && i < t->offset + t->count; i++) {
+            assert_close(c.weights[i], strstr(t->name, "weight") != NULL, 0);
+            c.weights[i] += rng_uniform(rng_split(8, i)) - 0.5f;
+        }
     c.input = random_floats(ROWS * spec.inputs, 1);
     c.d_output = random_floats(ROWS * spec.members * net_outputs(&spec), 2);
     c.gradients.params = ARENA_ARRAY(arena, float, count);
@@ -80,28 +85,48 @@ static int inputs_of(const NetSpec *spec, int layer) {
     return layer == 0 ? spec->inputs : spec->layers[layer - 1].width;
 }
 
+static void reference_norm(double *y, int width, const float *gain, const float *bias) {
+    double mean = 0, variance = 0;
+    for (int i = 0; i < width; i++) mean += y[i] / width;
+    for (int i = 0; i < width; i++) variance += (y[i] - mean) * (y[i] - mean) / width;
+    for (int i = 0; i < width; i++)
+        y[i] = (y[i] - mean) / sqrt(variance + 1e-5) * gain[i] + bias[i];
+}
+
+static void reference_dueling(double *y, int width) {
+    double mean = 0;
+    for (int i = 0; i < width; i++) mean += y[i] / width;
+    for (int i = 0; i < width; i++) y[i] += y[width] - mean;
+}
+
 // One member's output for one row, in double precision with libm.
 static void reference_forward(double *x, const Case *c, int row, int member) {
     for (int i = 0; i < INPUTS; i++) x[i] = c->input[row * INPUTS + i];
+    const NetTensor *t = c->tensors.items;
     for (int l = 0; l < c->spec.layer_count; l++) {
-        int in = inputs_of(&c->spec, l), out = c->spec.layers[l].width;
-        const float *w =
-            c->weights + c->tensors.items[2 * l].offset + member * (l == 0 ? out : in * out);
-        const float *b = c->weights + c->tensors.items[2 * l + 1].offset + member * out;
+        const LayerSpec *layer = &c->spec.layers[l];
+        int in = inputs_of(&c->spec, l), out = layer->width + (layer->kind == LAYER_DUELING);
+        const float *w = c->weights + t[0].offset + member * (l == 0 ? out : in * out);
+        const float *own = c->weights + member * out;
         int stride = l == 0 ? c->spec.members * out : out;
-        double y[16];
+        double y[WIDEST] = {0};
         for (int to = 0; to < out; to++) {
-            y[to] = b[to];
+            y[to] = own[t[1].offset + to];
             for (int from = 0; from < in; from++) y[to] += x[from] * w[from * stride + to];
-            if (c->spec.layers[l].activation == ACTIVATION_RELU) y[to] = fmax(y[to], 0);
-            if (c->spec.layers[l].activation == ACTIVATION_TANH) y[to] = tanh(y[to]);
         }
-        memcpy(x, y, out * sizeof *y);
+        if (layer->kind == LAYER_NORMALIZED)
+            reference_norm(y, out, own + t[2].offset, own + t[3].offset);
+        if (layer->kind == LAYER_DUELING) reference_dueling(y, layer->width);
+        t += layer->kind == LAYER_NORMALIZED ? 4 : 2;
+        for (int to = 0; to < out; to++) {
+            if (layer->activation == ACTIVATION_RELU) y[to] = fmax(y[to], 0);
+            x[to] = layer->activation == ACTIVATION_TANH ? tanh(y[to]) : y[to];
+        }
     }
 }
 
 static double reference_loss(const Case *c) {
-    double loss = 0, y[16];
+    double loss = 0, y[WIDEST];
     for (int i = 0; i < ROWS * c->spec.members; i++) {
         reference_forward(y, c, i / c->spec.members, i % c->spec.members);
         for (int j = 0; j < OUTPUTS; j++) loss += y[j] * c->d_output[i * OUTPUTS + j];
@@ -125,7 +150,7 @@ static void check_against_reference(NetSpec spec) {
     run(&c);
     run(&c); // gradients are overwritten, not added to
     for (int i = 0; i < ROWS * spec.members; i++) {
-        double y[16];
+        double y[WIDEST];
         reference_forward(y, &c, i / spec.members, i % spec.members);
         for (int j = 0; j < OUTPUTS; j++) assert_close(c.output[i * OUTPUTS + j], y[j], 1e-6);
     }
@@ -144,6 +169,22 @@ TEST(gradients_pass_finite_differences) {
     NetSpec mixed = small_spec(ACTIVATION_RELU, 2);
     mixed.layers[1].activation = ACTIVATION_TANH;
     check_against_reference(mixed);
+}
+
+TEST(norms_and_dueling_heads_pass_finite_differences) {
+    for (int members = 1; members <= MEMBERS; members += 2) {
+        NetSpec spec = small_spec(ACTIVATION_RELU, members);
+        spec.layers[0] = (LayerSpec){LAYER_NORMALIZED, 37, ACTIVATION_RELU};
+        spec.layers[2].kind = LAYER_DUELING;
+        check_against_reference(spec);
+        check_against_reference((NetSpec){INPUTS, members, 1, {spec.layers[2]}});
+
+        spec = small_spec(ACTIVATION_TANH, members);
+        spec.layers[1] = (LayerSpec){LAYER_NORMALIZED, 16, ACTIVATION_NONE};
+        spec.layers[2] = (LayerSpec){LAYER_NORMALIZED, OUTPUTS, ACTIVATION_TANH};
+        check_against_reference(spec);
+        check_against_reference((NetSpec){INPUTS, members, 1, {spec.layers[2]}});
+    }
 }
 
 static void copy_member(float *alone, const float *together, const NetSpec *spec, int member) {
@@ -181,7 +222,9 @@ TEST(members_as_one_model_equal_separate_ones) {
 }
 
 TEST(each_gradient_can_be_had_alone_and_from_the_first_rows) {
-    Case c = case_of(small_spec(ACTIVATION_RELU, MEMBERS));
+    NetSpec spec = small_spec(ACTIVATION_RELU, MEMBERS);
+    spec.layers[1].kind = LAYER_NORMALIZED;
+    Case c = case_of(spec);
     run(&c);
     float params[ROOM] = {0}, input[ROWS * INPUTS];
     float *longer = random_floats((ROWS + 2) * INPUTS, 1); // starts with the case's input
@@ -194,11 +237,13 @@ TEST(each_gradient_can_be_had_alone_and_from_the_first_rows) {
 
 TEST(outputs_are_the_same_bits_for_any_batch_and_instruction_set) {
     enum { MANY = 70, WIDTH = 2 * 5 };
-    NetSpec spec = {
-        11,
-        2,
-        3,
-        {{LAYER_DENSE, 67, ACTIVATION_RELU}, {LAYER_DENSE, 33, ACTIVATION_TANH}, {.width = 5}}};
+    NetSpec spec = {11,
+                    2,
+                    4,
+                    {{LAYER_DENSE, 67, ACTIVATION_RELU},
+                     {LAYER_NORMALIZED, 50, ACTIVATION_TANH},
+                     {LAYER_DENSE, 33, ACTIVATION_TANH},
+                     {LAYER_DUELING, .width = 5}}};
     float *weights = case_of(spec).weights, *input = random_floats(MANY * 11, 3);
     Pass whole, part;
     pass_init(&whole, device, arena, &spec, MANY, PASS_FORWARD_ONLY);
@@ -262,6 +307,7 @@ TEST(a_nan_is_found_by_name) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gradients_pass_finite_differences),
+        cmocka_unit_test(norms_and_dueling_heads_pass_finite_differences),
         cmocka_unit_test(members_as_one_model_equal_separate_ones),
         cmocka_unit_test(each_gradient_can_be_had_alone_and_from_the_first_rows),
         cmocka_unit_test(outputs_are_the_same_bits_for_any_batch_and_instruction_set),

@@ -45,6 +45,10 @@ TEST(settings_reach_the_limits_and_no_further) {
     assert_int_equal(spec.layer_count, 1);
     assert_ok(spec_of_settings(&spec, "1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1", 64, &err), err);
     assert_int_equal(net_tensors(&spec).count, 2 * NET_MAX_LAYERS);
+    for (int i = 0; i < NET_MAX_LAYERS; i++)
+        spec.layers[i] = (LayerSpec){LAYER_NORMALIZED, 1, ACTIVATION_TANH};
+    assert_ok(net_spec_check(&spec, &err), err);
+    assert_string_equal(net_tensors(&spec).items[4 * NET_MAX_LAYERS - 1].name, "layer16.norm.bias");
 
     assert_false(spec_of_settings(&spec, "65536, 65536", 1, &err));
     assert_contains(err.text, "net.hidden: a network takes at most 268435456 weights");
@@ -58,6 +62,8 @@ TEST(json_reads_back) {
     Error err;
     assert_ok(spec_of_settings(&spec, "64, 32", 5, &err), err);
     spec.layers[0].activation = ACTIVATION_RELU;
+    spec.layers[1].kind = LAYER_NORMALIZED;
+    spec.layers[2].kind = LAYER_DUELING;
     json_t *json = net_spec_to_json(&spec);
     assert_ok(net_spec_from_json(&read, json, &err), err);
     assert_memory_equal(&read, &spec, sizeof spec);
@@ -94,6 +100,7 @@ TEST(bad_json_is_refused) {
     refuse("1", "'kind': 'dense', 'width': -1", 1, "'width'");
     refuse("1", "'kind': 'dense', 'width': 1, 'activation': 'gelu'", 1, "unknown activation");
     refuse("1", "'kind': 'dense', 'width': 1, 'activation': 'relu'", 1, "last layer");
+    refuse("1", "'kind': 'dueling', 'width': 1, 'activation': 'none'", 2, "only a network's last");
 }
 
 int main(void) {

@@ -10,7 +10,7 @@ static uint8_t pixels[ROWS][PIXELS], masks[ROWS][CHOICES];
 static float prices[ROWS][PRICES], log_probs[ROWS], weights[4096];
 static uint64_t draws[ROWS];
 static int32_t actions[ROWS][2];
-static int rows[ROWS];
+static int rows[ROWS], first_env;
 
 static int fill_rows(void **state __attribute__((unused))) {
     for (int row = 0; row < ROWS; row++) {
@@ -19,6 +19,7 @@ static int fill_rows(void **state __attribute__((unused))) {
         for (int i = 0; i < PIXELS; i++) pixels[row][i] = (uint8_t)rng_bits(2, 1, row, i);
         for (int i = 0; i < PRICES; i++) prices[row][i] = rng_uniform(rng_bits(3, 1, row, i));
     }
+    first_env = 0;
     memset(masks, 1, sizeof masks);
     memset(weights, 0, sizeof weights);
     return 0;
@@ -32,7 +33,7 @@ static bool act(const PolicySpec *spec, Isa isa, int count, int size,
     bool ok = true;
     for (int first = 0; ok && first < count; first += size) {
         PolicyBatch batch = {MIN(size, count - first),   rows + first, {pixels, prices}, masks[0],
-                             exploration ? draws : NULL, actions,      log_probs,        0};
+                             exploration ? draws : NULL, actions,      log_probs,        first_env};
         ok = policy_act(policy, &batch, weights, exploration, err);
     }
     policy_free(policy);
@@ -130,6 +131,52 @@ TEST(actions_come_as_often_as_their_log_probability_says) {
     }
 }
 
+static void assert_count(double count, double trials, double chance) {
+    assert_true(fabs(count - trials * chance) <= 4 * sqrt(trials * chance * (1 - chance)));
+}
+
+TEST(a_temperature_draws_from_the_softmax_of_what_is_allowed) {
+    PolicySpec spec = linear_policy();
+    set_biases(&spec, (float[]){0.1f * logf(3), 9, 0, 5, 5 + 0.1f * logf(4)});
+    for (int row = 0; row < ROWS; row++) masks[row][1] = 0;
+    Error err;
+    assert_ok(act(&spec, cpu_best_isa(), ROWS, ROWS, &(Exploration){.temperature = 0.1f}, &err),
+              err);
+    const double first[] = {0.75, 0, 0.25}, second[] = {0.2, 0.8};
+    double counts[3][2] = {{0}};
+    for (int row = 0; row < ROWS; row++) {
+        counts[actions[row][0]][actions[row][1]]++;
+        assert_close(log_probs[row], log(first[actions[row][0]] * second[actions[row][1]]), 1e-5);
+    }
+    for (int i = 0; i < 6; i++)
+        assert_count(counts[i / 2][i % 2], ROWS, first[i / 2] * second[i % 2]);
+    assert_false(act(&spec, cpu_best_isa(), 1, 1, &(Exploration){.temperature = NAN}, &err));
+    assert_contains(err.text, "a temperature must be positive");
+}
+
+// A shard of environments 3 to 6 of the run, each with a quarter of the rows as its agents.
+TEST(each_environment_has_the_epsilon_of_its_number) {
+    enum { ENVS = 4, AGENTS = ROWS / ENVS };
+    PolicySpec spec = linear_policy();
+    spec.spaces.agents = AGENTS;
+    first_env = 3;
+    Error err;
+    assert_ok(
+        act(&spec, cpu_best_isa(), ROWS, 700, &(Exploration){0.7f, .epsilon_spread = 1.5f}, &err),
+        err);
+    for (int env = 0; env < ENVS; env++) {
+        double chance = pow(0.7, 1 + 1.5 * (3 + env)) / 6, others = 0;
+        for (int row = env * AGENTS; row < (env + 1) * AGENTS; row++) {
+            bool greedy = actions[row][0] == 0 && actions[row][1] == 0;
+            assert_close(log_probs[row], log(greedy ? 1 - 5 * chance : chance), 1e-5);
+            others += !greedy;
+        }
+        assert_count(others, AGENTS, 5 * chance);
+    }
+    assert_false(act(&spec, cpu_best_isa(), 1, 1, &(Exploration){.epsilon_spread = -1}, &err));
+    assert_contains(err.text, "spread must be from 0");
+}
+
 TEST(a_row_acts_the_same_in_any_batch_and_instruction_set) {
     PolicySpec spec = example_policy(70);
     net_initialize(weights, &spec.net, 1, 0);
@@ -180,6 +227,8 @@ int main(void) {
         cmocka_unit_test_setup(the_plainest_policy_follows_its_rows, fill_rows),
         cmocka_unit_test_setup(greedy_takes_the_best_allowed_and_the_lowest_of_equals, fill_rows),
         cmocka_unit_test_setup(actions_come_as_often_as_their_log_probability_says, fill_rows),
+        cmocka_unit_test_setup(a_temperature_draws_from_the_softmax_of_what_is_allowed, fill_rows),
+        cmocka_unit_test_setup(each_environment_has_the_epsilon_of_its_number, fill_rows),
         cmocka_unit_test_setup(a_row_acts_the_same_in_any_batch_and_instruction_set, fill_rows),
         cmocka_unit_test_setup(faults_are_named, fill_rows),
     };

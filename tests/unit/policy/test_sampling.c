@@ -32,7 +32,7 @@ static void act(void *actions, ActionSpace space, const float *outputs, int widt
     Error err;
     Policy *policy = policy_new(&spec, cpu_best_isa(), &err);
     assert_ok(policy, err);
-    PolicyBatch batch = {ROWS, rows, {frames}, masks[0], draws, actions, log_probs};
+    PolicyBatch batch = {ROWS, rows, {frames}, masks[0], draws, actions, log_probs, 0};
     assert_ok(policy_act(policy, &batch, weights, greedy ? NULL : &(Exploration){0}, &err), err);
     policy_free(policy);
 }
