@@ -13,7 +13,8 @@ typedef struct {
 
 // PyTorch's defaults.
 static inline AdamConfig adam_defaults(double max_norm) {
-    AdamConfig config = {.beta1 = 0.9, .beta2 = 0.999, .epsilon = 1e-8, .max_norm = max_norm};
+    AdamConfig config = {
+        .beta1 = 0.9, .beta2 = 0.999, .epsilon = 1e-8, .max_norm = max_norm, .amsgrad = false};
     return config;
 }
 
