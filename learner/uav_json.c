@@ -29,7 +29,7 @@ static const struct {
     {DEVICES "device_count_range", "env.devices", RANGE},
     {DEVICES "data_range", "env.device_data", RANGE},
     {SHAPES "coverage_range", "env.target_share", RANGE},
-    {SHAPES "shape_range", "env.target_shapes", RANGE},
+    {SHAPES "shape_range", "env.shapes", RANGE},
     {REWARD "boundary_penalty", "env.boundary_penalty", NUMBER},
     {REWARD "empty_battery_penalty", "env.empty_penalty", NUMBER},
     {REWARD "movement_penalty", "env.move_penalty", NUMBER},
@@ -61,8 +61,8 @@ static const struct {
     bool supported;
     const char *reason;
 } switches[] = {
-    {GRID "fixed_starting_idcs", false, "drones start on random landing cells"},
-    {DEVICES "fixed_devices", false, "devices stand on random cells"},
+    {GRID "fixed_starting_idcs", false,
+     "set it to false, and give the cells with env.fixed_starts"},
     {AGENT "use_scalar_input", false, "the nearest is env.view=compact, as in the uav preset"},
     {AGENT "blind_agent", false, "a drone always sees its surroundings"},
     {AGENT "use_global_local", true, "the network always has a global and a local map"},
@@ -204,6 +204,27 @@ static Team read_task(Import *import) {
                   fmax(json_number_value(json_array_get(range, 1)), 1)};
 }
 
+// The original wants a list, and its own files hold a single device.
+static void read_fixed_devices(Import *import) {
+    const json_t *fixed = take(import, DEVICES "fixed_devices", FLAG);
+    if (!json_is_true(fixed)) return;
+    const char *name = DEVICES "devices";
+    json_t *holder = find_holder(import->root, &name), *devices = json_object_get(holder, name);
+    Buffer list = {0};
+    for (size_t i = 0; i < MAX(json_array_size(devices), 1); i++) {
+        json_t *device = json_is_array(devices) ? json_array_get(devices, i) : devices;
+        double x = 0, y = 0, data = 0;
+        if (json_unpack(device, "{s:[FF!], s:F}", "position", &x, &y, "data", &data) != 0)
+            refuse(import, DEVICES "devices", "must give each device a position [x, y] and data");
+        buffer_print(&list, "%s%s,%s,%s", i ? " " : "", label_real(x).text, label_real(y).text,
+                     label_real(data).text);
+    }
+    if (list.size >= CONFIG_VALUE_SIZE) refuse(import, DEVICES "devices", "is too long");
+    set(import, "env.fixed_devices", list.data, DEVICES "devices");
+    json_object_del(holder, name);
+    buffer_free(&list);
+}
+
 static void set_layers(Import *import, const char *setting, const char *layer, int count) {
     Buffer list = {0};
     for (int i = 0; i < count; i++) buffer_print(&list, "%s%s", i ? ", " : "", layer);
@@ -343,6 +364,7 @@ static bool translate(Import *import, bool find_map) {
     read_replay(import, read_task(import));
     for (int i = 0; i < COUNT_OF(counterparts); i++)
         carry(import, counterparts[i].key, counterparts[i].setting, counterparts[i].kind);
+    read_fixed_devices(import);
     read_network(import);
     read_map(import, find_map);
     list_ignored(import, import->root, "");

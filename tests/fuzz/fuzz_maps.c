@@ -1,10 +1,12 @@
-// Maps in PNG files.
+// Maps in PNG files, and the JSON settings that name them.
 #include <string.h>
 #include <zlib.h>
 
 #include "actor/env/uav/map.h"
+#include "learner/uav_json.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/pictures.h"
+#include "tests/support/testing.h"
 
 // A chunk is its length, its type, its data, and a checksum of the last two.
 static void repair_checksums(uint8_t *png, size_t bytes) {
@@ -42,7 +44,31 @@ static void seed_png(void) {
     }
 }
 
+static bool run_json(Blob *input) {
+    Path path = scratch_path("fuzz.json");
+    Config config = {0};
+    Buffer notes = {0};
+    Error err;
+    CHECK(file_write(path.text, input->data, input->size, &err));
+    bool accepted = uav_json_load(&config, &notes, path.text, false, &err);
+    if (accepted) check_round_trip(&config);
+    CHECK(accepted || (err.status == EXIT_BAD_INPUT && !strpbrk(err.text, "\n\r\x1b")));
+    CHECK(!notes.size || !strpbrk(notes.data, "\r\x1b"));
+    config_free(&config);
+    buffer_free(&notes);
+    return accepted;
+}
+
+static void seed_json(void) {
+    static const char json[] =
+        "{\"grid_params\": {\"num_agents_range\": [1, 2], \"multi_agent\": true, \"map_path\": "
+        "\"a.png\"}, \"trainer_params\": {\"rm_size\": 3e3, \"rm_pre_fill_ratio\": 0.5}, "
+        "\"agent_params\": {\"conv_layers\": 1, \"other\": {\"a\": null}}}";
+    seed_add(json, strlen(json));
+}
+
 const FuzzPart fuzz_parts[] = {
     {"png", seed_png, run_png},
+    {"json", seed_json, run_json},
     {0},
 };

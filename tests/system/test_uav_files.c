@@ -48,10 +48,26 @@ TEST(a_run_from_json_resumes_by_the_same_command) {
     assert_same_tensors("whole", "halves");
 }
 
+// Only the environment can check the names of its settings.
+TEST(the_environment_knows_every_setting_that_a_key_becomes) {
+    static const char json[] =
+        "{\"grid_params\": {\"movement_range\": [5, 6], \"num_agents_range\": [1, 2], "
+        "\"generator_params\": {\"coverage_range\": [0.1, 0.4], \"shape_range\": [1, 2]}}, "
+        "\"reward_params\": {\"boundary_penalty\": 1, \"empty_battery_penalty\": 1, "
+        "\"movement_penalty\": 1, \"data_multiplier\": 1, \"cell_multiplier\": 1}, "
+        "\"physics_params\": {\"comm_steps\": 1, \"camera_params\": {\"half_length\": 1}, "
+        "\"channel_params\": {\"cell_edge_snr\": 1, \"los_path_loss_exp\": 1, "
+        "\"nlos_path_loss_exp\": 1, \"uav_altitude\": 1, \"cell_size\": 1, "
+        "\"los_shadowing_variance\": 1, \"nlos_shadowing_variance\": 1}}, " SMALL_RUN "}";
+    save("all.json", json, strlen(json));
+    run_expecting(0, "rondo train all.json run.steps=64 eval.episodes=0 env.city_width=8");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(data_describes_a_map),
         cmocka_unit_test(a_run_from_json_resumes_by_the_same_command),
+        cmocka_unit_test(the_environment_knows_every_setting_that_a_key_becomes),
     };
     return cmocka_run_group_tests(tests, make_map, NULL);
 }

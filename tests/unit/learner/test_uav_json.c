@@ -98,6 +98,27 @@ TEST(one_drone_flies_unless_there_is_a_team) {
     expect("env.drones=1");
 }
 
+TEST(fixed_devices_may_be_one_or_a_list) {
+    load("{'grid_params': {'device_manager': {'fixed_devices': true, 'devices':"
+         "[{'position': [1, 2], 'data': 3.5, 'color': 'red'}, {'position': [4, 5], 'data': 6}]}}}",
+         "");
+    expect("env.fixed_devices=1,2,3.5 4,5,6");
+    load("{'grid_params': {'device_manager': {'fixed_devices': true, 'devices':"
+         "{'position': [7, 8], 'data': 9}}}}",
+         "");
+    expect("env.fixed_devices=7,8,9");
+}
+
+TEST(the_keys_of_coverage_choose_that_task) {
+    load("{'grid_params': {'generator_params': {'coverage_range': [0.1, 0.3], 'shape_range': [2, "
+         "4]}},"
+         "'reward_params': {'cell_multiplier': 0.5},"
+         "'physics_params': {'camera_params': {'half_length': 3}}}",
+         "");
+    expect("env.task=coverage;env.drones=1;env.target_share=0.1-0.3;env.shapes=2-4;"
+           "env.cell_reward=0.5;env.camera_reach=3");
+}
+
 TEST(each_ignored_key_is_listed) {
     load("{'agent_params': {'gama': 1, 'gamma': 1, 'a': {'b\\n': [1]}}, 'extra': null}", "");
     assert_string_equal(notes, "town.JSON: ignored agent_params.gama\n"
@@ -133,7 +154,7 @@ TEST(what_cannot_be_honoured_is_refused_by_name) {
         {"{'agent_params': {'use_scalar_input': true}}", "use_scalar_input = true"},
         {"{'agent_params': {'use_global_local': false}}", "use_global_local = false"},
         {"{'grid_params': {'fixed_starting_idcs': true}}", "fixed_starting_idcs = true"},
-        {"{'grid_params': {'device_manager': {'fixed_devices': true}}}", "fixed_devices = true"},
+        {"{'grid_params': {'device_manager': {'fixed_devices': true}}}", "a position [x, y]"},
         {"{'trainer_params': {'load_model': 'old'}}", "load_model is not supported"},
         {"{'grid_params': {'map_path': 'res/lost.png'}}", "neither at res/lost.png nor at"},
         {"{'grid_params': {'movement_range': [1]}}", "movement_range must be two numbers"},
@@ -157,6 +178,8 @@ int main(void) {
         cmocka_unit_test(absent_keys_leave_the_preset_as_it_is),
         cmocka_unit_test(the_command_line_comes_last),
         cmocka_unit_test(one_drone_flies_unless_there_is_a_team),
+        cmocka_unit_test(fixed_devices_may_be_one_or_a_list),
+        cmocka_unit_test(the_keys_of_coverage_choose_that_task),
         cmocka_unit_test(each_ignored_key_is_listed),
         cmocka_unit_test(the_map_is_sought_as_written_and_then_near_the_file),
         cmocka_unit_test(what_cannot_be_honoured_is_refused_by_name),
