@@ -56,10 +56,33 @@ TEST(the_original_has_the_papers_parameters_and_resumes_whole) {
     assert_int_equal(count_parameters("large"), 978694);
 }
 
+TEST(coverage_has_the_papers_parameters_and_resumes_whole) {
+    run_expecting(0, ORIGINAL "env.task=coverage run.steps=64 --actors 1 --run-dir cover");
+    assert_int_equal(count_parameters("cover"), 1173445);
+    run_expecting(0, ORIGINAL "env.task=coverage run.steps=32 --actors 2 --run-dir recover");
+    run_expecting(0, "rondo train --run-dir recover run.steps=64");
+    assert_int_equal(tensors_hash("cover", "policy.safetensors"),
+                     tensors_hash("recover", "policy.safetensors"));
+}
+
+// With a budget of 1, the script lands at once, and so collects nothing.
+TEST(a_fixed_scenario_trains_and_is_reported_beside_simple_policies) {
+    run_expecting(0, TRAIN "run.steps=1024 env.fixed_starts=0,0 env.fixed_budgets=1 "
+                           "env.fixed_devices=5,0,10 --run-dir fixed");
+    assert_contains(run_expecting(0, "rondo eval fixed"),
+                    "scripted          100.0%            0.0%            0.0%            0.00\n");
+    assert_contains(run_expecting(0, "rondo eval fixed --json"),
+                    "\"scripted\": {\"landed\": 1.0, \"collected\": 0.0, \"score\": 0.0,");
+    assert_contains(run_expecting(2, "rondo eval fixed env.fixed_starts=9,0"),
+                    "9,0 is not a landing cell");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_team_trains_the_same_for_any_actors_and_across_a_resume),
         cmocka_unit_test(the_original_has_the_papers_parameters_and_resumes_whole),
+        cmocka_unit_test(coverage_has_the_papers_parameters_and_resumes_whole),
+        cmocka_unit_test(a_fixed_scenario_trains_and_is_reported_beside_simple_policies),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -15,13 +15,19 @@ static Color ground_color(uint8_t flags) {
     return flags & MAP_LANDING ? color_mix(COLOR_SURFACE, COLOR_BLUE, 0.7f) : COLOR_SURFACE;
 }
 
-// Each cell reaches to the end of the next, which then paints over it, so that no seams show.
+// On whole pixels, so that no seams show between cells.
+static Point corner_of(const Canvas *canvas, int x, int y) {
+    return (Point){roundf(canvas->origin.x + (float)x * canvas->scale),
+                   roundf(canvas->origin.y + (float)y * canvas->scale)};
+}
+
 static void draw_ground(const Canvas *canvas, const Map *map) {
+    Canvas pixels = {.image = canvas->image, .scale = 1};
     for (int y = 0; y < map->height; y++)
         for (int x = 0; x < map->width; x++) {
-            Box box = {(float)x, (float)y, (float)MIN(x + 2, map->width),
-                       (float)MIN(y + 2, map->height)};
-            canvas_rectangle(canvas, box, ground_color(map_at(map, x, y)));
+            Point from = corner_of(canvas, x, y), to = corner_of(canvas, x + 1, y + 1);
+            canvas_rectangle(&pixels, (Box){from.x, from.y, to.x, to.y},
+                             ground_color(map_at(map, x, y)));
         }
 }
 
