@@ -21,7 +21,10 @@ HD float norm_mean(NormTerm term, const float *x, const float *factors, float ce
         for (int i = 0; i < NORM_CHAINS; i++)
             sums[i] += norm_term(term, x, factors, centre, done + i);
     for (; done < width; done++) total += norm_term(term, x, factors, centre, done);
-    for (int i = 0; i < NORM_CHAINS; i++) total += sums[i];
+    float quarters[4];
+    for (int i = 0; i < 4; i++)
+        quarters[i] = (sums[i] + sums[i + 8]) + (sums[i + 4] + sums[i + 12]);
+    total += (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]);
     return total / (float)width;
 }
 

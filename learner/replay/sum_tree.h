@@ -27,16 +27,27 @@ HD void tree_add_up(const SumTree *tree, int level, int64_t index) {
     *tree_node(tree, level, index) = (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]);
 }
 
+// Of the first `count` of four children. A child of zero leaves it exactly as it was.
+HD double tree_part_sum(const float *children, int count) {
+    double sum = 0;
+    for (int i = 0; i < count; i++) sum += children[i];
+    return sum;
+}
+
 // The child under the point that lies *share of the way through them all. *share becomes how far
-// through that child it lies. A child of zero is chosen only if all are.
+// through that child it lies. A child of zero is chosen only if all are. It finds a group of four
+// and then the child, since one running sum of all would take twice as long.
 HD int tree_choose(const float *children, double *share) {
-    double before[TREE_FAN + 1] = {0};
-    for (int i = 0; i < TREE_FAN; i++) before[i + 1] = before[i] + children[i];
-    double point = MIN(*share, 1 - 0x1p-40) * before[TREE_FAN];
-    int child = 0;
-    for (int i = 1; i < TREE_FAN; i++) child += before[i] <= point;
-    *share = children[child] > 0 ? (point - before[child]) / children[child] : 0;
-    return child;
+    double groups[5] = {0}, starts[4];
+    for (int64_t i = 0; i < 4; i++) groups[i + 1] = groups[i] + tree_part_sum(children + 4 * i, 4);
+    double point = MIN(*share, 1 - 0x1p-40) * groups[4];
+    int group = (groups[1] <= point) + (groups[2] <= point) + (groups[3] <= point),
+        first = 4 * group;
+    for (int i = 0; i < 4; i++) starts[i] = groups[group] + tree_part_sum(children + first, i);
+    int place = (starts[1] <= point) + (starts[2] <= point) + (starts[3] <= point);
+    float size = children[first + place];
+    *share = size > 0 ? (point - starts[place]) / size : 0;
+    return first + place;
 }
 
 // The leaf under `share` of the total. A larger share never gives an earlier leaf.

@@ -317,8 +317,8 @@ static bool draws_follow_priorities(World *w, int batches) {
     for (int id = 0; id < MAX_STREAMS * MAX_RECORDS; id++) {
         double expected = batches * BATCH * *model_priority(w, id) / total;
         if (expected == 0) continue;
-        chi_square +=
-            pow(w->streams[id / MAX_RECORDS].drawn[id % MAX_RECORDS] - expected, 2) / expected;
+        int drawn = w->streams[id / MAX_RECORDS].drawn[id % MAX_RECORDS];
+        chi_square += pow(drawn - expected, 2) / expected;
         cells++;
     }
     return chi_square < cells + 4 * sqrt(2 * cells);
