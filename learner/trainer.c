@@ -73,7 +73,9 @@ static bool allocate_all_but_ring(Trainer *trainer, const void *config, Error *e
                                                             .state = &trainer->state,
                                                             .gauges = &trainer->gauges,
                                                             .replay = &trainer->replay});
-    return check_fit(arena, "an update", device_free, "algo.batch or net.hidden", err) &&
+    const char *setting = trainer->plan.update_setting;
+    return check_fit(arena, "an update", device_free,
+                     setting ? setting : "algo.batch or net.hidden", err) &&
            check_fit(shared, "staging", host_free, "net.hidden or run.envs", err) &&
            check_fit(host, "tracking the environments", host_free, "run.envs", err);
 }

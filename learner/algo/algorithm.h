@@ -31,6 +31,7 @@ typedef struct {
     int lookahead;              // the most steps that one sample spans
     double multiply_adds;       // in the matrix products of one update; run.device=auto goes by it
     const char *replay_setting; // to lower if the replay does not fit; NULL for replay.capacity
+    const char *update_setting; // likewise for the arena; NULL for algo.batch or net.hidden
 } Plan;
 
 // What it is then built from. All of it outlives the algorithm.

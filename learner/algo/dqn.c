@@ -170,6 +170,7 @@ static bool dqn_plan(Plan *plan, const void *settings, const RunShape *shape, co
     *plan = (Plan){.policy = {.spaces = *spaces, .head = HEAD_EPSILON_GREEDY},
                    .replay_steps = config->replay.capacity,
                    .lookahead = (int)config->n_step};
+    if (config->prioritized) plan->update_setting = "replay.capacity, algo.batch or net.hidden";
     if (!schedule_check(&config->lr, "algo.lr", err) ||
         !schedule_check(&config->epsilon, "algo.epsilon", err) ||
         !schedule_check(&config->beta, "replay.beta", err) ||

@@ -230,6 +230,8 @@ static void assert_refused(Rig rig, const char *settings, const char *text) {
 
 TEST(what_does_not_fit_is_refused_with_the_setting_to_lower) {
     assert_refused(rig_on(NULL), "replay.capacity = 1e12", "is free; lower replay.capacity");
+    assert_refused(rig_on(NULL), "replay.capacity = 1e12\n replay.prioritized = true",
+                   "is free; lower replay.capacity");
     // A record is a header, an action, two frames and a mask: 16 + 4 + 20 + 40 + 4 bytes.
     assert_refused(rig_on(lazy_device_open(ROOMY)), "replay.capacity = 1e12", "needs 84.0 TB");
     assert_refused(rig_on(lazy_device_open(CRAMPED)), "algo.batch = 65536", "lower algo.batch");
