@@ -21,8 +21,8 @@ void coverage_free(Coverage *coverage) {
 
 // Targets -----------------------------------------------------------------------------------------
 //
-// The paper draws shapes until their union happens to be of a size within the range. Ours grow from
-// their centres, all together, until they have the size that was drawn, so no map makes it retry.
+// Shapes grow from their centres, all together, until their union has the size that was drawn, so
+// no draw is ever rejected, on any map.
 
 typedef enum { SHAPE_RECTANGLE, SHAPE_ELLIPSE, SHAPE_TRIANGLE, SHAPE_KINDS } ShapeKind;
 enum { LEAST_SQUEEZE = 4, SQUEEZES = 9 };
