@@ -102,8 +102,10 @@ void node_finish_job(Cluster *cluster, Node *node, uint64_t id) {
 }
 
 static void accept_weights(Cluster *cluster, Node *node, const Message *message) {
-    NodeSlot slot = {
-        message->payload != NULL, message->round, message->hash, first_word(message->payload), {0}};
+    NodeSlot slot = {.filled = message->payload != NULL,
+                     .version = message->round,
+                     .hash = message->hash,
+                     .weights = first_word(message->payload)};
     memcpy(&slot.exploration, message->exploration, sizeof slot.exploration);
     for (const NodeSlot *held = node->slots; held < node->slots + MAX_SLOTS; held++) {
         if (!held->filled || held->hash != message->hash) continue;

@@ -61,7 +61,7 @@ TEST(a_flight_worked_by_hand) {
         {UAV_WEST, 1, 0, -0.1},  {UAV_LAND, 1, 0, 0}, // on the last unit
     };
     Airfield *air = air_new(YARD, "");
-    air_arrange(air, (World){.drones = {{{1, 0}, COUNT_OF(log)}}});
+    air_arrange(air, (World){.drones = {{{1, 0}, COUNT_OF(log), DRONE_FLYING}}});
     for (int i = 0; i < COUNT_OF(log); i++) {
         assert_close(air_act(air, log[i].move), log[i].reward, TOLERANCE);
         assert_at(air, 0, log[i].x, log[i].y);
@@ -77,7 +77,9 @@ TEST(a_flight_worked_by_hand) {
 // A move collects 4.
 TEST(the_team_shares_what_is_collected_between_turns) {
     Airfield *air = air_new(YARD, CALM "\ndata_reward = 2");
-    air_arrange(air, (World){.drones = {{{0, 0}, 9}, {{1, 0}, 2}, {{0, 1}, 9}},
+    air_arrange(air, (World){.drones = {{{0, 0}, 9, DRONE_FLYING},
+                                        {{1, 0}, 2, DRONE_FLYING},
+                                        {{0, 1}, 9, DRONE_FLYING}},
                              .devices = {{{3, 0}, 20, 20}}});
     static const struct {
         Move move;
@@ -102,7 +104,9 @@ TEST(the_team_shares_what_is_collected_between_turns) {
 
 TEST(each_action_moves_its_own_drone_until_all_have_finished) {
     Airfield *air = air_new(YARD, "");
-    air_arrange(air, (World){.drones = {{{0, 1}, 9}, {{0, 0}, 9}, {{1, 0}, 9}}});
+    air_arrange(air, (World){.drones = {{{0, 1}, 9, DRONE_FLYING},
+                                        {{0, 0}, 9, DRONE_FLYING},
+                                        {{1, 0}, 9, DRONE_FLYING}}});
     air_act(air, UAV_NORTH);
     assert_statuses(air, RONDO_IDLE, RONDO_ACTS, RONDO_IDLE);
     air_act(air, UAV_NORTH); // into the cell that was just left
@@ -137,7 +141,8 @@ TEST(a_first_move_into_a_drone_that_has_not_moved_is_undone_and_punished) {
 
 TEST(a_landed_drone_is_neither_in_the_way_nor_in_the_view) {
     Airfield *air = air_new(YARD, "local_size = 1");
-    air_arrange(air, (World){.turn = 1, .drones = {{{0, 0}, 9}, {{1, 0}, 70}}});
+    air_arrange(
+        air, (World){.turn = 1, .drones = {{{0, 0}, 9, DRONE_FLYING}, {{1, 0}, 70, DRONE_FLYING}}});
     air_act(air, UAV_LAND);
     assert_close(air_act(air, UAV_EAST), -0.1, TOLERANCE);
     assert_close(air_frame(air, FIELD_LOCAL, 0)[LAYER_DRONES], 1, 0);

@@ -24,7 +24,8 @@ TEST(the_papers_map_gives_the_check_values) {
 TEST(each_slot_serves_the_best_device_at_its_point_of_the_way) {
     Airfield *air = air_new("P..../", CALM "edge_snr = -25");
     double diagonal = hypot(5, 1);
-    air_arrange(air, (World){.drones = {{{1, 0}, 9}}, .devices = {{{3, 0}, 5, 5}, {{0, 0}, 5, 5}}});
+    air_arrange(air, (World){.drones = {{{1, 0}, 9, DRONE_FLYING}},
+                             .devices = {{{3, 0}, 5, 5}, {{0, 0}, 5, 5}}});
     double reward = air_act(air, UAV_EAST); // slots at x = 1.25, 1.5 (a tie), 1.75 and 2
     double east = rate(diagonal, 1.5, 2.27) + rate(diagonal, 1.25, 2.27) + rate(diagonal, 1, 2.27);
     assert_close(air_world(air)->devices[0].left, 5 - east, 1e-6);
@@ -32,8 +33,8 @@ TEST(each_slot_serves_the_best_device_at_its_point_of_the_way) {
     assert_close(reward, east + rate(diagonal, 1.25, 2.27), 1e-6);
 
     // The rest of a slot that empties a device is lost.
-    air_arrange(air,
-                (World){.drones = {{{3, 0}, 9}}, .devices = {{{3, 0}, 5, 0.001f}, {{1, 0}, 5, 5}}});
+    air_arrange(air, (World){.drones = {{{3, 0}, 9, DRONE_FLYING}},
+                             .devices = {{{3, 0}, 5, 0.001f}, {{1, 0}, 5, 5}}});
     assert_close(air_act(air, UAV_HOVER), 0.001 + 3 * rate(diagonal, 2, 2.27), 1e-6);
     air_free(air);
 }
@@ -47,7 +48,8 @@ TEST(halfway_counts_as_the_even_cell) {
     for (int i = 0; i < COUNT_OF(cases); i++) {
         Airfield *air = air_new(cases[i].rows, CALM);
         double diagonal = hypot(5, 1), x = cases[i].x;
-        air_arrange(air, (World){.drones = {{{cases[i].x, 0}, 9}}, .devices = {{{0, 0}, 5, 5}}});
+        air_arrange(air, (World){.drones = {{{cases[i].x, 0}, 9, DRONE_FLYING}},
+                                 .devices = {{{0, 0}, 5, 5}}});
         assert_close(air_act(air, UAV_EAST),
                      rate(diagonal, x + 0.25, 2.27) +
                          rate(diagonal, x + 0.5, cases[i].halfway_exponent) +
@@ -65,7 +67,8 @@ TEST(shadowing_has_its_variance_in_and_out_of_sight) {
     for (int i = 0; i < 2; i++) {
         Airfield *air = air_new(maps[i], STILL "slots = 1\nedge_snr = 25\nbudget = 10000\n"
                                                "device_data = 1e6");
-        air_arrange(air, (World){.drones = {{{2, 0}, 10000}}, .devices = {{{0, 0}, 1e6f, 1e6f}}});
+        air_arrange(air, (World){.drones = {{{2, 0}, 10000, DRONE_FLYING}},
+                                 .devices = {{{0, 0}, 1e6f, 1e6f}}});
         double mean_snr = 1e5 * (exp2(rate(hypot(4, 1), 2, exponents[i])) - 1), sum = 0,
                squares = 0;
         for (int slot = 0; slot < SLOTS; slot++) {

@@ -64,7 +64,8 @@ TEST(the_maps_are_those_of_a_padded_and_centred_world) {
 
 TEST(the_compact_view_follows_routes_around_buildings) {
     Airfield *air = air_new("P#..x/.#..x/....x/", "view = compact\ndrones = 1\ndevices = 2");
-    air_arrange(air, (World){.drones = {{{2, 0}, 8}}, .devices = {{{4, 1}, 9, 9}, {{3, 1}, 9, 0}}});
+    air_arrange(air, (World){.drones = {{{2, 0}, 8, DRONE_FLYING}},
+                             .devices = {{{4, 1}, 9, 9}, {{3, 1}, 9, 0}}});
     air_act(air, UAV_NORTH); // to 2, 1, with a budget of 7, and 5 moves from the pad
     CompactFrame seen;
     memcpy(&seen, air_frame(air, 0, 0), sizeof seen);

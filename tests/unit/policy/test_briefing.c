@@ -15,9 +15,14 @@ static Config example_settings(void) {
 }
 
 static Description example_description(void) {
-    return (Description){
-        example_spaces(),       example_settings(), 4096, 0xf123456789abcdef, true, false,
-        {0xe123456789abcdef, 7}};
+    return (Description){example_spaces(),
+                         example_settings(),
+                         4096,
+                         0xf123456789abcdef,
+                         true,
+                         false,
+                         {0xe123456789abcdef, 7},
+                         ""};
 }
 
 static RunPlan example_plan(void) {
