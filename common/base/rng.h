@@ -13,6 +13,9 @@ typedef enum {
     RNG_EXPLORE,
     RNG_SAMPLE,
     RNG_ENVIRONMENT,
+    RNG_TARGET_NOISE,
+    RNG_POLICY_NOISE,
+    RNG_TARGET_CRITICS,
 } RngPurpose;
 
 // The finalizer of SplitMix64 (Steele, Lea and Flood, 2014; Stafford's constants).

@@ -51,3 +51,18 @@ HD Likelihood gaussian_likelihood(float z, float log_deviation, float side) {
                         side == 0.0f ? -z : side * tail.slope};
     return found;
 }
+
+// A squashed Gaussian's action is the tanh of its draw (Haarnoja et al., 2018). The network gives
+// each log deviation, which is held within these.
+#define SQUASHED_LOG_DEVIATION_MIN (-20.0f)
+#define SQUASHED_LOG_DEVIATION_MAX 2.0f
+
+HD float squashed_log_deviation(float output) {
+    return fmath_clamp(output, SQUASHED_LOG_DEVIATION_MIN, SQUASHED_LOG_DEVIATION_MAX);
+}
+
+// log(1 - tanh(x)^2), in a form that stays exact where tanh rounds to 1.
+HD float squashed_log_slope(float x) {
+    float size = fabsf(x);
+    return 2.0f * (0.693147181f - size - fmath_log(1.0f + fmath_exp(-2.0f * size)));
+}

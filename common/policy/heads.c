@@ -150,6 +150,9 @@ static bool check_exploration(const Exploration *exploration, Error *err) {
                        spread);
     if (temperature != 0 && !(temperature >= FLT_MIN && temperature <= 1 / FLT_MIN))
         return failure(err, "a temperature must be positive and finite, not %g", temperature);
+    if (!(exploration->deviation >= 0 && exploration->deviation <= FLT_MAX))
+        return failure(err, "the noise's deviation must be finite and at least 0, not %g",
+                       exploration->deviation);
     return true;
 }
 
@@ -203,8 +206,43 @@ static bool act_gaussian(const PolicyBatch *batch, const HeadInput *in,
     return true;
 }
 
+static int two_for_each_action(const Spaces *spaces) { return 2 * spaces->actions.count; }
+
+// With chance epsilon, the action is uniform within its bounds instead.
+static bool choose_by_tanh(const PolicyBatch *batch, const HeadInput *in,
+                           const Exploration *exploration, bool squashed, Error *err) {
+    if (exploration && !check_exploration(exploration, err)) return false;
+    const ActionSpace *space = &in->spaces->actions;
+    TanhSample sample = {.s = sampling_of(batch, in, space->count * (squashed ? 2 : 1)),
+                         .actions = batch->actions,
+                         .epsilon = exploration ? exploration->epsilon : 0,
+                         .deviation = exploration ? exploration->deviation : 0,
+                         .squashed = squashed};
+    if (!exploration) sample.s.draws = NULL;
+    for (; sample.s.part < space->count; sample.s.part++, sample.s.outputs++) {
+        sample.low = space->low[sample.s.part];
+        sample.high = space->high[sample.s.part];
+        tanh_sample(in->device, batch->count, sample);
+    }
+    return true;
+}
+
+// The action is the tanh of the outputs, plus Gaussian noise, held within the bounds.
+static bool act_tanh(const PolicyBatch *batch, const HeadInput *in, const Exploration *exploration,
+                     Error *err) {
+    return choose_by_tanh(batch, in, exploration, false, err);
+}
+
+// The outputs are the means of the squashed Gaussian of gaussian.h, and then its log deviations.
+static bool act_squashed(const PolicyBatch *batch, const HeadInput *in,
+                         const Exploration *exploration, Error *err) {
+    return choose_by_tanh(batch, in, exploration, true, err);
+}
+
 const Head heads[HEAD_KINDS] = {
     [HEAD_EPSILON_GREEDY] = {"epsilon-greedy", false, spaces_choice_count, act_epsilon_greedy},
     [HEAD_SOFTMAX] = {"softmax", false, spaces_choice_count, act_softmax},
     [HEAD_GAUSSIAN] = {"gaussian", true, action_count, act_gaussian},
+    [HEAD_TANH] = {"tanh", true, action_count, act_tanh},
+    [HEAD_SQUASHED_GAUSSIAN] = {"squashed-gaussian", true, two_for_each_action, act_squashed},
 };

@@ -19,5 +19,5 @@ typedef struct {
                 Error *err);
 } Head;
 
-enum { HEAD_KINDS = HEAD_GAUSSIAN + 1 };
+enum { HEAD_KINDS = HEAD_SQUASHED_GAUSSIAN + 1 };
 extern const Head heads[HEAD_KINDS];

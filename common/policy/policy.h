@@ -4,7 +4,13 @@
 #include "common/nn/encoder.h"
 #include "common/policy/spaces.h"
 
-typedef enum { HEAD_EPSILON_GREEDY, HEAD_SOFTMAX, HEAD_GAUSSIAN } HeadKind;
+typedef enum {
+    HEAD_EPSILON_GREEDY,
+    HEAD_SOFTMAX,
+    HEAD_GAUSSIAN,
+    HEAD_TANH,
+    HEAD_SQUASHED_GAUSSIAN,
+} HeadKind;
 
 // With its weights, all that acting needs.
 typedef struct {
@@ -13,6 +19,7 @@ typedef struct {
     HeadKind head;
     bool normalized;     // observations go through normalizer.h first
     EncoderSpec encoder; // between the observation and the net; may be left zeroed
+    bool centered;       // a u8 field runs from -0.5 to 0.5, and not from 0 to 1
 } PolicySpec;
 
 // Where each part starts in a policy's weights, which begin with the encoder's. A part that the
@@ -53,6 +60,7 @@ typedef struct {
     // If positive, actions are drawn from the softmax of outputs / temperature, whatever epsilon
     // is.
     float temperature;
+    float deviation; // of the noise on a tanh head's action, whose bounds are -1 and 1
 } Exploration;
 
 // Some rows of the caller's buffers. Inputs and outputs are all indexed by rows[i].

@@ -75,3 +75,30 @@ HD void gaussian_sample_row(const GaussianSample *k, int i) {
     sampling_note(&k->s, i, gaussian_likelihood(z, k->log_deviation, side).log_prob);
 }
 KERNEL(gaussian_sample, GaussianSample)
+
+// For the two heads that end in a tanh. What learns from them is off-policy, and asks for no
+// probability, so they record 0.
+typedef struct {
+    Sampling s;     // `draws` is NULL when greedy
+    float *actions; // [all rows, parts]
+    float epsilon, deviation, low, high;
+    bool squashed; // the outputs are means and then log deviations, and `deviation` is unused
+} TanhSample;
+
+HD float tanh_explore(const TanhSample *k, int i, const float *output) {
+    uint64_t bits = sampling_bits(&k->s, i);
+    if (rng_uniform(k->s.draws[k->s.rows[i]]) < k->epsilon)
+        return fmaf(2.0f, rng_uniform(bits), -1.0f);
+    if (!k->squashed) return fmaf(k->deviation, rng_normal(bits), fmath_tanh(*output));
+    float deviation = fmath_exp(squashed_log_deviation(output[k->s.parts]));
+    return fmath_tanh(fmaf(deviation, rng_normal(bits), *output));
+}
+
+HD void tanh_sample_row(const TanhSample *k, int i) {
+    const float *output = k->s.outputs + (int64_t)i * k->s.width;
+    float unit = k->s.draws ? tanh_explore(k, i, output) : fmath_tanh(*output);
+    k->actions[(int64_t)k->s.rows[i] * k->s.parts + k->s.part] =
+        action_from_unit(unit, k->low, k->high);
+    sampling_note(&k->s, i, 0.0f);
+}
+KERNEL(tanh_sample, TanhSample)
