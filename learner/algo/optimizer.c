@@ -18,9 +18,15 @@ static PieceName piece_name(const char *name, const char *part) {
 
 void optimizer_init(Optimizer *optimizer, const Workbench *bench, const char *name, int64_t count,
                     AdamConfig config) {
+    optimizer_init_on(optimizer, bench, name, ARENA_ARRAY(bench->arena, float, count), count,
+                      config);
+}
+
+void optimizer_init_on(Optimizer *optimizer, const Workbench *bench, const char *name,
+                       float *weights, int64_t count, AdamConfig config) {
     size_t bytes = (size_t)count * sizeof(float);
     optimizer->bytes = bytes;
-    optimizer->weights = ARENA_ARRAY(bench->arena, float, count);
+    optimizer->weights = weights;
     optimizer->gradients = ARENA_ARRAY(bench->arena, float, count);
     Adam *adam = &optimizer->adam;
     adam_init(adam, bench->device, bench->arena, count, config);

@@ -14,6 +14,10 @@ typedef struct {
 void optimizer_init(Optimizer *optimizer, const Workbench *bench, const char *name, int64_t count,
                     AdamConfig config);
 
+// The same for weights[count] that are part of a longer array, such as a policy's encoder.
+void optimizer_init_on(Optimizer *optimizer, const Workbench *bench, const char *name,
+                       float *weights, int64_t count, AdamConfig config);
+
 // Draws the first weights: an encoder's, then a Net's. `network` tells apart the networks of one
 // run.
 void optimizer_initialize(const Optimizer *optimizer, const EncoderSpec *encoder,
