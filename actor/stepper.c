@@ -126,8 +126,8 @@ static bool create_vector(Stepper *stepper, const Task *task, Error *err) {
     void *vector = NULL;
     RondoWhy why;
     stepper_enter(stepper, &why);
-    int result = stepper->env->create(&vector, task->handle, (uint32_t)stepper->setup.envs,
-                                      stepper->setup.purpose, &why);
+    int result = stepper->env->create(&vector, task_player(task).handle,
+                                      (uint32_t)stepper->setup.envs, stepper->setup.purpose, &why);
     if (result == RONDO_OK) stepper->vector = vector;
     return stepper_leave(stepper, result, "create", &why, err);
 }
@@ -141,7 +141,7 @@ static bool check_size(const Stepper *stepper, Error *err) {
 
 Stepper *stepper_open(const Task *task, const StepperSetup *setup, Pulse *pulse, Error *err) {
     Stepper *stepper = NEW(Stepper);
-    stepper->env = task->env;
+    stepper->env = task_player(task).env;
     stepper->setup = *setup;
     stepper->pulse = pulse;
     task_spaces(task, &stepper->spaces);

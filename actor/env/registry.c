@@ -3,15 +3,18 @@
 #include <strings.h>
 
 #include "actor/env/acrobot.h"
+#include "actor/env/balance.h"
 #include "actor/env/cartpole.h"
 #include "actor/env/pendulum.h"
+#include "actor/env/reacher.h"
 #include "actor/env/snake.h"
 #include "actor/env/trading/trading.h"
 #include "actor/env/uav/uav.h"
 #include "common/base/buffer.h"
 
 const RondoEnv *const builtin_envs[] = {&snake_env,   &cartpole_env, &acrobot_env, &pendulum_env,
-                                        &trading_env, &uav_env,      NULL};
+                                        &balance_env, &swingup_env,  &reacher_env, &trading_env,
+                                        &uav_env,     NULL};
 
 static const struct {
     const char *name;

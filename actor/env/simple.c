@@ -32,7 +32,6 @@ int simple_open(void **task, RondoSpec *spec, const Dynamics *dynamics) {
 
     SimpleTask *simple = NEW(SimpleTask);
     *simple = (SimpleTask){.dynamics = *dynamics,
-
                            .actions = spec->actions,
                            .frame_bytes = spec_frame_bytes(&spec->fields[0]),
                            .figure_count = spec->figure_count};
@@ -134,6 +133,15 @@ static const void *clipped_floats(float *clipped, const float *action, const Ron
     return clipped;
 }
 
+static inline Outcome hold_action(const Dynamics *dynamics, void *state, const void *action) {
+    Outcome all = dynamics->advance(state, action);
+    for (uint32_t held = 1; held < dynamics->repeat && all.status == RONDO_ACTS; held++) {
+        Outcome next = dynamics->advance(state, action);
+        all = (Outcome){all.reward + next.reward, next.status};
+    }
+    return all;
+}
+
 int simple_step(void *vector, const uint8_t *chosen, const void *actions, const RondoStep *out,
                 RondoWhy *why) {
     Vector *self = vector;
@@ -147,7 +155,7 @@ int simple_step(void *vector, const uint8_t *chosen, const void *actions, const 
         action = space->kind == RONDO_DISCRETE ? checked_choices(action, space, why)
                                                : clipped_floats(clipped, action, space, why);
         if (!action) return RONDO_FAILED;
-        publish(self, i, task->dynamics.advance(state_at(self, i), action), out);
+        publish(self, i, hold_action(&task->dynamics, state_at(self, i), action), out);
     }
     return RONDO_OK;
 }

@@ -20,6 +20,7 @@ typedef struct {
     void (*start)(void *state, uint64_t seed);
     // The action is valid: choices are in range, and floats are clipped to their bounds.
     Outcome (*advance)(void *state, const void *action);
+    uint32_t repeat; // a step advances this often, or once if it is 0, and sums the rewards
     void (*observe)(void *frame, const void *state);
     void (*report)(float *figures, const void *state); // NULL if there are no figures
     void (*draw)(const RondoImage *image, const void *state);

@@ -98,13 +98,17 @@ static bool resolve_settings(Task *task, const Config *config, Error *err) {
     int count = count_options(task->env);
     Slot name, *slots = NEW_ARRAY(Slot, count);
     Setting *table = task_settings(task->env);
-    const Binding bindings[] = {{"env", name_table, &name}, {"env", table, slots}};
+    const Binding bindings[] = {
+        {"env", name_table, &name}, {"env", table, slots}, {"env", pixel_settings, &task->view}};
+    bool draws = pixels_offered(task->env);
+    int bound = COUNT_OF(bindings) - !draws;
     Config given = gather_settings(task->env, config);
 
-    bool ok = settings_check_keys(bindings, COUNT_OF(bindings), &given, NULL, err) &&
-              settings_read(bindings, COUNT_OF(bindings), &given, err);
+    bool ok = settings_check_keys(bindings, bound, &given, NULL, err) &&
+              settings_read(bindings, bound, &given, err) &&
+              (!draws || pixels_check(&task->view, err));
     if (ok) {
-        settings_write(&task->asked, bindings, COUNT_OF(bindings));
+        settings_write(&task->asked, bindings, bound);
         config_merge(&task->resolved, &task->asked, "env.");
         list_values(task, slots, count);
     }
@@ -173,7 +177,12 @@ Task *task_open(const RondoEnv *env, const Config *config, const RondoFile *file
         task_close(task);
         return NULL;
     }
+    if (task->view.pixels) task->pixels = pixels_wrap(&task->spec, task_player(task), &task->view);
     return task;
+}
+
+OpenEnv task_player(const Task *task) {
+    return task->pixels ? pixels_env(task->pixels) : (OpenEnv){task->env, task->handle};
 }
 
 Task *task_open_with_data(const RondoEnv *env, const Config *config, const DataFiles *data,
@@ -204,6 +213,7 @@ Task *task_read_settings(const RondoEnv *env, const Config *config, Error *err) 
 
 void task_close(Task *task) {
     if (!task) return;
+    free(task->pixels);
     if (task->setup.size) task->env->close(task->handle); // it was opened
     task_free(task);
 }

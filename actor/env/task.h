@@ -2,15 +2,18 @@
 #pragma once
 
 #include "actor/env/env.h"
+#include "actor/env/pixels.h"
 #include "common/base/data_files.h"
 #include "common/base/settings.h"
 
 typedef struct {
     const RondoEnv *env;
-    void *handle; // for env->create
-    RondoSpec spec;
-    Config resolved; // every env.* setting, env.name first, in canonical spelling
-    Config asked;    // the same, before the environment resolved any; `values` borrow from it
+    void *handle; // what env->open made
+    PixelSettings view;
+    PixelTask *pixels; // NULL without env.pixels
+    RondoSpec spec;    // of task_player
+    Config resolved;   // every env.* setting, env.name first, in canonical spelling
+    Config asked;      // the same, before the environment resolved any; `values` borrow from it
     RondoValue *values;
     RondoSetup setup;
     RondoFile *own_files; // after task_open_with_data
@@ -26,6 +29,9 @@ Task *task_open_with_data(const RondoEnv *env, const Config *config, const DataF
 // Only the values of `setup`: the environment is not opened, and needs just a name and options.
 Task *task_read_settings(const RondoEnv *env, const Config *config, Error *err);
 void task_close(Task *task);
+
+// What makes and steps the task's vectors: the environment itself, or the wrapper of env.pixels.
+OpenEnv task_player(const Task *task);
 
 // The environment's options as a table of settings, for help and reference pages. Free it.
 Setting *task_settings(const RondoEnv *env);

@@ -44,6 +44,8 @@ static bool predict(const Trained *trained, bool as_json, Error *err) {
     if (trained->task->env != &trading_env)
         return bad_input(err, "predict is for trading policies, and this one is for %s",
                          trained->task->env->name);
+    if (trained->task->pixels)
+        return bad_input(err, "predict needs a policy that reads candles, not env.pixels");
     Order order;
     if (!choose_order(&order, trained, err)) return false;
     const Market *market = trained->task->handle;

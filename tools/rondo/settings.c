@@ -49,7 +49,7 @@ static void print_env(Buffer *out, const RondoEnv *env, bool markdown) {
     Setting *table = task_settings(env);
     Binding binding = {"env", table, NULL};
     if (!table[0].name) {
-        buffer_print(out, "%sIt has no settings.\n", markdown ? "" : "  ");
+        buffer_print(out, "%sIt has no settings of its own.\n", markdown ? "" : "  ");
     } else if (markdown) {
         buffer_print(out, "\n");
         settings_print_markdown(out, &binding, 1);
@@ -57,6 +57,13 @@ static void print_env(Buffer *out, const RondoEnv *env, bool markdown) {
         settings_print_help(out, &binding, 1);
     }
     free(table);
+}
+
+static void print_pixels(Buffer *out, bool markdown) {
+    Binding binding = {"env", pixel_settings, NULL};
+    buffer_print(out, "\nWith any environment that draws, as every built-in one does:\n%s",
+                 markdown ? "\n" : "");
+    (markdown ? settings_print_markdown : settings_print_help)(out, &binding, 1);
 }
 
 static void print_page_up_to_envs(Buffer *out) {
@@ -91,6 +98,7 @@ bool command_settings(int argc, char **argv, Error *err) {
         print_page_up_to_envs(&text);
     else
         run_settings_print_help(&text);
+    print_pixels(&text, markdown);
     for (const RondoEnv *const *env = builtin_envs; *env; env++) print_env(&text, *env, markdown);
     printf("%s", text.data);
     buffer_free(&text);

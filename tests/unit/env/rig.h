@@ -10,7 +10,7 @@
 #include "common/base/rng.h"
 #include "tests/support/testing.h"
 
-enum { RIG_MAX_ENVS = 8, RIG_MAX_FRAME_BYTES = 40 };
+enum { RIG_MAX_ENVS = 8, RIG_MAX_FRAME_BYTES = 40, RIG_MAX_ACTIONS = 2 };
 
 typedef struct {
     _Alignas(float) uint8_t frames[RIG_MAX_ENVS * RIG_MAX_FRAME_BYTES];
@@ -111,9 +111,9 @@ static inline Action rig_action(const Rig *rig, double value) {
     return (Action){.real = (float)value};
 }
 
-// Steps a vector of one environment, and returns its status.
+// Steps a vector of one environment, with `value` for each part of the action. Returns its status.
 static inline uint8_t rig_act(Rig *rig, double value) {
-    Action action = rig_action(rig, value);
-    rig_must(rig, step, RIG_ALL, &action, &rig->out);
+    Action action[RIG_MAX_ACTIONS] = {rig_action(rig, value), rig_action(rig, value)};
+    rig_must(rig, step, RIG_ALL, action, &rig->out);
     return rig->results.status[0];
 }

@@ -11,10 +11,17 @@ static void for_each_variant(void (*check)(const char *name, const char *setting
     check("snake", "width = 4\nheight = 5\nwalls = wrap");
 }
 
-static Action random_action(const Rig *rig, uint64_t bits) {
+typedef struct {
+    Action parts[RIG_MAX_ENVS * RIG_MAX_ACTIONS];
+} Actions;
+
+// Environment `index` acts at random. The rest of `all` stays.
+static void random_action(Actions *all, const Rig *rig, uint32_t index, uint64_t bits) {
     const RondoActions *space = &rig->task->spec.actions;
-    if (space->kind == RONDO_DISCRETE) return rig_action(rig, rng_below(bits, space->choices[0]));
-    return rig_action(rig, rng_normal(bits) * space->high[0]);
+    for (uint32_t a = 0; a < space->count; a++, bits = rng_mix(bits))
+        all->parts[index * space->count + a] =
+            space->kind == RONDO_DISCRETE ? rig_action(rig, rng_below(bits, space->choices[a]))
+                                          : rig_action(rig, rng_normal(bits) * space->high[a]);
 }
 
 static bool untouched(const void *memory, size_t bytes) {
@@ -47,17 +54,18 @@ static void check_row(const Rig *rig, uint32_t index, bool chosen) {
 static void play_turn(Rig *rig, bool *playing, uint64_t key) {
     bool resetting = rng_below(key, 4) == 0;
     uint8_t chosen[RIG_MAX_ENVS] = {0};
-    Action actions[RIG_MAX_ENVS];
+    Actions actions;
+    memset(&actions, 0xff, sizeof actions); // invalid, as choices and as floats
     for (uint32_t i = 0; i < rig->count; i++) {
         uint64_t bits = rng_split(key, i);
         chosen[i] = playing[i] != resetting && rng_below(rng_mix(bits), 4) != 0;
-        actions[i] = chosen[i] ? random_action(rig, bits) : (Action){.choice = -1};
+        if (chosen[i]) random_action(&actions, rig, i, bits);
     }
     memset(&rig->results, UNTOUCHED, sizeof rig->results);
     if (resetting)
         rig_reset(rig, chosen, key);
     else
-        rig_must(rig, step, chosen, actions, &rig->out);
+        rig_must(rig, step, chosen, &actions, &rig->out);
     for (uint32_t i = 0; i < RIG_MAX_ENVS; i++) {
         check_row(rig, i, chosen[i]);
         if (chosen[i]) playing[i] = rig->results.status[i] == RONDO_ACTS;
@@ -96,9 +104,11 @@ static void check_independence(const char *name, const char *settings) {
         rig_reset(alone, RIG_ALL, seed);
         rig_reset(crowd, RIG_ALL, seed - (ENVS - 1));
         for (uint64_t step = 0; alone->results.status[0] == RONDO_ACTS; step++) {
-            Action actions[ENVS] = {[ENVS - 1] = random_action(alone, rng_split(seed, step))};
-            rig_must(alone, step, RIG_ALL, &actions[ENVS - 1], &alone->out);
-            rig_must(crowd, step, last, actions, &crowd->out);
+            Actions actions = {0};
+            random_action(&actions, alone, 0, rng_split(seed, step));
+            random_action(&actions, crowd, ENVS - 1, rng_split(seed, step));
+            rig_must(alone, step, RIG_ALL, &actions, &alone->out);
+            rig_must(crowd, step, last, &actions, &crowd->out);
             assert_int_equal(alone->results.status[0], crowd->results.status[ENVS - 1]);
             assert_memory_equal(alone->results.frames,
                                 crowd->results.frames + (ENVS - 1) * crowd->frame_bytes,
@@ -122,7 +132,8 @@ static void play_on(Rig *rig, uint64_t key) {
         rig_save(rig);
         rig_must(rig, load, rig->saved, rig->saved_bytes);
         if (rig->saved[0] == 0) return; // the episode is over
-        Action action = random_action(rig, rng_split(key, step));
+        Actions action;
+        random_action(&action, rig, 0, rng_split(key, step));
         memset(&rig->results, UNTOUCHED, sizeof rig->results);
         rig_must(rig, step, RIG_ALL, &action, &rig->out);
         check_row(rig, 0, true);
@@ -214,11 +225,12 @@ static uint8_t *picture(Rig *rig, uint32_t width, uint32_t height, int before) {
 static void check_pictures(const char *name, const char *settings) {
     const uint32_t sizes[][2] = {{1, 1}, {2, 150}, {84, 84}, {300, 90}};
     Rig *rig = rig_new(name, settings, 1);
+    double push = rig->task->spec.actions.kind == RONDO_CONTINUOUS; // without one, an arm rests
     for (int i = 0; i < COUNT_OF(sizes); i++) {
         uint32_t width = sizes[i][0], height = sizes[i][1];
         rig_reset(rig, RIG_ALL, 1);
         uint8_t *first = picture(rig, width, height, 0), *again = picture(rig, width, height, 255);
-        for (int step = 0; step < 5; step++) rig_act(rig, 0);
+        for (int step = 0; step < 5; step++) rig_act(rig, push);
         uint8_t *later = picture(rig, width, height, 0);
         assert_memory_equal(first, again, (size_t)width * height * 3);
         if (width >= 84) assert_memory_not_equal(first, later, (size_t)width * height * 3);

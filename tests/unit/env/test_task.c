@@ -49,6 +49,7 @@ static RondoEnv fresh_probe(void) {
     env.options = probe_options;
     env.open = open_probe;
     env.close = close_probe;
+    env.draw = NULL;
     return env;
 }
 
