@@ -27,7 +27,8 @@ static void note(void *context, int actor, const Message *message) {
 }
 
 static void publish(int64_t number, double now) {
-    Version version = {number, blob_try_new(WEIGHT_BYTES), 100 + number, {0}};
+    Version version = {
+        .number = number, .weights = blob_try_new(WEIGHT_BYTES), .hash = 100 + number};
     rounds_publish(rounds, &version, 0, now);
     blob_release(&version.weights);
 }
