@@ -46,11 +46,18 @@ const Setting pixel_settings[] = {
     {0},
 };
 
-bool pixels_offered(const RondoEnv *env) {
+static bool claims_a_setting(const RondoEnv *env) {
     for (const RondoOption *option = env->options; option && option->name; option++)
         for (const Setting *setting = pixel_settings; setting->name; setting++)
-            if (text_equal(option->name, setting->name)) return false;
-    return env->draw != NULL;
+            if (text_equal(option->name, setting->name)) return true;
+    return false;
+}
+
+bool pixels_offered(const RondoEnv *env) { return env->draw && !claims_a_setting(env); }
+
+bool pixels_check_possible(const RondoEnv *env, const Config *config, Error *err) {
+    if (env->draw || claims_a_setting(env) || !config_get(config, "env.pixels")) return true;
+    return bad_input(err, "env.pixels: the environment %s has no draw function", env->name);
 }
 
 bool pixels_check(const PixelSettings *settings, Error *err) {

@@ -12,6 +12,7 @@ extern const Setting pixel_settings[];
 
 // Whether those settings apply: it can draw, and has no option of its own with one of their names.
 bool pixels_offered(const RondoEnv *env);
+bool pixels_check_possible(const RondoEnv *env, const Config *config, Error *err);
 bool pixels_check(const PixelSettings *settings, Error *err);
 
 // An environment's functions, with the task that its `create` takes.

@@ -162,7 +162,7 @@ static void task_free(Task *task) {
 
 Task *task_open(const RondoEnv *env, const Config *config, const RondoFile *files, int file_count,
                 Error *err) {
-    if (!spec_check_env(env, err)) return NULL;
+    if (!spec_check_env(env, err) || !pixels_check_possible(env, config, err)) return NULL;
     Task *task = NEW(Task);
     task->env = env;
     task->spec.size = sizeof(RondoSpec);

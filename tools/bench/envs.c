@@ -18,6 +18,12 @@ static const struct {
 } rows[] = {
     {"snake", "snake", ""},
     {"cartpole", "cartpole", ""},
+    {"cartpole-balance", "cartpole-balance", ""},
+    {"  32 x 32 pixels", "cartpole-balance", "pixels = 32"},
+    {"  84 x 84 pixels", "cartpole-balance", "pixels = 84"},
+    {"cartpole-swingup", "cartpole-swingup", ""},
+    {"reacher", "reacher", ""},
+    {"  84 x 84 pixels", "reacher", "pixels = 84"},
     {"uav, maps", "uav", "view = maps"},
     {"uav, maps, 50 x 50", "uav", "city_width = 50\ncity_height = 50\nglobal_pool = 5"},
     {"uav, compact", "uav", "view = compact"},
@@ -31,10 +37,20 @@ typedef struct {
 static bool choose_at_random(const void *context, const PolicyBatch *batch, Error *err) {
     (void)err;
     const Play *play = context;
-    uint32_t choices = (uint32_t)stepper_spaces(play->stepper)->actions.choices[0];
-    for (int i = 0; i < batch->count; i++)
-        ((int32_t *)batch->actions)[batch->rows[i]] =
-            (int32_t)rng_below(rng_split(1, (*play->moves)++), choices);
+    const ActionSpace *space = &stepper_spaces(play->stepper)->actions;
+    for (int i = 0; i < batch->count; i++) {
+        uint64_t key = (*play->moves)++;
+        for (int a = 0; a < space->count; a++) {
+            uint64_t bits = rng_split((uint64_t)a + 1, key);
+            int at = batch->rows[i] * space->count + a;
+            if (!space->continuous)
+                ((int32_t *)batch->actions)[at] =
+                    (int32_t)rng_below(bits, (uint32_t)space->choices[a]);
+            else
+                ((float *)batch->actions)[at] =
+                    space->low[a] + rng_uniform(bits) * (space->high[a] - space->low[a]);
+        }
+    }
     return true;
 }
 

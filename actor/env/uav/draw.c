@@ -67,6 +67,14 @@ static void draw_drone(const Canvas *canvas, const Drone *drone, float most) {
     canvas_rectangle(canvas, bar, COLOR_LIGHT);
 }
 
+enum { COLOR_TURN = 0xff4dff }; // like nothing else on the map
+
+// Drones that observe the picture must be able to tell which of them is to move.
+static void mark_turn(const Canvas *canvas, const World *world) {
+    if (world->drone_count == 1 || world_is_over(world)) return;
+    canvas_disc(canvas, centre_of(world->drones[world->turn].at), 0.45f, COLOR_TURN);
+}
+
 void flight_draw(const RondoImage *image, const Flight *flight, const Mission *mission) {
     const Map *map = &mission->map;
     const World *world = &flight->world;
@@ -78,4 +86,5 @@ void flight_draw(const RondoImage *image, const Flight *flight, const Mission *m
         draw_device(&canvas, &world->devices[i], (float)mission->settings.device_data.high);
     for (uint32_t i = 0; i < world->drone_count; i++)
         draw_drone(&canvas, &world->drones[i], (float)mission->settings.budget.high);
+    mark_turn(&canvas, world);
 }
