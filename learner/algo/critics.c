@@ -19,8 +19,9 @@ bool critics_plan(NetSpec *spec, const CriticsConfig *config, const NetConfig *n
     if (config->in_target > config->count)
         return bad_input(err, "algo.target_critics is %d, and cannot be more than algo.critics, %d",
                          (int)config->in_target, (int)config->count);
-    return net_spec_from_config(spec, net, features + spaces->actions.count, 1, (int)config->count,
-                                err);
+    int inputs = features + spaces->actions.count;
+    return net_spec_from_config(spec, net, inputs, 1, (int)config->count, err) ||
+           failure_in(err, "with algo.critics = %d", (int)config->count);
 }
 
 void critics_init(Critics *critics, const Workbench *bench, const NetSpec *spec,
@@ -45,10 +46,10 @@ void critics_init(Critics *critics, const Workbench *bench, const NetSpec *spec,
     pass_init(&critics->target, bench->device, arena, spec, rows, PASS_FORWARD_ONLY);
     critics->bounds = ARENA_ARRAY(arena, float, 2 * (int64_t)actions);
     critics->chosen = ARENA_ARRAY(arena, uint64_t, 1);
-    critics->input = ARENA_ARRAY(arena, float, spec->inputs * lines);
-    critics->d_input = ARENA_ARRAY(arena, float, spec->inputs * lines);
+    critics->input = ARENA_ARRAY(arena, float, spec->inputs *lines);
+    critics->d_input = ARENA_ARRAY(arena, float, spec->inputs *lines);
     critics->next_value = ARENA_ARRAY(arena, float, lines);
-    critics->dq = ARENA_ARRAY(arena, float, spec->members * lines);
+    critics->dq = ARENA_ARRAY(arena, float, spec->members *lines);
     critics->d_action = ARENA_ARRAY(arena, float, (lines * actions));
     critics->figures = ARENA_ARRAY(arena, float, (lines * CRITIC_FIGURES));
     critics->means = ARENA_ARRAY(arena, float, CRITIC_FIGURES);

@@ -1,5 +1,5 @@
-// Any number of Q functions of [features | action], as one Net with E members: a layer is one matrix
-// product however many there are. Actions are scaled so that their bounds are -1 and 1.
+// Any number of Q functions of [features | action], as one Net with E members: a layer is one
+// matrix product however many there are. Actions are scaled so that their bounds are -1 and 1.
 //
 // An update calls critics_next_value, critics_fit and critics_step, and then perhaps critics_judge.
 // Every array is in device memory, and has the B rows of the batch.
@@ -68,7 +68,7 @@ typedef enum { VERDICT_LEAST, VERDICT_MEAN, VERDICT_FIRST } Verdict;
 // `usual`, unless the target takes a random subset: REDQ (Chen et al., 2021) climbs the mean.
 Verdict critics_verdict(const Critics *critics, Verdict usual);
 
-// Returns the gradient, [B, A], of minus the mean of Q(features, action) with respect to the action.
-// Each row's share of that loss goes to loss_shares[B].
+// Returns the gradient, [B, A], of minus the mean of Q(features, action) with respect to the
+// action. Each row's share of that loss goes to loss_shares[B].
 const float *critics_judge(Critics *critics, float *loss_shares, const float *features,
                            const float *action, Verdict verdict);

@@ -19,8 +19,8 @@ HD void critics_join_cell(const CriticsJoin *k, int i, int b) {
     if (a < 0)
         *input = k->observed[(int64_t)b * k->features + i];
     else if (k->bounds)
-        *input = action_to_unit(k->action[b * k->actions + a], k->bounds[a],
-                                k->bounds[k->actions + a]);
+        *input =
+            action_to_unit(k->action[b * k->actions + a], k->bounds[a], k->bounds[k->actions + a]);
     else
         *input = k->action[b * k->actions + a];
 }

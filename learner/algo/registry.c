@@ -1,13 +1,19 @@
 #include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "learner/algo/dqn.h"
+#include "learner/algo/drq.h"
 #include "learner/algo/impala.h"
 #include "learner/algo/ppo.h"
+#include "learner/algo/sac.h"
+#include "learner/algo/td3.h"
 
 const Algorithm *const algorithms[] = {
     &algorithm_dqn,
     &algorithm_ppo,
     &algorithm_impala,
+    &algorithm_sac,
+    &algorithm_td3,
+    &algorithm_drq,
     NULL,
 };
 

@@ -10,7 +10,7 @@ CUDA_TESTS := $(sort $(basename $(wildcard tests/cuda/test_*.c tests/cuda/faults
 
 # An algorithm's tests/numeric/test_X.c runs here too, as tests/cuda/test_numeric_X.
 CUDA_TESTS += $(patsubst tests/numeric/test_%.c,tests/cuda/test_numeric_%,\
-    $(wildcard $(addprefix tests/numeric/test_,dqn*.c on_policy*.c)))
+    $(wildcard $(addprefix tests/numeric/test_,dqn*.c on_policy*.c off_policy*.c)))
 
 # The emulator takes the sanitizers' hooks for its own checks, so the two cannot be combined.
 CUDA_TESTS_SKIPPED := $(strip $(if $(filter no,$(CUDA)),CUDA=no,\

@@ -33,6 +33,16 @@ enum { STRETCHES = 5, MAX_CARDS = 64 };
     "run.rollout=16 "                                                                           \
     "replay.start=1024 replay.capacity=4096"
 
+// A short fill of a small replay.
+#define BRIEF " run.rollout=16 algo.updates=1 replay.start=512 replay.capacity=1024"
+
+#define TORQUE                                                     \
+    {                                                              \
+        .continuous = true, .count = 1, .low = {-2}, .high = { 2 } \
+    }
+#define PENDULUM \
+    { .agents = 1, .field_count = 1, .fields = {FLOATS(3)}, .actions = TORQUE }
+
 static const Workload workloads[] = {
     {"snake", "snake" STEADY, PLAIN_SPACES(11, 3)},
     {"snake-prioritized", "snake replay.prioritized=true" STEADY, PLAIN_SPACES(11, 3)},
@@ -51,16 +61,17 @@ static const Workload workloads[] = {
       .actions = ONE_OF(6)}},
     {"cartpole-ppo", "cartpole-ppo" STEADY, PLAIN_SPACES(4, 2)},
     {"cartpole-impala", "cartpole-impala" STEADY, PLAIN_SPACES(4, 2)},
-    {"pendulum-ppo",
-     "pendulum-ppo run.envs=32 algo.batch=256 algo.epochs=2" STEADY,
-     {.agents = 1,
-      .field_count = 1,
-      .fields = {FLOATS(3)},
-      .actions = {.continuous = true, .count = 1, .low = {-2}, .high = {2}}}},
+    {"pendulum-ppo", "pendulum-ppo run.envs=32 algo.batch=256 algo.epochs=2" STEADY, PENDULUM},
+    {"pendulum-sac", "pendulum-sac" STEADY, PENDULUM},
+    {"pendulum-td3", "pendulum-td3" STEADY, PENDULUM},
+    {"pendulum-redq", "pendulum-redq algo.updates=40" STEADY, PENDULUM},
+    {"wide-sac", "pendulum-sac net.hidden=256,256 algo.batch=256 algo.updates=16" STEADY, PENDULUM},
     {"wide-ppo",
      "algo.name=ppo run.shards=4 run.envs=256 run.rollout=32 algo.batch=4096 algo.epochs=1 "
      "net.hidden=128",
      PLAIN_SPACES(4, 2)},
+    {"drq-small", "drq-small" BRIEF " algo.updates=32", PIXEL_SPACES(48, 48)},
+    {"drq-original", "drq-original" BRIEF, PIXEL_SPACES(84, 84)},
     {0},
 };
 

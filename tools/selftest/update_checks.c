@@ -18,6 +18,15 @@
 #define PPO ON_POLICY "algo.name=ppo algo.epochs=2 algo.clip_end=0.1 algo.clip_schedule=linear "
 #define NORMALIZED "algo.normalize_observations=true algo.normalize_rewards=true "
 
+// The actor's turns fall differently in each round.
+#define OFF_POLICY                                                             \
+    ROUNDS "replay.start=48 replay.capacity=150 algo.updates=2 algo.lr=0.002 " \
+           "algo.lr_schedule=linear algo.tau=0.05 net.activation=tanh "
+#define TWO_RANGES                                                       \
+    {                                                                    \
+        .continuous = true, .count = 2, .low = {-2, 0}, .high = { 2, 1 } \
+    }
+
 #define PIXELS \
     { .name = "pixels", .type = FIELD_U8, .rank = 2, .shape = {3, 3}, .history = 3, .high = 255 }
 
@@ -68,5 +77,25 @@ const Workload update_checks[] = {
      PPO NORMALIZED "net.hidden=8 net.encoder=conv 4x3 same tanh, avgpool 2",
      {.agents = 1, .field_count = 1, .fields = {PRICES}, .actions = ONE_OF(3)}},
     {"impala", ON_POLICY "algo.name=impala algo.epochs=2 net.hidden=16", PLAIN_SPACES(6, 3)},
+    {"sac",
+     OFF_POLICY "algo.name=sac algo.batch=19 net.hidden=20,18",
+     {.agents = 1, .field_count = 1, .fields = {FLOATS(5)}, .actions = TWO_RANGES}},
+    {"sac: REDQ, norm",
+     OFF_POLICY "algo.name=sac algo.batch=6 algo.critics=5 algo.target_critics=2 "
+                "algo.actor_every=3 net.hidden=9,7 net.layer_norm=true",
+     {.agents = 2, .field_count = 2, .fields = {PIXELS, FLOATS(2)}, .actions = TWO_RANGES}},
+    {"td3: encoder",
+     OFF_POLICY "algo.name=td3 algo.batch=7 algo.n_step=2 algo.actor_every=3 net.hidden=12 "
+                "net.encoder=conv 4x3 same tanh, avgpool 2",
+     {.agents = 1, .field_count = 1, .fields = {PRICES}, .actions = TWO_RANGES}},
+    {"drq: shifts, three critics",
+     ROUNDS "algo.name=drq replay.start=48 replay.capacity=150 algo.updates=2 algo.batch=5 "
+            "algo.lr=0.002 algo.lr_schedule=linear algo.noise_steps=100% algo.shift=2 "
+            "algo.critics=3 net.trunk=7 net.hidden=9 net.activation=tanh "
+            "net.encoder=pixels: conv 5x3 stride 2 tanh, conv 4x2 tanh",
+     {.agents = 1,
+      .field_count = 3,
+      .fields = {PICTURES(7, 9), SCREEN, FLOATS(2)},
+      .actions = {.continuous = true, .count = 2, .low = {-2, 0}, .high = {2, 1}}}},
     {0},
 };

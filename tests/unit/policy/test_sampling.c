@@ -13,17 +13,18 @@ static uint64_t draws[ROWS];
 static int rows[ROWS];
 
 // The network's outputs are its biases.
-static void act(void *actions, ActionSpace space, const float *outputs, int width, bool greedy) {
+static void act_with(void *actions, HeadKind head, ActionSpace space, const float *outputs,
+                     int width, const Exploration *exploration) {
     PolicySpec spec = {
         .spaces = {.agents = 1,
                    .field_count = 1,
                    .fields = {{"x", FIELD_F32, .rank = 1, .shape = {1}, .history = 1}},
                    .actions = space},
         .net = {1, 1, 1, {{.width = width}}},
-        .head = space.continuous ? HEAD_GAUSSIAN : HEAD_SOFTMAX};
+        .head = head};
     float weights[3 * NET_ALIGNMENT] = {0};
     memcpy(weights + NET_ALIGNMENT, outputs, width * sizeof(float));
-    weights[policy_layout(&spec).log_deviation] = logf(0.5f);
+    if (head == HEAD_GAUSSIAN) weights[policy_layout(&spec).log_deviation] = logf(0.5f);
     for (int row = 0; row < ROWS; row++) {
         rows[row] = row;
         draws[row] = rng_split(1, row);
@@ -33,8 +34,13 @@ static void act(void *actions, ActionSpace space, const float *outputs, int widt
     Policy *policy = policy_new(&spec, cpu_best_isa(), &err);
     assert_ok(policy, err);
     PolicyBatch batch = {ROWS, rows, {frames}, masks[0], draws, actions, log_probs, 0};
-    assert_ok(policy_act(policy, &batch, weights, greedy ? NULL : &(Exploration){0}, &err), err);
+    assert_ok(policy_act(policy, &batch, weights, exploration, &err), err);
     policy_free(policy);
+}
+
+static void act(void *actions, ActionSpace space, const float *outputs, int width, bool greedy) {
+    act_with(actions, space.continuous ? HEAD_GAUSSIAN : HEAD_SOFTMAX, space, outputs, width,
+             greedy ? NULL : &(Exploration){0});
 }
 
 TEST(softmax_draws_each_part_from_what_its_mask_allows) {
@@ -83,11 +89,49 @@ TEST(the_tail_is_accurate_far_out) {
     }
 }
 
+static const ActionSpace TWO_RANGES = {
+    .continuous = true, .count = 2, .low = {1, -10}, .high = {5, 0}};
+static float pairs[ROWS][2];
+
+// The share of one part's actions that lie above `unit`, where the bounds are -1 and 1.
+static double share_above(int part, double unit) {
+    double low = TWO_RANGES.low[part], high = TWO_RANGES.high[part], share = 0;
+    for (int row = 0; row < ROWS; row++) {
+        assert_true(pairs[row][part] >= low && pairs[row][part] <= high);
+        share += (pairs[row][part] > low + (high - low) * (unit + 1) / 2) / (double)ROWS;
+    }
+    return share;
+}
+
+TEST(a_tanh_head_adds_noise_after_the_tanh) {
+    const float outputs[] = {atanhf(0.5f), 0};
+    act_with(pairs, HEAD_TANH, TWO_RANGES, outputs, 2, &(Exploration){.deviation = 0.25f});
+    assert_close(share_above(0, 0.75), tail(1), 0.008);
+    assert_close(share_above(0, 0.99999), tail(2), 0.008);
+    assert_close(share_above(1, -0.25), tail(-1), 0.008);
+    act_with(pairs, HEAD_TANH, TWO_RANGES, outputs, 2, NULL);
+    assert_close(pairs[7][0], 4, 1e-6);
+    assert_close(pairs[7][1], -5, 0);
+}
+
+TEST(a_squashed_gaussian_takes_the_tanh_of_its_draw) {
+    const float outputs[] = {0.5f, -1, logf(0.25f), 30}; // the last is held at 2
+    act_with(pairs, HEAD_SQUASHED_GAUSSIAN, TWO_RANGES, outputs, 4, &(Exploration){0});
+    assert_close(share_above(0, tanh(0.75)), tail(1), 0.008);
+    assert_close(share_above(1, tanh(2)), tail(3 / exp(2)), 0.008);
+    act_with(pairs, HEAD_SQUASHED_GAUSSIAN, TWO_RANGES, outputs, 4, &(Exploration){.epsilon = 1});
+    for (int part = 0; part < 2; part++) assert_close(share_above(part, 0.5), 0.25, 0.008);
+    act_with(pairs, HEAD_SQUASHED_GAUSSIAN, TWO_RANGES, outputs, 4, NULL);
+    assert_close(pairs[7][1], -5 + 5 * tanh(-1), 1e-6);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(softmax_draws_each_part_from_what_its_mask_allows),
         cmocka_unit_test(a_gaussian_gives_each_bound_its_tail),
         cmocka_unit_test(the_tail_is_accurate_far_out),
+        cmocka_unit_test(a_tanh_head_adds_noise_after_the_tanh),
+        cmocka_unit_test(a_squashed_gaussian_takes_the_tanh_of_its_draw),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
