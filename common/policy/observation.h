@@ -12,6 +12,9 @@ HD float observation_scale(float high) { return 1.0f / high; }
 
 HD float observation_from_u8(uint8_t value, float scale) { return (float)value * scale; }
 
+// A centered policy subtracts this from each u8 field, after that division.
+#define OBSERVATION_CENTER 0.5f
+
 // The i-th number of frames of either type.
 HD float observation_read(const void *frames, int64_t i, bool is_u8, float scale) {
     return is_u8 ? observation_from_u8(((const uint8_t *)frames)[i], scale)

@@ -11,6 +11,7 @@
 #include "common/policy/encoding.h"
 #include "common/policy/heads.h"
 #include "common/policy/normalizer.h"
+#include "common/policy/observation.h"
 
 // A batch goes through the network in chunks, whose activations stay in the cache between layers.
 enum { CHUNK_BYTES = 128 << 10, CHUNK_UNIT = 16, CHUNK_MAX_ROWS = 256 };
@@ -47,7 +48,8 @@ static json_t *networks_to_json(const PolicySpec *spec) {
 
 bool policy_spec_match(const PolicySpec *wanted, const PolicySpec *found, Error *err) {
     if (!spaces_match(&wanted->spaces, &found->spaces, err)) return false;
-    if (wanted->head != found->head) return bad_input(err, "it is another kind of algorithm's");
+    if (wanted->head != found->head || wanted->centered != found->centered)
+        return bad_input(err, "it is another kind of algorithm's");
     if (wanted->normalized != found->normalized)
         return bad_input(err, "it needs algo.normalize_observations=%s",
                          found->normalized ? "true" : "false");
@@ -62,10 +64,10 @@ bool policy_spec_match(const PolicySpec *wanted, const PolicySpec *found, Error 
 }
 
 json_t *policy_spec_to_json(const PolicySpec *spec) {
-    return json_made(json_pack("{so so so ss sb}", "spaces", spaces_to_json(&spec->spaces),
+    return json_made(json_pack("{so so so ss sb sb}", "spaces", spaces_to_json(&spec->spaces),
                                "encoder", encoder_to_json(&spec->encoder), "net",
                                net_spec_to_json(&spec->net), "head", heads[spec->head].name,
-                               "normalized", spec->normalized));
+                               "normalized", spec->normalized, "centered", spec->centered));
 }
 
 static bool check_fit(const PolicySpec *spec, Error *err) {
@@ -88,6 +90,11 @@ static bool check_fit(const PolicySpec *spec, Error *err) {
     return true;
 }
 
+static bool flag_from_json(bool *flag, const json_t *json, const char *key, Error *err) {
+    *flag = false;
+    return !json_object_get(json, key) || json_get_bool(flag, json, key, err);
+}
+
 bool policy_spec_from_json(PolicySpec *spec, const json_t *json, Error *err) {
     if (!spaces_from_json(&spec->spaces, json_object_get(json, "spaces"), err))
         return failure_in(err, "spaces");
@@ -99,11 +106,8 @@ bool policy_spec_from_json(PolicySpec *spec, const json_t *json, Error *err) {
     int head = 0;
     if (!json_get_choice(&head, json, "head", names, HEAD_KINDS, err)) return false;
     spec->head = (HeadKind)head;
-    spec->normalized = false;
-    if (json_object_get(json, "normalized") &&
-        !json_get_bool(&spec->normalized, json, "normalized", err))
-        return false;
-    return check_fit(spec, err);
+    return flag_from_json(&spec->normalized, json, "normalized", err) &&
+           flag_from_json(&spec->centered, json, "centered", err) && check_fit(spec, err);
 }
 
 static int chunk_rows(const PolicySpec *spec) {
@@ -169,6 +173,9 @@ static void gather_input(Policy *policy, const PolicyBatch *chunk) {
                 field_interleave(column + i * width, field, frames);
             else
                 field_convert(column + i * width, field, frames, run * size);
+            if (policy->spec.centered && field->type == FIELD_U8)
+                for (int64_t j = 0; j < run * size; j++)
+                    column[i * width + j] -= OBSERVATION_CENTER;
         }
         column += size;
     }

@@ -11,8 +11,8 @@ enum { NETWORK_ACTOR, NETWORK_CRITICS };
 
 static bool plan_critics(NetSpec *spec, const OffPolicyConfig *config, const PolicySpec *policy,
                          Error *err) {
-    return critics_plan(spec, &config->critics, &config->net, policy->net.inputs, &policy->spaces,
-                        err);
+    int features = config->trunk ? (int)config->trunk : policy->net.inputs;
+    return critics_plan(spec, &config->critics, &config->net, features, &policy->spaces, err);
 }
 
 // A backward pass costs about two forward ones, or one if it wants only the input's gradient.
@@ -25,8 +25,8 @@ static double update_multiply_adds(const OffPolicyConfig *config, const PolicySp
     return (double)config->batch * (always + actors_turn / (double)config->actor_every);
 }
 
-bool off_policy_plan(Plan *plan, const OffPolicyConfig *config, const Spaces *spaces,
-                     const char *name, HeadKind head, Error *err) {
+bool off_policy_plan_encoder(Plan *plan, const OffPolicyConfig *config, const Spaces *spaces,
+                             const char *name, HeadKind head, Error *err) {
     if (!spaces->actions.continuous)
         return bad_input(err,
                          "%s needs continuous actions, and this environment's are discrete; "
@@ -36,10 +36,15 @@ bool off_policy_plan(Plan *plan, const OffPolicyConfig *config, const Spaces *sp
                    .replay_steps = config->replay.capacity,
                    .lookahead = (int)config->n_step,
                    .update_setting = "algo.batch, algo.critics or net.hidden"};
+    return schedule_check(&config->lr, "algo.lr", err) &&
+           encoder_for_spaces(&plan->policy.encoder, spaces, config->net.encoder, err);
+}
+
+bool off_policy_plan(Plan *plan, const OffPolicyConfig *config, const Spaces *spaces,
+                     const char *name, HeadKind head, Error *err) {
     PolicySpec *policy = &plan->policy;
     NetSpec critics;
-    if (!schedule_check(&config->lr, "algo.lr", err) ||
-        !encoder_for_spaces(&policy->encoder, spaces, config->net.encoder, err) ||
+    if (!off_policy_plan_encoder(plan, config, spaces, name, head, err) ||
         !net_spec_from_config(&policy->net, &config->net, encoder_features(&policy->encoder),
                               heads[head].output_count(spaces), 1, err) ||
         !plan_critics(&critics, config, policy, err))
@@ -78,7 +83,9 @@ void off_policy_init(OffPolicy *base, const Workbench *bench, void (*critics_onl
                              .n_step = (int)config->n_step,
                              .gamma = (float)config->gamma,
                              .reward_scale = (float)config->reward_scale,
-                             .seed = bench->shape->seed});
+                             .seed = bench->shape->seed,
+                             .max_shift = (int)config->shift,
+                             .centered = bench->policy->centered});
     init_policy(base);
     NetSpec critics;
     Error err;
@@ -107,12 +114,16 @@ void off_policy_sample(OffPolicy *base) {
     int rows = base->batch.config.size;
     batch_sample(&base->batch, gauges_updates(base->bench.gauges));
     base->features = encoder_forward(&base->encoder_pass, base->policy, base->batch.obs, 2 * rows);
-    base->next_features = base->features + (int64_t)rows * base->critics.features;
+    base->next_features = base->features + (int64_t)rows * base->bench.policy->net.inputs;
 }
 
 void off_policy_fit(OffPolicy *base, const float *next_value, bool track) {
     critics_fit(&base->critics, base->d_features, base->features, next_value);
     critics_step(&base->critics, track);
+    off_policy_fit_encoder(base);
+}
+
+void off_policy_fit_encoder(OffPolicy *base) {
     if (!base->d_features) return;
     encoder_backward(&base->encoder_pass, base->encoder.gradients, base->encoder.weights,
                      base->d_features, NULL, base->batch.config.size);

@@ -1,7 +1,7 @@
-// What SAC and TD3 share: batches from the replay, an actor and critics on the features of one
-// encoder, and an actor that may learn less often than the critics do.
+// What SAC, TD3 and DrQ-v2 share: batches from the replay, an actor and critics on the features of
+// one encoder, and an actor that may learn less often than the critics do.
 //
-// The critics alone train the encoder, and it has no target copy, as in DrQ-v2.
+// The critics alone train the encoder, and it has no target copy.
 #pragma once
 
 #include "learner/algo/critics.h"
@@ -14,6 +14,8 @@ typedef struct {
     int64_t batch, n_step;
     int64_t updates;     // in each round; 0 for one a step
     int64_t actor_every; // each algorithm has its own row for it, since the defaults differ
+    int64_t shift;       // as BatchConfig's max_shift
+    int64_t trunk;       // the width of a layer of the algorithm's own below the critics, or 0
     bool random_start;
     CriticsConfig critics;
     ReplayConfig replay;
@@ -44,6 +46,10 @@ typedef struct {
 bool off_policy_plan(Plan *plan, const OffPolicyConfig *config, const Spaces *spaces,
                      const char *name, HeadKind head, Error *err);
 
+// Its first half, which leaves the policy's net and the multiply-adds to the caller.
+bool off_policy_plan_encoder(Plan *plan, const OffPolicyConfig *config, const Spaces *spaces,
+                             const char *name, HeadKind head, Error *err);
+
 // Registers actor.*, critics.* and perhaps encoder.*. The two bodies are the two kinds of update.
 void off_policy_init(OffPolicy *base, const Workbench *bench, void (*critics_only)(void *self),
                      void (*critics_and_actor)(void *self));
@@ -56,6 +62,9 @@ void off_policy_sample(OffPolicy *base);
 
 // A step of the critics and the encoder, as critics_fit and critics_step describe it.
 void off_policy_fit(OffPolicy *base, const float *next_value, bool track);
+
+// The encoder's part of that step, from base->d_features.
+void off_policy_fit_encoder(OffPolicy *base);
 
 // The learning rate of a round.
 float off_policy_rate(const OffPolicy *base, int64_t round);

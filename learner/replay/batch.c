@@ -8,6 +8,8 @@ void batch_init(Batch *batch, const Replay *replay, Arena *arena, BatchConfig co
     int64_t rows = config.size, numbers = rows * spaces_observation_size(spaces);
     *batch = (Batch){.replay = replay, .config = config};
     batch->moments = ARENA_ARRAY(arena, Moment, 2 * rows);
+    if (config.max_shift > 0 || config.centered)
+        batch->shifts = ARENA_ARRAY(arena, Shift, 2 * rows);
     batch->obs = ARENA_ARRAY(arena, float, 2 * numbers);
     batch->next_obs = batch->obs ? batch->obs + numbers : NULL;
     batch->action = ARENA_ARRAY(arena, int32_t, rows * spaces->actions.count);
@@ -40,6 +42,17 @@ static BatchDraw draw_of(const Batch *batch, const int64_t *update, const int64_
                        .action_words = batch->replay->spaces->actions.count};
 }
 
+static void gather_shifted(Device *device, const Field *field, BatchGather gather, int count) {
+    gather.height = field_pixels(field) > 1 ? field->shape[0] : 1;
+    gather.width = field_pixels(field) / gather.height;
+    if (!gather.is_u8) gather.center = 0.0f;
+    int lines = count * gather.height;
+    if (gather.is_u8 && gather.history == 3 && gather.depth == 3)
+        batch_shift_colors(device, lines, gather.width, gather);
+    else
+        batch_shift(device, lines, gather.width * gather.history * gather.depth, gather);
+}
+
 static void gather_field(Device *device, const Field *field, BatchGather gather, int count) {
     int pixels = field_pixels(field), frames = count * field->history;
     gather.history = field->history;
@@ -47,7 +60,9 @@ static void gather_field(Device *device, const Field *field, BatchGather gather,
     gather.depth = gather.frame_size / pixels;
     gather.is_u8 = field->type == FIELD_U8;
     if (gather.is_u8) gather.scale = observation_scale(field->high);
-    if (!field_is_interleaved(field))
+    if (gather.shifts)
+        gather_shifted(device, field, gather, count);
+    else if (!field_is_interleaved(field))
         (gather.is_u8 ? batch_gather_u8 : batch_gather_f32)(device, frames, gather.frame_size,
                                                             gather);
     else if (gather.is_u8 && gather.history == 4 && gather.depth == 1)
@@ -56,17 +71,19 @@ static void gather_field(Device *device, const Field *field, BatchGather gather,
         batch_stack(device, frames * gather.depth, pixels, gather);
 }
 
-void batch_gather_observations(const Replay *replay, float *obs, const Moment *moments, int count) {
-    BatchGather gather = {.obs = obs,
-                          .moments = moments,
-                          .ring = replay->ring,
-                          .obs_size = spaces_observation_size(replay->spaces)};
+static void gather_fields(const Replay *replay, BatchGather gather, int count) {
+    gather.ring = replay->ring;
+    gather.obs_size = spaces_observation_size(replay->spaces);
     for (int i = 0; i < replay->spaces->field_count; i++) {
         const Field *field = &replay->spaces->fields[i];
         gather.frame_offset = replay->layout.frames[i];
         gather_field(replay->device, field, gather, count);
         gather.obs += (int64_t)field->history * field_frame_size(field);
     }
+}
+
+void batch_gather_observations(const Replay *replay, float *obs, const Moment *moments, int count) {
+    gather_fields(replay, (BatchGather){.obs = obs, .moments = moments}, count);
 }
 
 static void gather_next_masks(const Batch *batch) {
@@ -83,12 +100,23 @@ static void gather_next_masks(const Batch *batch) {
 static void gather_rows(const Batch *batch) {
     Device *device = batch->replay->device;
     device->sum_rows(device, batch->valid_count, batch->valid, batch->config.size, 1);
-    batch_gather_observations(batch->replay, batch->obs, batch->moments, 2 * batch->config.size);
+    gather_fields(batch->replay,
+                  (BatchGather){.obs = batch->obs,
+                                .moments = batch->moments,
+                                .shifts = batch->shifts,
+                                .center = batch->config.centered ? OBSERVATION_CENTER : 0.0f},
+                  2 * batch->config.size);
     if (batch->next_mask) gather_next_masks(batch);
 }
 
 void batch_sample(const Batch *batch, const int64_t *update) {
-    batch_draw(batch->replay->device, batch->config.size, draw_of(batch, update, NULL));
+    const BatchConfig *config = &batch->config;
+    Device *device = batch->replay->device;
+    batch_draw(device, config->size, draw_of(batch, update, NULL));
+    if (config->max_shift > 0)
+        batch_draw_shifts(
+            device, 2 * config->size,
+            (BatchShifts){batch->shifts, update, config->seed, config->size, config->max_shift});
     gather_rows(batch);
 }
 

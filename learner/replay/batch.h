@@ -3,6 +3,7 @@
 #pragma once
 
 #include "learner/replay/replay.h"
+#include "learner/replay/shift.h"
 #include "learner/replay/transition.h"
 
 typedef struct {
@@ -10,6 +11,8 @@ typedef struct {
     int n_step; // the most steps that a transition spans; at most the replay's lookahead
     float gamma, reward_scale;
     uint64_t seed;
+    int max_shift; // batch_sample moves each image by up to this many pixels along each axis
+    bool centered; // as in PolicySpec
 } BatchConfig;
 
 // Every array is in device memory.
@@ -17,6 +20,7 @@ typedef struct {
     const Replay *replay;
     BatchConfig config;
     Moment *moments;    // [2, B]  where each transition starts, then where each ends
+    Shift *shifts;      // [2, B]  or NULL if images are taken as they are stored
     float *obs;         // [2, B, observation]  likewise, so that one pass can take both
     float *next_obs;    // [B, observation]     the second half of `obs`
     int32_t *action;    // [B, actions.count]   the bits of floats, if continuous

@@ -3,6 +3,7 @@
 #include "common/base/rng.h"
 #include "common/compute/kernel.h"
 #include "common/policy/observation.h"
+#include "learner/replay/shift.h"
 #include "learner/replay/transition.h"
 
 enum { BATCH_MAX_TRIES = 64 };
@@ -56,6 +57,23 @@ HD void batch_follow_row(const BatchDraw *k, int b) {
 }
 KERNEL(batch_follow, BatchDraw)
 
+typedef struct {
+    Shift *shifts; // [2, B]
+    const int64_t *update;
+    uint64_t seed;
+    int size, max_shift;
+} BatchShifts;
+
+// The draws of a transition go on where its tries end.
+HD void batch_draw_shifts_row(const BatchShifts *k, int row) {
+    uint64_t key = rng_bits(k->seed, RNG_SAMPLE, (uint64_t)(row % k->size), (uint64_t)*k->update);
+    uint64_t bits = rng_split(key, (uint64_t)(BATCH_MAX_TRIES + row / k->size));
+    uint32_t places = (uint32_t)(2 * k->max_shift + 1);
+    k->shifts[row].down = (int)rng_below(bits, places) - k->max_shift;
+    k->shifts[row].right = (int)rng_below(bits >> 32, places) - k->max_shift;
+}
+KERNEL(batch_draw_shifts, BatchShifts)
+
 // One field of every observation. A row is one frame of one moment's history.
 typedef struct {
     float *obs;            // [moments, obs_size], from this field's first number on
@@ -65,6 +83,10 @@ typedef struct {
     int depth; // channels in one pixel of a frame
     float scale;
     bool is_u8;
+    // For the kernels that shift. A field that is no image is one pixel, and so stays as it is.
+    const Shift *shifts; // [moments]
+    int height, width;
+    float center; // is subtracted
 } BatchGather;
 
 HD const uint8_t *gather_frame(const BatchGather *k, int index, int frame) {
@@ -108,6 +130,38 @@ HD void batch_stack_screens_cell(const BatchGather *k, int index, int pixel) {
         observation_from_u8(gather_frame(k, index, frame)[pixel], k->scale);
 }
 GRID_KERNEL(batch_stack_screens, BatchGather)
+
+// A row is one line of a moment's image, and a column one number of that line.
+HD void batch_shift_cell(const BatchGather *k, int row, int i) {
+    int index = row / k->height, line = row % k->height, channels = k->history * k->depth;
+    Shift shift = k->shifts[index];
+    int64_t pixel = (int64_t)shift_source(line, shift.down, k->height) * k->width +
+                    shift_source(i / channels, shift.right, k->width);
+    const uint8_t *frame = gather_frame(k, index, i % channels / k->depth);
+    float value = observation_read(frame, pixel * k->depth + i % k->depth, k->is_u8, k->scale);
+    k->obs[(int64_t)index * k->obs_size + (int64_t)line * k->width * channels + i] =
+        value - k->center;
+}
+GRID_KERNEL(batch_shift, BatchGather)
+
+// The same for three RGB frames, without divisions. A column is a pixel.
+HD void batch_shift_colors_cell(const BatchGather *k, int row, int x) {
+    int index = row / k->height, line = row % k->height;
+    Shift shift = k->shifts[index];
+    int from = 3 * (shift_source(line, shift.down, k->height) * k->width +
+                    shift_source(x, shift.right, k->width));
+    int bytes[9]; // all are read first, or each store might change the next, for all a compiler
+                  // knows
+    UNROLLED for (int frame = 0; frame < 3; frame++) {
+        const uint8_t *colors = gather_frame(k, index, frame) + from;
+        UNROLLED for (int c = 0; c < 3; c++) bytes[3 * frame + c] = colors[c];
+    }
+    float *to =
+        k->obs + (int64_t)index * k->obs_size + observation_place(3, 3, 0, line * k->width + x);
+    for (int i = 0; i < 9; i++)
+        to[i] = observation_from_u8((uint8_t)bytes[i], k->scale) - k->center;
+}
+GRID_KERNEL(batch_shift_colors, BatchGather)
 
 typedef struct {
     uint8_t *mask;         // [B, choices]

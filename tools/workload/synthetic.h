@@ -19,3 +19,19 @@ void synthetic_segment(Buffer *out, const Spaces *spaces, const RunShape *shape,
     }
 #define PLAIN_SPACES(size, n) \
     { .agents = 1, .field_count = 1, .fields = {FLOATS(size)}, .actions = ONE_OF(n) }
+
+// The last three RGB pictures, and one continuous action.
+#define PICTURES(height, width)                                                                   \
+    {                                                                                             \
+        .name = "pixels", .type = FIELD_U8, .rank = 3, .shape = {height, width, 3}, .history = 3, \
+        .high = 255                                                                               \
+    }
+#define PIXEL_SPACES(height, width)                                                      \
+    {                                                                                    \
+        .agents = 1, .field_count = 1, .fields = {PICTURES(height, width)}, .actions = { \
+            .continuous = true,                                                          \
+            .count = 1,                                                                  \
+            .low = {-1},                                                                 \
+            .high = {1}                                                                  \
+        }                                                                                \
+    }

@@ -1,0 +1,13 @@
+// DrQ-v2 (Yarats et al., 2022): DDPG from pixels, with random shifts, n-step returns, a schedule
+// for the noise and the least of several critics.
+//
+//     pixels -> encoder -+-> the actor's trunk -> hidden layers -> tanh
+//                        +-> the critics' trunk, and the action -> E heads
+//
+// A trunk is a linear layer, a layer norm and a tanh. Only the critics' loss trains the encoder,
+// and only the critics and their trunk have a target network.
+#pragma once
+
+#include "learner/algo/algorithm.h"
+
+extern const Algorithm algorithm_drq;
