@@ -126,17 +126,13 @@ static RondoStep without_frames(const Vector *self, const RondoStep *out) {
 static int observe(Vector *self, uint32_t index, const RondoStep *out, RondoWhy *why) {
     const PixelTask *task = self->task;
     size_t bytes = (size_t)task->side * task->side * 3;
-    const uint8_t *drawn = NULL;
     for (uint32_t agent = 0; agent < task->inner_spec.agents; agent++) {
         size_t row = (size_t)index * task->inner_spec.agents + agent;
         if (out->status[row] == RONDO_IDLE) continue;
         uint8_t *oldest = (uint8_t *)out->frames[0] + row * task->stack * bytes;
         uint8_t *newest = oldest + (task->stack - 1) * bytes;
-        if (drawn)
-            memcpy(newest, drawn, bytes);
-        else if (draw(self, index, &(RondoImage){task->side, task->side, newest}, why) != RONDO_OK)
-            return RONDO_FAILED;
-        drawn = newest;
+        RondoImage image = {task->side, task->side, newest};
+        if (draw(self, index, &image, why) != RONDO_OK) return RONDO_FAILED;
 
         uint64_t bit = (uint64_t)1 << agent;
         if (self->started[index] & bit) continue;
