@@ -4,6 +4,7 @@
 
 #include "common/compute/cpu/sums.h"
 #include "common/compute/cpu/tiles.h"
+#include "common/compute/cpu/winograd.h"
 
 // A task has at least this many multiply-adds, to repay waking a helper.
 enum { MIN_TASK_WORK = 2 << 20, TASKS_PER_THREAD = 4 };
@@ -30,6 +31,8 @@ typedef struct {
     Isa isa;
     Source source;
     int bunch, tasks;
+    bool winograd;
+    int64_t weight_floats; // of one copy of the weights, or of their gradient, in the workspace
     // The workspace has a part that all share, and then one for each worker.
     int64_t shared_floats, worker_floats;
 } Job;
@@ -65,9 +68,21 @@ static int64_t line_size(ImageShape shape) { return (int64_t)shape.width * shape
 
 static int groups_of(int rows) { return (int)MIN(ceil_div(rows, GROUP_IMAGES), MAX_GROUPS); }
 
+// A weight gradient has room for each group's, and then for their sum.
+static Job plan_winograd(const Convolution *conv) {
+    const ImageWindow *w = &conv->window;
+    Job job = {.conv = conv, .winograd = true, .worker_floats = winograd_worker_floats(w)};
+    job.shared_floats = job.weight_floats = winograd_weight_count(w);
+    if (conv->kind == CONVOLVE_WEIGHT_GRADIENT)
+        job.shared_floats += groups_of(conv->rows) * (job.weight_floats + w->out.channels);
+    return job;
+}
+
 static Job plan(const Convolution *conv) {
     const ImageWindow *w = &conv->window;
+    if (winograd_suits(w)) return plan_winograd(conv);
     Job job = {.conv = conv, .source = source_of_x(conv), .bunch = 1};
+    job.weight_floats = window_weight_count(w);
     if (conv->kind == CONVOLVE_INPUT_GRADIENT) {
         job.source = source_of_dy(conv);
         job.shared_floats = window_weight_count(w);
@@ -114,7 +129,6 @@ static void forward(const Job *job, const Bunch *bunch) {
     const ImageWindow *w = &conv->window;
     int64_t line = line_size(job->source.outer);
     int patch_line = w->width * w->in.channels, filters = w->out.channels;
-    float *y = conv->y + bunch->first * image_size(w->out);
     job->tiles->convolve_patches(&(Patches){
         .images = bunch->count,
         .lines = w->out.height,
@@ -129,18 +143,24 @@ static void forward(const Job *job, const Bunch *bunch) {
         .b = conv->weights,
         .b_run_stride = (int64_t)patch_line * filters,
         .bias = conv->bias,
-        .c = y,
+        .c = conv->y + bunch->first * image_size(w->out),
         .c_grid = {image_size(w->out), line_size(w->out), filters},
         .relu = conv->activation == ACTIVATION_RELU,
     });
-    if (conv->activation == ACTIVATION_TANH)
-        job->tiles->finish(y, NULL, filters, bunch->count * (int)image_pixels(w->out), filters,
-                           ACTIVATION_TANH);
 }
 
 // The shared workspace holds each group's d_weights, and then each group's d_bias.
 static float *bias_sums(const Job *job) {
-    return job->conv->workspace + job->tasks * window_weight_count(&job->conv->window);
+    return job->conv->workspace + job->tasks * job->weight_floats;
+}
+
+static void add_bias_gradient(const Job *job, const Bunch *image) {
+    ImageShape out = job->conv->window.out;
+    float *d_bias = bias_sums(job) + (int64_t)image->task * out.channels;
+    sums_of_rows(job->isa, image->spare, job->conv->dy + image->first * image_size(out),
+                 (int)image_pixels(out), out.channels);
+    for (int i = 0; i < out.channels; i++)
+        d_bias[i] = image->begins_task ? image->spare[i] : d_bias[i] + image->spare[i];
 }
 
 // A tile's rows are places in the patch, and its depth runs over one image's output pixels.
@@ -167,10 +187,7 @@ static void weight_gradient(const Job *job, const Bunch *image) {
         .c_grid = {0, (int64_t)patch_line * filters, filters},
         .adds_to_c = !image->begins_task,
     });
-    float *d_bias = bias_sums(job) + (int64_t)image->task * filters;
-    sums_of_rows(job->isa, image->spare, dy, (int)image_pixels(w->out), filters);
-    for (int i = 0; i < filters; i++)
-        d_bias[i] = image->begins_task ? image->spare[i] : d_bias[i] + image->spare[i];
+    add_bias_gradient(job, image);
 }
 
 // Along one axis, the input pixels whose padded position has one remainder by the stride. They all
@@ -241,28 +258,31 @@ static void input_gradient_phase(const Job *job, const Bunch *bunch, int phase_y
 }
 
 static void input_gradient(const Job *job, const Bunch *bunch) {
-    const Convolution *conv = job->conv;
-    const ImageWindow *w = &conv->window;
+    const ImageWindow *w = &job->conv->window;
     for (int y = 0; y < w->stride_y; y++)
         for (int x = 0; x < w->stride_x; x++) input_gradient_phase(job, bunch, y, x);
-    int64_t first = bunch->first * image_size(w->in);
-    if (conv->activation == ACTIVATION_TANH)
-        job->tiles->finish(conv->dx + first, conv->x + first, w->in.channels,
-                           bunch->count * (int)image_pixels(w->in), w->in.channels,
+}
+
+// The tiles apply a ReLU themselves.
+static void finish_tanh(const Job *job, int first, int count) {
+    const Convolution *conv = job->conv;
+    if (conv->activation != ACTIVATION_TANH || conv->kind == CONVOLVE_WEIGHT_GRADIENT) return;
+    bool is_forward = conv->kind == CONVOLVE_FORWARD;
+    ImageShape shape = is_forward ? conv->window.out : conv->window.in;
+    int64_t size = image_size(shape);
+    for (int64_t at = first * size; at < (first + count) * size; at += size)
+        job->tiles->finish((is_forward ? conv->y : conv->dx) + at, is_forward ? NULL : conv->x + at,
+                           shape.channels, (int)image_pixels(shape), shape.channels,
                            ACTIVATION_TANH);
 }
 
-static void run_task(const void *context, int task, int worker) {
+static void run_direct(const Job *job, int task, int begin, int end, float *copy) {
     static void (*const by_kind[])(const Job *, const Bunch *) = {
         [CONVOLVE_FORWARD] = forward,
         [CONVOLVE_WEIGHT_GRADIENT] = weight_gradient,
         [CONVOLVE_INPUT_GRADIENT] = input_gradient,
     };
-    const Job *job = context;
     const Source *source = &job->source;
-    int64_t rows = job->conv->rows;
-    int begin = (int)(rows * task / job->tasks), end = (int)(rows * (task + 1) / job->tasks);
-    float *copy = job->conv->workspace + job->shared_floats + worker * job->worker_floats;
     int64_t copied = has_border(source) ? image_size(source->outer) : 0;
     memset(copy, 0, (size_t)(job->bunch * copied) * sizeof(float));
 
@@ -274,7 +294,41 @@ static void run_task(const void *context, int task, int worker) {
         bunch.stride = copied ? copied : source->stride;
         if (copied) copy_within_border(copy, source, bunch.first, bunch.count);
         by_kind[job->conv->kind](job, &bunch);
+        finish_tanh(job, bunch.first, bunch.count);
     }
+}
+
+static void run_winograd(const Job *job, int task, int begin, int end, float *space) {
+    const Convolution *conv = job->conv;
+    WinogradPart part = {conv, job->tiles, begin, end - begin, space};
+    if (conv->kind != CONVOLVE_WEIGHT_GRADIENT) {
+        winograd_convolve(&part, conv->workspace);
+        finish_tanh(job, begin, end - begin);
+        return;
+    }
+    winograd_weight_gradient(&part, conv->workspace + task * job->weight_floats);
+    for (int i = begin; i < end; i++)
+        add_bias_gradient(
+            job, &(Bunch){.task = task, .first = i, .begins_task = i == begin, .spare = space});
+}
+
+static float *worker_space(const Job *job, int worker) {
+    return job->conv->workspace + job->shared_floats + worker * job->worker_floats;
+}
+
+static void run_task(const void *context, int task, int worker) {
+    const Job *job = context;
+    int64_t rows = job->conv->rows;
+    int begin = (int)(rows * task / job->tasks), end = (int)(rows * (task + 1) / job->tasks);
+    (job->winograd ? run_winograd : run_direct)(job, task, begin, end, worker_space(job, worker));
+}
+
+static void add_groups(const Job *job) {
+    const Convolution *conv = job->conv;
+    float *sum = job->winograd ? worker_space(job, 0) - job->weight_floats : conv->d_weights;
+    sums_of_rows(job->isa, sum, conv->workspace, job->tasks, (int)job->weight_floats);
+    sums_of_rows(job->isa, conv->d_bias, bias_sums(job), job->tasks, conv->window.out.channels);
+    if (job->winograd) winograd_collect_weights(conv, sum);
 }
 
 void convolve_run(const Convolution *conv, Isa isa, Pool *pool) {
@@ -287,12 +341,13 @@ void convolve_run(const Convolution *conv, Isa isa, Pool *pool) {
     int worth_sharing = (int)MAX(1, MIN(work / MIN_TASK_WORK, most));
     job.tasks = conv->kind == CONVOLVE_WEIGHT_GRADIENT ? groups_of(conv->rows) : worth_sharing;
 
-    if (conv->kind == CONVOLVE_INPUT_GRADIENT) turn_weights(&job);
+    if (job.winograd && conv->kind != CONVOLVE_WEIGHT_GRADIENT)
+        winograd_spread_weights(conv->workspace, conv, job.tiles, worker_space(&job, 0));
+    else if (conv->kind == CONVOLVE_INPUT_GRADIENT)
+        turn_weights(&job);
     if (worth_sharing > 1)
         pool_run(pool, run_task, &job, job.tasks);
     else
         for (int task = 0; task < job.tasks; task++) run_task(&job, task, 0);
-    if (conv->kind != CONVOLVE_WEIGHT_GRADIENT) return;
-    sums_of_rows(isa, conv->d_weights, conv->workspace, job.tasks, (int)window_weight_count(w));
-    sums_of_rows(isa, conv->d_bias, bias_sums(&job), job.tasks, w->out.channels);
+    if (conv->kind == CONVOLVE_WEIGHT_GRADIENT) add_groups(&job);
 }

@@ -1,5 +1,6 @@
 // Direct convolution. With channels last, one line of a patch is one run of the input, so the tiles
-// read patches where they lie. Only padding makes a copy, of a few images at a time.
+// read patches where they lie. Only padding makes a copy, of a few images at a time. The windows
+// that winograd.h suits go there instead.
 #pragma once
 
 #include "common/compute/cpu/pool.h"

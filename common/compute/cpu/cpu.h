@@ -9,7 +9,8 @@
 // Each output of a convolution is one such chain too, from its bias through its patch; so is each
 // number of an input gradient. A weight gradient has a chain for each image. These are added in
 // order within groups of neighbouring images, which depend only on the number of rows, and then the
-// groups are added in order.
+// groups are added in order. Where winograd_suits a window, the chains are those of its products,
+// and a weight gradient has one for each group.
 #pragma once
 
 #include "common/compute/device.h"

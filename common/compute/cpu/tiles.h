@@ -61,6 +61,25 @@ typedef struct {
     const float *gate;
 } Patches;
 
+// In winograd.h, a square of SIDE x SIDE inputs makes one of STEP x STEP outputs.
+enum { WINOGRAD_SIDE = 6, WINOGRAD_STEP = 4 };
+
+// Its lines [top, bottom) and pixels [left, right) are inside the image, and the rest count as
+// zeros. The channels are whole vectors.
+typedef struct {
+    int64_t corner, line_stride;
+    int channels, top, bottom, left, right;
+} Square;
+
+// What becomes of the outputs, as in Patches.
+typedef struct {
+    const float *bias, *gate;
+    bool relu;
+} Ending;
+
+// Makes points[SIDE, SIDE, channels].
+typedef void SpreadSquare(float *points, const float *images, const Square *square);
+
 // Copies a block's part of b into a panel, where each strip is one contiguous run. Spare lanes are
 // written too: what they held before could be subnormal, and so slow.
 typedef void Pack(float *panel, const float *b, int64_t stride, int depth, int columns);
@@ -75,6 +94,9 @@ typedef struct {
     // columns of b are contiguous, and `start` is one row.
     void (*multiply_narrow)(const Block *block);
     void (*convolve_patches)(const Patches *patches);
+    SpreadSquare *winograd_inputs, *winograd_gradients;
+    void (*winograd_outputs)(float *images, const float *points, const Square *square,
+                             const Ending *ending);
     Pack *pack, *pack_transposed; // from b[depth, columns], and from b[columns, depth]
     // Makes to[columns, rows] of from[rows, columns].
     void (*transpose)(float *to, int64_t to_stride, const float *from, int64_t from_stride,

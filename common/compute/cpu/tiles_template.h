@@ -14,6 +14,7 @@
 #include "common/compute/cpu/narrow_template.h"
 #include "common/compute/cpu/packing_template.h"
 #include "common/compute/cpu/patches_template.h"
+#include "common/compute/cpu/winograd_template.h"
 
 INLINE void finish_row(float *restrict c, const float *gate, int64_t count, Activation activation) {
     if (gate)
@@ -224,6 +225,9 @@ const Tiles TILES = {
     .multiply_crosswise = multiply_crosswise,
     .multiply_narrow = multiply_narrow,
     .convolve_patches = convolve_patches,
+    .winograd_inputs = winograd_inputs,
+    .winograd_gradients = winograd_gradients,
+    .winograd_outputs = winograd_outputs,
     .pack = pack,
     .pack_transposed = pack_transposed,
     .transpose = transpose,
