@@ -5,7 +5,6 @@
 #include "common/base/memory.h"
 #include "common/nn/orthogonal.h"
 #include "learner/algo/gauges.h"
-#include "learner/algo/off_policy.h"
 #include "learner/algo/tanh_actor.h"
 
 enum { NETWORK_POLICY, NETWORK_TRUNK, NETWORK_HEADS };
@@ -137,7 +136,7 @@ static Exploration drq_exploration(const void *self, int64_t version) {
     return exploration;
 }
 
-static NetSpec trunk_of(const OffPolicyConfig *config, const EncoderSpec *encoder) {
+NetSpec drq_trunk(const OffPolicyConfig *config, const EncoderSpec *encoder) {
     return (NetSpec){.inputs = encoder_features(encoder),
                      .members = 1,
                      .layer_count = 1,
@@ -151,7 +150,7 @@ static bool plan_actor(PolicySpec *policy, const OffPolicyConfig *config, Error 
     if (!net_spec_from_config(&head, &config->net, (int)config->trunk, policy->spaces.actions.count,
                               1, err))
         return false;
-    *net = trunk_of(config, &policy->encoder);
+    *net = drq_trunk(config, &policy->encoder);
     for (int i = 0; i < head.layer_count; i++) net->layers[net->layer_count++] = head.layers[i];
     return net_spec_check(net, err) || failure_in(err, "net.encoder and net.trunk");
 }
@@ -193,7 +192,7 @@ static void *drq_create(const Workbench *bench) {
     off_policy_init(&drq->base, bench, critics_only, critics_and_actor);
     int rows = drq->base.batch.config.size;
 
-    NetSpec trunk = trunk_of(&drq->config->base, &bench->policy->encoder);
+    NetSpec trunk = drq_trunk(&drq->config->base, &bench->policy->encoder);
     optimizer_init(&drq->trunk, bench, "trunk", net_weight_count(&trunk), adam_defaults(0));
     drq->trunk_target = ARENA_ARRAY(arena, float, net_weight_count(&trunk));
     state_add_computed(bench->state, "trunk.target", drq->trunk_target, drq->trunk.bytes);

@@ -8,6 +8,9 @@
 // and only the critics and their trunk have a target network.
 #pragma once
 
-#include "learner/algo/algorithm.h"
+#include "learner/algo/off_policy.h"
 
 extern const Algorithm algorithm_drq;
+
+// The critics' trunk, and the first layer of the actor.
+NetSpec drq_trunk(const OffPolicyConfig *config, const EncoderSpec *encoder);

@@ -1,4 +1,4 @@
-// What an update of SAC or TD3 costs the host, whatever the number of critics.
+// What an update of SAC, TD3 or DrQ-v2 costs the host, whatever the number of critics.
 #include "common/base/text.h"
 #include "tests/cuda/backend_rig.h"
 #include "tools/workload/synthetic.h"
@@ -13,9 +13,7 @@ static void count_rounds(EmulatorCounts rounds[2], const char *algorithm, int cr
                 "%s algo.critics=%d algo.actor_every=2 algo.updates=%d algo.batch=18 "
                 "net.hidden=20,20 replay.start=0 run.shards=1 run.envs=2 run.rollout=4",
                 algorithm, critics, UPDATES);
-    Workload workload = {"test", settings, PLAIN_SPACES(17, 1)};
-    workload.spaces.actions =
-        (ActionSpace){.continuous = true, .count = 1, .low = {0}, .high = {1}};
+    Workload workload = {"test", settings, PIXEL_SPACES(4, 5)};
     Device *device = open_card();
     Drill drill;
     Error err;
@@ -49,13 +47,14 @@ static void check_counts(const char *algorithm) {
     assert_int_equal(many[1].graph_launches, UPDATES);
     assert_int_equal(many[1].cublas_calls, 0);
     assert_int_equal(many[1].host_waits, 0);
-    // Once a round: storing the records, clearing the gauges, and setting each learning rate.
-    assert_true(many[1].kernel_launches <= 5);
+    // Once a round: storing the records, clearing the gauges, and setting what has a schedule.
+    assert_true(many[1].kernel_launches <= 7);
 }
 
 TEST(twenty_critics_take_the_calls_of_two_and_an_update_is_one_graph) {
     check_counts("algo.name=td3");
     check_counts("algo.name=sac algo.target_critics=1 net.layer_norm=true");
+    check_counts("algo.name=drq net.encoder=conv 4x3");
 }
 
 int main(void) {

@@ -1,9 +1,11 @@
-// SAC's and TD3's gradients against finite differences, and what an ensemble of critics must do.
+// The gradients of SAC, TD3 and DrQ-v2 against finite differences, and what an ensemble of critics
+// must do.
 #include <stdlib.h>
 
 #include "common/base/text.h"
 #include "tests/support/drilling.h"
 #include "tests/support/testing.h"
+#include "tools/workload/synthetic.h"
 
 #define SMALL "run.shards=1 run.envs=2 run.rollout=8 replay.start=0 algo.batch=8 "
 
@@ -47,9 +49,9 @@ static float *piece_of(const Course *course, const char *network, const char *pa
     return course_get(course, piece, count);
 }
 
-static void check_gradient(const Slope *slope) {
+static void check_gradient(const Slope *slope, Spaces spaces) {
     Course course;
-    course_open(&course, slope->settings, SPACES);
+    course_open(&course, slope->settings, spaces);
     Buffer start = {0};
     state_save(trainer_state(course.drill.trainer), &start);
     loss_at(&course, slope, &start, NULL);
@@ -90,7 +92,23 @@ TEST(the_gradients_match_finite_differences) {
         {SMOOTH "algo.name=td3 algo.gamma=0 net.encoder=conv 3x2 same tanh", "encoder",
          "critic_loss", 2},
     };
-    for (int i = 0; i < COUNT_OF(slopes); i++) check_gradient(&slopes[i]);
+    for (int i = 0; i < COUNT_OF(slopes); i++) check_gradient(&slopes[i], SPACES);
+}
+
+// The noise is too small to reach the bounds, where the gradient is by design not the slope.
+#define DRQ                                                                              \
+    SMOOTH "algo.name=drq algo.shift=1 algo.noise_clip=0.05 algo.critics=3 net.trunk=6 " \
+           "net.encoder=conv 2x1 tanh, conv 2x2 tanh "
+
+TEST(drqs_gradients_match_finite_differences) {
+    const Slope slopes[] = {
+        {DRQ "algo.gamma=0", "encoder", "critic_loss", 3}, // and nothing of the actor's loss
+        {DRQ "algo.n_step=3", "trunk", "critic_loss", 3},
+        {DRQ "algo.n_step=3", "critics", "critic_loss", 3},
+        {DRQ, "actor", "actor_loss", 1},
+    };
+    for (int i = 0; i < COUNT_OF(slopes); i++)
+        check_gradient(&slopes[i], (Spaces)PIXEL_SPACES(3, 3));
 }
 
 enum { MEMBERS = 5, FEATURES = 4, ACTIONS = 2, HIDDEN = 6 };
@@ -198,12 +216,22 @@ TEST(actions_are_random_until_training_starts) {
     assert_close(exploration_after(2, LATE "algo.name=td3 algo.noise=0.25").deviation, 0.25, 0);
 }
 
+TEST(drqs_noise_follows_its_schedule) {
+#define FALLING LATE "algo.name=drq algo.noise=1 algo.noise_end=0.25 algo.noise_steps=96"
+    assert_close(exploration_after(1, FALLING).epsilon, 1, 0);
+    assert_close(exploration_after(2, FALLING).epsilon, 0, 0);
+    assert_close(exploration_after(2, FALLING).deviation, 0.75, 1e-6);
+    assert_close(exploration_after(7, FALLING).deviation, 0.25, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_gradients_match_finite_differences),
+        cmocka_unit_test(drqs_gradients_match_finite_differences),
         cmocka_unit_test(critics_trained_as_one_model_equal_those_trained_alone),
         cmocka_unit_test(the_target_is_the_least_of_an_evenly_drawn_subset),
         cmocka_unit_test(actions_are_random_until_training_starts),
+        cmocka_unit_test(drqs_noise_follows_its_schedule),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,9 +1,10 @@
-// Whole SAC, REDQ and TD3 runs, from records to weights, against
-// tools/python/reference_off_policy.py.
+// Whole SAC, REDQ, TD3 and DrQ-v2 runs, from records to weights, against
+// tools/python/reference_off_policy.py and reference_drq.py.
 #include <stdlib.h>
 
 #include "tests/support/drilling.h"
 #include "tests/support/testing.h"
+#include "tools/workload/synthetic.h"
 
 static const double TOLERANCE = 2e-5;
 
@@ -44,9 +45,9 @@ static void check_piece(const Course *course, const char *name, const json_t *va
     free(piece);
 }
 
-static void check_run(const json_t *run, const json_t *rounds) {
+static void check_run(const json_t *run, const json_t *rounds, Spaces spaces) {
     Course course;
-    course_open(&course, json_string_value(json_object_get(run, "settings")), SPACES);
+    course_open(&course, json_string_value(json_object_get(run, "settings")), spaces);
     json_t *initial = json_object_get(run, "initial"), *final = json_object_get(run, "final");
     const char *name = NULL;
     json_t *values = NULL;
@@ -59,16 +60,27 @@ static void check_run(const json_t *run, const json_t *rounds) {
     course_close(&course);
 }
 
-TEST(whole_runs_match_pytorch) {
-    json_t *reference = json_load_file(SOURCE_DIR "/tests/data/off_policy.json", 0, NULL);
+static void check_runs(const char *path, int count, Spaces spaces) {
+    json_t *reference = json_load_file(path, 0, NULL);
     const json_t *runs = json_object_get(reference, "runs");
-    assert_int_equal(json_array_size(runs), 6);
+    assert_int_equal(json_array_size(runs), count);
     for (size_t i = 0; i < json_array_size(runs); i++)
-        check_run(json_array_get(runs, i), json_object_get(reference, "rounds"));
+        check_run(json_array_get(runs, i), json_object_get(reference, "rounds"), spaces);
     json_decref(reference);
 }
 
+TEST(whole_runs_match_pytorch) { check_runs(SOURCE_DIR "/tests/data/off_policy.json", 6, SPACES); }
+
+TEST(whole_runs_of_drq_match_pytorch) {
+    Spaces spaces = PIXEL_SPACES(5, 7);
+    spaces.actions = SPACES.actions;
+    check_runs(SOURCE_DIR "/tests/data/drq.json", 3, spaces);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(whole_runs_match_pytorch)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(whole_runs_match_pytorch),
+        cmocka_unit_test(whole_runs_of_drq_match_pytorch),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

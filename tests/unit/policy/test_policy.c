@@ -50,12 +50,13 @@ static void set_biases(const PolicySpec *spec, const float *values) {
     memcpy(weights + net_tensors(&spec->net).items[1].offset, values, sizeof(float[CHOICES]));
 }
 
-TEST(the_input_is_each_field_in_order_with_bytes_scaled) {
+static void check_input(bool centered) {
     PolicySpec spec = linear_policy();
+    spec.centered = centered;
     for (int input = 0; input < PIXELS + PRICES; input++) {
         memset(weights, 0, sizeof weights);
-        set_biases(&spec, (float[]){0.5f, 0, 0, 0, 0});
-        weights[input * CHOICES + 1] = 1; // so choice 1 wins where this input is above a half
+        set_biases(&spec, (float[]){centered && input < PIXELS ? 0 : 0.5f, 0, 0, 0, 0});
+        weights[input * CHOICES + 1] = 1; // so choice 1 wins where this input is above that
         Error err;
         assert_ok(act(&spec, cpu_best_isa(), SOME, SOME, NULL, &err), err);
         int byte = input % 2 * (PIXELS / 2) + input / 2; // the two frames are an image's channels
@@ -63,6 +64,11 @@ TEST(the_input_is_each_field_in_order_with_bytes_scaled) {
             assert_int_equal(actions[row][0], input < PIXELS ? pixels[row][byte] >= 128
                                                              : prices[row][input - PIXELS] > 0.5f);
     }
+}
+
+TEST(the_input_is_each_field_in_order_with_bytes_scaled) {
+    check_input(false);
+    check_input(true);
 }
 
 // This is the case with short cuts: one field, one part, no mask, and runs of neighbouring rows.
