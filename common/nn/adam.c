@@ -5,7 +5,7 @@
 #include "common/nn/adam_kernels.h"
 
 void adam_init(Adam *adam, Device *device, Arena *arena, int64_t count, AdamConfig config) {
-    CHECK(count <= INT_MAX && config.epsilon > 0);
+    CHECK(count <= INT_MAX && config.epsilon > 0 && !(config.skips_norm && config.max_norm > 0));
     *adam = (Adam){.device = device, .config = config, .count = count};
     adam->mean = ARENA_ARRAY(arena, float, count);
     adam->variance = ARENA_ARRAY(arena, float, count);
@@ -20,7 +20,8 @@ void adam_step(const Adam *adam, float *weights, const float *gradients) {
 void adam_step_and_track(const Adam *adam, float *weights, const float *gradients, float *target,
                          float tau) {
     Device *device = adam->device;
-    device->sum_squares(device, &adam->scalars->squared_norm, gradients, adam->count);
+    if (!adam->config.skips_norm)
+        device->sum_squares(device, &adam->scalars->squared_norm, gradients, adam->count);
     adam_advance(device, 1, (AdamAdvance){adam->scalars, adam->config});
     AdamUpdate update = {
         .weights = weights,

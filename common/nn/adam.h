@@ -9,12 +9,24 @@ typedef struct {
     double beta1, beta2, epsilon;
     double max_norm; // 0 turns clipping off
     bool amsgrad;    // divides by the largest variance so far (Reddi et al., 2018)
+    bool skips_norm; // for a gradient that is neither clipped nor reported; its norm stays 0
 } AdamConfig;
 
 // PyTorch's defaults.
 static inline AdamConfig adam_defaults(double max_norm) {
-    AdamConfig config = {
-        .beta1 = 0.9, .beta2 = 0.999, .epsilon = 1e-8, .max_norm = max_norm, .amsgrad = false};
+    AdamConfig config = {.beta1 = 0.9,
+                         .beta2 = 0.999,
+                         .epsilon = 1e-8,
+                         .max_norm = max_norm,
+                         .amsgrad = false,
+                         .skips_norm = false};
+    return config;
+}
+
+// The same without the norm, whose sum takes a GPU one or two launches, according to its length.
+static inline AdamConfig adam_without_norm(void) {
+    AdamConfig config = adam_defaults(0);
+    config.skips_norm = true;
     return config;
 }
 

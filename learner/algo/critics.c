@@ -38,7 +38,7 @@ void critics_init(Critics *critics, const Workbench *bench, const NetSpec *spec,
                          .actions = actions};
     if (config->in_target == 0) critics->config.in_target = config->count;
 
-    optimizer_init(&critics->optimizer, bench, "critics", weight_count, adam_defaults(0));
+    optimizer_init(&critics->optimizer, bench, "critics", weight_count, adam_without_norm());
     critics->target_weights = ARENA_ARRAY(arena, float, weight_count);
     state_add_computed(bench->state, "critics.target", critics->target_weights,
                        critics->optimizer.bytes);

@@ -61,10 +61,10 @@ static void init_policy(OffPolicy *base) {
     base->policy = ARENA_ARRAY(bench->arena, float, policy_weight_count(policy));
     if (encoder_count > 0)
         optimizer_init_on(&base->encoder, bench, "encoder", base->policy, encoder_count,
-                          adam_defaults(0));
+                          adam_without_norm());
     optimizer_init_on(&base->actor, bench, "actor",
                       base->policy ? base->policy + encoder_count : NULL,
-                      net_weight_count(&policy->net), adam_defaults(0));
+                      net_weight_count(&policy->net), adam_without_norm());
     // One pass takes obs and next_obs, which lie together in the batch.
     encoder_pass_init(&base->encoder_pass, bench->device, bench->arena, &policy->encoder, 2 * rows,
                       PASS_WITH_GRADIENTS);

@@ -128,7 +128,7 @@ static void *sac_create(const Workbench *bench) {
 
     squashed_actor_init(&sac->actor, bench, rows, PASS_WITH_GRADIENTS, RNG_POLICY_NOISE);
     squashed_actor_init(&sac->next_actor, bench, rows, PASS_FORWARD_ONLY, RNG_TARGET_NOISE);
-    optimizer_init(&sac->log_temperature, bench, "log_temperature", 1, adam_defaults(0));
+    optimizer_init(&sac->log_temperature, bench, "log_temperature", 1, adam_without_norm());
     sac->q_loss = ARENA_ARRAY(arena, float, rows);
     sac->d_log_prob = ARENA_ARRAY(arena, float, rows);
     sac->figures = ARENA_ARRAY(arena, float, ((int64_t)rows * SAC_FIGURES));

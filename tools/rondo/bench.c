@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "learner/device_choice.h"
+#include "tools/bench/critics.h"
 #include "tools/bench/envs.h"
 #include "tools/bench/gemm.h"
 #include "tools/bench/updates.h"
@@ -17,14 +18,15 @@ static const Option options[] = {
 
 static const Command bench_command = {
     .name = "rondo bench",
-    .usage = "[envs | gemm | updates [NAME]]",
-    .summary = "Times environments alone, the CPU's matrix product beside OpenBLAS's, and whole "
+    .usage = "[envs | gemm | critics | updates [NAME]]",
+    .summary = "Times environments alone, the CPU's matrix product beside OpenBLAS's, critics as "
+               "one model and apart, and whole "
                "updates on each device. NAME keeps the updates whose names contain it.",
     .options = options,
 };
 
 typedef struct {
-    bool envs, gemm, updates;
+    bool envs, gemm, critics, updates;
     const char *filter;
     RunSettings run;
 } Request;
@@ -37,14 +39,16 @@ static bool read_words(Request *request, const Arguments *arguments, Error *err)
         if (++words == 1) {
             request->envs = text_equal(word, "envs");
             request->gemm = text_equal(word, "gemm");
+            request->critics = text_equal(word, "critics");
             request->updates = text_equal(word, "updates");
-            if (request->envs || request->gemm || request->updates) continue;
+            if (request->envs || request->gemm || request->critics || request->updates) continue;
         } else if (words == 2 && request->updates) {
             request->filter = word;
             continue;
         }
-        return bad_input(err, "bench takes envs, gemm or updates [NAME], but was given \"%.80s\"",
-                         word);
+        return bad_input(
+            err, "bench takes envs, gemm, critics or updates [NAME], but was given \"%.80s\"",
+            word);
     }
     return bench_updates_match(request->filter, err);
 }
@@ -52,6 +56,7 @@ static bool read_words(Request *request, const Arguments *arguments, Error *err)
 static bool read_request(Request *request, const Arguments *arguments, Error *err) {
     *request = (Request){.envs = true,
                          .gemm = true,
+                         .critics = true,
                          .updates = true,
                          .filter = "",
                          .run = {.tf32 = true, .graphs = true}};
@@ -64,9 +69,9 @@ static bool read_request(Request *request, const Arguments *arguments, Error *er
         return false;
     request->run.threads = threads;
     if (!threads && !text_starts_with(request->run.device, "cuda")) return true;
-    request->envs = request->gemm = false;
+    request->envs = request->gemm = request->critics = false;
     return request->updates ||
-           bad_input(err, "bench envs and gemm run on one thread of the CPU; --threads "
+           bad_input(err, "bench envs, gemm and critics run on one thread of the CPU; --threads "
                           "and a GPU are for bench updates");
 }
 
@@ -79,6 +84,8 @@ bool command_bench(int argc, char **argv, Error *err) {
         return false;
     if (request.envs && request.gemm) printf("\n");
     if (request.gemm && !bench_gemm(err)) return false;
-    if (request.gemm && request.updates) printf("\n");
+    if (request.gemm && request.critics) printf("\n");
+    if (request.critics && !bench_critics(err)) return false;
+    if (request.critics && request.updates) printf("\n");
     return !request.updates || bench_updates(&request.run, request.filter, err);
 }

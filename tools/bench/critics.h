@@ -1,0 +1,7 @@
+#pragma once
+
+#include "common/base/error.h"
+
+// Prints the time of the critics' part of an update on one thread of the CPU, as one model and as
+// separate networks.
+bool bench_critics(Error *err);
