@@ -4,7 +4,8 @@ include tests/cuda/cuda_tests.mk
 include tests/fuzz/fuzz.mk
 
 TEST_SOURCES := $(sort $(shell find tests -name 'test_*.c' -not -path 'tests/cuda/*'))
-TESTS ?= $(CUDA_TESTS) $(TEST_SOURCES:%.c=%)
+# Learning to a score takes minutes under a sanitizer, and the system tests run the same code.
+TESTS ?= $(CUDA_TESTS) $(filter-out $(if $(SANITIZE),tests/learning/%),$(TEST_SOURCES:%.c=%))
 SKIPPED_TESTS := $(if $(CUDA_TESTS_SKIPPED),$(filter tests/cuda/%,$(TESTS)))
 TEST_PROGRAMS := $(patsubst $(BUILD)/tests/cuda/%,$(EMULATED)/tests/%,\
     $(addprefix $(BUILD)/,$(filter-out $(SKIPPED_TESTS),$(TESTS))))

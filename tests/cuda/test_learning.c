@@ -31,7 +31,7 @@ static void assert_repeats_reference(const char *run) {
 TEST(cartpole_is_learned) {
     const char *said = run_expecting(0, "EMULATED_CUDA_COUNTS=counts.jsonl rondo train " CARTPOLE
                                         " --run-dir learned");
-    assert_contains(said, "on the device; on the host");
+    assert_contains(said, "memory on the device: ");
     assert_null(strstr(said, "pinned"));
     assert_trained_on("learned", "cuda:0");
     assert_true(eval_number("learned --episodes 30", "mean_return") > 150);
