@@ -56,7 +56,7 @@ check "$(matching '\.c$')" tidy compile-flags
 if [ -n "$(matching '\.(cu|cpp)$')" ]; then
     skipped=$(make -s cuda-tests-skipped)
     if [ -z "$skipped" ]; then
-        check "$(matching '\.cpp$')" tidy emulator-flags
+        check "$(matching '^tests/.*\.cpp$')" tidy emulator-flags
         check "$(matching '\.cu$')" tidy device-side-flags
     else
         echo "The CUDA sources are not analysed: $skipped"

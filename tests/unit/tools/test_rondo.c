@@ -14,7 +14,7 @@
 
 typedef struct {
     int status;
-    char text[16384]; // standard output and error
+    char text[64 << 10]; // standard output and error
 } Said;
 
 // Runs in the scratch directory. `words` are read by a shell.
@@ -93,7 +93,7 @@ TEST(bad_usage_is_one_line) {
     assert_says("trian", EXIT_BAD_INPUT, "did you mean train?");
     assert_says("--verison", EXIT_BAD_INPUT, "did you mean --version?");
     assert_says("train --local-actors 2", EXIT_BAD_INPUT, "unknown option --local-actors");
-    assert_says("bench gem", EXIT_BAD_INPUT, "gemm or updates");
+    assert_says("bench gem", EXIT_BAD_INPUT, "critics or updates");
     assert_says("bench gemm --threads 2", EXIT_BAD_INPUT, "one thread of the CPU");
     assert_says("bench updates snaek", EXIT_BAD_INPUT, "did you mean snake?");
     assert_says("bench updates --device gpu", EXIT_BAD_INPUT, "--device must be");
