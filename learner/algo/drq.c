@@ -193,7 +193,7 @@ static void *drq_create(const Workbench *bench) {
     int rows = drq->base.batch.config.size;
 
     NetSpec trunk = drq_trunk(&drq->config->base, &bench->policy->encoder);
-    optimizer_init(&drq->trunk, bench, "trunk", net_weight_count(&trunk), adam_defaults(0));
+    optimizer_init(&drq->trunk, bench, "trunk", net_weight_count(&trunk), adam_without_norm());
     drq->trunk_target = ARENA_ARRAY(arena, float, net_weight_count(&trunk));
     state_add_computed(bench->state, "trunk.target", drq->trunk_target, drq->trunk.bytes);
     pass_init(&drq->trunk_pass, bench->device, arena, &trunk, rows, PASS_WITH_GRADIENTS);
