@@ -67,7 +67,7 @@ typedef struct {
 // The draws of a transition go on where its tries end.
 HD void batch_draw_shifts_row(const BatchShifts *k, int row) {
     uint64_t key = rng_bits(k->seed, RNG_SAMPLE, (uint64_t)(row % k->size), (uint64_t)*k->update);
-    uint64_t bits = rng_split(key, (uint64_t)(BATCH_MAX_TRIES + row / k->size));
+    uint64_t bits = rng_split(key, BATCH_MAX_TRIES + (uint64_t)(row / k->size));
     uint32_t places = (uint32_t)(2 * k->max_shift + 1);
     k->shifts[row].down = (int)rng_below(bits, places) - k->max_shift;
     k->shifts[row].right = (int)rng_below(bits >> 32, places) - k->max_shift;

@@ -1,5 +1,5 @@
 """Times in PyTorch the update that `rondo bench updates drq-original` times, at its best: channels
-last, fused Adam, shifts as plain crops of bytes, and no gradients for the critic in the actor's step.
+last, fused Adam, shifts as plain crops of bytes, and a frozen critic in the actor's step.
 
 python tools/python/bench_drq.py THREADS [UPDATES]
 """
