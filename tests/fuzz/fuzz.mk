@@ -24,7 +24,7 @@ $(BUILD)/obj/common/compute/%.o: override CFLAGS := $(FUZZ_CFLAGS)
 endif
 
 $(BUILD)/lib/fuzz.a: $(patsubst %.c,$(BUILD)/obj/%.o,$(FUZZ_SHARED) \
-    $(addprefix tests/support/,testing.c training.c scripted_env.c archives.c candle_layouts.c \
+    $(addprefix tests/support/,testing.c training.c device.c scripted_env.c archives.c candle_layouts.c \
     pictures.c))
 
 $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(FUZZ_HOOKS:%.c=$(BUILD)/obj/%.o) \
