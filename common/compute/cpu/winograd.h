@@ -1,7 +1,7 @@
 // Winograd's F(4x4, 3x3) (Lavin and Gray, 2016), for 3x3 windows with a stride of 1. A square of
 // 6x6 inputs and the weights are each taken to 36 points, where the convolution is one matrix
 // product for each point, and the result is taken back to 4x4 outputs. That is a quarter of the
-// multiplications, for a rounding error about ten times as large.
+// multiplications, for a somewhat larger rounding error.
 #pragma once
 
 #include "common/compute/cpu/tiles.h"
