@@ -34,7 +34,7 @@ archives = $(patsubst %,$(BUILD)/lib/%.a,$(1))
 .DELETE_ON_ERROR:
 
 PROGRAMS := $(addprefix $(BUILD)/bin/,learner actor rondo)
-all: $(PROGRAMS)
+all: $(PROGRAMS) $(BUILD)/include/rondo/env.h
 
 # Each part, and what it may use. Linking in this order keeps the dependencies one-way.
 USES_base := base
@@ -55,7 +55,7 @@ $(BUILD)/lib/wire.a: $(call objects,common/wire) $(BUILD)/gen/proto/wire.pb-c.o
 $(BUILD)/lib/env.a: $(call objects,actor/env actor/env/candles actor/env/trading actor/env/uav)
 $(BUILD)/lib/actor.a: $(call objects,actor)
 $(BUILD)/lib/learner.a: $(call objects,learner learner/*) $(BUILD)/gen/presets.o
-$(BUILD)/lib/tools.a: $(call objects,tools/rondo tools/bench tools/selftest tools/workload)
+$(BUILD)/lib/tools.a: $(call objects,tools/rondo tools/bench tools/check tools/selftest tools/workload)
 
 $(BUILD)/bin/learner: $(BUILD)/obj/learner/main.o $(call archives,$(USES_learner))
 	$(LINK) $(LIBS)
@@ -63,6 +63,10 @@ $(BUILD)/bin/actor: $(BUILD)/obj/actor/main.o $(call archives,$(USES_actor))
 	$(LINK) $(LIBS)
 $(BUILD)/bin/rondo: $(BUILD)/obj/tools/rondo/main.o $(call archives,$(USES_tools))
 	$(LINK) $(LIBS)
+
+# The one header that a plug-in needs.
+$(BUILD)/include/rondo/env.h: actor/env/env.h
+	@mkdir -p $(@D) && cp $< $@
 
 $(BUILD)/lib/%.a:
 	@mkdir -p $(@D) && rm -f $@ && $(AR) rcs $@ $^
@@ -100,8 +104,8 @@ dist: all
 	@sh tools/packages.sh check dist && sh tools/dist.sh $(BUILD)
 
 # For tools/lint.sh: makes the generated headers, and prints flags that suit every source file.
-compile-flags: $(patsubst proto/%.proto,$(BUILD)/gen/proto/%.pb-c.h,$(wildcard proto/*.proto))
-	@echo $(ALL_CFLAGS) '-DBUILD_DIR="$(BUILD)"' '-DSOURCE_DIR="."' \
+compile-flags: $(BUILD)/include/rondo/env.h $(patsubst proto/%.proto,$(BUILD)/gen/proto/%.pb-c.h,$(wildcard proto/*.proto))
+	@echo $(ALL_CFLAGS) '-DBUILD_DIR="$(BUILD)"' '-DSOURCE_DIR="."' -isystem $(BUILD)/include \
 	    $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags openblas))
 
 clean:

@@ -20,6 +20,7 @@ BEGIN {
     uses["learner"] = "common/wire common/policy " uses["common/policy"]
     uses["actor"] = "actor/env " uses["learner"]
     uses["tools"] = "learner actor " uses["actor"]
+    uses["docs/examples"] = ""
     uses["tests"] = "tools " uses["tools"]
     uses["tests/unit/wire"] = "tests " uses["tests"] " ZeroMQ protobuf"
     uses["tests/cuda"] = "tests " uses["tests"] " CUDA"
