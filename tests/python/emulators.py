@@ -1,0 +1,211 @@
+"""Checks of the Atari and DeepMind Control makers; test_emulators.c runs each by its name."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+
+SOURCE = Path(__file__).resolve().parents[2] / "tools/python"
+sys.path.insert(0, str(SOURCE))
+sys.dont_write_bytecode = True
+
+
+def atari(name, training=True, **settings):
+    from rondo_bridge.atari import make
+
+    return make(name, training, **settings)
+
+
+def dmc(name, **settings):
+    from rondo_bridge.dmc import make
+
+    return make(name, True, **settings)
+
+
+def random_actions(env, count, seed=0):
+    env.action_space.seed(seed)
+    return [env.action_space.sample() for _ in range(count)]
+
+
+def trace(env, actions):
+    seen = []
+    for number, action in enumerate(actions):
+        frame, *rest = env.step(action)
+        seen.append((frame.tobytes(), *rest))
+        if rest[1] or rest[2]:
+            seen.append(env.reset(seed=number)[0].tobytes())
+    return seen
+
+
+def assert_copies_agree(first, second, steps):
+    """The second has another past, which neither a load nor a seed may let through."""
+    first.reset(seed=1)
+    second.reset(seed=2)
+    for turn in range(3):
+        trace(first, random_actions(first, steps, turn))
+        trace(second, random_actions(first, 3, 7))
+        state = first.rondo_save()
+        assert len(state) == first.rondo_state_bytes
+        second.rondo_load(state)
+        actions = random_actions(first, steps, 9)
+        assert trace(first, actions) == trace(second, actions)
+        assert first.rondo_save() == second.rondo_save()
+    trace(second, actions[:3])
+    assert (first.reset(seed=5)[0] == second.reset(seed=5)[0]).all()
+    same = trace(first, actions)
+    assert same == trace(second, actions)
+    second.reset(seed=6)
+    assert same != trace(second, actions)
+
+
+def assert_refused(attempt, words):
+    try:
+        attempt()
+    except ValueError as error:
+        assert words in str(error), error
+    else:
+        raise AssertionError(f"not refused: {words}")
+
+
+def play_game(env, seed):
+    """Returns the rewards, the number of episodes and the score."""
+    env.reset(seed=seed)
+    env.action_space.seed(seed)
+    rewards, episodes = [], 0
+    while True:
+        _, reward, terminated, truncated, info = env.step(env.action_space.sample())
+        rewards.append(reward)
+        episodes += terminated or truncated
+        if "score" in info:
+            return rewards, episodes, info["score"]
+        if terminated:
+            env.reset(seed=len(rewards))
+
+
+def atari_frames_match_gymnasium():
+    for game in ("Tetris", "SpaceInvaders"):
+        ours = atari(game, False, sticky=0, noops=1)
+        raw = gymnasium.make(f"ALE/{game}-v5", frameskip=1, repeat_action_probability=0)
+        theirs = gymnasium.wrappers.AtariPreprocessing(raw, noop_max=1, grayscale_newaxis=True)
+        assert ours.action_space == theirs.action_space
+        ours.reset(seed=0)
+        theirs.reset(seed=0)
+        for action in random_actions(ours, 200):
+            frame, *outcome, _ = ours.step(action)
+            wanted, *wanted_outcome, _ = theirs.step(action)
+            assert outcome == wanted_outcome
+            if outcome[1]:
+                break  # Gymnasium shows a stale picture at an ending
+            # OpenCV sums inexact weights, so a value half way between two greys may go either way.
+            errors = np.abs(frame.astype(int) - wanted)
+            assert errors.max() <= 1 and errors.mean() < 0.02, (errors.max(), errors.mean())
+
+
+def atari_state_is_exact():
+    for game, settings in (("Tetris", {}), ("Breakout", {"life_loss": True, "fire": True})):
+        assert_copies_agree(atari(game, **settings), atari(game, **settings), 50)
+
+
+def atari_state_is_exact_between_lives():
+    first, second = (atari("Breakout", life_loss=True, fire=True) for _ in range(2))
+    first.reset(seed=0)
+    while not first.step(0)[2]:
+        pass
+    second.rondo_load(first.rondo_save())
+    assert (first.reset(seed=1)[0] == second.reset(seed=1)[0]).all()
+    assert first.ale.lives() == second.ale.lives() == 4
+
+
+def atari_scores_are_whole_and_raw():
+    settings = {"sticky": 0, "life_loss": True}
+    clipped, lives, score = play_game(atari("SpaceInvaders", **settings), 3)
+    raw, games, same_score = play_game(atari("SpaceInvaders", False, **settings), 3)
+    assert (lives, games) == (3, 1)
+    assert score == same_score == sum(raw) > sum(clipped) > 0
+    assert clipped == list(np.sign(raw))
+
+
+def atari_fires_for_an_idle_player():
+    def idle(fire):
+        env = atari("Breakout", False, fire=fire, sticky=0, max_frames=2000)
+        env.reset(seed=0)
+        while not any((outcome := env.step(0))[2:4]):
+            pass
+        assert "score" in outcome[4]
+        return outcome[2:4], env.ale.lives()
+
+    assert idle(fire=True) == ((True, False), 0)
+    assert idle(fire=False) == ((False, True), 5)
+
+
+def atari_actions_stick_as_often_as_asked():
+    env = atari("Tetris", repeat=1, sticky=0.25)
+    env.reset(seed=0)
+    stuck = 0
+    for _ in range(1000):
+        held = env.held
+        env.step(1 if held == env.actions[0] else 0)
+        stuck += env.held == held
+    assert 200 < stuck < 300, stuck
+    assert env.render().shape == (210, 160, 3)
+
+
+def atari_refuses_mistakes():
+    assert_refused(lambda: atari("Brekout"), "did you mean Breakout?")
+    assert_refused(lambda: atari("Tetris", stiky=0), "unknown setting env.stiky")
+    assert_refused(lambda: atari("Tetris", sticky=2), "env.sticky must be from 0 to 1")
+    assert_refused(lambda: atari("Tetris", fire="maybe"), "env.fire must be true or false")
+    env = atari("tetris")
+    assert_refused(lambda: env.rondo_load(b"short"), "not 5")
+    assert_refused(lambda: env.rondo_load(b"\xff" * env.rondo_state_bytes), "damaged")
+
+
+def dmc_matches_the_suite():
+    ours = dmc("cartpole_swingup", repeat=3)
+    from dm_control import suite
+
+    ours.reset(seed=4)
+    theirs = suite.load("cartpole", "swingup", task_kwargs={"random": ours.episode_seed})
+    moment = theirs.reset()
+    for action in random_actions(ours, 334):
+        state, reward, terminated, truncated, _ = ours.step(action)
+        wanted = 0.0
+        for _ in range(3):
+            if not moment.last():
+                moment = theirs.step(action)
+                wanted += moment.reward
+        assert (reward, terminated, truncated) == (wanted, False, moment.last())
+        assert (state == np.concatenate(list(moment.observation.values())).astype("f")).all()
+    assert truncated
+
+
+def dmc_state_is_exact():
+    for task in ("reacher_easy", "walker_walk"):  # a target in the model; contacts
+        assert_copies_agree(dmc(task, repeat=8), dmc(task, repeat=8), 25)
+    settings = {"view": "pixels", "plain": True, "repeat": 8}
+    first, second = (dmc("cartpole_balance", **settings) for _ in range(2))
+    assert_copies_agree(first, second, 6)
+    assert first.reset(seed=0)[0].shape == (84, 84, 3) and first.render().std() > 10
+
+
+def dmc_refuses_mistakes():
+    assert_refused(lambda: dmc("cartpole-balance"), "did you mean cartpole_balance?")
+    assert_refused(lambda: dmc("cartpole_balance", view="pixel"), "state or pixels")
+    assert_refused(lambda: dmc("cartpole_balance", camera=9), "env.camera must be below 2")
+
+
+def dmc_without_opengl_says_what_to_install():
+    program = """from rondo_bridge.dmc import make
+print(make("cartpole_balance", True).observation_space.shape)
+make("cartpole_balance", True, view="pixels")"""
+    variables = {**os.environ, "MUJOCO_GL": "disable", "PYTHONPATH": str(SOURCE)}
+    command = [sys.executable, "-B", "-c", program]
+    result = subprocess.run(command, env=variables, capture_output=True, text=True)
+    assert result.stdout == "(5,)\n" and "apt-get install libegl1" in result.stderr, result
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()

@@ -1,0 +1,166 @@
+"""The DeepMind Control Suite through dm_control, from states or pixels, with no display."""
+
+import ctypes
+import math
+import os
+import struct
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from .maker_settings import read_settings, suggestion, within
+
+EPISODE_TICKS = 1000
+RENDER_SIZE = 240
+STATE_HEADER = struct.Struct("<II")  # the episode's seed and its ticks; MuJoCo's state follows
+NO_OPENGL = "disable"
+OPENGL_ADVICE = (
+    "pictures need EGL or OSMesa; on Debian or Ubuntu: "
+    "apt-get install libegl1 libegl-mesa0 libgl1-mesa-dri libopengl0"
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    view: str = "state"  # or pixels
+    repeat: int = within(1, 1, 100)  # ticks for which an action is held
+    size: int = within(84, 8, 480)
+    history: int = within(3, 1, 16)  # of pictures
+    camera: int = within(-1, -1, 100)  # -1 is the one that papers use
+    plain: bool = False  # no shadows, reflections or anti-aliasing
+
+
+def has_egl_device() -> bool:
+    """The library alone may be there without any driver."""
+    try:
+        find = ctypes.CDLL("libEGL.so.1").eglGetProcAddress
+    except OSError:
+        return False
+    find.restype = ctypes.c_void_p
+    address, count = find(b"eglQueryDevicesEXT"), ctypes.c_int(0)
+    query = ctypes.CFUNCTYPE(ctypes.c_uint, ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
+    return bool(address and query(address)(0, None, ctypes.byref(count)) and count.value)
+
+
+def has_osmesa() -> bool:
+    try:
+        return bool(ctypes.CDLL("libOSMesa.so.8"))
+    except OSError:
+        return False
+
+
+# dm_control chooses as it is imported, and would try to open a window first.
+os.environ.setdefault("LP_NUM_THREADS", "0")  # Mesa's threads would compete with the actor's
+if "MUJOCO_GL" not in os.environ:
+    os.environ["MUJOCO_GL"] = "egl" if has_egl_device() else "osmesa" if has_osmesa() else NO_OPENGL
+
+try:
+    import mujoco
+    from dm_control import suite
+except ModuleNotFoundError as error:
+    raise ImportError("DeepMind Control needs its package: pip install dm_control") from error
+
+WHOLE_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
+
+
+def load_task(name: str) -> Any:
+    tasks = {f"{domain}_{task}": (domain, task) for domain, task in suite.ALL_TASKS}
+    if name not in tasks:
+        raise ValueError(f"dm_control has no task called '{name}'{suggestion(name, tasks)}")
+    # We count the ticks, so that a loaded state can set them. Some models are drawn at random.
+    return suite.load(*tasks[name], task_kwargs={"random": 0, "time_limit": math.inf})
+
+
+class Control(gymnasium.Env):
+    metadata = {"render_modes": ["rgb_array"]}
+    render_mode = "rgb_array"
+
+    def __init__(self, name: str, settings: Settings) -> None:
+        if settings.view not in ("state", "pixels"):
+            raise ValueError(f"env.view must be state or pixels, not '{settings.view}'")
+        self.settings = settings
+        self.world = load_task(name)
+        self.physics = self.world.physics
+        self.episode_seed = self.ticks = 0
+
+        usual_camera = 2 if name.startswith("quadruped") else 0
+        self.camera = usual_camera if settings.camera < 0 else settings.camera
+        if self.camera >= self.physics.model.ncam:
+            raise ValueError(f"env.camera must be below {self.physics.model.ncam} for {name}")
+        if settings.plain:
+            quality = self.physics.model.vis.quality
+            quality.shadowsize = quality.offsamples = 0
+
+        bounds = self.world.action_spec()
+        self.action_space = gymnasium.spaces.Box(
+            bounds.minimum.astype(np.float32), bounds.maximum.astype(np.float32), bounds.shape
+        )
+        shape = self.observe(self.world.reset()).shape
+        if settings.view == "pixels":
+            self.observation_space = gymnasium.spaces.Box(0, 255, shape, np.uint8)
+            self.rondo_history = settings.history
+        else:
+            self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, shape, np.float32)
+        self.numbers = np.zeros(mujoco.mj_stateSize(self.physics.model.ptr, WHOLE_STATE))
+        self.rondo_state_bytes = STATE_HEADER.size + self.numbers.nbytes
+
+    def picture(self, size: int) -> Any:
+        if os.environ["MUJOCO_GL"] == NO_OPENGL:
+            raise RuntimeError(OPENGL_ADVICE)
+        flags = {"shadow": False, "reflection": False} if self.settings.plain else {}
+        pixels = self.physics.render(size, size, self.camera, render_flag_overrides=flags)
+        return np.ascontiguousarray(pixels)
+
+    def observe(self, moment: Any) -> Any:
+        if self.settings.view == "pixels":
+            return self.picture(self.settings.size)
+        parts = [np.ravel(part) for part in moment.observation.values()]
+        return np.concatenate(parts).astype(np.float32)
+
+    def begin_episode(self, seed: int) -> Any:
+        self.episode_seed, self.ticks = seed, 0
+        self.world.task.random.seed(seed)
+        return self.world.reset()
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        return self.observe(self.begin_episode(int(self.np_random.integers(2**32)))), {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        reward = 0.0
+        for _ in range(self.settings.repeat):
+            moment = self.world.step(action)
+            reward += float(moment.reward)
+            self.ticks += 1
+            over = moment.last() or self.ticks >= EPISODE_TICKS
+            if over:
+                break
+        terminated = bool(moment.discount == 0)
+        return self.observe(moment), reward, terminated, over and not terminated, {}
+
+    def render(self) -> Any:
+        return self.picture(RENDER_SIZE)
+
+    def close(self) -> None:
+        self.physics.free()
+
+    def rondo_save(self) -> bytes:
+        mujoco.mj_getState(self.physics.model.ptr, self.physics.data.ptr, self.numbers, WHOLE_STATE)
+        return STATE_HEADER.pack(self.episode_seed, self.ticks) + self.numbers.tobytes()
+
+    def rondo_load(self, state: bytes) -> None:
+        if len(state) != self.rondo_state_bytes:
+            raise ValueError(f"a state has {self.rondo_state_bytes} bytes, not {len(state)}")
+        seed, ticks = STATE_HEADER.unpack_from(state)
+        self.begin_episode(seed)  # tasks place their targets in the model, which the state omits
+        self.ticks = ticks
+        self.numbers[:] = np.frombuffer(state, np.float64, offset=STATE_HEADER.size)
+        model, data = self.physics.model.ptr, self.physics.data.ptr
+        mujoco.mj_setState(model, data, self.numbers, WHOLE_STATE)
+        mujoco.mj_step1(model, data)  # dm_control stops each tick half way into the next
+
+
+def make(name: str, training: bool, **given: Any) -> gymnasium.Env:
+    return Control(name, read_settings(Settings, given))
