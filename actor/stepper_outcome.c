@@ -1,5 +1,6 @@
 // Takes in what an environment wrote, and holds it to the rules of the interface.
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "actor/stepper_parts.h"
@@ -145,8 +146,8 @@ static bool check_results(const float *results, const Spaces *spaces, Error *err
     if (!fmath_finite(results[EPISODE_RETURN]))
         return failure(err, "the episode's rewards add up to infinity");
     for (int i = 0; i < spaces->figure_count; i++)
-        if (!fmath_finite(results[EPISODE_FIGURES + i]))
-            return failure(err, "figure '%s' is a NaN or an infinity", spaces->figures[i]);
+        if (isinf(results[EPISODE_FIGURES + i]))
+            return failure(err, "figure '%s' is an infinity", spaces->figures[i]);
     return true;
 }
 

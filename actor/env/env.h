@@ -141,7 +141,7 @@ typedef struct {
     uint8_t *status;                // [rows]
     float *reward;                  // [rows]  idle agents may earn too; it counts at their turn
     uint8_t *mask;                  // [rows, all choices]  1 allows; only for masked actions
-    float *figures;                 // [environments, figure_count]  when an episode ends
+    float *figures;                 // [environments, figure_count]  at an ending; NaN for none
 } RondoStep;
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "common/policy/segment.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "common/nn/finite.h"
@@ -133,7 +134,10 @@ bool records_check(const uint8_t *records, size_t count, const Spaces *spaces, i
 static bool check_episodes(const Segment *segment, const Spaces *spaces, Error *err) {
     const float *episode = segment->episodes;
     for (uint32_t i = 0; i < segment->header.episode_count; i++, episode += episode_width(spaces)) {
-        if (all_finite(episode, episode_width(spaces))) continue;
+        bool sound = all_finite(episode, EPISODE_FIGURES);
+        for (int f = 0; f < spaces->figure_count; f++)
+            sound &= !isinf(episode[EPISODE_FIGURES + f]);
+        if (sound) continue;
         return failure(err, "episode %u of the segment has a result that is not finite", i);
     }
     return true;
@@ -154,4 +158,16 @@ bool segment_parse(Segment *segment, const void *data, size_t bytes, const Space
     if (!records_check(segment->records, header->record_count, spaces, envs * spaces->agents, err))
         return failure_in(err, "the segment");
     return check_episodes(segment, spaces, err);
+}
+
+double episodes_mean(const float *results, int64_t count, int width, int column) {
+    double sum = 0;
+    int64_t values = 0;
+    for (int64_t i = 0; i < count; i++) {
+        float value = results[i * width + column];
+        if (column >= EPISODE_FIGURES && isnan(value)) continue;
+        sum += value;
+        values++;
+    }
+    return values > 0 ? sum / (double)values : NAN;
 }

@@ -12,11 +12,15 @@ typedef struct {
     uint32_t record_count, episode_count, state_bytes, flags;
 } SegmentHeader;
 
-// An episode's results are a row of floats: these, then the environment's figures.
+// An episode's results are a row of floats: these, then the environment's figures. A figure is a
+// NaN if the episode has no value for it, as a lost life has no whole-game score.
 enum { EPISODE_RETURN, EPISODE_LENGTH, EPISODE_FIGURES };
 static inline int episode_width(const Spaces *spaces) {
     return EPISODE_FIGURES + spaces->figure_count;
 }
+
+// The mean of a column of `results` [count, width], over the episodes with a value; else a NaN.
+double episodes_mean(const float *results, int64_t count, int width, int column);
 
 // Borrows from the bytes that it was parsed from.
 typedef struct {

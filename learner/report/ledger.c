@@ -77,17 +77,13 @@ Stretch ledger_note_round(Ledger *ledger, const RoundResult *result, const Segme
 
 double ledger_recent_mean(const Ledger *ledger, int column) {
     int count = (int)MIN(ledger->episodes, RECENT_EPISODES);
-    double sum = 0;
-    for (int i = 0; i < count; i++) sum += ledger->recent[i][column];
-    return count > 0 ? sum / count : NAN;
+    return episodes_mean((const float *)ledger->recent, count, EPISODE_MAX_WIDTH, column);
 }
 
 Evaluation evaluation_of(int64_t steps, const float *scores, int64_t count, int width) {
     Evaluation evaluation = {.steps = steps, .exists = true};
-    for (int column = 0; column < width; column++) {
-        for (int64_t i = 0; i < count; i++) evaluation.means[column] += scores[i * width + column];
-        evaluation.means[column] /= (double)count;
-    }
+    for (int column = 0; column < width; column++)
+        evaluation.means[column] = episodes_mean(scores, count, width, column);
     double squares = 0;
     for (int64_t i = 0; i < count; i++) {
         double distance = scores[i * width + EPISODE_RETURN] - evaluation.means[EPISODE_RETURN];

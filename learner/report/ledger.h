@@ -50,7 +50,7 @@ double stretch_busy(const Stretch *stretch);                // 0 to 1
 Stretch ledger_note_round(Ledger *ledger, const RoundResult *result, const Segment *segments,
                           const RunShape *shape, int width);
 
-// Of one column of the recent episodes' results; NaN before the first.
+// Of one column of the recent episodes' results; NaN if none of them has a value.
 double ledger_recent_mean(const Ledger *ledger, int column);
 
 // `scores` is [count, width].

@@ -110,7 +110,7 @@ static int strike(const Script *script, const RondoStep *out, size_t env, RondoW
     if (script->fault == FAULT_NAN_FRAME)
         ((float *)out->frames[1])[(row + 1) * script->level_history - 1] = NAN;
     if (script->fault == FAULT_EMPTY_MASK) out->mask[(row + 1) * CHOICES - 1] = 0;
-    if (script->fault == FAULT_NAN_FIGURE) out->figures[env] = NAN;
+    if (script->fault == FAULT_INFINITE_FIGURE) out->figures[env] = INFINITY;
     return script->fault == FAULT_FAILS ? fail_with(why, "out of\ncheese") : RONDO_OK;
 }
 

@@ -21,7 +21,7 @@ typedef enum {
     FAULT_NONE,
     FAULT_NAN_FRAME, // these four strike the vector's last environment at `fault_beat`
     FAULT_EMPTY_MASK,
-    FAULT_NAN_FIGURE,
+    FAULT_INFINITE_FIGURE,
     FAULT_FAILS,
     FAULT_CREATE_FAILS,
     FAULT_SAVE_FAILS,

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -70,8 +71,13 @@ static void print_text(const Trained *trained, const ScoreSetup *setup, const Sc
     int width = 0;
     for (int i = 0; i < measures.count; i++)
         width = MAX(width, (int)strlen(measures.items[i].name));
-    for (int i = 0; i < measures.count; i++)
-        printf("  %-*s  %.6g\n", width, measures.items[i].name, measures.items[i].value);
+    for (int i = 0; i < measures.count; i++) {
+        const Measure *item = &measures.items[i];
+        if (isnan(item->value))
+            printf("  %-*s  no value\n", width, item->name);
+        else
+            printf("  %-*s  %.6g\n", width, item->name, item->value);
+    }
     if (scores->cut_episodes)
         printf("%d of them were cut after %" PRId64 " steps, and their figures count as 0\n",
                scores->cut_episodes, setup->max_steps);

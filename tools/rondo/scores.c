@@ -88,12 +88,11 @@ Scores scores_of(const float *results, int count, int width, int64_t max_steps) 
     Scores scores = {.min = INFINITY, .max = -INFINITY};
     const float *end = results + (size_t)count * (size_t)width;
     for (const float *episode = results; episode < end; episode += width) {
-        for (int i = 0; i < width; i++) scores.means[i] += episode[i];
         scores.min = fmin(scores.min, episode[EPISODE_RETURN]);
         scores.max = fmax(scores.max, episode[EPISODE_RETURN]);
         scores.cut_episodes += episode[EPISODE_LENGTH] >= (float)max_steps;
     }
-    for (int i = 0; i < width; i++) scores.means[i] /= count;
+    for (int i = 0; i < width; i++) scores.means[i] = episodes_mean(results, count, width, i);
 
     double squares = 0;
     for (const float *episode = results; episode < end; episode += width) {

@@ -41,8 +41,8 @@ TEST(numbers_must_be_finite) {
         "step 2 of episode 0: agent 1: the rewards since its turn add up to infinity");
     assert_error((Script){BEATS({"A", {0}}, {"A", {FLT_MAX}}, {"T", {FLT_MAX}})},
                  "step 2 of episode 0: the episode's rewards add up to infinity");
-    assert_error((Script){.beats = three_steps, .fault = FAULT_NAN_FIGURE, .fault_beat = 3},
-                 "environment 7, step 3 of episode 0: figure 'beats' is a NaN");
+    assert_error((Script){.beats = three_steps, .fault = FAULT_INFINITE_FIGURE, .fault_beat = 3},
+                 "environment 7, step 3 of episode 0: figure 'beats' is an infinity");
 }
 
 TEST(frames_must_be_finite) {

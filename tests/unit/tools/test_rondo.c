@@ -160,6 +160,14 @@ TEST(eval_refuses_what_is_not_a_policy) {
     assert_says("eval --episodes 0", EXIT_BAD_INPUT, "--episodes");
 }
 
+TEST(a_figure_is_averaged_over_the_episodes_that_have_it) {
+    const float results[] = {1, 10, NAN, NAN, 2, 20, 7, NAN, 6, 30, 2, NAN};
+    Scores scores = scores_of(results, 3, 4, 100);
+    assert_close(scores.means[EPISODE_RETURN], 3, 0);
+    assert_close(scores.means[EPISODE_FIGURES], 4.5, 0);
+    assert_true(isnan(scores.means[EPISODE_FIGURES + 1]));
+}
+
 TEST(scores_match_a_hand_worked_case) {
     const float results[] = {-1, 10, 4, 2, 20, 0, 8, 30, 5};
     Scores scores = scores_of(results, 3, 3, 30);
@@ -181,6 +189,7 @@ int main(void) {
         cmocka_unit_test(eval_depends_on_the_seed_and_not_on_threads),
         cmocka_unit_test(eval_takes_overrides_that_keep_the_spaces),
         cmocka_unit_test(eval_refuses_what_is_not_a_policy),
+        cmocka_unit_test(a_figure_is_averaged_over_the_episodes_that_have_it),
         cmocka_unit_test(scores_match_a_hand_worked_case),
     };
     return cmocka_run_group_tests(tests, make_runs, NULL);
