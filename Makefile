@@ -52,7 +52,8 @@ $(BUILD)/lib/compute.a: $(call objects,common/compute common/compute/cpu common/
 $(BUILD)/lib/nn.a: $(call objects,common/nn)
 $(BUILD)/lib/policy.a: $(call objects,common/policy)
 $(BUILD)/lib/wire.a: $(call objects,common/wire) $(BUILD)/gen/proto/wire.pb-c.o
-$(BUILD)/lib/env.a: $(call objects,actor/env actor/env/candles actor/env/trading actor/env/uav)
+$(BUILD)/lib/env.a: $(call objects,actor/env actor/env/candles actor/env/trading actor/env/uav) \
+    $(call objects,actor/env/python) $(BUILD)/gen/python_sources.o
 $(BUILD)/lib/actor.a: $(call objects,actor)
 $(BUILD)/lib/learner.a: $(call objects,learner learner/*) $(BUILD)/gen/presets.o
 $(BUILD)/lib/tools.a: $(call objects,tools/rondo tools/bench tools/check tools/selftest tools/workload)
@@ -84,6 +85,11 @@ $(call objects,common/wire): $(BUILD)/gen/proto/wire.pb-c.h
 # The presets are compiled in, so that the programs work from any directory.
 $(BUILD)/gen/presets.c: tools/embed-presets.sh deploy/presets $(wildcard deploy/presets/*.ini)
 	@mkdir -p $(@D) && sh $< $(sort $(filter %.ini,$^)) > $@
+
+# So is the Python side of the bridge.
+BRIDGE := tools/python/rondo_bridge
+$(BUILD)/gen/python_sources.c: tools/embed-python.sh $(BRIDGE) $(wildcard $(BRIDGE)/*.py)
+	@mkdir -p $(@D) && sh $< $(sort $(filter %.py,$^)) > $@
 
 $(BUILD)/packages-found:
 	@sh tools/packages.sh check build && mkdir -p $(@D) && touch $@

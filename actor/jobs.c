@@ -9,10 +9,13 @@
 static Task *open_task(const Briefing *briefing, const AllowedEnvs *allowed, Error *err) {
     const char *name = config_get(&briefing->env, "env.name");
     const char *permitted = env_permit(name ? name : "", allowed, err);
-    const RondoEnv *env = permitted ? env_load(permitted, err) : NULL;
-    if (env) return task_open_with_data(env, &briefing->env, &briefing->data, err);
+    const RondoEnv *env = permitted ? env_load(permitted, &briefing->env, allowed, err) : NULL;
+    Task *task = env ? task_open_with_data(env, &briefing->env, &briefing->data, err) : NULL;
+    if (task) return task;
     if (!permitted) err->status = DESCRIBE_NOT_ALLOWED;
-    if (permitted && env_name_is_plugin(permitted)) err->status = DESCRIBE_NOT_LOADED;
+    // In Python, what is wrong may always be something that only this machine lacks.
+    else if (env_name_is_python(permitted) || (!env && env_name_is_plugin(permitted)))
+        err->status = DESCRIBE_NOT_LOADED;
     return NULL;
 }
 

@@ -31,6 +31,7 @@ typedef struct ActorJob {
     JobKind kind;
     uint64_t id;
     bool running, released;
+    const void *opener; // the worker that first ran it
 
     int index;     // the shard, or the first episode
     int64_t round; // a shard's next

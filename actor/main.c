@@ -23,6 +23,7 @@ static const Command command = {
         {"keys", "DIR", "the actor's folder from rondo keygen, or the one above it"},
         {"threads", "N", "threads that act (default: one for each core)"},
         ALLOW_ENV_OPTION,
+        PYTHON_OPTION,
         {"replay", "FILE", "run the job that stopped a run, with no learner"},
         {"quiet", NULL, "print only why it gives up"},
         {0},

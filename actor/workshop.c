@@ -55,15 +55,22 @@ static const Weights *weights_for(const Workshop *workshop, const ActorJob *shar
     return shard->round < plan->end_round && slot->filled && slot->version == version ? slot : NULL;
 }
 
+// Within a round, a thread takes the shards that it opened first: a Python environment lives in the
+// opener's child, where two threads would have to take turns.
+static bool comes_before(const ActorJob *job, const ActorJob *other, const Worker *worker) {
+    if (job->round != other->round) return job->round < other->round;
+    return job->opener == worker && other->opener != worker;
+}
+
 // What was released comes first, then the earliest round, then the oldest of the rest.
-static ActorJob *choose_job(const Workshop *workshop) {
+static ActorJob *choose_job(const Workshop *workshop, const Worker *worker) {
     ActorJob *shard = NULL, *other = NULL;
     for (ActorJob *job = workshop->jobs; job; job = job->next) {
         if (job->running) continue;
         if (job->released) return job;
         if (job->kind != JOB_SHARD)
             other = other ? other : job;
-        else if (weights_for(workshop, job) && (!shard || job->round < shard->round))
+        else if (weights_for(workshop, job) && (!shard || comes_before(job, shard, worker)))
             shard = job;
     }
     return shard ? shard : other;
@@ -108,6 +115,7 @@ static void run_job(Worker *worker, ActorJob *job) {
         job->weights = *weights;
     }
     worker->job = job->id;
+    if (!job->opener) job->opener = worker;
     job->running = true;
     Message reply = job->released ? (Message){.kind = MESSAGE_RELEASED, .job = job->id}
                                   : compute(workshop, job, &worker->tools);
@@ -134,7 +142,7 @@ static void *work(void *argument) {
     Workshop *workshop = worker->workshop;
     monitor_enter(&workshop->monitor);
     while (!workshop->stopping) {
-        ActorJob *job = choose_job(workshop);
+        ActorJob *job = choose_job(workshop, worker);
         if (job)
             run_job(worker, job);
         else

@@ -21,6 +21,8 @@ static void introduce(const Run *run, double traffic_bytes) {
                 label_count((double)(experiment->rounds * round_steps(shape))).text, shape->shards,
                 shape->envs, shape->rollout);
     say_notes(experiment->notes.data);
+    if (run->description->unrepeatable)
+        console_say("the environment does not repeat itself, so neither will this run");
     say_notes(run->description->notes);
     console_say("%s weights on %s (%s)",
                 label_count((double)policy_weight_count(trainer_policy(run->trainer))).text,

@@ -67,6 +67,7 @@ typedef struct {
     uint32_t value_count, file_count;
     const RondoValue *values; // in the order of the options
     const RondoFile *files;
+    const void *env; // the RondoEnv being opened, for code that serves several
 } RondoSetup;
 
 // Spaces ----------------------------------------------------------------------------------------

@@ -1,7 +1,9 @@
 #include "actor/env/plugin.h"
 
 #include <dlfcn.h>
+#include <string.h>
 
+#include "actor/env/python/python.h"
 #include "actor/env/registry.h"
 #include "actor/env/spec.h"
 #include "common/base/env_paths.h"
@@ -12,19 +14,27 @@ void allowed_envs_read(AllowedEnvs *allowed, const Arguments *arguments) {
          item++)
         if (item->name && text_equal(item->name, "allow-env"))
             allowed->names[allowed->count++] = item->value;
+    allowed->python = options_get(arguments, "python");
+}
+
+static bool is_setting(const char *allowance) {
+    return text_starts_with(allowance, "env.") && strchr(allowance, '=');
 }
 
 const char *env_permit(const char *name, const AllowedEnvs *allowed, Error *err) {
-    if (!env_name_is_plugin(name)) return name;
+    bool python = env_name_is_python(name);
+    if (!python && !env_name_is_plugin(name)) return name;
     for (int i = allowed ? allowed->count - 1 : -1; i >= 0; i--)
-        if (env_names_match(name, allowed->names[i])) return allowed->names[i];
+        if (!is_setting(allowed->names[i]) && env_names_match(name, allowed->names[i]))
+            return allowed->names[i];
 
     Buffer word = {0};
     buffer_add_shell_word(&word, name);
     error_set(err, EXIT_BAD_INPUT,
-              "the environment is a plug-in, and only the command line can allow code; if you "
-              "trust it, add --allow-env %s (or the path of your copy)",
-              word.data);
+              "the environment is %s, and only the command line can allow code; if you "
+              "trust it, add --allow-env %s%s",
+              python ? "in Python" : "a plug-in", word.data,
+              python ? "" : " (or the path of your copy)");
     text_make_printable(err->text);
     buffer_free(&word);
     return NULL;
@@ -40,7 +50,47 @@ static bool load_plugin(const RondoEnv **env, const char *given, Error *err) {
     return spec_check_env(*env, err) || failure_in(err, "%s", path.text);
 }
 
-const RondoEnv *env_load(const char *permitted, Error *err) {
+bool env_setting_needs_leave(const char *name, const ConfigEntry *setting) {
+    return env_name_is_python(name) && python_keyword(setting->key) &&
+           python_value_has_text(setting->value);
+}
+
+static bool has_leave(const ConfigEntry *setting, const char *word, const AllowedEnvs *allowed) {
+    const char *own = allowed->own ? config_get(allowed->own, setting->key) : NULL;
+    bool found = own && text_equal(own, setting->value);
+    for (int i = 0; i < allowed->count; i++) found |= text_equal(word, allowed->names[i]);
+    return found;
+}
+
+static bool permit_settings(const char *name, const Config *config, const AllowedEnvs *allowed,
+                            Error *err) {
+    Buffer missing = {0}, word = {0};
+    for (int i = 0; i < config->count; i++) {
+        const ConfigEntry *setting = &config->entries[i];
+        word.size = 0;
+        buffer_print(&word, "%s=%s", setting->key, setting->value);
+        if (!env_setting_needs_leave(name, setting) || has_leave(setting, word.data, allowed))
+            continue;
+        buffer_print(&missing, " --allow-env ");
+        buffer_add_shell_word(&missing, word.data);
+    }
+    bool ok = missing.size == 0 ||
+              bad_input(err,
+                        "text in a keyword argument could name code, and only the command line can "
+                        "allow that; if you trust it, add%s",
+                        missing.data);
+    if (!ok) text_make_printable(err->text);
+    buffer_free(&missing);
+    buffer_free(&word);
+    return ok;
+}
+
+const RondoEnv *env_load(const char *permitted, const Config *config, const AllowedEnvs *allowed,
+                         Error *err) {
+    if (env_name_is_python(permitted))
+        return permit_settings(permitted, config, allowed, err)
+                   ? python_env(permitted, config, allowed->python, err)
+                   : NULL;
     if (!env_name_is_plugin(permitted)) return env_find(permitted, err);
     const RondoEnv *env = NULL;
     return load_plugin(&env, permitted, err) ? env : NULL;

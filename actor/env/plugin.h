@@ -1,24 +1,37 @@
 // Environments that are code from outside. A run or a policy file can only name one: what gets
-// loaded is always a path from this process's own command line.
+// loaded is always a path or a name from this process's own command line. So is any text that goes
+// to Python as a keyword argument, since it could name a file or a module to run.
 #pragma once
 
 #include "actor/env/env.h"
+#include "common/base/config.h"
 #include "common/base/options.h"
 
 // Starts as {0}, and borrows the names.
 typedef struct {
     const char *names[OPTIONS_MAX_WORDS];
     int count;
+    const Config *own;  // settings that were given to this process, and so need no leave; or NULL
+    const char *python; // NULL for the active one
 } AllowedEnvs;
 
 #define ALLOW_ENV_OPTION \
-    { "allow-env", "NAME", "a plug-in that may be loaded, such as ./my_env.so; repeatable" }
+    { "allow-env", "NAME", "code that may run, such as ./my_env.so or gym:Taxi-v4; repeatable" }
+#define PYTHON_OPTION \
+    { "python", "PATH", "the Python for gym: environments (default: the active one)" }
 
+// Reads both options.
 void allowed_envs_read(AllowedEnvs *allowed, const Arguments *arguments);
 
-// What to load for the environment `name`: a built-in's own name, or the allowed path of a plug-in
-// with that file name. If there is none, says what to add to the command line. NULL allows none.
+// What to load for the environment `name`: a built-in's own name, an allowed Python name, or the
+// allowed path of a plug-in with that file name. If there is none, says what to add to the command
+// line. NULL allows none.
 const char *env_permit(const char *name, const AllowedEnvs *allowed, Error *err);
 
-// Takes only what env_permit has returned. A plug-in stays loaded until the process ends.
-const RondoEnv *env_load(const char *permitted, Error *err);
+// Whether the environment `name` takes this setting only with --allow-env KEY=VALUE.
+bool env_setting_needs_leave(const char *name, const ConfigEntry *setting);
+
+// Takes only what env_permit has returned, and the settings that it will be opened with. The result
+// lasts until the process ends.
+const RondoEnv *env_load(const char *permitted, const Config *config, const AllowedEnvs *allowed,
+                         Error *err);

@@ -36,7 +36,7 @@ const RondoEnv *env_find(const char *name, Error *err) {
         buffer_print(&known, "%s%s", i ? ", " : "", builtin_envs[i]->name);
     error_set(err, EXIT_BAD_INPUT,
               "env.name: there is no environment \"%.200s\"; choose from %s, or name a plug-in, "
-              "such as ./my_env.so",
+              "such as ./my_env.so, or a Gymnasium environment, such as gym:LunarLander-v3",
               name, known.data);
     buffer_free(&known);
     return NULL;

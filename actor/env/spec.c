@@ -7,11 +7,16 @@
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
+static bool check_sized_name(const char *name, size_t size, const char *kind, uint32_t index,
+                             Error *err) {
+    size_t length = strnlen(name, size);
+    if (length > 0 && length < size && strspn(name, NAME_LETTERS) == length) return true;
+    return bad_input(err, "the name of %s %u must be 1 to %zu letters, digits or '_'", kind, index,
+                     size - 1);
+}
+
 static bool check_name(const char *name, const char *kind, uint32_t index, Error *err) {
-    size_t length = strnlen(name, RONDO_NAME_SIZE);
-    if (length > 0 && length < RONDO_NAME_SIZE && strspn(name, NAME_LETTERS) == length) return true;
-    return bad_input(err, "the name of %s %u must be 1 to %d letters, digits or '_'", kind, index,
-                     RONDO_NAME_SIZE - 1);
+    return check_sized_name(name, RONDO_NAME_SIZE, kind, index, err);
 }
 
 static bool check_count(uint64_t count, const char *what, int min, int max, Error *err) {
@@ -25,7 +30,7 @@ static bool check_count(uint64_t count, const char *what, int min, int max, Erro
 static bool check_option(const RondoOption *options, uint32_t index, Error *err) {
     const RondoOption *option = &options[index];
     const char *name = option->name;
-    if (!check_name(name, "option", index, err)) return false;
+    if (!check_sized_name(name, SPEC_OPTION_NAME_SIZE, "option", index, err)) return false;
     if (text_equal(name, "name")) return bad_input(err, "no option may be called name");
     for (uint32_t i = 0; i < index; i++)
         if (text_equal(options[i].name, name))

@@ -6,6 +6,7 @@
 
 enum {
     SPEC_MAX_OPTIONS = 128,
+    SPEC_OPTION_NAME_SIZE = 64,           // Python's keyword arguments can be long
     SPEC_MAX_CHOICES = 1 << 16,           // of all discrete actions together
     SPEC_MAX_OBSERVATION_BYTES = 1 << 26, // of one agent: all fields, with their history
     SPEC_MAX_STATE_BYTES = 1 << 26,       // of one environment

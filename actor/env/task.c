@@ -168,6 +168,7 @@ Task *task_open(const RondoEnv *env, const Config *config, const RondoFile *file
     task->spec.size = sizeof(RondoSpec);
     task->setup = (RondoSetup){
         .size = sizeof(RondoSetup), .files = files, .file_count = (uint32_t)file_count};
+    task->setup.env = env;
     if (!resolve_settings(task, config, err) || !call_open(task, err)) {
         task_free(task);
         return NULL;

@@ -12,10 +12,18 @@
 
 const char *const data_keys[DATA_SETTINGS] = {"env.data", "env.map"};
 
-bool env_name_is_plugin(const char *name) { return text_ends_with(name, ".so"); }
+bool env_name_is_python(const char *name) {
+    return text_starts_with(name, "gym:") || text_starts_with(name, "atari:") ||
+           text_starts_with(name, "dmc:");
+}
+
+bool env_name_is_plugin(const char *name) {
+    return text_ends_with(name, ".so") && !env_name_is_python(name);
+}
 
 bool env_names_match(const char *a, const char *b) {
-    return env_name_is_plugin(a) ? text_equal(path_name(a), path_name(b)) : text_equal(a, b);
+    bool plugins = env_name_is_plugin(a) && env_name_is_plugin(b);
+    return plugins ? text_equal(path_name(a), path_name(b)) : text_equal(a, b);
 }
 
 // Finds the longest start of the path that is a directory, and returns what follows it.

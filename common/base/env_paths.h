@@ -8,6 +8,7 @@ enum { DATA_SETTINGS = 2 };
 extern const char *const data_keys[DATA_SETTINGS]; // "env.data", "env.map"
 
 bool env_name_is_plugin(const char *name);
+bool env_name_is_python(const char *name); // gym:..., atari:... or dmc:...
 // Plug-ins go by their file names, since each machine may keep them elsewhere.
 bool env_names_match(const char *a, const char *b);
 

@@ -196,13 +196,19 @@ bool description_match(const Description *wanted, const Description *found, Erro
             return bad_input(err, "the files of %s differ from those that the run began with",
                              data_keys[i]);
     if (!settings_match(&wanted->env, &found->env, "env.", err)) return false;
+    const char *name = config_get(&wanted->env, "env.name");
+    for (int i = 0; name && env_name_is_python(name) && i < found->env.count; i++)
+        if (!config_get(&wanted->env, found->env.entries[i].key)) // keywords have no fixed list
+            return bad_input(err, "the run began without %s", found->env.entries[i].key);
     if (!spaces_match(&wanted->spaces, &found->spaces, err))
         return failure_in(err, "its environment has other spaces");
     if (wanted->spaces.agents != found->spaces.agents ||
         wanted->spaces.figure_count != found->spaces.figure_count ||
         wanted->state_bytes != found->state_bytes)
         return failure(err, "its environment has other agents, figures or state than the run's");
-    if (wanted->fingerprint != found->fingerprint)
+    // One that is only now and then unrepeatable may have passed for repeatable on either side.
+    bool comparable = !wanted->unrepeatable && !found->unrepeatable;
+    if (comparable && wanted->fingerprint != found->fingerprint)
         return failure(err, "its environment plays a seeded rollout differently from the run's: it "
                             "is another version, or was built with other arithmetic");
     return true;

@@ -10,7 +10,7 @@ static void print_command(Buffer *out, const char *path, const char *env_name) {
     buffer_add_shell_word(out, file_exists(actor.text) ? actor.text : "actor");
     buffer_print(out, " --replay ");
     buffer_add_shell_word(out, path);
-    if (!env_name || !env_name_is_plugin(env_name)) return;
+    if (!env_name || !(env_name_is_plugin(env_name) || env_name_is_python(env_name))) return;
     buffer_print(out, " --allow-env ");
     buffer_add_shell_word(out, env_name);
 }

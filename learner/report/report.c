@@ -144,9 +144,10 @@ static json_t *best_to_json(const Evaluation *best) {
 static bool write_summary(const Report *report, Limit limit, bool finished, Error *err) {
     const Ledger *ledger = &report->ledger;
     json_t *summary = metrics_of(report, &ledger->run);
+    bool repeatable = !ledger->episodes_lost && !report->setup.unrepeatable;
     json_t *more =
         json_made(json_pack("{sssbsbsosssssf}", "device", report->setup.device->name, "finished",
-                            finished, "repeatable", !ledger->episodes_lost, "best_evaluation",
+                            finished, "repeatable", repeatable, "best_evaluation",
                             best_to_json(&ledger->best), "limit", limit_words[limit].name, "advice",
                             limit_words[limit].advice, "checkpoint_stall_seconds",
                             fmin(fmax(ledger->run.waited_seconds[WAIT_CHECKPOINT], 0), 1e15)));

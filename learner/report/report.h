@@ -16,7 +16,8 @@ typedef struct {
     const Experiment *experiment;
     const Spaces *spaces;
     const Device *device;
-    HeadKind head; // of the policy
+    HeadKind head;     // of the policy
+    bool unrepeatable; // the environment
 } ReportSetup;
 
 typedef struct Report Report;

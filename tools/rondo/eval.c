@@ -17,6 +17,7 @@ static const Option eval_options[] = {
     {"latest", NULL, "take the run's latest policy, and not its best"},
     {"trades", "FILE.csv", "write a trading policy's fills"},
     ALLOW_ENV_OPTION,
+    PYTHON_OPTION,
     {"json", NULL, "print one JSON object"},
     {0},
 };

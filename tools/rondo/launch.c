@@ -33,7 +33,8 @@ static void plan_learner(Launch *launch, const Arguments *arguments, const char 
     for (int i = 0; i < arguments->count; i++) {
         const Argument *item = &arguments->items[i];
         if (!item->name || text_equal(item->name, "actors") ||
-            text_equal(item->name, "allow-env") || text_equal(item->name, "listen"))
+            text_equal(item->name, "allow-env") || text_equal(item->name, "listen") ||
+            text_equal(item->name, "python"))
             continue;
         add_word(line, "--%s%s%s", item->name, item->value[0] ? "=" : "", item->value);
     }
@@ -85,11 +86,18 @@ static void allow_plugins(CommandLine *line, const Arguments *arguments) {
     Request request = {0};
     foresee_settings(&request, arguments);
     const char *name = config_get(&request.config, "env.name");
-    if (name && env_name_is_plugin(name)) add_word(line, "--allow-env=%s", name);
+    if (name && (env_name_is_plugin(name) || env_name_is_python(name)))
+        add_word(line, "--allow-env=%s", name);
+    for (int i = 0, count = 0; name && i < request.config.count; i++) {
+        const ConfigEntry *setting = &request.config.entries[i];
+        if (env_setting_needs_leave(name, setting) && count++ < SPEC_MAX_OPTIONS)
+            add_word(line, "--allow-env=%s=%s", setting->key, setting->value);
+    }
     request_free(&request);
     AllowedEnvs allowed = {0};
     allowed_envs_read(&allowed, arguments);
     for (int i = 0; i < allowed.count; i++) add_word(line, "--allow-env=%s", allowed.names[i]);
+    if (allowed.python) add_word(line, "--python=%s", allowed.python);
 }
 
 static bool is_left_to_chance(const Endpoint *endpoint) {

@@ -1,10 +1,11 @@
 // The command lines with which `rondo train` starts its learner and its actors.
 #pragma once
 
+#include "actor/env/spec.h"
 #include "common/base/files.h"
 #include "common/base/options.h"
 
-enum { LAUNCH_MAX_WORDS = OPTIONS_MAX_WORDS + 16 };
+enum { LAUNCH_MAX_WORDS = OPTIONS_MAX_WORDS + SPEC_MAX_OPTIONS + 16 };
 
 // Starts as {0}. It owns its words, and a NULL follows them.
 typedef struct {

@@ -11,6 +11,7 @@ static void list_options(Option options[OPTIONS_MAX + 1]) {
     int count = 0;
     options[count++] = (Option){"actors", "N", "actor processes (default: one for each 8 cores)"};
     options[count++] = (Option)ALLOW_ENV_OPTION;
+    options[count++] = (Option)PYTHON_OPTION;
     for (const Option *option = learner_command.options; option->name; option++)
         if (!text_equal(option->name, "local-actors") && !text_equal(option->name, "healthcheck"))
             options[count++] = *option;

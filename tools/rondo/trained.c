@@ -80,15 +80,15 @@ static Task *open_task(const Config *trained, Wishes wishes, int count, Error *e
         return NULL;
     }
     const char *permitted = env_permit(name, wishes.allowed, err);
-    const RondoEnv *env = permitted ? env_load(permitted, err) : NULL;
-    if (!env) return NULL;
+    if (!permitted) return NULL;
 
     Config config = {0};
     if (old_name && env_names_match(name, old_name)) config_merge(&config, trained, "env.");
     for (int i = 0; i < count; i++)
         config_set(&config, overrides->entries[i].key, overrides->entries[i].value, "");
     DataFiles data = {0};
-    Task *task = env_paths_resolve(&config, err) && data_files_read(&data, &config, err)
+    const RondoEnv *env = env_load(permitted, &config, wishes.allowed, err);
+    Task *task = env && env_paths_resolve(&config, err) && data_files_read(&data, &config, err)
                      ? task_open_with_data(env, &config, &data, err)
                      : NULL;
     data_files_free(&data);
@@ -183,7 +183,7 @@ bool trained_from_arguments_with(Trained *trained, const Arguments *arguments,
     const char *place = NULL;
     Config overrides = {0};
     Path file;
-    AllowedEnvs allowed = {0};
+    AllowedEnvs allowed = {.own = &overrides};
     allowed_envs_read(&allowed, arguments);
     bool ok = sort_words(&place, &overrides, arguments, err);
     const char *named = config_get(&overrides, "env.name");

@@ -1,0 +1,165 @@
+#include "actor/env/python/python.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "actor/env/pixels.h"
+#include "actor/env/python/bridge.h"
+#include "actor/env/spec.h"
+#include "common/base/env_paths.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+
+// Keyword arguments -------------------------------------------------------------------------------
+
+const char *python_keyword(const char *key) {
+    if (!text_starts_with(key, "env.") || text_equal(key, "env.name")) return NULL;
+    for (int i = 0; i < DATA_SETTINGS; i++)
+        if (text_equal(key, data_keys[i])) return NULL;
+    const char *keyword = key + strlen("env.");
+    for (const Setting *setting = pixel_settings; setting->name; setting++)
+        if (text_equal(keyword, setting->name)) return NULL;
+    return keyword;
+}
+
+// makers.py reads a value as JSON first, and then as a Python literal.
+bool python_value_has_text(const char *value) {
+    if (text_equal(value, "True") || text_equal(value, "False") || text_equal(value, "None"))
+        return false;
+    json_t *json = json_loads(value, JSON_DECODE_ANY, NULL);
+    bool has_text = !json || strchr(value, '"');
+    json_decref(json);
+    return has_text;
+}
+
+// Tasks -------------------------------------------------------------------------------------------
+
+typedef struct PythonEnv {
+    RondoEnv env;   // first, so that `open` finds the rest
+    json_t *origin; // [name, program, draws, [keyword...]], which owns all the texts
+    RondoOption options[SPEC_MAX_OPTIONS + 1];
+    struct PythonEnv *next;
+} PythonEnv;
+
+enum { ORIGIN_NAME, ORIGIN_PROGRAM, ORIGIN_DRAWS, ORIGIN_KEYWORDS };
+
+struct Seat {
+    pthread_t thread;
+    Interpreter *interpreter;
+    Seat *next;
+};
+
+int bridge_result(bool ok, const Error *err, RondoWhy *why) {
+    if (!ok) text_copy(why->text, sizeof why->text, err->text);
+    return ok ? RONDO_OK : RONDO_FAILED;
+}
+
+Interpreter *bridge_interpreter(Bridge *bridge) {
+    CHECK(pthread_mutex_lock(&bridge->lock) == 0);
+    Seat *seat = bridge->seats;
+    while (seat && !pthread_equal(seat->thread, pthread_self())) seat = seat->next;
+    if (!seat) {
+        seat = NEW(Seat);
+        *seat = (Seat){pthread_self(), interpreter_new(), bridge->seats};
+        bridge->seats = seat;
+    }
+    CHECK(pthread_mutex_unlock(&bridge->lock) == 0);
+    return seat->interpreter;
+}
+
+static void close_task(void *task) {
+    Bridge *bridge = task;
+    for (Seat *seat; (seat = bridge->seats); free(seat)) {
+        bridge->seats = seat->next;
+        interpreter_free(seat->interpreter);
+    }
+    json_decref(bridge->request);
+    CHECK(pthread_mutex_destroy(&bridge->lock) == 0);
+    free(bridge);
+}
+
+static bool add_settings(json_t *request, const RondoSetup *setup, Error *err) {
+    json_t *settings = json_object();
+    CHECK(json_object_set_new(request, "settings", settings) == 0);
+    for (const RondoValue *value = setup->values; value < setup->values + setup->value_count;
+         value++)
+        if (json_object_set_new(settings, value->name, json_string(value->text)) != 0)
+            return bad_input(err, "env.%s is not UTF-8", value->name);
+    return true;
+}
+
+static int open_task(void **task, RondoSpec *spec, const RondoSetup *setup, RondoWhy *why) {
+    const PythonEnv *self = setup->env;
+    Bridge *bridge = NEW(Bridge);
+    CHECK(pthread_mutex_init(&bridge->lock, NULL) == 0);
+    bridge->program = json_string_value(json_array_get(self->origin, ORIGIN_PROGRAM));
+    bridge->request = json_pack("{ss}", "name", self->env.name);
+    bridge->spec = *spec;
+    Error err;
+    bool ok =
+        add_settings(bridge->request, setup, &err) &&
+        bridge_describe(bridge, json_is_true(json_array_get(self->origin, ORIGIN_DRAWS)), &err);
+    if (ok) {
+        *spec = bridge->spec;
+        *task = bridge;
+    } else {
+        close_task(bridge);
+    }
+    return bridge_result(ok, &err, why);
+}
+
+// The RondoEnv ------------------------------------------------------------------------------------
+
+static json_t *origin_of(const char *name, const Config *config, const char *program, Error *err) {
+    json_t *keywords = json_array();
+    bool valid = true;
+    for (int i = 0; i < config->count; i++) {
+        const char *keyword = python_keyword(config->entries[i].key);
+        if (keyword) valid &= json_array_append_new(keywords, json_string(keyword)) == 0;
+    }
+    const char *pixels = config_get(config, "env.pixels");
+    json_t *origin = NULL;
+    if (json_array_size(keywords) > SPEC_MAX_OPTIONS)
+        error_set(err, EXIT_BAD_INPUT, "there are more than %d env.* settings", SPEC_MAX_OPTIONS);
+    else if (!valid || !(origin = json_pack("[ss?bO]", name, program,
+                                            pixels && !text_equal(pixels, "0"), keywords)))
+        error_set(err, EXIT_BAD_INPUT, "env.name, the env.* keys and --python must be UTF-8");
+    json_decref(keywords);
+    return origin;
+}
+
+static PythonEnv *new_env(json_t *origin, PythonEnv *next) {
+    PythonEnv *self = NEW(PythonEnv);
+    self->origin = json_incref(origin);
+    self->next = next;
+    const json_t *keywords = json_array_get(origin, ORIGIN_KEYWORDS);
+    for (size_t i = 0; i < json_array_size(keywords); i++)
+        self->options[i] = (RondoOption){.name = json_string_value(json_array_get(keywords, i)),
+                                         .type = RONDO_OPTION_TEXT,
+                                         .initial = "",
+                                         .help = "a keyword argument"};
+    self->env = (RondoEnv){.version = RONDO_ENV_VERSION,
+                           .size = sizeof(RondoEnv),
+                           .name = json_string_value(json_array_get(origin, ORIGIN_NAME)),
+                           .summary = "a Gymnasium environment",
+                           .options = self->options,
+                           .open = open_task,
+                           .close = close_task};
+    bridge_set_vector_functions(&self->env);
+    return self;
+}
+
+const RondoEnv *python_env(const char *name, const Config *config, const char *program,
+                           Error *err) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static PythonEnv *made; // so that an actor does not grow each time that it joins
+    json_t *origin = origin_of(name, config, program, err);
+    if (!origin) return NULL;
+    CHECK(pthread_mutex_lock(&lock) == 0);
+    PythonEnv *self = made;
+    while (self && !json_equal(self->origin, origin)) self = self->next;
+    if (!self) self = made = new_env(origin, made);
+    json_decref(origin);
+    CHECK(pthread_mutex_unlock(&lock) == 0);
+    return &self->env;
+}

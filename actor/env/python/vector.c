@@ -1,0 +1,262 @@
+#include "actor/env/python/vector.h"
+
+#include <math.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <xxhash.h>
+
+#include "actor/env/spec.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+
+static void enter(const PythonVector *self) { CHECK(pthread_mutex_lock(&self->python->lock) == 0); }
+
+static int leave(const PythonVector *self, bool ok, const Error *err, RondoWhy *why) {
+    CHECK(pthread_mutex_unlock(&self->python->lock) == 0);
+    return bridge_result(ok, err, why);
+}
+
+bool python_vector_call(PythonVector *self, PythonCall call, const void *payload, size_t bytes,
+                        Error *err) {
+    Interpreter *python = self->python;
+    if (!python->pid || python->lives != self->life) return failure(err, "its Python has died");
+    return interpreter_send(python, call, self->number, payload, bytes, err) &&
+           interpreter_await(python, err);
+}
+
+// Creating ----------------------------------------------------------------------------------------
+
+static size_t place(PythonVector *self, size_t row_bytes) {
+    size_t offset = self->at.bytes;
+    self->at.bytes += (self->count * row_bytes + 63) / 64 * 64;
+    return offset;
+}
+
+static void lay_out(PythonVector *self) {
+    const RondoSpec *spec = &self->bridge->spec;
+    self->action_bytes = spec->actions.count * sizeof(int32_t);
+    for (uint32_t i = 0; spec->actions.masked && i < spec->actions.count; i++)
+        self->mask_bytes += spec->actions.choices[i];
+    self->at.chosen = place(self, 1);
+    self->at.seeds = place(self, sizeof(uint64_t));
+    self->at.actions = place(self, self->action_bytes);
+    self->at.status = place(self, 1);
+    self->at.reward = place(self, sizeof(float));
+    self->at.mask = place(self, self->mask_bytes);
+    self->at.figures = place(self, spec->figure_count * sizeof(float));
+    for (uint32_t f = 0; f < spec->field_count; f++) {
+        self->frame_bytes[f] = spec_frame_bytes(&spec->fields[f]);
+        self->at.frames[f] = place(self, self->frame_bytes[f]);
+    }
+}
+
+static json_t *sizes_to_json(const size_t *sizes, uint32_t count) {
+    json_t *array = json_array();
+    for (uint32_t i = 0; i < count; i++)
+        CHECK(json_array_append_new(array, json_integer((json_int_t)sizes[i])) == 0);
+    return array;
+}
+
+// The arguments of Vector, in vector.py.
+static json_t *creation_request(const PythonVector *self, bool training) {
+    const RondoSpec *spec = &self->bridge->spec;
+    const SharedLayout *at = &self->at;
+    json_t *layout = json_pack(
+        "{sIsIsIsIsIsIsIsIso}", "chosen", (json_int_t)at->chosen, "seeds", (json_int_t)at->seeds,
+        "actions", (json_int_t)at->actions, "status", (json_int_t)at->status, "reward",
+        (json_int_t)at->reward, "mask", (json_int_t)at->mask, "figures", (json_int_t)at->figures,
+        "bytes", (json_int_t)at->bytes, "frames", sizes_to_json(at->frames, spec->field_count));
+    json_t *figures = json_array();
+    for (uint32_t i = 0; i < spec->figure_count; i++)
+        CHECK(json_array_append_new(figures, json_string(spec->figures[i])) == 0);
+    json_t *request =
+        json_pack("{sbsisbsososo}", "training", training, "count", (int)self->count, "masked",
+                  (int)spec->actions.masked, "figures", figures, "frame_bytes",
+                  sizes_to_json(self->frame_bytes, spec->field_count), "layout", layout);
+    CHECK(json_object_update_new(request, json_deep_copy(self->bridge->request)) == 0);
+    return request;
+}
+
+static bool create_in_python(PythonVector *self, bool training, Error *err) {
+    Interpreter *python = self->python;
+    if (!interpreter_ensure(python, self->bridge->program, err)) return false;
+    self->shared = interpreter_map(python, self->at.bytes, err);
+    json_t *request = creation_request(self, training);
+    bool ok = self->shared &&
+              interpreter_send_json(python, CALL_CREATE, self->number, request, err) &&
+              interpreter_await(python, err);
+    json_decref(request);
+    if (ok) self->life = python->lives;
+    return ok;
+}
+
+static void destroy(void *vector) {
+    PythonVector *self = vector;
+    Error err;
+    RondoWhy unheard; // Python has printed the traceback of a `close` that raised
+    enter(self);
+    (void)leave(self, python_vector_call(self, CALL_DESTROY, NULL, 0, &err), &err, &unheard);
+    if (self->shared) CHECK(munmap(self->shared, self->at.bytes) == 0);
+    for (uint32_t i = 0; self->trails && i < self->count; i++)
+        buffer_free(&self->trails[i].actions);
+    free(self->trails);
+    free(self);
+}
+
+static int create(void **vector, const void *task, uint32_t count, uint32_t purpose,
+                  RondoWhy *why) {
+    static atomic_uint numbers;
+    PythonVector *self = NEW(PythonVector);
+    self->bridge = task;
+    self->python = bridge_interpreter((Bridge *)task);
+    self->number = atomic_fetch_add(&numbers, 1);
+    self->count = count;
+    if (!self->bridge->copies) self->trails = NEW_ARRAY(Trail, count);
+    lay_out(self);
+    Error err;
+    enter(self);
+    int result = leave(self, create_in_python(self, purpose == RONDO_TRAINING, &err), &err, why);
+    if (result == RONDO_OK)
+        *vector = self;
+    else
+        destroy(self);
+    return result;
+}
+
+// Stepping ----------------------------------------------------------------------------------------
+
+static const uint8_t *row(const PythonVector *self, size_t offset, size_t row_bytes, uint32_t i) {
+    return self->shared + offset + i * row_bytes;
+}
+
+static void digest_outcome(const PythonVector *self, uint32_t i) {
+    uint64_t *digest = &self->trails[i].head.digest;
+    *digest = XXH3_64bits_withSeed(row(self, self->at.reward, sizeof(float), i), sizeof(float),
+                                   *digest + self->shared[self->at.status + i]);
+    for (uint32_t f = 0; f < self->bridge->spec.field_count; f++)
+        *digest = XXH3_64bits_withSeed(row(self, self->at.frames[f], self->frame_bytes[f], i),
+                                       self->frame_bytes[f], *digest);
+}
+
+static bool exchange(PythonVector *self, PythonCall call, const uint8_t *chosen, Error *err) {
+    memcpy(self->shared + self->at.chosen, chosen, self->count);
+    float *figures = (float *)(self->shared + self->at.figures);
+    for (size_t i = 0; i < (size_t)self->count * self->bridge->spec.figure_count; i++)
+        figures[i] = NAN;
+    return python_vector_call(self, call, NULL, 0, err);
+}
+
+bool python_vector_reset(PythonVector *self, const uint8_t *chosen, const uint64_t *seeds,
+                         Error *err) {
+    memcpy(self->shared + self->at.seeds, seeds, self->count * sizeof *seeds);
+    if (!exchange(self, CALL_RESET, chosen, err)) return false;
+    for (uint32_t i = 0; self->trails && i < self->count; i++) {
+        if (!chosen[i]) continue;
+        self->trails[i].head = (TrailHead){.seed = seeds[i]};
+        self->trails[i].actions.size = 0;
+        digest_outcome(self, i);
+    }
+    return true;
+}
+
+bool python_vector_step(PythonVector *self, const uint8_t *chosen, const void *actions,
+                        Error *err) {
+    memcpy(self->shared + self->at.actions, actions, self->count * self->action_bytes);
+    if (!exchange(self, CALL_STEP, chosen, err)) return false;
+    for (uint32_t i = 0; self->trails && i < self->count; i++) {
+        if (!chosen[i]) continue;
+        Trail *trail = &self->trails[i];
+        if (++trail->head.steps > self->bridge->kept_steps)
+            trail->actions.size = 0;
+        else
+            buffer_add(&trail->actions, row(self, self->at.actions, self->action_bytes, i),
+                       self->action_bytes);
+        digest_outcome(self, i);
+    }
+    return true;
+}
+
+// An episode's first frame fills the whole history.
+static void copy_outcome(const PythonVector *self, const RondoStep *out, uint32_t i, bool first) {
+    const RondoSpec *spec = &self->bridge->spec;
+    for (uint32_t f = 0; f < spec->field_count; f++) {
+        size_t bytes = self->frame_bytes[f], history = spec->fields[f].history;
+        for (size_t k = first ? 0 : history - 1; k < history; k++)
+            memcpy((uint8_t *)out->frames[f] + (i * history + k) * bytes,
+                   row(self, self->at.frames[f], bytes, i), bytes);
+    }
+    out->status[i] = self->shared[self->at.status + i];
+    memcpy(&out->reward[i], row(self, self->at.reward, sizeof(float), i), sizeof(float));
+    if (self->mask_bytes)
+        memcpy(out->mask + i * self->mask_bytes, row(self, self->at.mask, self->mask_bytes, i),
+               self->mask_bytes);
+    // At a reset too: an episode that the caller cuts short has no figures, which is not zeros.
+    size_t figure_bytes = spec->figure_count * sizeof(float);
+    if (figure_bytes && (first || out->status[i] != RONDO_ACTS))
+        memcpy(out->figures + (size_t)i * spec->figure_count,
+               row(self, self->at.figures, figure_bytes, i), figure_bytes);
+}
+
+static int reset(void *vector, const uint8_t *chosen, const uint64_t *seeds, const RondoStep *out,
+                 RondoWhy *why) {
+    PythonVector *self = vector;
+    Error err;
+    enter(self);
+    bool ok = python_vector_reset(self, chosen, seeds, &err);
+    for (uint32_t i = 0; ok && i < self->count; i++)
+        if (chosen[i]) copy_outcome(self, out, i, true);
+    return leave(self, ok, &err, why);
+}
+
+static int step(void *vector, const uint8_t *chosen, const void *actions, const RondoStep *out,
+                RondoWhy *why) {
+    PythonVector *self = vector;
+    Error err;
+    enter(self);
+    bool ok = python_vector_step(self, chosen, actions, &err);
+    for (uint32_t i = 0; ok && i < self->count; i++)
+        if (chosen[i]) copy_outcome(self, out, i, false);
+    return leave(self, ok, &err, why);
+}
+
+// The rest of the interface -----------------------------------------------------------------------
+
+static int save(void *vector, void *state, size_t *bytes, RondoWhy *why) {
+    Error err;
+    enter(vector);
+    return leave(vector, python_vector_save(vector, state, bytes, &err), &err, why);
+}
+
+static int load(void *vector, const void *state, size_t bytes, RondoWhy *why) {
+    Error err;
+    bool lost = false;
+    enter(vector);
+    int result = leave(vector, python_vector_load(vector, &lost, state, bytes, &err), &err, why);
+    return result == RONDO_OK && lost ? RONDO_LOST : result;
+}
+
+static int draw(void *vector, uint32_t index, const RondoImage *image, RondoWhy *why) {
+    PythonVector *self = vector;
+    char request[64];
+    text_format(request, sizeof request, "[%u,%u,%u]", index, image->width, image->height);
+    size_t bytes = (size_t)image->width * image->height * 3;
+    const Buffer *reply = &self->python->reply;
+    Error err;
+    enter(self);
+    bool ok = python_vector_call(self, CALL_DRAW, request, strlen(request), &err) &&
+              (reply->size == bytes || failure(&err, "its picture has the wrong size"));
+    if (ok) memcpy(image->pixels, reply->data, bytes);
+    return leave(self, ok, &err, why);
+}
+
+void bridge_set_vector_functions(RondoEnv *env) {
+    env->create = create;
+    env->destroy = destroy;
+    env->reset = reset;
+    env->step = step;
+    env->save = save;
+    env->load = load;
+    env->draw = draw;
+}

@@ -1,0 +1,86 @@
+"""What an environment may offer beyond Gymnasium's interface. docs/gymnasium.md lists it."""
+
+import struct
+from collections.abc import Iterator
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from rondo_bridge import Refusal
+
+STEPS = struct.Struct("<q")
+
+
+def layers(env: Any) -> Iterator[Any]:
+    """The wrappers from the outside in, and then the environment."""
+    yield env
+    if isinstance(env, gymnasium.Wrapper):
+        yield from layers(env.env)
+
+
+def find(env: Any, name: str, default: Any = None) -> Any:
+    return next((getattr(layer, name) for layer in layers(env) if hasattr(layer, name)), default)
+
+
+def time_limits(env: Any) -> list[Any]:
+    return [layer for layer in layers(env) if isinstance(layer, gymnasium.wrappers.TimeLimit)]
+
+
+def state_bytes(env: Any) -> int:
+    """The most that `save` returns, or 0 if the environment cannot be copied."""
+    names = ("rondo_save", "rondo_load", "rondo_state_bytes")
+    missing = [name for name in names if find(env, name) is None]
+    if missing == list(names):
+        return 0
+    if missing:
+        raise Refusal(f"it has only some of {', '.join(names)}; add {' and '.join(missing)}")
+    return max(int(find(env, "rondo_state_bytes")), 1) + STEPS.size * len(time_limits(env))
+
+
+# gymnasium.make adds a time limit that the environment's own hooks know nothing of.
+def save(env: Any) -> bytes:
+    state, limit = bytes(find(env, "rondo_save")()), find(env, "rondo_state_bytes")
+    if len(state) > limit:
+        raise Refusal(f"rondo_save gave {len(state)} bytes, and rondo_state_bytes is {limit}")
+    return b"".join(STEPS.pack(layer._elapsed_steps) for layer in time_limits(env)) + state
+
+
+def load(env: Any, state: bytes) -> None:
+    limits = time_limits(env)
+    env.reset(seed=0)  # Gymnasium allows no step before a reset
+    find(env, "rondo_load")(state[STEPS.size * len(limits) :])
+    for i, layer in enumerate(limits):
+        (layer._elapsed_steps,) = STEPS.unpack_from(state, STEPS.size * i)
+
+
+def mask(method: Any, info: dict[str, Any], choices: int) -> Any:
+    """A flag for each choice of each part, or None. `method` is action_masks, or None."""
+    given = method() if method else info.get("action_mask")
+    if given is None:
+        return None
+    flags = given.ravel() if isinstance(given, np.ndarray) else np.hstack(given)
+    if flags.size != choices:
+        raise Refusal(f"the action mask has {flags.size} entries, for {choices} choices")
+    return flags != 0
+
+
+def picture(env: Any, width: int, height: int) -> Any:
+    """Rendering is turned on at the first picture, so that training never pays for it."""
+    if env.render_mode is None and "rgb_array" in env.metadata.get("render_modes", ()):
+        env.unwrapped.render_mode = "rgb_array"
+    if env.render_mode != "rgb_array":
+        raise Refusal("it cannot draw: that needs the render mode rgb_array")
+    try:
+        image = np.asarray(env.render())
+    except gymnasium.error.DependencyNotInstalled as error:
+        raise Refusal(f"it cannot draw: {error}") from None
+    if image.ndim != 3 or image.shape[2] < 3:
+        raise Refusal("render gave no RGB image; try env.render_mode=rgb_array")
+    image = image[:, :, :3]
+    for axis, size in enumerate((height, width)):  # each pixel is the mean of those that it covers
+        if size != image.shape[axis]:
+            edges = np.arange(size + 1) * image.shape[axis] // size
+            counts = np.maximum(np.diff(edges), 1).reshape(-1, *[1] * (2 - axis))
+            image = np.add.reduceat(image, edges[:-1], axis, np.uint32) // counts
+    return image.astype(np.uint8)

@@ -1,0 +1,64 @@
+"""Answers the parent's calls until it hangs up."""
+
+import contextlib
+import json
+import os
+import sys
+import traceback
+
+from rondo_bridge import Refusal, link
+from rondo_bridge.describe import describe
+from rondo_bridge.vector import Vector
+
+MESSAGE_LETTERS = 300  # of an exception's own text, so that its traceback has room too
+
+
+def in_one_line(error: BaseException) -> str:
+    """The learner shows one line and cuts its end, so the innermost call comes first."""
+    message = " ".join(f"{type(error).__name__}: {error}".split())[:MESSAGE_LETTERS]
+    frames = traceback.extract_tb(error.__traceback__)[::-1]
+    theirs = [frame for frame in frames if not frame.filename.startswith("<")] or frames
+    calls = [f"{os.path.basename(f.filename)}:{f.lineno} in {f.name}" for f in theirs]
+    if theirs[0].line:
+        calls[0] += f" `{theirs[0].line}`"
+    return f"{message} (traceback: {', from '.join(calls)})"
+
+
+def answer(vectors: dict[int, Vector], call: int, number: int, payload: bytes) -> bytes | None:
+    if call == link.STEP:
+        vectors[number].step()
+    elif call == link.RESET:
+        vectors[number].reset()
+    elif call == link.SAVE:
+        return vectors[number].save()
+    elif call == link.LOAD:
+        vectors[number].load(payload)
+    elif call == link.DRAW:
+        return vectors[number].draw(*json.loads(payload))
+    elif call == link.CREATE:
+        vectors[number] = Vector(**json.loads(payload))
+    elif call == link.DESTROY:
+        vectors.pop(number).close()
+    else:
+        return json.dumps(describe(**json.loads(payload))).encode()
+    return None
+
+
+def serve() -> None:
+    link.keep_private()
+    vectors: dict[int, Vector] = {}
+    printed: set[str] = set()
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            request = link.receive()
+            try:
+                result, reply = link.OK, answer(vectors, *request) or b""
+            except Refusal as refusal:
+                result, reply = link.FAILED, " ".join(str(refusal).split()).encode(errors="replace")
+            except (Exception, SystemExit) as error:
+                line = in_one_line(error)
+                if line not in printed:
+                    printed.add(line)
+                    sys.stderr.write(traceback.format_exc())
+                result, reply = link.FAILED, line.encode(errors="replace")
+            link.send(result, reply)
