@@ -7,6 +7,7 @@
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "learner/device_choice.h"
+#include "learner/replay/replay.h"
 #include "learner/request.h"
 #include "learner/run_settings.h"
 
@@ -79,6 +80,7 @@ static bool read_settings(Experiment *experiment, const Request *request, Error 
     experiment->eval = general.eval;
     config_merge(&experiment->env, config, "env.");
     buffer_print(&experiment->notes, "%s", request->notes.size ? request->notes.data : "");
+    buffer_print(&experiment->caveat, "%s", request->caveat.size ? request->caveat.data : "");
     return env_paths_resolve(&experiment->env, err);
 }
 
@@ -125,6 +127,11 @@ static void inherit(Request *request, const Config *saved) {
         const char *given = config_get(&config, automatic[i]);
         if (!given || strcasecmp(given, "auto") == 0) config_merge(&config, saved, automatic[i]);
     }
+    static const char *const fitted[] = {"net.encoder", "replay.capacity"};
+    for (int i = 0; i < COUNT_OF(fitted); i++) {
+        const char *given = config_get(&config, fitted[i]);
+        if (given && strcasecmp(given, "auto") == 0) config_merge(&config, saved, fitted[i]);
+    }
     config_free(&request->config);
     request->config = config;
 }
@@ -170,7 +177,24 @@ void experiment_free(Experiment *experiment) {
     free(experiment->algorithm_config);
     config_free(&experiment->env);
     buffer_free(&experiment->notes);
+    buffer_free(&experiment->caveat);
     *experiment = (Experiment){0};
+}
+
+static void settle_encoder(NetConfig *net, const EncoderSpec *chosen) {
+    if (strcasecmp(net->encoder, "auto") != 0) return;
+    Buffer text = {0};
+    encoder_print(&text, chosen);
+    CHECK(text_copy(net->encoder, sizeof net->encoder, text.data));
+    buffer_free(&text);
+}
+
+void experiment_settle(Experiment *experiment, const Plan *plan) {
+    for (const Section *part = experiment->algorithm->sections; part->section; part++) {
+        void *config = (char *)experiment->algorithm_config + part->offset;
+        if (part->table == net_settings) settle_encoder(config, &plan->policy.encoder);
+        if (part->table == replay_settings) ((ReplayConfig *)config)->capacity = plan->replay_steps;
+    }
 }
 
 void experiment_resolve(Config *out, const Experiment *experiment, const Config *env) {

@@ -29,8 +29,9 @@ typedef struct {
     EvalSettings eval;
     const Algorithm *algorithm;
     void *algorithm_config;
-    Config env;   // as given: only an actor can check these
-    Buffer notes; // lines for the user about the file
+    Config env;    // as given: only an actor can check these
+    Buffer notes;  // lines for the user about the file
+    Buffer caveat; // one to say before the environment is opened, since it may explain a refusal
 
     RunShape shape;
     int64_t rounds;      // run.steps, rounded up
@@ -44,6 +45,9 @@ bool experiment_load(Experiment *experiment, const Arguments *arguments, Error *
 bool experiment_resume(Experiment *experiment, const Arguments *arguments, const Config *saved,
                        int64_t rounds_done, Error *err);
 void experiment_free(Experiment *experiment);
+
+// Replaces net.encoder=auto and replay.capacity=auto by what the plan has made of them.
+void experiment_settle(Experiment *experiment, const Plan *plan);
 
 // Every setting, resolved: what config.ini holds. `env` is the description's.
 void experiment_resolve(Config *out, const Experiment *experiment, const Config *env);

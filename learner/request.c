@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/base/env_paths.h"
 #include "common/base/files.h"
 #include "common/base/text.h"
 #include "learner/presets.h"
@@ -64,10 +65,31 @@ static bool sort_words(Request *request, Config *overrides, const Arguments *arg
     return true;
 }
 
+// The source's other env.* settings stay, since a preset such as drq-original needs its env.pixels
+// for any environment. But they may mean nothing to the new one.
+static void note_other_env(Request *request, const Config *overrides) {
+    const Config *config = &request->config;
+    const char *own = config_get(config, "env.name"), *other = config_get(overrides, "env.name");
+    request->other_env = other && (!own || !env_names_match(own, other));
+    if (!request->other_env || !own) return;
+    Buffer kept = {0};
+    for (const ConfigEntry *entry = config->entries; entry < config->entries + config->count;
+         entry++)
+        if (text_starts_with(entry->key, "env.") && !config_get(overrides, entry->key))
+            buffer_print(&kept, " %s=%.80s", entry->key, entry->value);
+    if (kept.size)
+        buffer_print(&request->caveat,
+                     "%s was written for %s, and now gives %s its%s; the presets dqn, ppo and sac "
+                     "set nothing of the environment's",
+                     request->source, own, other, kept.data);
+    buffer_free(&kept);
+}
+
 bool request_read(Request *request, const Arguments *arguments, Error *err) {
     Config overrides = {0};
     bool ok = sort_words(request, &overrides, arguments, err) &&
               (!request->source || read_source(request, &overrides, err));
+    note_other_env(request, &overrides);
     config_merge(&request->config, &overrides, "");
     config_free(&overrides);
     return ok;
@@ -76,6 +98,7 @@ bool request_read(Request *request, const Arguments *arguments, Error *err) {
 void request_free(Request *request) {
     config_free(&request->config);
     buffer_free(&request->notes);
+    buffer_free(&request->caveat);
 }
 
 // Keeps letters and digits, and one separator wherever anything else stood between them.
@@ -83,7 +106,9 @@ static void make_name(char *name, size_t size, const char *path) {
     const char *word = path_name(path);
     size_t length = 0;
     char separator = '\0';
-    for (size_t i = 0, end = length_without_suffix(word); i < end && length + 2 < size; i++) {
+    size_t end =
+        has_suffix(word, ".so") ? strlen(word) - strlen(".so") : length_without_suffix(word);
+    for (size_t i = 0; i < end && length + 2 < size; i++) {
         if (!isalnum((unsigned char)word[i])) {
             separator = (char)(strchr("._", word[i]) ? word[i] : '-');
             continue;
@@ -96,11 +121,13 @@ static void make_name(char *name, size_t size, const char *path) {
 }
 
 void request_name(char *name, size_t size, const Request *request) {
-    const char *candidates[] = {request->source, config_get(&request->config, "env.name")};
-    for (int i = 0; i < COUNT_OF(candidates); i++) {
-        if (!candidates[i]) continue;
-        make_name(name, size, candidates[i]);
-        if (name[0] && !text_equal(name, "config")) return; // every run has a config.ini
+    const char *env = config_get(&request->config, "env.name");
+    make_name(name, size, request->source ? request->source : "");
+    if (text_equal(name, "config")) name[0] = '\0'; // every run has a config.ini
+    size_t length = strlen(name), start = length ? length + 1 : 0;
+    if (env && (request->other_env || !length) && start < size) {
+        make_name(name + start, size - start, env);
+        if (length && name[start]) name[length] = '-';
     }
-    text_copy(name, size, "run");
+    if (!name[0]) text_copy(name, size, "run");
 }

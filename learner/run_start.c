@@ -10,6 +10,7 @@
 
 static bool listen_for_actors(Run *run, const RunOptions *options, Error *err) {
     const Experiment *experiment = run->experiment;
+    if (experiment->caveat.size) console_say("%s", experiment->caveat.data);
     Briefing briefing = {.env = experiment->env,
                          .envs = experiment->shape.envs,
                          .env_timeout = experiment->run.env_timeout};
@@ -101,7 +102,9 @@ static bool make_trainer(Run *run, Error *err) {
     run->states = NEW_ARRAY(Blob *, experiment->shape.shards);
     run->deliveries = NEW_ARRAY(Delivery, TRAINER_QUEUE * experiment->shape.shards);
     run->segments = NEW_ARRAY(Segment, TRAINER_QUEUE * experiment->shape.shards);
-    return run->trainer && (run->resume.found ? restore(run, err) : begin_anew(run, err));
+    if (!run->trainer) return false;
+    experiment_settle(experiment, trainer_plan(run->trainer));
+    return run->resume.found ? restore(run, err) : begin_anew(run, err);
 }
 
 // A new run saves before it writes anything else, so whenever it is killed, it can be resumed.
@@ -149,6 +152,7 @@ static bool open_files(Run *run, Error *err) {
                                              .experiment = experiment,
                                              .spaces = &run->description->spaces,
                                              .head = policy->head,
+                                             .unrepeatable = run->description->unrepeatable,
                                              .device = run->device},
                               err);
     return run->report != NULL;

@@ -51,6 +51,9 @@ typedef struct {
 // policy/encoding.h makes a spec from an environment's spaces.
 bool encoder_parse(EncoderSpec *spec, const char *text, Error *err);
 
+// Gives each field of such a spec the layers that usually suit its shape.
+bool encoder_choose(EncoderSpec *spec, Error *err);
+
 // In one canonical spelling, which encoder_parse reads back.
 void encoder_print(Buffer *out, const EncoderSpec *spec);
 

@@ -7,7 +7,7 @@
 
 const Setting net_settings[] = {
     SETTING(TEXT, NetConfig, encoder, "none",
-            "layers for sequences and images, such as: conv 32x3 stride 2 same relu, maxpool 2"),
+            "layers for sequences and images: auto, or such as conv 32x3 stride 2, maxpool 2"),
     SETTING(LIST, NetConfig, hidden, "256, 256", "the width of each hidden layer", .min = 1,
             .max = NET_MAX_WIDTH),
     SETTING(CHOICE, NetConfig, activation, "relu", "what follows each hidden layer",

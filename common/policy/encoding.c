@@ -1,6 +1,7 @@
 #include "common/policy/encoding.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "common/base/text.h"
 #include "common/policy/observation.h"
@@ -28,7 +29,9 @@ bool encoder_for_spaces(EncoderSpec *spec, const Spaces *spaces, const char *tex
     *spec = (EncoderSpec){.field_count = spaces->field_count};
     for (int f = 0; f < spaces->field_count; f++)
         spec->fields[f] = encoder_field(&spaces->fields[f]);
-    return encoder_parse(spec, text, err) || failure_in(err, "net.encoder");
+    bool chosen = strcasecmp(text, "auto") == 0;
+    return (chosen ? encoder_choose(spec, err) : encoder_parse(spec, text, err)) ||
+           failure_in(err, "net.encoder");
 }
 
 void field_convert(float *restrict input, const Field *field, const void *restrict values,

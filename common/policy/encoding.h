@@ -4,8 +4,8 @@
 #include "common/nn/encoder.h"
 #include "common/policy/spaces.h"
 
-// The encoder that `text` (the setting net.encoder) describes. The Net that follows it takes
-// encoder_features(spec) inputs.
+// The encoder that `text` (the setting net.encoder) describes, or that "auto" chooses. The Net that
+// follows it takes encoder_features(spec) inputs.
 bool encoder_for_spaces(EncoderSpec *spec, const Spaces *spaces, const char *text, Error *err);
 
 // The pixels of one frame, for observation_place. A field that is no image is a single pixel.

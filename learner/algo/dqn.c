@@ -163,12 +163,15 @@ static bool dqn_plan(Plan *plan, const void *settings, const RunShape *shape, co
     (void)shape;
     const DqnConfig *config = settings;
     if (spaces->actions.continuous)
-        return bad_input(err, "dqn needs discrete actions, and this environment's are continuous");
+        return bad_input(err, "dqn needs discrete actions, and this environment's are continuous; "
+                              "start from the preset sac or ppo");
     if (spaces->actions.count != 1)
-        return bad_input(err, "dqn makes one choice at each step, and this environment needs %d",
+        return bad_input(err,
+                         "dqn makes one choice at each step, and this environment needs %d; "
+                         "start from the preset ppo",
                          spaces->actions.count);
     *plan = (Plan){.policy = {.spaces = *spaces, .head = HEAD_EPSILON_GREEDY},
-                   .replay_steps = config->replay.capacity,
+                   .replay_steps = replay_capacity(&config->replay, spaces),
                    .lookahead = (int)config->n_step};
     if (config->prioritized) plan->update_setting = "replay.capacity, algo.batch or net.hidden";
     if (!schedule_check(&config->lr, "algo.lr", err) ||

@@ -30,10 +30,10 @@ bool off_policy_plan_encoder(Plan *plan, const OffPolicyConfig *config, const Sp
     if (!spaces->actions.continuous)
         return bad_input(err,
                          "%s needs continuous actions, and this environment's are discrete; "
-                         "try algo.name=dqn or ppo",
-                         name);
+                         "start from the preset %s",
+                         name, spaces->actions.count == 1 ? "dqn or ppo" : "ppo");
     *plan = (Plan){.policy = {.spaces = *spaces, .head = head},
-                   .replay_steps = config->replay.capacity,
+                   .replay_steps = replay_capacity(&config->replay, spaces),
                    .lookahead = (int)config->n_step,
                    .update_setting = "algo.batch, algo.critics or net.hidden"};
     return schedule_check(&config->lr, "algo.lr", err) &&

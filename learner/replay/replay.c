@@ -5,15 +5,23 @@
 #include "common/base/text.h"
 #include "learner/replay/replay_kernels.h"
 
-enum { MAX_STREAMS = 1 << 24 };
+enum { MAX_STREAMS = 1 << 24, AUTO_STEPS = 1000000, AUTO_BYTES = 1000000000 };
 
 const Setting replay_settings[] = {
-    SETTING(INT, ReplayConfig, capacity, "100000", "steps kept, over all environments", .min = 1,
-            .max = 1e12),
+    SETTING(INT, ReplayConfig, capacity, "100000",
+            "steps kept, over all environments; auto for a million, or as many as fit in 1 GB",
+            .min = 1, .max = 1e12, .automatic = true),
     SETTING(INT, ReplayConfig, start, "1000", "steps before the first update", .min = 0,
             .max = 1e12),
     {0},
 };
+
+// The budget is fixed, and not what is free, so that a config means the same on every machine.
+int64_t replay_capacity(const ReplayConfig *config, const Spaces *spaces) {
+    if (config->capacity) return config->capacity;
+    int64_t step_bytes = (int64_t)record_layout(spaces).bytes * spaces->agents;
+    return MAX(MIN(AUTO_BYTES / step_bytes, AUTO_STEPS), 1);
+}
 
 int64_t replay_first_round(const ReplayConfig *config, const RunShape *shape) {
     return ceil_div(MAX(config->start, 1), round_steps(shape)) - 1;

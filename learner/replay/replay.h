@@ -16,6 +16,9 @@ typedef struct {
 
 extern const Setting replay_settings[];
 
+// The setting, or what "auto" comes to for these spaces.
+int64_t replay_capacity(const ReplayConfig *config, const Spaces *spaces);
+
 // The first round whose end is at least replay.start steps into the run.
 int64_t replay_first_round(const ReplayConfig *config, const RunShape *shape);
 

@@ -164,6 +164,10 @@ TEST(a_name_is_safe_in_a_path) {
     assert_named("..-$(a)&b.ini", "a-b");
     assert_named("cartpole-dqn", "cartpole-dqn");
     assert_named("env.name=..", "run");
+    assert_named("ppo env.name=cartpole", "ppo");
+    assert_named("ppo env.name=./my/catch.so", "ppo-catch");
+    assert_named("dqn env.name=gym:my_module:make_env", "dqn-gym-my_module-make_env");
+    assert_named("sac env.name=$(/)", "sac");
     assert_resolves_to("snake", "name = snake\n");
     assert_resolves_to("./snake", "name = other\n");
     char line[300];

@@ -1,0 +1,56 @@
+// The presets dqn, ppo and sac fit themselves to an environment's spaces, or say which one would.
+#include "tests/support/process.h"
+#include "tests/support/results.h"
+
+#define FAULTY " env.name=" BUILD_DIR "/plugins/faulty.so "
+#define BRIEF " run.envs=2 run.rollout=4 run.steps=32 eval.episodes=0 algo.batch=4 "
+#define EARLY " replay.start=8 algo.updates=1 "
+
+TEST(each_trains_on_a_vector_and_a_picture_together) {
+    run_expecting(0, "rondo train dqn" FAULTY BRIEF EARLY "env.side=10");
+    assert_contains(run_expecting(0, "cat runs/dqn-faulty-1/config.ini"),
+                    "encoder = picture: conv 16x3 relu\n");
+    assert_contains(run_expecting(0, "cat runs/dqn-faulty-1/config.ini"), "capacity = 1000000\n");
+    run_expecting(0, "rondo train ppo" FAULTY BRIEF "env.side=84 env.parts=2");
+    assert_contains(run_expecting(0, "cat runs/ppo-faulty-1/config.ini"),
+                    "picture: conv 32x8 stride 4 relu, conv 64x4 stride 2 relu, conv 64x3 relu\n");
+    run_expecting(0, "rondo train sac" FAULTY BRIEF EARLY "env.continuous=true");
+    assert_contains(run_expecting(0, "cat runs/sac-faulty-1/config.ini"), "encoder = none\n");
+    run_expecting(0, "rondo train ppo env.name=uav" BRIEF);
+    run_expecting(0, "rondo train dqn env.name=trading" BRIEF EARLY);
+}
+
+TEST(what_was_chosen_stays_through_a_resume_and_repeats_from_the_config) {
+    const char *line = "rondo train dqn" FAULTY BRIEF EARLY "env.side=6 run.horizon=64";
+    run_expecting(0, "%s --run-dir parts", line);
+    run_expecting(0, "%s --run-dir parts run.steps=64", line);
+    run_expecting(0, "rondo train parts/config.ini --run-dir whole");
+    assert_true(tensors_hash("parts", "policy.safetensors") ==
+                tensors_hash("whole", "policy.safetensors"));
+    assert_contains(run_expecting(2, "%s --run-dir parts run.steps=64 net.encoder=none", line),
+                    "cannot resume with net.encoder=none");
+}
+
+TEST(unsuitable_actions_name_the_right_preset) {
+    assert_contains(run_expecting(2, "rondo train dqn env.name=pendulum"), "preset sac or ppo");
+    assert_contains(run_expecting(2, "rondo train sac env.name=snake"), "preset dqn or ppo");
+    assert_contains(run_expecting(2, "rondo train dqn" FAULTY "env.parts=2"), "preset ppo");
+    assert_contains(run_expecting(2, "rondo train sac" FAULTY "env.parts=2"), "preset ppo");
+}
+
+TEST(the_settings_of_another_environment_are_explained) {
+    assert_contains(run_expecting(2, "rondo train snake-grid env.name=cartpole"),
+                    "snake-grid was written for snake, and now gives cartpole its env.view=grid");
+    assert_null(
+        strstr(run_expecting(0, "rondo train snake env.name=cartpole" BRIEF), "written for"));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_trains_on_a_vector_and_a_picture_together),
+        cmocka_unit_test(what_was_chosen_stays_through_a_resume_and_repeats_from_the_config),
+        cmocka_unit_test(unsuitable_actions_name_the_right_preset),
+        cmocka_unit_test(the_settings_of_another_environment_are_explained),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
