@@ -3,7 +3,7 @@
 include tests/cuda/cuda_tests.mk
 include tests/fuzz/fuzz.mk
 
-TEST_SOURCES := $(sort $(shell find tests -name 'test_*.c' -not -path 'tests/cuda/*'))
+TEST_SOURCES := $(sort $(shell find tests -name 'test_*.c' -not -path 'tests/cuda/*' -not -path 'tests/python/*'))
 # Learning to a score takes minutes under a sanitizer, and the system tests run the same code.
 TESTS ?= $(CUDA_TESTS) $(filter-out $(if $(SANITIZE),tests/learning/%),$(TEST_SOURCES:%.c=%))
 SKIPPED_TESTS := $(if $(CUDA_TESTS_SKIPPED),$(filter tests/cuda/%,$(TESTS)))
@@ -11,7 +11,7 @@ TEST_PROGRAMS := $(patsubst $(BUILD)/tests/cuda/%,$(EMULATED)/tests/%,\
     $(addprefix $(BUILD)/,$(filter-out $(SKIPPED_TESTS),$(TESTS))))
 TEST_LIBS = $(shell $(PKG_CONFIG) --libs cmocka) $(LIBS)
 
-.PHONY: test test-programs run-tests
+.PHONY: test test-python test-programs run-tests
 
 test:
 	@sh tools/packages.sh install build test
@@ -22,11 +22,29 @@ PLUGINS := $(patsubst %,$(BUILD)/plugins/%/probe.so,good stale newer incomplete 
 $(BUILD)/plugins/%/probe.so: tests/plugins/probe.c actor/env/env.h
 	@mkdir -p $(@D) && $(CC) $(ALL_CFLAGS) -DVARIANT_$* -shared -fPIC -o $@ $<
 
+PLUGINS += $(BUILD)/plugins/faulty.so
+$(BUILD)/plugins/faulty.so: tests/plugins/faulty.c actor/env/env.h
+	@mkdir -p $(@D) && $(CC) $(ALL_CFLAGS) -shared -fPIC -o $@ $<
+
 test-programs: all $(PLUGINS) $(TEST_PROGRAMS)
 
 run-tests: test-programs
 	@$(if $(SKIPPED_TESTS),echo "The CUDA tests are skipped: $(CUDA_TESTS_SKIPPED)")
 	@$(if $(TEST_PROGRAMS),sh tests/run.sh $(BUILD) $(TEST_PROGRAMS))
+
+# These need Python's packages, and so are no part of `test`.
+PYTHON_VENV ?= $(BUILD)/python-venv
+PYTHON_TESTS ?= $(basename $(wildcard tests/python/test_*.c))
+
+test-python:
+	@sh tools/packages.sh install build test python
+	@$(MAKE) all $(addprefix $(BUILD)/,$(PYTHON_TESTS)) $(PYTHON_VENV)/pyvenv.cfg
+	@. $(PYTHON_VENV)/bin/activate && PYTHONDONTWRITEBYTECODE=1 \
+	    sh tests/run.sh $(BUILD) $(addprefix $(BUILD)/,$(PYTHON_TESTS))
+
+$(BUILD)/python-venv/pyvenv.cfg: tests/python/requirements.txt
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check -r $<
 
 $(BUILD)/lib/support.a: $(call objects,tests/support)
 $(BUILD)/obj/tests/%.o: CPPFLAGS += -DBUILD_DIR='"$(abspath $(BUILD))"' -DSOURCE_DIR='"$(CURDIR)"'
@@ -39,4 +57,4 @@ $(BUILD)/tests/$(1)/%: $(BUILD)/obj/tests/$(1)/%.o $(call archives,support $(USE
 	$$(LINK) $$(TEST_LIBS)
 endef
 $(foreach part,base compute nn policy wire env actor learner tools,$(eval $(call test_rule,unit/$(part),$(part))))
-$(foreach kind,numeric learning system,$(eval $(call test_rule,$(kind),tools)))
+$(foreach kind,numeric learning system python,$(eval $(call test_rule,$(kind),tools)))

@@ -21,11 +21,14 @@ static bool reset_signals(void) {
     return signal(SIGTTOU, SIG_IGN) != SIG_ERR && sigprocmask(SIG_SETMASK, &none, NULL) == 0;
 }
 
+// The parent may have died before the request took effect.
+static bool depend_on(pid_t parent) {
+    return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent && setpgid(0, 0) == 0 &&
+           reset_signals();
+}
+
 __attribute__((noreturn)) static void become(char *const *argv, pid_t parent, int complaints) {
-    // The parent may have died before the request took effect.
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent && setpgid(0, 0) == 0 &&
-        reset_signals())
-        execv(argv[0], argv);
+    if (depend_on(parent)) execv(argv[0], argv);
     int cause = errno;
     (void)!write(complaints, &cause, sizeof cause); // else the exit status has to do
     _exit(EXIT_FAILED);
@@ -49,6 +52,13 @@ static int spawn(pid_t *pid, char *const *argv) {
 bool child_start(pid_t *pid, char *const *argv, Error *err) {
     int cause = spawn(pid, argv);
     return !cause || failure(err, "cannot start %s: %s", argv[0], strerror(cause));
+}
+
+bool child_fork(pid_t *pid, Error *err) {
+    pid_t parent = getpid();
+    *pid = fork();
+    if (*pid == 0 && !depend_on(parent)) _exit(EXIT_FAILED);
+    return *pid >= 0 || failure(err, "cannot start a process: %s", strerror(errno));
 }
 
 bool child_ended(pid_t pid, int *status) {

@@ -9,6 +9,9 @@
 // signals. The kernel kills it when the calling thread ends, however that happens.
 bool child_start(pid_t *pid, char *const *argv, Error *err);
 
+// The same without another program: it returns twice, and in the child *pid is 0.
+bool child_fork(pid_t *pid, Error *err);
+
 // Whether the child has ended, without waiting. If so, it is reaped and *status is as from waitpid.
 bool child_ended(pid_t pid, int *status);
 

@@ -9,6 +9,7 @@ bool command_train(int argc, char **argv, Error *err);
 bool command_eval(int argc, char **argv, Error *err);
 bool command_data(int argc, char **argv, Error *err);
 bool command_predict(int argc, char **argv, Error *err);
+bool command_check_env(int argc, char **argv, Error *err);
 bool command_presets(int argc, char **argv, Error *err);
 bool command_settings(int argc, char **argv, Error *err);
 bool command_keygen(int argc, char **argv, Error *err);

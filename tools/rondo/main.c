@@ -17,6 +17,7 @@ static const Subcommand subcommands[] = {
     {"eval", "score a trained policy", command_eval},
     {"data", "say what a data file holds, or print it cleaned", command_data},
     {"predict", "give a trading policy's action for the newest candle", command_predict},
+    {"check-env", "try an environment for the usual mistakes, and time it", command_check_env},
     {"presets", "list the presets, or print one", command_presets},
     {"settings", "list every setting, with its default and range", command_settings},
     {"keygen", "make the keys for a run on several machines", command_keygen},

@@ -1,0 +1,87 @@
+#include <string.h>
+
+#include "actor/env/plugin.h"
+#include "common/base/text.h"
+#include "tools/check/checks.h"
+#include "tools/rondo/commands.h"
+
+enum { FEWEST_STEPS = 20, MOST_STEPS = 1000000 };
+
+static const Option check_env_options[] = {
+    {"steps", "N", "the most steps that each environment takes in a check (default: 1000)"},
+    {"timeout", "SECONDS", "that one call may take before it counts as a hang (default: 60)"},
+    PYTHON_OPTION,
+    {0},
+};
+
+static const Command check_env_command = {
+    .name = "rondo check-env",
+    .usage = "NAME [env.key=value ...]",
+    .summary = "Plays an environment at random, looks for the usual mistakes, and times it. NAME "
+               "is what env.name takes, such as snake or ./my_env.so.",
+    .options = check_env_options,
+};
+
+typedef struct {
+    Config config;
+    const char *python;
+    int steps;
+} Request;
+
+static bool read_words(Config *config, const Arguments *arguments, Error *err) {
+    for (const Argument *item = arguments->items; item < arguments->items + arguments->count;
+         item++) {
+        if (item->name) continue;
+        const char *word = item->value, *named = config_get(config, "env.name");
+        if (text_starts_with(word, "env.") && strchr(word, '=')) {
+            if (!config_override(config, word, err)) return false;
+        } else if (named) {
+            return bad_input(err, "only env.key=value may follow the name %.200s, not %.200s",
+                             named, word);
+        } else {
+            config_set(config, "env.name", word, "");
+        }
+    }
+    if (config_get(config, "env.name")) return env_paths_resolve(config, err);
+    return bad_input(err, "name an environment, such as snake or ./my_env.so");
+}
+
+// The name is from this command line, which allows it.
+static Task *open_task(const Request *request, Witness *witness, Error *err) {
+    const Config *config = &request->config;
+    AllowedEnvs allowed = {.own = config, .python = request->python};
+    const char *name = config_get(config, "env.name");
+    witness_enter(witness, "its loading");
+    const RondoEnv *env = env_load(name, config, &allowed, err);
+    DataFiles data = {0};
+    bool ready = env && data_files_read(&data, config, err);
+    witness_enter(witness, "open");
+    Task *task = ready ? task_open_with_data(env, config, &data, err) : NULL;
+    witness_leave(witness);
+    data_files_free(&data);
+    return task;
+}
+
+static bool examine(Witness *witness, const void *context, Error *err) {
+    const Request *request = context;
+    Task *task = open_task(request, witness, err);
+    if (!task) return false;
+    bool passed = exam_run(task, witness, request->steps, err);
+    witness_enter(witness, "close");
+    task_close(task);
+    return passed;
+}
+
+bool command_check_env(int argc, char **argv, Error *err) {
+    Arguments arguments;
+    if (!options_parse(&arguments, &check_env_command, argc, argv, err)) return false;
+    if (arguments.answered) return true;
+    Request request = {.python = options_get(&arguments, "python"), .steps = 1000};
+    int timeout = 60;
+    bool ok = options_get_int(&request.steps, &arguments, "steps", FEWEST_STEPS, MOST_STEPS, err) &&
+              options_get_int(&timeout, &arguments, "timeout", 1, INT32_MAX, err) &&
+              read_words(&request.config, &arguments, err) &&
+              witness_run(examine, &request, timeout, err);
+    config_free(&request.config);
+    return ok;
+}
