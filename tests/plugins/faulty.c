@@ -100,7 +100,8 @@ static int reset(void *vector, const uint8_t *chosen, const uint64_t *seeds, con
         Walker *walker = &v->walkers[i];
         uint64_t luck = HAS("ignores_seed") ? 0 : seeds[i];
         if (HAS("own_chance") || HAS("unrepeatable")) luck += resets++;
-        *walker = (Walker){luck, HAS("leftover") ? walker->place : (int64_t)(luck % 7), 0};
+        int keeps = HAS("leftover") || (HAS("rare_leftover") && luck % 16 == 0);
+        *walker = (Walker){luck, keeps ? walker->place : (int64_t)(luck % 7), 0};
         v->shared_luck = luck;
         if (!HAS("no_status")) out->status[i] = RONDO_ACTS;
         observe(v, i, out);

@@ -8,17 +8,19 @@
 #include "tools/check/checks.h"
 
 // `cause` is what a difference most likely means.
-static bool compare(const Play *play, const Exam *exam, const char *cause, Error *err) {
+static bool match(const Play *play, const Digest *others, const char *cause, Error *err) {
     static const char *const parts[PARTS] = {"the observation", "the reward", "the status",
                                              "the mask", "a figure"};
-    for (int env = 0; env < play->script.envs; env++) {
-        const Digest *recorded = &exam->record[play->step][play->script.first_env + env];
+    for (int env = 0; env < play->script.envs; env++)
         for (int part = 0; part < PARTS; part++)
-            if (play->digests[env].parts[part] != recorded->parts[part])
-                return failure(err, "%s differs after %" PRId64 " steps: %s", parts[part],
-                               play->step, cause);
-    }
+            if (play->digests[env].parts[part] != others[env].parts[part])
+                return failure(err, "%s differs at step %" PRId64 ": %s", parts[part], play->step,
+                               cause);
     return true;
+}
+
+static bool compare(const Play *play, const Exam *exam, const char *cause, Error *err) {
+    return match(play, exam->record[play->step] + play->script.first_env, cause, err);
 }
 
 static bool follow(Play *play, const Exam *exam, int until, const char *cause, Error *err) {
@@ -61,14 +63,34 @@ bool check_other_seed(Exam *exam, Remark *out, Error *err) {
     return remark(out, REMARK_OK, "other seeds give other episodes");
 }
 
+static const char LEFTOVER[] = "a reset keeps something of the episodes before it";
+
+// What is left over, such as the last action, may show only with some seeds. So two vectors with
+// different pasts begin many episodes together.
+static bool compare_beginnings(Play *one, Play *other, int trials, Error *err) {
+    for (int trial = 0; trial < trials; trial++) {
+        for (int extra = 0; extra <= trial % 4; extra++)
+            if (!play_step(one, err)) return false;
+        one->script.seeding = other->script.seeding = (uint64_t)trial + 2;
+        bool same = play_begin(one, err) && play_begin(other, err) &&
+                    match(one, other->digests, LEFTOVER, err);
+        while (same && one->step < 3)
+            same = play_step(one, err) && play_step(other, err) &&
+                   match(one, other->digests, LEFTOVER, err);
+        if (!same) return false;
+    }
+    return true;
+}
+
 bool check_reset(Exam *exam, Remark *out, Error *err) {
-    Play play;
-    bool ok = exam_begin(&play, exam, (Script){.seeding = 1}, err);
-    while (ok && play.step <= exam->steps / 4) ok = play_step(&play, err);
+    Play play, other = {0};
+    bool ok = exam_begin(&play, exam, (Script){.seeding = 1}, err) &&
+              exam_begin(&other, exam, (Script){0}, err) &&
+              compare_beginnings(&play, &other, exam->steps / 10, err);
     play.script.seeding = 0;
-    ok = ok && play_begin(&play, err) &&
-         follow_all(&play, exam, "a reset keeps something of the episodes before it", err);
+    ok = ok && play_begin(&play, err) && follow_all(&play, exam, LEFTOVER, err);
     play_close(&play);
+    play_close(&other);
     return ok && remark(out, REMARK_OK, "a reset leaves nothing of earlier episodes");
 }
 

@@ -18,7 +18,7 @@ static const Command check_env_command = {
     .name = "rondo check-env",
     .usage = "NAME [env.key=value ...]",
     .summary = "Plays an environment at random, looks for the usual mistakes, and times it. NAME "
-               "is what env.name takes, such as snake or ./my_env.so.",
+               "is what env.name takes, such as snake, ./my_env.so or gym:CartPole-v1.",
     .options = check_env_options,
 };
 
@@ -43,7 +43,7 @@ static bool read_words(Config *config, const Arguments *arguments, Error *err) {
         }
     }
     if (config_get(config, "env.name")) return env_paths_resolve(config, err);
-    return bad_input(err, "name an environment, such as snake or ./my_env.so");
+    return bad_input(err, "name an environment, such as snake, ./my_env.so or gym:CartPole-v1");
 }
 
 // The name is from this command line, which allows it.
