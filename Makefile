@@ -1,6 +1,7 @@
 # make          builds learner, actor and rondo into build/bin; installs nothing
 # make demo     installs missing packages, builds, and trains Snake
 # make test     installs missing packages, builds, and runs the tests
+# make test-python  tests the Python bridge against the real packages, in a virtual environment
 # make gpu      installs missing packages, finds the CUDA toolkit, builds, and checks the GPU
 # make fuzz     runs each libFuzzer target for 5 minutes; needs clang
 # make dist     packs the programs and their libraries, for a host where nothing can be installed

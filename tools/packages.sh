@@ -33,6 +33,10 @@ gpu   | g++                 | command -v "${CXX:-g++}"
 dist  | patchelf            | command -v patchelf
 dist  | binutils            | command -v strip && command -v objdump
 stack | docker-compose      | command -v docker-compose
+python | python3-venv       | python3 -c 'import ensurepip, venv'
+opengl | libegl1 libopengl0 | can_load libEGL.so.1 && can_load libOpenGL.so.0
+opengl | libegl-mesa0       | can_load libEGL_mesa.so.0
+opengl | libgl1-mesa-dri    | ls /usr/lib*/dri/swrast_dri.so || ls /usr/lib/*/dri/swrast_dri.so
 lint  | clang               | command -v clang
 lint  | libclang-rt-dev     | can_link clang -fsanitize=address && can_link clang -fsanitize=thread
 lint  | llvm                | command -v llvm-symbolizer

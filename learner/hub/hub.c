@@ -5,6 +5,7 @@
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "learner/hub/hub_state.h"
+#include "learner/report/console.h"
 
 static const double PATIENCE_SECONDS = 2;
 
@@ -19,6 +20,8 @@ static void accept_work(Hub *hub, int line, const Message *message) {
                  segment_parse(&segment, blob_data(message->payload), blob_size(message->payload),
                                &hub->description.spaces, hub->shape.envs, hub->shape.rollout, &err);
     monitor_enter(&hub->monitor);
+    if (message->kind == MESSAGE_FAILED) // else one that goes well the next time would pass unseen
+        console_say("a job failed on actor %s: %s", hub->peers[line].name, message->text);
     if (!valid || !rounds_receive(hub->rounds, line, message, &segment, host_seconds(), &err))
         admission_expel(hub, line, err.text);
     monitor_leave(&hub->monitor);

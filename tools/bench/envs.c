@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "actor/env/plugin.h"
 #include "actor/env/registry.h"
 #include "actor/stepper.h"
 #include "common/base/host.h"
@@ -91,22 +92,32 @@ static Task *open_task(const char *name, const char *settings, Error *err) {
     return task;
 }
 
+// Takes over the task, which is NULL after an error.
+static bool print_row(const char *name, Task *task, Error *err) {
+    if (!task) return false;
+    StepperSetup setup = {.purpose = RONDO_TRAINING, .envs = ENVS};
+    Play play = {stepper_open(task, &setup, NULL, err), &(uint64_t){0}};
+    double rate;
+    bool timed = play.stepper && time_moves(&rate, &play, err);
+    if (play.stepper) stepper_close(play.stepper);
+    task_close(task);
+    if (timed) printf("%-20s %12.0f\n", name, rate);
+    return timed;
+}
+
+bool bench_env(const char *name, const char *python, Error *err) {
+    const Config none = {0};
+    const RondoEnv *env = env_load(name, &none, &(AllowedEnvs){.python = python}, err);
+    return env && print_row(name, task_open(env, &none, NULL, 0, err), err);
+}
+
 bool bench_envs(Error *err) {
     printf(
         "Environments on one thread, with resets and observations; a move is one agent's action\n"
         "%-20s %12s\n",
         "environment", "moves/s");
-    for (int i = 0; i < COUNT_OF(rows); i++) {
-        Task *task = open_task(rows[i].env, rows[i].settings, err);
-        if (!task) return false;
-        StepperSetup setup = {.purpose = RONDO_TRAINING, .envs = ENVS};
-        Play play = {stepper_open(task, &setup, NULL, err), &(uint64_t){0}};
-        double rate;
-        bool timed = play.stepper && time_moves(&rate, &play, err);
-        if (play.stepper) stepper_close(play.stepper);
-        task_close(task);
-        if (!timed) return false;
-        printf("%-20s %12.0f\n", rows[i].name, rate);
-    }
+    for (int i = 0; i < COUNT_OF(rows); i++)
+        if (!print_row(rows[i].name, open_task(rows[i].env, rows[i].settings, err), err))
+            return false;
     return true;
 }

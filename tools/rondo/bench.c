@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "actor/env/plugin.h"
 #include "common/base/text.h"
 #include "learner/device_choice.h"
 #include "tools/bench/critics.h"
@@ -13,12 +14,13 @@ enum { MAX_THREADS = 1024 };
 static const Option options[] = {
     {"device", "NAME", "time updates on cpu, cuda or cuda:N (default: each device present)"},
     {"threads", "N", "the CPU's threads for updates (default: one on each core)"},
+    PYTHON_OPTION,
     {0},
 };
 
 static const Command bench_command = {
     .name = "rondo bench",
-    .usage = "[envs | gemm | critics | updates [NAME]]",
+    .usage = "[envs [ENV] | gemm | critics | updates [NAME]]",
     .summary = "Times environments alone, the CPU's matrix product beside OpenBLAS's, critics as "
                "one model and apart, and whole "
                "updates on each device. NAME keeps the updates whose names contain it.",
@@ -27,7 +29,7 @@ static const Command bench_command = {
 
 typedef struct {
     bool envs, gemm, critics, updates;
-    const char *filter;
+    const char *env, *filter;
     RunSettings run;
 } Request;
 
@@ -42,6 +44,9 @@ static bool read_words(Request *request, const Arguments *arguments, Error *err)
             request->critics = text_equal(word, "critics");
             request->updates = text_equal(word, "updates");
             if (request->envs || request->gemm || request->critics || request->updates) continue;
+        } else if (words == 2 && request->envs) {
+            request->env = word;
+            continue;
         } else if (words == 2 && request->updates) {
             request->filter = word;
             continue;
@@ -80,8 +85,9 @@ bool command_bench(int argc, char **argv, Error *err) {
     if (!options_parse(&arguments, &bench_command, argc, argv, err)) return false;
     if (arguments.answered) return true;
     Request request;
-    if (!read_request(&request, &arguments, err) || (request.envs && !bench_envs(err)))
-        return false;
+    if (!read_request(&request, &arguments, err)) return false;
+    if (request.env) return bench_env(request.env, options_get(&arguments, "python"), err);
+    if (request.envs && !bench_envs(err)) return false;
     if (request.envs && request.gemm) printf("\n");
     if (request.gemm && !bench_gemm(err)) return false;
     if (request.gemm && request.critics) printf("\n");

@@ -11,7 +11,7 @@ from typing import Any
 PACKAGE = "rondo_bridge"
 
 
-class Embedded(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):
+class Embedded(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # type: ignore[misc]
     """Imports the package from the sources that are compiled into Rondo."""
 
     def __init__(self, sources: "dict[str, str]") -> None:
