@@ -62,9 +62,11 @@ def assert_copies_agree(first, second, steps):
 
 
 def assert_refused(attempt, words):
+    from rondo_bridge import Refusal
+
     try:
         attempt()
-    except ValueError as error:
+    except Refusal as error:
         assert words in str(error), error
     else:
         raise AssertionError(f"not refused: {words}")
@@ -185,7 +187,7 @@ def dmc_matches_the_suite():
 def dmc_state_is_exact():
     for task in ("reacher_easy", "walker_walk"):  # a target in the model; contacts
         assert_copies_agree(dmc(task, repeat=8), dmc(task, repeat=8), 25)
-    settings = {"view": "pixels", "plain": True, "repeat": 8}
+    settings = {"from_pixels": True, "plain": True, "repeat": 8}
     first, second = (dmc("cartpole_balance", **settings) for _ in range(2))
     assert_copies_agree(first, second, 6)
     assert first.reset(seed=0)[0].shape == (84, 84, 3) and first.render().std() > 10
@@ -193,14 +195,14 @@ def dmc_state_is_exact():
 
 def dmc_refuses_mistakes():
     assert_refused(lambda: dmc("cartpole-balance"), "did you mean cartpole_balance?")
-    assert_refused(lambda: dmc("cartpole_balance", view="pixel"), "state or pixels")
+    assert_refused(lambda: dmc("cartpole_balance", repeat=0), "env.repeat must be from 1")
     assert_refused(lambda: dmc("cartpole_balance", camera=9), "env.camera must be below 2")
 
 
 def dmc_without_opengl_says_what_to_install():
     program = """from rondo_bridge.dmc import make
 print(make("cartpole_balance", True).observation_space.shape)
-make("cartpole_balance", True, view="pixels")"""
+make("cartpole_balance", True, from_pixels=True)"""
     variables = {**os.environ, "MUJOCO_GL": "disable", "PYTHONPATH": str(SOURCE)}
     command = [sys.executable, "-B", "-c", program]
     result = subprocess.run(command, env=variables, capture_output=True, text=True)

@@ -80,7 +80,7 @@ static void print_text(const Trained *trained, const ScoreSetup *setup, const Sc
             printf("  %-*s  %.6g\n", width, item->name, item->value);
     }
     if (scores->cut_episodes)
-        printf("%d of them were cut after %" PRId64 " steps, and their figures count as 0\n",
+        printf("%d of them were cut after %" PRId64 " steps, so their figures are 0 or left out\n",
                scores->cut_episodes, setup->max_steps);
 }
 

@@ -5,6 +5,7 @@
 
 #include "actor/env/registry.h"
 #include "actor/env/task.h"
+#include "common/base/env_paths.h"
 #include "common/base/text.h"
 #include "learner/presets.h"
 #include "tests/support/testing.h"
@@ -47,7 +48,12 @@ TEST(every_key_of_every_preset_is_listed) {
         Experiment experiment;
         Error err;
         assert_ok(load_words(&experiment, preset->name, &err), err);
-        const RondoEnv *env = env_find(config_get(&experiment.env, "env.name"), &err);
+        const char *name = config_get(&experiment.env, "env.name");
+        if (env_name_is_python(name)) { // tests/python trains these
+            experiment_free(&experiment);
+            continue;
+        }
+        const RondoEnv *env = env_find(name, &err);
         assert_ok(env, err);
         Task *task = task_open(env, &experiment.env, NULL, 0, &err);
         assert_ok(task, err);

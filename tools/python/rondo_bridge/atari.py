@@ -5,16 +5,13 @@ import struct
 from dataclasses import dataclass
 from typing import Any
 
+import ale_py
+import ale_py.roms
 import gymnasium
 import numpy as np
 
-from .maker_settings import read_settings, suggestion, within
-
-try:
-    import ale_py
-    import ale_py.roms
-except ImportError as error:
-    raise ImportError("Atari needs the emulator: pip install ale-py") from error
+from rondo_bridge import Refusal
+from rondo_bridge.maker_settings import read_settings, suggestion, within
 
 NOOP = 0
 # The generator, the score, the part of it given as rewards, the last action, whether the next
@@ -64,10 +61,10 @@ def load_game(name: str) -> Any:
     games = {rom.title().replace("_", ""): rom for rom in ale_py.roms.get_all_rom_ids()}
     rom = games.get(name, name)
     if rom not in games.values():
-        raise ValueError(f"ale-py has no game called '{name}'{suggestion(name, games)}")
+        raise Refusal(f"ale-py has no game called '{name}'{suggestion(name, games)}")
     path = ale_py.roms.get_rom_path(rom)
     if path is None or not ale_py.ALEInterface.isSupportedROM(str(path)):
-        raise ValueError(f"ale-py has no ROM of '{name}' that one player can play")
+        raise Refusal(f"ale-py has no ROM of '{name}' that one player can play")
     ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
     ale = ale_py.ALEInterface()
     ale.setInt("random_seed", 0)
@@ -193,11 +190,11 @@ class Atari(gymnasium.Env):
 
     def rondo_load(self, state: bytes) -> None:
         if len(state) != self.rondo_state_bytes:
-            raise ValueError(f"a state has {self.rondo_state_bytes} bytes, not {len(state)}")
+            raise Refusal(f"a state has {self.rondo_state_bytes} bytes, not {len(state)}")
         generator, score, rewarded, held, continues, length = STATE_HEADER.unpack_from(state)
         frame_end = STATE_HEADER.size + self.frame.size
         if held not in (NOOP, *self.actions) or frame_end + length > len(state):
-            raise ValueError("the state is damaged")
+            raise Refusal("the state is damaged")
         self.ale.restoreState(ale_py.ALEState(bytes(state[frame_end : frame_end + length])))
         pixels = bytes(state[STATE_HEADER.size : frame_end])
         self.frame = np.frombuffer(pixels, np.uint8).reshape(self.frame.shape)
@@ -205,5 +202,5 @@ class Atari(gymnasium.Env):
         self.held, self.continues = held, continues
 
 
-def make(name: str, training: bool, **given: Any) -> gymnasium.Env:
+def make(name: str, training: bool, /, **given: Any) -> gymnasium.Env:
     return Atari(name, read_settings(Settings, given), training)

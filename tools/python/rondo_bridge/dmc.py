@@ -10,7 +10,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from .maker_settings import read_settings, suggestion, within
+from rondo_bridge import Refusal
+from rondo_bridge.maker_settings import read_settings, suggestion, within
 
 EPISODE_TICKS = 1000
 RENDER_SIZE = 240
@@ -24,7 +25,7 @@ OPENGL_ADVICE = (
 
 @dataclass(frozen=True)
 class Settings:
-    view: str = "state"  # or pixels
+    from_pixels: bool = False
     repeat: int = within(1, 1, 100)  # ticks for which an action is held
     size: int = within(84, 8, 480)
     history: int = within(3, 1, 16)  # of pictures
@@ -56,11 +57,8 @@ os.environ.setdefault("LP_NUM_THREADS", "0")  # Mesa's threads would compete wit
 if "MUJOCO_GL" not in os.environ:
     os.environ["MUJOCO_GL"] = "egl" if has_egl_device() else "osmesa" if has_osmesa() else NO_OPENGL
 
-try:
-    import mujoco
-    from dm_control import suite
-except ModuleNotFoundError as error:
-    raise ImportError("DeepMind Control needs its package: pip install dm_control") from error
+import mujoco  # noqa: E402
+from dm_control import suite  # noqa: E402
 
 WHOLE_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
 
@@ -68,7 +66,7 @@ WHOLE_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
 def load_task(name: str) -> Any:
     tasks = {f"{domain}_{task}": (domain, task) for domain, task in suite.ALL_TASKS}
     if name not in tasks:
-        raise ValueError(f"dm_control has no task called '{name}'{suggestion(name, tasks)}")
+        raise Refusal(f"dm_control has no task called '{name}'{suggestion(name, tasks)}")
     # We count the ticks, so that a loaded state can set them. Some models are drawn at random.
     return suite.load(*tasks[name], task_kwargs={"random": 0, "time_limit": math.inf})
 
@@ -78,8 +76,6 @@ class Control(gymnasium.Env):
     render_mode = "rgb_array"
 
     def __init__(self, name: str, settings: Settings) -> None:
-        if settings.view not in ("state", "pixels"):
-            raise ValueError(f"env.view must be state or pixels, not '{settings.view}'")
         self.settings = settings
         self.world = load_task(name)
         self.physics = self.world.physics
@@ -88,7 +84,7 @@ class Control(gymnasium.Env):
         usual_camera = 2 if name.startswith("quadruped") else 0
         self.camera = usual_camera if settings.camera < 0 else settings.camera
         if self.camera >= self.physics.model.ncam:
-            raise ValueError(f"env.camera must be below {self.physics.model.ncam} for {name}")
+            raise Refusal(f"env.camera must be below {self.physics.model.ncam} for {name}")
         if settings.plain:
             quality = self.physics.model.vis.quality
             quality.shadowsize = quality.offsamples = 0
@@ -98,7 +94,7 @@ class Control(gymnasium.Env):
             bounds.minimum.astype(np.float32), bounds.maximum.astype(np.float32), bounds.shape
         )
         shape = self.observe(self.world.reset()).shape
-        if settings.view == "pixels":
+        if settings.from_pixels:
             self.observation_space = gymnasium.spaces.Box(0, 255, shape, np.uint8)
             self.rondo_history = settings.history
         else:
@@ -108,13 +104,13 @@ class Control(gymnasium.Env):
 
     def picture(self, size: int) -> Any:
         if os.environ["MUJOCO_GL"] == NO_OPENGL:
-            raise RuntimeError(OPENGL_ADVICE)
+            raise Refusal(OPENGL_ADVICE)
         flags = {"shadow": False, "reflection": False} if self.settings.plain else {}
         pixels = self.physics.render(size, size, self.camera, render_flag_overrides=flags)
         return np.ascontiguousarray(pixels)
 
     def observe(self, moment: Any) -> Any:
-        if self.settings.view == "pixels":
+        if self.settings.from_pixels:
             return self.picture(self.settings.size)
         parts = [np.ravel(part) for part in moment.observation.values()]
         return np.concatenate(parts).astype(np.float32)
@@ -152,7 +148,7 @@ class Control(gymnasium.Env):
 
     def rondo_load(self, state: bytes) -> None:
         if len(state) != self.rondo_state_bytes:
-            raise ValueError(f"a state has {self.rondo_state_bytes} bytes, not {len(state)}")
+            raise Refusal(f"a state has {self.rondo_state_bytes} bytes, not {len(state)}")
         seed, ticks = STATE_HEADER.unpack_from(state)
         self.begin_episode(seed)  # tasks place their targets in the model, which the state omits
         self.ticks = ticks
@@ -162,5 +158,5 @@ class Control(gymnasium.Env):
         mujoco.mj_step1(model, data)  # dm_control stops each tick half way into the next
 
 
-def make(name: str, training: bool, **given: Any) -> gymnasium.Env:
+def make(name: str, training: bool, /, **given: Any) -> gymnasium.Env:
     return Control(name, read_settings(Settings, given))

@@ -5,7 +5,9 @@ import difflib
 from collections.abc import Iterable
 from typing import Any
 
-KINDS = {bool: "true or false", int: "an integer", float: "a number", str: "text"}
+from rondo_bridge import Refusal
+
+KINDS = {bool: "true or false", int: "an integer", float: "a number"}
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -23,11 +25,11 @@ def read_settings(table: Any, given: dict[str, Any]) -> Any:
     fields = {field.name: field for field in dataclasses.fields(table)}
     for key, value in given.items():
         if key not in fields:
-            raise ValueError(f"unknown setting env.{key}; the settings are {', '.join(fields)}")
+            raise Refusal(f"unknown setting env.{key}; the settings are {', '.join(fields)}")
         kind = type(fields[key].default)
         if type(value) is not kind and (type(value), kind) != (int, float):
-            raise ValueError(f"env.{key} must be {KINDS[kind]}, not {value!r}")
+            raise Refusal(f"env.{key} must be {KINDS[kind]}, not {value!r}")
         bounds = fields[key].metadata.get("range")
         if bounds and not bounds[0] <= value <= bounds[1]:
-            raise ValueError(f"env.{key} must be from {bounds[0]} to {bounds[1]}, not {value}")
+            raise Refusal(f"env.{key} must be from {bounds[0]} to {bounds[1]}, not {value}")
     return table(**given)

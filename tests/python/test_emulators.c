@@ -1,0 +1,25 @@
+// The makers of Atari and DeepMind Control by themselves. emulators.py has the checks.
+#include "tests/support/process.h"
+
+static void check_maker(void **name) {
+    run_expecting(0, "python3 '%s/tests/python/emulators.py' %s", SOURCE_DIR, (char *)*name);
+}
+#define MAKER_TEST(name) \
+    { #name, check_maker, NULL, NULL, #name }
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        MAKER_TEST(atari_frames_match_gymnasium),
+        MAKER_TEST(atari_state_is_exact),
+        MAKER_TEST(atari_state_is_exact_between_lives),
+        MAKER_TEST(atari_scores_are_whole_and_raw),
+        MAKER_TEST(atari_fires_for_an_idle_player),
+        MAKER_TEST(atari_actions_stick_as_often_as_asked),
+        MAKER_TEST(atari_refuses_mistakes),
+        MAKER_TEST(dmc_matches_the_suite),
+        MAKER_TEST(dmc_state_is_exact),
+        MAKER_TEST(dmc_refuses_mistakes),
+        MAKER_TEST(dmc_without_opengl_says_what_to_install),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
