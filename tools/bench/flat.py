@@ -77,13 +77,14 @@ def family(pid: int) -> list[int]:
 
 
 def resident_megabytes(pids: list[int]) -> dict[str, float]:
-    """By the name of the program. Pages that two processes share count twice."""
+    """By the name of the program. Code is left out, since the kernel drops and rereads it."""
     sizes: dict[str, float] = {}
     for pid in pids:
         with contextlib.suppress(OSError):
             name = Path(f"/proc/{pid}/comm").read_text().strip()
-            pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-            sizes[name] = sizes.get(name, 0) + pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+            for line in Path(f"/proc/{pid}/status").read_text().splitlines():
+                if line.startswith(("RssAnon:", "RssShmem:")):
+                    sizes[name] = sizes.get(name, 0) + int(line.split()[1]) * 1024 / 1e6
     return sizes
 
 
