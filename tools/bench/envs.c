@@ -12,7 +12,7 @@
 #include "common/policy/segment.h"
 
 #define STRETCH_SECONDS 0.05
-enum { STRETCHES = 5, ENVS = 16 };
+enum { STRETCHES = 5, ENVS = 16, MANY_ENVS = 64 };
 
 static const struct {
     const char *name, *env, *settings;
@@ -33,6 +33,7 @@ static const struct {
 typedef struct {
     Stepper *stepper;
     uint64_t *moves; // so far
+    int envs;
 } Play;
 
 static bool choose_at_random(const void *context, const PolicyBatch *batch, Error *err) {
@@ -57,7 +58,7 @@ static bool choose_at_random(const void *context, const PolicyBatch *batch, Erro
 
 static bool play_step(const Play *play, Error *err) {
     float results[EPISODE_FIGURES + SPACES_MAX_FIGURES];
-    for (int env = 0; env < ENVS; env++) {
+    for (int env = 0; env < play->envs; env++) {
         const Episode *episode = &stepper_episodes(play->stepper)[env];
         if (episode->due) continue;
         if (episode->acted && !stepper_finish(play->stepper, results, env, err)) return false;
@@ -92,15 +93,12 @@ static Task *open_task(const char *name, const char *settings, Error *err) {
     return task;
 }
 
-// Takes over the task, which is NULL after an error.
-static bool print_row(const char *name, Task *task, Error *err) {
-    if (!task) return false;
-    StepperSetup setup = {.purpose = RONDO_TRAINING, .envs = ENVS};
-    Play play = {stepper_open(task, &setup, NULL, err), &(uint64_t){0}};
+static bool print_row(const char *name, const Task *task, int envs, Error *err) {
+    StepperSetup setup = {.purpose = RONDO_TRAINING, .envs = envs};
+    Play play = {stepper_open(task, &setup, NULL, err), &(uint64_t){0}, envs};
     double rate;
     bool timed = play.stepper && time_moves(&rate, &play, err);
     if (play.stepper) stepper_close(play.stepper);
-    task_close(task);
     if (timed) printf("%-20s %12.0f\n", name, rate);
     return timed;
 }
@@ -108,7 +106,15 @@ static bool print_row(const char *name, Task *task, Error *err) {
 bool bench_env(const char *name, const char *python, Error *err) {
     const Config none = {0};
     const RondoEnv *env = env_load(name, &none, &(AllowedEnvs){.python = python}, err);
-    return env && print_row(name, task_open(env, &none, NULL, 0, err), err);
+    Task *task = env ? task_open(env, &none, NULL, 0, err) : NULL;
+    bool ok = task != NULL;
+    for (int envs = ENVS / 4; ok && envs <= MANY_ENVS; envs *= 4) {
+        char label[32];
+        text_format(label, sizeof label, "moves/s, %d at once", envs);
+        ok = print_row(label, task, envs, err);
+    }
+    task_close(task);
+    return ok;
 }
 
 bool bench_envs(Error *err) {
@@ -116,8 +122,11 @@ bool bench_envs(Error *err) {
         "Environments on one thread, with resets and observations; a move is one agent's action\n"
         "%-20s %12s\n",
         "environment", "moves/s");
-    for (int i = 0; i < COUNT_OF(rows); i++)
-        if (!print_row(rows[i].name, open_task(rows[i].env, rows[i].settings, err), err))
-            return false;
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        Task *task = open_task(rows[i].env, rows[i].settings, err);
+        bool ok = task && print_row(rows[i].name, task, ENVS, err);
+        task_close(task);
+        if (!ok) return false;
+    }
     return true;
 }

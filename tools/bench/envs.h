@@ -6,5 +6,5 @@
 // Prints a table on standard output.
 bool bench_envs(Error *err);
 
-// One row, for a name from the command line. `python` is NULL for the active one.
+// One environment, named on the command line, at three widths. `python` is NULL for the active one.
 bool bench_env(const char *name, const char *python, Error *err);

@@ -13,12 +13,12 @@ import time
 import gymnasium
 
 TURNS, STRETCHES, STRETCH_STEPS = 9, 5, 4000
+WIDTHS = 4, 16, 64  # the rows of `rondo bench envs NAME`
 
 
 def loop_rate(env_id: str, seeded: bool) -> float:
     env, seeds, best = gymnasium.make(env_id), itertools.count(), 0.0
-    samples = [env.action_space.sample() for _ in range(STRETCH_STEPS)]
-    actions = [sample if sample.shape else int(sample) for sample in samples]
+    actions = [env.action_space.sample() for _ in range(STRETCH_STEPS)]
     env.reset(seed=next(seeds))
     for _ in range(STRETCHES):
         start = time.perf_counter()
@@ -30,22 +30,21 @@ def loop_rate(env_id: str, seeded: bool) -> float:
     return best
 
 
-def bridge_rate(rondo: str, env_id: str) -> float:
+def bridge_rates(rondo: str, env_id: str) -> list[float]:
     command = [rondo, "bench", "envs", f"gym:{env_id}", "--python", sys.executable]
-    return float(subprocess.check_output(command).split()[-1])
+    return [float(row.split()[-1]) for row in subprocess.check_output(command).splitlines()]
 
 
 def main(rondo: str, env_id: str = "CartPole-v1") -> None:
     turns = [
-        (bridge_rate(rondo, env_id), loop_rate(env_id, True), loop_rate(env_id, False))
+        (loop_rate(env_id, True), loop_rate(env_id, False), *bridge_rates(rondo, env_id))
         for _ in range(TURNS)
     ]
-    bridge, seeded, unseeded = (statistics.median(rates) for rates in zip(*turns, strict=True))
-    print(f"bridge, 16 environments  {bridge:8.0f} steps/s")
-    print(f"loop, seeded episodes    {seeded:8.0f} steps/s; the bridge has {bridge / seeded:.0%}")
-    print(
-        f"loop, seeded once        {unseeded:8.0f} steps/s; the bridge has {bridge / unseeded:.0%}"
-    )
+    seeded, unseeded, *bridged = (statistics.median(rates) for rates in zip(*turns, strict=True))
+    print(f"loop: {seeded:.0f} steps/s with each episode seeded, {unseeded:.0f} seeded once")
+    for width, rate in zip(WIDTHS, bridged, strict=True):
+        shares = f"{rate / seeded:.0%} and {rate / unseeded:.0%} of those"
+        print(f"bridge, {width:2} environments: {rate:.0f} steps/s, {shares}")
 
 
 if __name__ == "__main__":

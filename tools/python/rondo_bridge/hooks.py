@@ -70,11 +70,11 @@ def picture(env: Any, width: int, height: int) -> Any:
     if env.render_mode is None and "rgb_array" in env.metadata.get("render_modes", ()):
         env.unwrapped.render_mode = "rgb_array"
     if env.render_mode != "rgb_array":
-        raise Refusal("it cannot draw: that needs the render mode rgb_array")
+        raise Refusal("pictures need the render mode rgb_array, which it lacks")
     try:
         image = np.asarray(env.render())
     except gymnasium.error.DependencyNotInstalled as error:
-        raise Refusal(f"it cannot draw: {error}") from None
+        raise Refusal(f"pictures need another package: {error}") from None
     if image.ndim != 3 or image.shape[2] < 3:
         raise Refusal("render gave no RGB image; try env.render_mode=rgb_array")
     image = image[:, :, :3]

@@ -66,13 +66,22 @@ def register_namespace(env_id: str) -> None:
         entry.load()()
 
 
+def without_order_check(env: Any) -> Any:
+    """Rondo never steps before a reset, and each wrapper costs time."""
+    if type(env) is gymnasium.wrappers.TimeLimit:
+        env.env = without_order_check(env.env)
+    return env.env if type(env) is gymnasium.wrappers.OrderEnforcing else env
+
+
 def make_registered(env_id: str, keywords: dict[str, Any]) -> Any:
     register_namespace(env_id)
     entry = getattr(gymnasium.registry.get(env_id), "entry_point", None)
     if keywords and isinstance(entry, str):
         entry = gymnasium.envs.registration.load_env_creator(entry)
+    # Its checker would repeat each warning in each child. `rondo check-env` does that job.
+    keywords = {"disable_env_checker": True} | respell(keywords, entry)
     try:
-        return gymnasium.make(env_id, **respell(keywords, entry))
+        return without_order_check(gymnasium.make(env_id, **keywords))
     except gymnasium.error.UnregisteredEnv as error:
         raise Refusal(
             f"{error} If a module registers it, write gym:MODULE:{env_id}; for a function that "

@@ -158,7 +158,8 @@ class Actions:
     def convert(self, rows: Any) -> Any:
         """An action for each row. They are copies, since an environment may keep or change one."""
         if self.single:
-            return (rows[:, 0] + self.start if self.start else rows[:, 0]).tolist()
+            choices = rows[:, 0].astype(self.space.dtype)
+            return choices + self.start if self.start else choices
         # A bound that is not a float32 may have been rounded outwards.
         values = np.clip(rows, self.low, self.high) if self.continuous else rows + self.low
         return values.astype(self.space.dtype).reshape(len(rows), *self.space.shape)

@@ -95,16 +95,20 @@ class Vector:
 
     def step(self) -> None:
         actions = self.space.convert(self.actions)
-        envs, status, rewards, write_frames = self.envs, self.status, self.reward, self.write_frames
+        envs, status, rewards, masked = self.envs, self.status, self.reward, self.masked
+        frames, plain_shape, array = self.frames[0], self.plain_shape, np.ndarray
         for i in compress(self.indices, self.chosen):
             observation, reward, terminated, truncated, info = envs[i].step(actions[i])
-            write_frames(i, observation)
+            if type(observation) is array and observation.shape == plain_shape:
+                frames[i] = observation  # the usual case, without a call
+            else:
+                self.write_frames(i, observation)
             rewards[i] = reward if type(reward) is float else as_number(reward)
             if terminated or truncated:
                 self.write_ending(i, terminated, info)
                 continue
             status[i] = ACTS
-            if self.masked:
+            if masked:
                 self.write_mask(i, info)
 
     def save(self) -> bytes:
