@@ -1,4 +1,4 @@
-# The targets are actor, learner and learner-gpu. From the repository's root:
+# The targets are actor, actor-python, learner and learner-gpu. From the repository's root:
 #     docker build -f deploy/Dockerfile --target actor -t rondo-actor .
 ARG BASE=debian:bookworm-slim
 # CUDA 13 needs driver 580 and a card from Turing on. For older ones: 12.9.1
@@ -23,6 +23,15 @@ USER 10001:10001
 FROM runtime AS actor
 COPY --from=build /src/build/bin/actor /usr/local/bin/
 ENTRYPOINT ["actor"]
+
+# For Gymnasium environments. The virtual environment is the user's, so pip needs no root.
+FROM actor AS actor-python
+USER 0:0
+RUN sh /opt/packages.sh install python opengl && apt-get clean && rm -rf /var/lib/apt/lists/* \
+    && install -d -o rondo -g rondo /opt/venv
+USER 10001:10001
+RUN python3 -m venv /opt/venv && /opt/venv/bin/pip install --no-cache-dir gymnasium numpy
+ENTRYPOINT ["actor", "--python", "/opt/venv/bin/python"]
 
 # `rondo eval` starts an actor, so the learners' images have all three programs.
 FROM runtime AS learner

@@ -57,7 +57,7 @@ def image_stage(root: Path, target: str) -> Stage:
     return stages[target]
 
 
-def check_dockerfile(root: Path, _programs: Path) -> None:
+def check_dockerfile(root: Path, programs: Path) -> None:
     stages, seen = read_stages(root), context_paths(root)
     for verb, rest in (step for stage in stages.values() for step in stage.steps):
         source = rest.split()[0]
@@ -65,6 +65,7 @@ def check_dockerfile(root: Path, _programs: Path) -> None:
             require(source.removeprefix("--from=") in stages, f"no stage for COPY {source}")
         elif verb == "COPY" and source != ".":
             require((root / source).exists(), f"no file for COPY {source}")
+    check_command(programs, image_stage(root, "actor-python").entrypoint)  # no recipe names it
     with tempfile.TemporaryDirectory() as context:
         output_of("cp", "-r", "--parents", *seen, context, folder=root)
         output_of("make", "--dry-run", "CUDA=no", folder=Path(context))
@@ -149,6 +150,7 @@ BREAKAGES: dict[Check, list[tuple[str, str, str, str]]] = {
     check_dockerfile: [
         ("Dockerfile", "--from=build-gpu", "--from=gpu", "no stage for"),
         ("Dockerfile", "tools/packages.sh", "packages.sh", "no file for"),
+        ("Dockerfile", "USER 10001:10001\nRUN python3", "RUN python3", "as root"),
         ("../.dockerignore", "!tests\n", "", "tests.mk"),
     ],
     check_compose: [
