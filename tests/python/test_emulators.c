@@ -1,8 +1,10 @@
 // The makers of Atari and DeepMind Control by themselves. emulators.py has the checks.
 #include "tests/support/process.h"
 
+// One thread, as in the bridge: on a busy machine, more make each small product crawl.
 static void check_maker(void **name) {
-    run_expecting(0, "python3 '%s/tests/python/emulators.py' %s", SOURCE_DIR, (char *)*name);
+    run_expecting(0, "env OPENBLAS_NUM_THREADS=1 python3 '%s/tests/python/emulators.py' %s",
+                  SOURCE_DIR, (char *)*name);
 }
 #define MAKER_TEST(name) \
     { #name, check_maker, NULL, NULL, #name }
