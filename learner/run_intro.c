@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "common/base/text.h"
+#include "learner/command.h"
 #include "learner/report/console.h"
 #include "learner/run.h"
 
@@ -54,6 +55,7 @@ static void write_resume_command(Run *run, const RunOptions *options, const Argu
         buffer_print(line, " --%s%s", item->name, item->value[0] ? " " : "");
         if (item->value[0]) buffer_add_shell_word(line, item->value);
     }
+    buffer_print(line, "%s", learner_actor_options());
 }
 
 void run_introduce(Run *run, const RunOptions *options, const Arguments *arguments,

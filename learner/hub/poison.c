@@ -3,6 +3,7 @@
 
 #include "common/base/host.h"
 #include "common/wire/transcript.h"
+#include "learner/command.h"
 #include "learner/hub/hub_state.h"
 
 static void print_command(Buffer *out, const char *path, const char *env_name) {
@@ -13,6 +14,7 @@ static void print_command(Buffer *out, const char *path, const char *env_name) {
     if (!env_name || !(env_name_is_plugin(env_name) || env_name_is_python(env_name))) return;
     buffer_print(out, " --allow-env ");
     buffer_add_shell_word(out, env_name);
+    buffer_print(out, "%s", learner_actor_options());
 }
 
 void hub_save_poison(Hub *hub, const char *path, Error *err) {

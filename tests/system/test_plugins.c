@@ -16,6 +16,14 @@ TEST(a_plugin_trains_resumes_and_is_evaluated_only_when_allowed) {
     assert_true(eval_number("ini 'env.name=my envs/probe.so'", "mean_length") == 100);
 }
 
+TEST(the_command_that_resumes_has_the_options_of_the_actors) {
+    const char *said = run_expecting(
+        0, "rondo train env.name=" PROBE(
+               "good") " " SHORT_RUN " --run-dir whole --python 'my python' --allow-env other.so");
+    assert_contains(said,
+                    "rondo train --run-dir whole --python 'my python' --allow-env other.so\n");
+}
+
 TEST(a_bad_plugin_is_named) {
     assert_contains(run_expecting(2, "rondo train env.name=./none.so"), "none.so");
     assert_contains(run_expecting(2, "rondo train env.name=" PROBE("newer")), "version 2");
@@ -53,6 +61,7 @@ TEST(an_actor_loads_only_its_own_path_and_the_learner_waits_for_one_that_can) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_plugin_trains_resumes_and_is_evaluated_only_when_allowed),
+        cmocka_unit_test(the_command_that_resumes_has_the_options_of_the_actors),
         cmocka_unit_test(a_bad_plugin_is_named),
         cmocka_unit_test(an_actor_loads_only_its_own_path_and_the_learner_waits_for_one_that_can),
     };

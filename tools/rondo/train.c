@@ -18,6 +18,22 @@ static void list_options(Option options[OPTIONS_MAX + 1]) {
     options[count] = (Option){0};
 }
 
+static bool pass_on_actor_options(const Arguments *arguments, Error *err) {
+    Buffer words = {0};
+    for (const Argument *item = arguments->items; item < arguments->items + arguments->count;
+         item++) {
+        if (!item->name ||
+            !(text_equal(item->name, "allow-env") || text_equal(item->name, "python")))
+            continue;
+        buffer_print(&words, " --%s ", item->name);
+        buffer_add_shell_word(&words, item->value);
+    }
+    bool ok = setenv(ACTOR_OPTIONS_VARIABLE, words.size ? words.data : "", true) == 0 ||
+              failure(err, "not enough memory for the options");
+    buffer_free(&words);
+    return ok;
+}
+
 bool command_train(int argc, char **argv, Error *err) {
     Option options[OPTIONS_MAX + 1];
     list_options(options);
@@ -29,6 +45,8 @@ bool command_train(int argc, char **argv, Error *err) {
     Arguments arguments;
     if (!options_parse(&arguments, &command, argc, argv, err)) return false;
     if (arguments.answered) return true;
+
+    if (!pass_on_actor_options(&arguments, err)) return false;
 
     Launch launch;
     bool done = launch_plan(&launch, &arguments, path_parent(host_program().text).text,
