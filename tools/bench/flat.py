@@ -133,8 +133,8 @@ def follow(run: subprocess.Popen[bytes], metrics: Metrics, options: Any) -> Iter
         if options.stop_after and now - start >= options.stop_after:
             return
         if now - last_probe >= options.every:
-            last_probe = now
             yield probe(run.pid)
+            last_probe = time.monotonic()
     yield from metrics.new_samples()
     if run.returncode != 0:
         sys.exit(f"flat.py: the run ended with status {run.returncode}")
