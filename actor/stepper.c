@@ -167,6 +167,8 @@ const Spaces *stepper_spaces(const Stepper *stepper) { return &stepper->spaces; 
 
 const Episode *stepper_episodes(const Stepper *stepper) { return stepper->episodes; }
 
+void *stepper_vector(const Stepper *stepper) { return stepper->vector; }
+
 void stepper_attach(Stepper *stepper, Pulse *pulse, Buffer *records) {
     stepper->pulse = pulse;
     stepper->records = records;

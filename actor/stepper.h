@@ -73,6 +73,11 @@ typedef struct {
 
 const Episode *stepper_episodes(const Stepper *stepper); // [envs]
 
+// So far: the mean over the agents that have acted, or 0 if none has.
+double stepper_return(const Stepper *stepper, int env);
+
+void *stepper_vector(const Stepper *stepper); // of task_player, for drawing
+
 // Closes an episode, whether or not it is over, and fills `results` [episode_width]. Its return is
 // the mean over the agents that acted. Figures that the environment has not written are 0.
 bool stepper_finish(Stepper *stepper, float *results, int env, Error *err);

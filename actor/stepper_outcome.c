@@ -134,12 +134,12 @@ bool stepper_take_outcomes(Stepper *stepper, Error *err) {
     return true;
 }
 
-static double mean_return(const Stepper *stepper, int env) {
+double stepper_return(const Stepper *stepper, int env) {
     uint64_t acted = stepper->episodes[env].acted;
     double sum = 0;
     for (int agent = 0; agent < stepper->spaces.agents; agent++)
         if (acted & agent_bit(agent)) sum += stepper->earned[row_of(stepper, env, agent)];
-    return sum / __builtin_popcountll(acted);
+    return acted ? sum / __builtin_popcountll(acted) : 0;
 }
 
 static bool check_results(const float *results, const Spaces *spaces, Error *err) {
@@ -155,7 +155,7 @@ bool stepper_finish(Stepper *stepper, float *results, int env, Error *err) {
     Episode *episode = &stepper->episodes[env];
     size_t figures = (size_t)stepper->spaces.figure_count;
     episode->due = 0;
-    results[EPISODE_RETURN] = (float)mean_return(stepper, env);
+    results[EPISODE_RETURN] = (float)stepper_return(stepper, env);
     results[EPISODE_LENGTH] = (float)episode->length;
     memcpy(results + EPISODE_FIGURES, stepper->out.figures + (size_t)env * figures,
            figures * sizeof(float));

@@ -216,3 +216,5 @@ PixelTask *pixels_wrap(RondoSpec *spec, OpenEnv inner, const PixelSettings *sett
 }
 
 OpenEnv pixels_env(const PixelTask *task) { return (OpenEnv){&task->env, task}; }
+
+void *pixels_inner_vector(const void *vector) { return ((const Vector *)vector)->inner; }

@@ -27,3 +27,4 @@ typedef struct PixelTask PixelTask;
 // closes.
 PixelTask *pixels_wrap(RondoSpec *spec, OpenEnv inner, const PixelSettings *settings);
 OpenEnv pixels_env(const PixelTask *task);
+void *pixels_inner_vector(const void *vector);

@@ -25,6 +25,7 @@ typedef enum {
     CALL_SAVE,
     CALL_LOAD,
     CALL_DRAW,
+    CALL_MEASURE,
 } PythonCall;
 
 typedef struct {

@@ -15,3 +15,12 @@ const char *python_keyword(const char *key);
 // Whether a value may reach Python as, or with, a string: not just numbers, flags and lists of
 // them.
 bool python_value_has_text(const char *value);
+
+// What an environment renders, before `draw` stretches it.
+typedef struct {
+    uint32_t width, height;
+    double frames_per_second; // 0 if it does not say
+} PythonPicture;
+
+// Of a vector's first environment, which has been reset.
+bool python_measure_picture(PythonPicture *picture, void *vector, Error *err);

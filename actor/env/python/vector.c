@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <xxhash.h>
 
+#include "actor/env/python/python.h"
 #include "actor/env/spec.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
@@ -249,6 +250,17 @@ static int draw(void *vector, uint32_t index, const RondoImage *image, RondoWhy 
               (reply->size == bytes || failure(&err, "its picture has the wrong size"));
     if (ok) memcpy(image->pixels, reply->data, bytes);
     return leave(self, ok, &err, why);
+}
+
+bool python_measure_picture(PythonPicture *picture, void *vector, Error *err) {
+    PythonVector *self = vector;
+    const Buffer *reply = &self->python->reply;
+    enter(self);
+    bool ok = python_vector_call(self, CALL_MEASURE, "", 0, err) &&
+              (reply->size == sizeof *picture || failure(err, "its answer has the wrong size"));
+    if (ok) memcpy(picture, reply->data, sizeof *picture);
+    CHECK(pthread_mutex_unlock(&self->python->lock) == 0);
+    return ok;
 }
 
 void bridge_set_vector_functions(RondoEnv *env) {

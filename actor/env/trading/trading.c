@@ -156,6 +156,10 @@ static int load(void *vector, const void *state, size_t bytes, RondoWhy *why) {
     return RONDO_OK;
 }
 
+const Trader *trading_trader(const void *vector, uint32_t index) {
+    return &((const Vector *)vector)->traders[index];
+}
+
 static int draw(void *vector, uint32_t index, const RondoImage *image, RondoWhy *why) {
     const Vector *self = vector;
     if (index >= self->count)

@@ -21,6 +21,7 @@ typedef struct {
 // position all through the window. Every episode begins with one.
 void trading_observe_window(float *frames, const Market *market, uint32_t row, bool in_coin);
 
+const Trader *trading_trader(const void *vector, uint32_t index);
 void trading_draw(const RondoImage *image, const Market *market, const Trader *trader);
 
 int trading_open(void **task, RondoSpec *spec, const RondoSetup *setup, RondoWhy *why);

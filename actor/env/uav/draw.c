@@ -75,7 +75,7 @@ static void mark_turn(const Canvas *canvas, const World *world) {
     canvas_disc(canvas, centre_of(world->drones[world->turn].at), 0.45f, COLOR_TURN);
 }
 
-void flight_draw(const RondoImage *image, const Flight *flight, const Mission *mission) {
+static Canvas draw_city(const RondoImage *image, const Flight *flight, const Mission *mission) {
     const Map *map = &mission->map;
     const World *world = &flight->world;
     Box scene = {-MARGIN, -MARGIN, (float)map->width + MARGIN, (float)map->height + MARGIN};
@@ -84,7 +84,47 @@ void flight_draw(const RondoImage *image, const Flight *flight, const Mission *m
     if (flight->coverage.targets) draw_targets(&canvas, flight->coverage.targets, map);
     for (uint32_t i = 0; i < world->device_count; i++)
         draw_device(&canvas, &world->devices[i], (float)mission->settings.device_data.high);
+    return canvas;
+}
+
+void flight_draw(const RondoImage *image, const Flight *flight, const Mission *mission) {
+    const World *world = &flight->world;
+    Canvas canvas = draw_city(image, flight, mission);
     for (uint32_t i = 0; i < world->drone_count; i++)
         draw_drone(&canvas, &world->drones[i], (float)mission->settings.budget.high);
     mark_turn(&canvas, world);
+}
+
+// Paths -------------------------------------------------------------------------------------------
+
+static const Color path_colors[] = {0x5ee6f0, 0xf58ae0, 0xb9a0ff, 0xff9a62};
+
+// Off the centre, so that drones which share a street keep lines of their own.
+static Point lane_of(Cell cell, uint32_t drone) {
+    static const float shifts[COUNT_OF(path_colors)] = {0, 0.22f, -0.22f, 0.4f};
+    float shift = shifts[drone % COUNT_OF(shifts)];
+    Point centre = centre_of(cell);
+    return (Point){centre.x + shift, centre.y + shift};
+}
+
+static void draw_path(const Canvas *canvas, const Waypoints *steps, size_t count, uint32_t drone) {
+    Color color = path_colors[drone % COUNT_OF(path_colors)];
+    float thickness = MAX(0.18f, 0.7f / canvas->scale);
+    for (size_t i = 1; i < count; i++) {
+        Cell from = steps[i - 1].at[drone], to = steps[i].at[drone];
+        if (!cell_equal(from, to))
+            canvas_line(canvas, lane_of(from, drone), lane_of(to, drone), thickness, color);
+    }
+}
+
+void flight_draw_with_paths(const RondoImage *image, const Flight *flight, const Mission *mission,
+                            const Waypoints *steps, size_t count) {
+    const World *world = &flight->world;
+    Canvas canvas = draw_city(image, flight, mission);
+    for (uint32_t i = 0; i < world->drone_count; i++) draw_path(&canvas, steps, count, i);
+    for (uint32_t i = 0; i < world->drone_count; i++) {
+        draw_drone(&canvas, &world->drones[i], (float)mission->settings.budget.high);
+        canvas_disc(&canvas, centre_of(world->drones[i].at), 0.22f,
+                    path_colors[i % COUNT_OF(path_colors)]);
+    }
 }

@@ -202,6 +202,10 @@ static int load(void *vector, const void *state, size_t bytes, RondoWhy *why) {
     return RONDO_OK;
 }
 
+const Flight *uav_flight(const void *vector, uint32_t index) {
+    return &((const Vector *)vector)->flights[index];
+}
+
 static int draw(void *vector, uint32_t index, const RondoImage *image, RondoWhy *why) {
     const Vector *self = vector;
     if (index >= self->count) return refuse(why, "there is no environment %u to draw", index);

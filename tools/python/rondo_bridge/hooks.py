@@ -65,7 +65,7 @@ def mask(method: Any, info: dict[str, Any], choices: int) -> Any:
     return flags != 0
 
 
-def picture(env: Any, width: int, height: int) -> Any:
+def render(env: Any) -> Any:
     """Rendering is turned on at the first picture, so that training never pays for it."""
     if env.render_mode is None and "rgb_array" in env.metadata.get("render_modes", ()):
         env.unwrapped.render_mode = "rgb_array"
@@ -75,9 +75,13 @@ def picture(env: Any, width: int, height: int) -> Any:
         image = np.asarray(env.render())
     except gymnasium.error.DependencyNotInstalled as error:
         raise Refusal(f"pictures need another package: {error}") from None
-    if image.ndim != 3 or image.shape[2] < 3:
+    if image.ndim != 3 or image.shape[2] < 3 or not image.size:
         raise Refusal("render gave no RGB image; try env.render_mode=rgb_array")
-    image = image[:, :, :3]
+    return image[:, :, :3]
+
+
+def picture(env: Any, width: int, height: int) -> Any:
+    image = render(env)
     for axis, size in enumerate((height, width)):  # each pixel is the mean of those that it covers
         if size != image.shape[axis]:
             edges = np.arange(size + 1) * image.shape[axis] // size

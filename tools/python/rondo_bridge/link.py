@@ -4,7 +4,7 @@ import os
 import struct
 
 SOCKET, MEMORY = 3, 4  # descriptors
-DESCRIBE, CREATE, DESTROY, RESET, STEP, SAVE, LOAD, DRAW = range(8)
+DESCRIBE, CREATE, DESTROY, RESET, STEP, SAVE, LOAD, DRAW, MEASURE = range(9)
 OK, FAILED = range(2)
 HEADER = struct.Struct("<IIQ")  # the call or its result, the vector, the bytes that follow
 

@@ -35,6 +35,8 @@ def answer(vectors: dict[int, Vector], call: int, number: int, payload: bytes) -
         vectors[number].load(payload)
     elif call == link.DRAW:
         return vectors[number].draw(*json.loads(payload))
+    elif call == link.MEASURE:
+        return vectors[number].measure()
     elif call == link.CREATE:
         vectors[number] = Vector(**json.loads(payload))
     elif call == link.DESTROY:

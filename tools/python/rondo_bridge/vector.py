@@ -127,3 +127,9 @@ class Vector:
 
     def draw(self, index: int, width: int, height: int) -> bytes:
         return hooks.picture(self.envs[index], width, height).tobytes()
+
+    def measure(self) -> bytes:
+        """PythonPicture, of python.h."""
+        height, width = hooks.render(self.envs[0]).shape[:2]
+        rate = self.envs[0].metadata.get("render_fps") or 0
+        return struct.pack("<IId", width, height, float(rate))

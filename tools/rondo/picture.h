@@ -1,0 +1,14 @@
+// Images that own their pixels, and PNG.
+#pragma once
+
+#include "actor/env/env.h"
+#include "common/base/buffer.h"
+#include "common/base/error.h"
+
+enum { PICTURE_MAX_SIDE = 2048 };
+
+RondoImage picture_new(uint32_t width, uint32_t height); // black; free its pixels
+size_t picture_bytes(const RondoImage *image);
+
+// Appends a PNG file to `out`.
+bool picture_add_png(Buffer *out, const RondoImage *image, Error *err);
