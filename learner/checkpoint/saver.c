@@ -5,6 +5,7 @@
 
 #include "common/base/memory.h"
 #include "common/base/threads.h"
+#include "learner/report/events.h"
 
 struct Saver {
     Vault vault;
@@ -74,6 +75,7 @@ static bool write_state(Saver *saver, Buffer *file, Error *err) {
         Path journal = path_join(saver->run_directory.text, journal_names[i]);
         if (file_exists(journal.text) && !file_sync(journal.text, err)) return false;
     }
+    if (!events_sync(saver->run_directory.text, err)) return false;
     snapshot_encode(file, &saver->snapshot);
     Path path = vault_state_path(&saver->vault, saver->layer->serial);
     return file_write(path.text, file->data, file->size, err);

@@ -57,10 +57,15 @@ static void print_object(Buffer *out, json_t *object, size_t layout) {
 }
 
 bool journal_append(Journal *journal, json_t *object, Error *err) {
-    journal->line.size = 0;
     print_object(&journal->line, object, 0);
-    if (file_write_all(journal->fd, journal->line.data, journal->line.size)) {
-        *journal->bytes += (int64_t)journal->line.size;
+    return journal_write_line(journal, err);
+}
+
+bool journal_write_line(Journal *journal, Error *err) {
+    size_t bytes = journal->line.size;
+    journal->line.size = 0;
+    if (file_write_all(journal->fd, journal->line.data, bytes)) {
+        *journal->bytes += (int64_t)bytes;
         return true;
     }
     cannot_write(journal, err);

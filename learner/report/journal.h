@@ -11,7 +11,7 @@ typedef struct {
     bool is_open;
     int fd;
     int64_t *bytes; // the file's length, which its owner keeps
-    Buffer line;
+    Buffer line;    // what is about to be written
 } Journal;
 
 // Cuts the file back to *bytes, and makes it if it is missing. If it is shorter, *bytes follows it.
@@ -21,3 +21,6 @@ void journal_close(Journal *journal);
 // Both take the object. A line costs one write and is not synced; if it fails, none of it stays.
 bool journal_append(Journal *journal, json_t *object, Error *err);
 bool journal_write_whole(Path path, json_t *object, Error *err);
+
+// As journal_append, for whatever the caller has put in `line`, which this empties.
+bool journal_write_line(Journal *journal, Error *err);

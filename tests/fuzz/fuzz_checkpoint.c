@@ -1,4 +1,6 @@
 // Checkpoints whose checksums are right and whose contents are anything, resumed as a run does it.
+#include <glob.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #include "common/base/memory.h"
@@ -68,6 +70,14 @@ static void make_checkpoint(void) {
 
 // Resuming ----------------------------------------------------------------------------------------
 
+// Each resume begins new ones, and reads the old.
+static void remove_event_files(const char *directory) {
+    glob_t files;
+    if (glob(path_join(directory, "tensorboard/*/*").text, 0, NULL, &files) != 0) return;
+    for (size_t i = 0; i < files.gl_pathc; i++) CHECK(unlink(files.gl_pathv[i]) == 0);
+    globfree(&files);
+}
+
 static bool report_on(Snapshot *snapshot, const ReportSetup *setup, const RoundResult *result) {
     static const float scores[EPISODES * EPISODE_MAX_WIDTH];
     Error err;
@@ -81,6 +91,7 @@ static bool report_on(Snapshot *snapshot, const ReportSetup *setup, const RoundR
     if (ok) report_progress(report, &(RoundsStatus){.actors = 1, .threads = 1});
     ok = ok && report_finish(report, false, &err);
     report_close(report);
+    remove_event_files(setup->directory);
     return ok;
 }
 
