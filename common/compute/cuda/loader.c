@@ -79,7 +79,9 @@ Device *cuda_open_library(const char *path, const CudaOptions *options, Error *e
 }
 
 Device *cuda_open(const CudaOptions *options, Error *err) {
-    Path prefix = path_parent(path_parent(host_program().text).text);
-    return cuda_open_library(path_join(prefix.text, "lib/rondo/librondo_cuda.so").text, options,
+    Path here = path_parent(host_program().text);
+    Path installed = path_join(here.text, "librondo_cuda.so");
+    Path built = path_join(path_parent(here.text).text, "lib/rondo/librondo_cuda.so");
+    return cuda_open_library(file_exists(installed.text) ? installed.text : built.text, options,
                              err);
 }

@@ -12,8 +12,9 @@ typedef struct {
     bool graphs; // a Routine is recorded once, and then costs one launch
 } CudaOptions;
 
-// Loads ../lib/rondo/librondo_cuda.so, relative to the running program, and opens a card. The error
-// says what is missing: the back end, cuBLAS, a driver, a newer driver, a card or a newer card.
+// Loads librondo_cuda.so, from beside the running program or else from ../lib/rondo, and opens a
+// card. The error says what is missing: the back end, cuBLAS, a driver, a newer driver, a card or a
+// newer card.
 Device *cuda_open(const CudaOptions *options, Error *err);
 
 // The same, with the library named.
