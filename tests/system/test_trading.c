@@ -76,6 +76,24 @@ TEST(the_report_agrees_with_the_episode_and_its_trades) {
     json_decref(json);
 }
 
+// A spreadsheet would run such a name as a formula. Neither CSV has a cell that could hold one.
+TEST(no_name_or_symbol_reaches_a_csv) {
+    write_candles("plain.csv", 0, CANDLES, CANDLES);
+    run_expecting(0, "sed '1s/$/,Symbol,@SUM(1)/; 2,$s/$/,=1+1,<script>/' plain.csv >'=1+1.csv'");
+    run_expecting(0, "cp -R base '<script>'");
+    run_expecting(0, "rondo eval '<script>' 'env.data==1+1.csv' --trades fills.csv");
+    assert_contains(run_expecting(0, "rondo data --csv '=1+1.csv' >clean.csv"), "=1+1");
+    const char *files[][2] = {{"fills.csv", "time,side,price,quantity,fee,net_worth\n"},
+                              {"clean.csv", "time,open,high,low,close,volume\n"}};
+    for (int i = 0; i < COUNT_OF(files); i++) {
+        run_expecting(0, "awk 'END {exit NR < 5}' %s", files[i][0]);
+        assert_string_equal(
+            run_expecting(0, "grep -Ev '^[0-9][-0-9: TZ]*(,buy|,sell)?(,[0-9][-+.e0-9]*)+$' %s",
+                          files[i][0]),
+            files[i][1]);
+    }
+}
+
 // Each prediction sees only the latest candles, and must be the order that the test episode gave.
 TEST(predictions_repeat_the_test_episode) {
     run_expecting(0, "rondo eval base --trades t.csv");
@@ -131,6 +149,7 @@ int main(void) {
         cmocka_unit_test(the_test_span_changes_no_weight),
         cmocka_unit_test(more_actors_a_resume_and_the_saved_config_give_the_same_tensors),
         cmocka_unit_test(the_report_agrees_with_the_episode_and_its_trades),
+        cmocka_unit_test(no_name_or_symbol_reaches_a_csv),
         cmocka_unit_test(predictions_repeat_the_test_episode),
         cmocka_unit_test(candles_of_another_interval_bring_a_warning),
         cmocka_unit_test(mistakes_are_refused_by_name),
