@@ -4,6 +4,7 @@
 # make test-python  tests the Python bridge against the real packages, in a virtual environment
 # make gpu      installs missing packages, finds the CUDA toolkit, builds, and checks the GPU
 # make fuzz     runs each libFuzzer target for 5 minutes; needs clang
+# make install  installs under PREFIX (/usr/local); also make uninstall, and make deb for a package
 # make dist     packs the programs and their libraries, for a host where nothing can be installed
 #
 # A variant gets a directory of its own: make BUILD=build/asan SANITIZE=address,undefined
@@ -20,18 +21,17 @@ MAKEFLAGS += --no-print-directory
 ARITHMETIC := -ffp-contract=off -fno-math-errno -fno-trapping-math
 WARNINGS := -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
 SANITIZER := $(if $(SANITIZE),-DSANITIZED -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-PACKAGES := libzmq libprotobuf-c libzstd jansson libxxhash zlib libpng
+PACKAGES := libzmq libprotobuf-c libzstd jansson libxxhash zlib libpng libmicrohttpd
 INCLUDES := -I. -I$(BUILD)/gen -D_GNU_SOURCE \
     $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 ALL_CFLAGS = -std=c11 -pthread $(ARITHMETIC) $(WARNINGS) $(SANITIZER) $(INCLUDES) $(CPPFLAGS) $(CFLAGS)
-LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -lm -ldl
+LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -lgif -lm -ldl
 LINK = @mkdir -p $(@D) && echo "LINK $@" && $(CC) -pthread $(SANITIZER) $(CFLAGS) $(LDFLAGS) -o $@ $^
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(wildcard $(addsuffix /*.c,$(1)))))
 archives = $(patsubst %,$(BUILD)/lib/%.a,$(1))
 
 .PHONY: all demo gpu dist clean compile-flags
-.SECONDARY:
 .DELETE_ON_ERROR:
 
 PROGRAMS := $(addprefix $(BUILD)/bin/,learner actor rondo)
@@ -56,8 +56,9 @@ $(BUILD)/lib/wire.a: $(call objects,common/wire) $(BUILD)/gen/proto/wire.pb-c.o
 $(BUILD)/lib/env.a: $(call objects,actor/env actor/env/candles actor/env/trading actor/env/uav) \
     $(call objects,actor/env/python) $(BUILD)/gen/python_sources.o
 $(BUILD)/lib/actor.a: $(call objects,actor)
-$(BUILD)/lib/learner.a: $(call objects,learner learner/*) $(BUILD)/gen/presets.o
+$(BUILD)/lib/learner.a: $(call objects,learner learner/*) $(BUILD)/gen/presets.o $(BUILD)/gen/page_sources.o
 $(BUILD)/lib/tools.a: $(call objects,tools/rondo tools/bench tools/check tools/selftest tools/workload)
+$(BUILD)/lib/tools.a: $(call objects,tools/export) $(BUILD)/gen/proto/onnx.pb-c.o
 
 $(BUILD)/bin/learner: $(BUILD)/obj/learner/main.o $(call archives,$(USES_learner))
 	$(LINK) $(LIBS)
@@ -82,10 +83,15 @@ $(BUILD)/gen/%.o: $(BUILD)/gen/%.c
 $(BUILD)/gen/proto/%.pb-c.c $(BUILD)/gen/proto/%.pb-c.h: proto/%.proto | $(BUILD)/packages-found
 	@mkdir -p $(@D) && protoc-c --c_out=$(BUILD)/gen $<
 $(call objects,common/wire): $(BUILD)/gen/proto/wire.pb-c.h
+$(call objects,tools/export): $(BUILD)/gen/proto/onnx.pb-c.h
 
 # The presets are compiled in, so that the programs work from any directory.
 $(BUILD)/gen/presets.c: tools/embed-presets.sh deploy/presets $(wildcard deploy/presets/*.ini)
 	@mkdir -p $(@D) && sh $< $(sort $(filter %.ini,$^)) > $@
+
+# So is the page.
+$(BUILD)/gen/page_sources.c: tools/embed-page.sh $(wildcard learner/page/web/*.*)
+	@mkdir -p $(@D) && sh $< $(filter %.html %.css %.js,$^) > $@
 
 # So is the Python side of the bridge.
 BRIDGE := tools/python/rondo_bridge
@@ -128,6 +134,13 @@ all:
 	@test -e $(CUDA_LIBRARY) || $(BUILD)/bin/rondo selftest 2>&1 | grep -o 'this build.*NVIDIA card.*' || true
 endif
 
+include tools/install/install.mk
 include tests/tests.mk
+
+# Make deletes a file that only pattern rules name. A bare .SECONDARY would keep these too, but would
+# also leave a new source out of its archive if it is older than that.
+never-made: $(patsubst proto/%.proto,$(BUILD)/gen/proto/%.pb-c.c,$(wildcard proto/*.proto)) \
+    $(patsubst %.c,$(BUILD)/obj/%.o,$(shell find tests -name '*.c' 2>/dev/null)) \
+    $(patsubst %,$(BUILD)/obj/emulated/%.o,$(wildcard tests/cuda/faults/*.cu))
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

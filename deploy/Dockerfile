@@ -35,6 +35,9 @@ ENTRYPOINT ["actor", "--python", "/opt/venv/bin/python"]
 
 # `rondo eval` starts an actor, so the learners' images have all three programs.
 FROM runtime AS learner
+USER 0:0
+RUN sh /opt/packages.sh install learner && apt-get clean && rm -rf /var/lib/apt/lists/*
+USER 10001:10001
 COPY --from=build /src/build/bin/ /usr/local/bin/
 ENTRYPOINT ["learner"]
 
@@ -48,7 +51,7 @@ RUN make CFLAGS=-O3 LDFLAGS=-s all cuda
 
 FROM nvidia/cuda:${CUDA}-runtime-ubuntu24.04 AS learner-gpu
 COPY tools/packages.sh /opt/
-RUN sh /opt/packages.sh install run && apt-get clean && rm -rf /var/lib/apt/lists/* \
+RUN sh /opt/packages.sh install run learner && apt-get clean && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group rondo && install -d -o rondo -g rondo /runs
 COPY --from=build-gpu /src/build/bin/ /usr/local/bin/
 COPY --from=build-gpu /src/build/lib/rondo/ /usr/local/lib/rondo/

@@ -23,6 +23,8 @@ const Command learner_command = {
             {"listen", "ENDPOINT", "the address for actors (default " ENDPOINT_DEFAULT ")"},
             {"keys", "DIR", "admit only listed actors, and encrypt; rondo keygen makes DIR"},
             {"insecure", NULL, "allow an address that other machines can reach, without keys"},
+            {"page", "ADDRESS",
+             "the live page: PORT, HOST:PORT or off (default: 127.0.0.1, from port 8470)"},
             {"healthcheck", NULL, "exit with 0 if a learner answers at --listen, else with 1"},
             {"local-actors", "N", "rondo train sets this: N actors are being started for the run"},
             {0},

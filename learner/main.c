@@ -5,7 +5,8 @@
 #include "learner/run.h"
 
 static bool read_options(RunOptions *options, Keys *keys, const Arguments *arguments, Error *err) {
-    *options = (RunOptions){.directory = options_get(arguments, "run-dir")};
+    *options = (RunOptions){.directory = options_get(arguments, "run-dir"),
+                            .page = options_get(arguments, "page")};
     if (!address_read(&options->endpoint, keys, arguments, err)) return false;
     return options_get_int(&options->local_actors, arguments, "local-actors", 0, MAX_ACTORS, err);
 }

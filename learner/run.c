@@ -128,6 +128,7 @@ static bool keep_user_informed(Run *run, Error *err) {
     if (report_progress_due(run->report)) {
         RoundsStatus status = hub_status(run->hub);
         report_progress(run->report, &status);
+        run_update_page(run, &status);
     }
     return !has_caught_up(run) || (shelf_offer(&run->latest_file, run_version(run), err) &&
                                    shelf_offer(&run->best_file, &run->contest.best, err));

@@ -1,11 +1,12 @@
 // A run, from its settings to its last file. run_start.c puts it together, run_intro.c announces
-// it, run.c is its loop, and run_save.c takes its checkpoints.
+// it, run.c is its loop, run_save.c takes its checkpoints, and run_page.c shows it.
 #pragma once
 
 #include "learner/checkpoint/saver.h"
 #include "learner/contest.h"
 #include "learner/device_choice.h"
 #include "learner/hub/hub.h"
+#include "learner/page/page.h"
 #include "learner/report/report.h"
 #include "learner/resume.h"
 #include "learner/run_dir.h"
@@ -14,6 +15,7 @@
 typedef struct {
     Endpoint endpoint;
     const char *directory; // may be NULL
+    const char *page;      // --page, or NULL
     int local_actors;
 } RunOptions;
 
@@ -27,7 +29,8 @@ typedef struct {
     const Description *description;
     Device *device;
     DeviceReason device_reason;
-    size_t bytes_before_trainer; // resident
+    size_t bytes_before_trainer;       // resident
+    double memory_bound, actor_memory; // as announced
     Trainer *trainer;
     Report *report;
     Shelf latest_file, best_file;
@@ -40,6 +43,10 @@ typedef struct {
     Segment *segments;
     Contest contest;
     int evaluating; // of its pending versions, those that the hub has
+
+    Page *page; // may be NULL
+    Status *status;
+    double next_post;
 
     Saver *saver;
     int64_t saved_version; // or -1
@@ -55,7 +62,13 @@ void run_close(Run *run);
 // Says what is about to be trained, where, in how much memory, and how to resume it.
 void run_introduce(Run *run, const RunOptions *options, const Arguments *arguments,
                    double traffic_bytes);
-void run_say_memory(const Run *run, double traffic_bytes);
+void run_say_memory(Run *run, double traffic_bytes);
+
+// The live page answers from the first of these on, and shows the run from the second.
+bool run_open_page(Run *run, const char *address, Error *err);
+void run_begin_page(Run *run);
+void run_update_page(Run *run, const RoundsStatus *rounds);
+void run_close_page(Run *run);
 
 // Makes the trainer's result the run's newest version.
 void run_adopt(Run *run, const RoundResult *result);

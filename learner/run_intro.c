@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "common/base/host.h"
 #include "common/base/text.h"
 #include "learner/command.h"
 #include "learner/report/console.h"
@@ -13,7 +14,7 @@ static void say_notes(const char *notes) {
     }
 }
 
-static void introduce(const Run *run, double traffic_bytes) {
+static void introduce(Run *run, double traffic_bytes) {
     const Experiment *experiment = run->experiment;
     const RunShape *shape = &experiment->shape;
     console_say("%s: %s on %s for %s steps, in rounds of %d x %d environments x %d steps",
@@ -44,7 +45,10 @@ static void introduce(const Run *run, double traffic_bytes) {
 
 static void write_resume_command(Run *run, const RunOptions *options, const Arguments *arguments) {
     Buffer *line = &run->resume_command;
-    buffer_print(line, "%s --run-dir ", options->local_actors > 0 ? "rondo train" : "learner");
+    if (options->local_actors > 0)
+        buffer_print(line, "rondo train --run-dir ");
+    else
+        buffer_print(line, "%slearner --run-dir ", host_command_prefix());
     buffer_add_shell_word(line, run->dir.path.text);
     for (const Argument *item = arguments->items; item < arguments->items + arguments->count;
          item++) {

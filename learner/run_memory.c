@@ -24,7 +24,7 @@ static Label label_bound(double bytes) {
     return label_bytes(ceil(bytes / digit) * digit);
 }
 
-void run_say_memory(const Run *run, double traffic_bytes) {
+void run_say_memory(Run *run, double traffic_bytes) {
     const RunShape *shape = &run->experiment->shape;
     bool on_host = run->device->is_host;
     double device = (double)trainer_memory(run->trainer, MEMORY_DEVICE);
@@ -38,6 +38,7 @@ void run_say_memory(const Run *run, double traffic_bytes) {
     double data = (double)hub_briefing_bytes(run->hub);
     double process =
         fmax((double)run->bytes_before_trainer - data, 0) + (on_host ? CPU_RESERVE : GPU_RESERVE);
+    if (run->page) process += PAGE_MEMORY_BYTES;
     double training = arenas + versions + 3 * weights; // a new version, and a policy file's text
     // The shards' states borrow from one more round, and ZeroMQ holds a copy of what is in flight.
     double segments = traffic_bytes + round +
@@ -47,12 +48,14 @@ void run_say_memory(const Run *run, double traffic_bytes) {
                          fmin(LAYER_CHUNK_BYTES, arenas + device);
     // What goes out is shared by all actors, but encrypting a chunk copies it twice.
     double each = CONNECTION_BYTES + 2 * fmin(data + versions + states, PACKET_CHUNK_BYTES);
+    run->memory_bound = process + training + segments + data + checkpoints;
+    run->actor_memory = each;
 
     console_say("memory: up to %s, and %s for each actor (process %s, training %s, segments %s, "
                 "data %s, checkpoints %s)",
-                label_bound(process + training + segments + data + checkpoints).text,
-                label_bound(each).text, label_bytes(process).text, label_bytes(training).text,
-                label_bytes(segments).text, label_bytes(data).text, label_bytes(checkpoints).text);
+                label_bound(run->memory_bound).text, label_bound(each).text,
+                label_bytes(process).text, label_bytes(training).text, label_bytes(segments).text,
+                label_bytes(data).text, label_bytes(checkpoints).text);
     if (on_host) return;
     console_say("memory on the device: %s", label_bytes(device).text);
     if (trainer_replay_memory(run->trainer) == MEMORY_SHARED)

@@ -180,17 +180,19 @@ bool run_start(Run *run, const RunOptions *options, const Arguments *arguments, 
     double traffic_bytes;
     if (!run_dir_reserve(&run->dir, options->directory, err) ||
         !load_experiment(run, arguments, err) || !open_device(run, err) ||
-        !listen_for_actors(run, options, err) || !await_description(run, err) ||
-        !measure_traffic(run, &traffic_bytes, err) || !make_trainer(run, err) ||
-        !open_vault(run, err) || !open_files(run, err))
+        !run_open_page(run, options->page, err) || !listen_for_actors(run, options, err) ||
+        !await_description(run, err) || !measure_traffic(run, &traffic_bytes, err) ||
+        !make_trainer(run, err) || !open_vault(run, err) || !open_files(run, err))
         return false;
     run_introduce(run, options, arguments, traffic_bytes);
     snapshot_free(&run->resume.snapshot);
     start_rounds(run);
+    run_begin_page(run);
     return true;
 }
 
 void run_close(Run *run) {
+    run_close_page(run);
     report_close(run->report);
     saver_free(run->saver);
     trainer_free(run->trainer);

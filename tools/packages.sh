@@ -17,6 +17,9 @@ build | libjansson-dev      | has_library jansson
 build | libxxhash-dev       | has_library libxxhash
 build | zlib1g-dev          | has_library zlib
 build | libpng-dev          | has_library libpng
+build | libmicrohttpd-dev   | has_library libmicrohttpd
+build | libgif-dev          | can_link "${CC:-cc}" -include gif_lib.h -lgif
+run   | libgif7             | can_load libgif.so.7
 run   | libpng16-16         | can_load libpng16.so.16
 run   | zlib1g              | can_load libz.so.1
 run   | libzmq5             | can_load libzmq.so.5
@@ -24,19 +27,26 @@ run   | libprotobuf-c1      | can_load libprotobuf-c.so.1
 run   | libzstd1            | can_load libzstd.so.1
 run   | libjansson4         | can_load libjansson.so.4
 run   | libxxhash0          | can_load libxxhash.so.0
+learner | libmicrohttpd12   | can_load libmicrohttpd.so.12
 test  | libcmocka-dev       | has_library cmocka
 test  | libopenblas-dev     | has_library openblas
 test  | g++                 | command -v g++
 test  | iproute2            | PATH=$PATH:/usr/sbin:/sbin command -v ip
 test  | util-linux          | command -v unshare && command -v nsenter
+test  | dpkg-dev            | command -v dpkg-shlibdeps || ! has_apt
+test  | groff-base          | command -v groff
+test  | patchelf            | command -v patchelf
 gpu   | g++                 | command -v "${CXX:-g++}"
 dist  | patchelf            | command -v patchelf
 dist  | binutils            | command -v strip && command -v objdump
+deb   | dpkg-dev            | command -v dpkg-shlibdeps
+deb   | patchelf            | command -v patchelf
 stack | docker-compose      | command -v docker-compose
 python | python3-venv       | python3 -c 'import ensurepip, venv'
 opengl | libegl1 libopengl0 | can_load libEGL.so.1 && can_load libOpenGL.so.0
 opengl | libegl-mesa0       | can_load libEGL_mesa.so.0
 opengl | libgl1-mesa-dri    | ls /usr/lib*/dri/swrast_dri.so || ls /usr/lib/*/dri/swrast_dri.so
+browser | chromium          | command -v chromium || command -v chromium-browser
 lint  | clang               | command -v clang
 lint  | libclang-rt-dev     | can_link clang -fsanitize=address && can_link clang -fsanitize=thread
 lint  | llvm                | command -v llvm-symbolizer

@@ -225,3 +225,15 @@ RoundsStatus hub_status(Hub *hub) {
     monitor_leave(&hub->monitor);
     return status;
 }
+
+int hub_list_actors(Hub *hub, ActorStatus out[MAX_ACTORS]) {
+    int count = 0;
+    monitor_enter(&hub->monitor);
+    for (int line = 0; line < hub->peer_end; line++) {
+        if (hub->peers[line].stage != PEER_JOINED) continue;
+        out[count] = (ActorStatus){.line = line, .work = rounds_actor_work(hub->rounds, line)};
+        text_copy(out[count++].name, ACTOR_NAME_SIZE, hub->peers[line].name);
+    }
+    monitor_leave(&hub->monitor);
+    return count;
+}

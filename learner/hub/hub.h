@@ -44,3 +44,14 @@ bool hub_take(Hub *hub, Delivery *deliveries);
 void hub_evaluate(Hub *hub, const Version *version);
 Blob *hub_take_scores(Hub *hub);
 RoundsStatus hub_status(Hub *hub);
+
+enum { ACTOR_NAME_SIZE = 96 };
+
+typedef struct {
+    int line; // no other actor has it at the same time
+    char name[ACTOR_NAME_SIZE];
+    ActorWork work;
+} ActorStatus;
+
+// Those that have joined. Returns how many.
+int hub_list_actors(Hub *hub, ActorStatus out[MAX_ACTORS]);

@@ -11,7 +11,7 @@ typedef enum { PEER_ABSENT, PEER_DESCRIBING, PEER_DESCRIBED, PEER_JOINED } PeerS
 typedef struct {
     PeerStage stage;
     int threads;
-    char name[96];
+    char name[ACTOR_NAME_SIZE];
     MessageQueue outbox; // either thread adds to it; only the network thread may send
 } Peer;
 

@@ -6,6 +6,8 @@
 #include "common/base/text.h"
 
 const char *const journal_names[JOURNAL_KINDS] = {"metrics.jsonl", "evaluations.jsonl"};
+const char *const wait_names[WAIT_KINDS] = {"actor_wait_seconds", "evaluation_wait_seconds",
+                                            "checkpoint_stall_seconds"};
 
 static bool is_count(int64_t number) { return number >= 0 && number < INT64_MAX / 2; }
 static bool is_flag(const bool *flag) { return *(const uint8_t *)flag <= 1; }

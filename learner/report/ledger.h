@@ -10,11 +10,13 @@ enum {
 };
 
 // Sums over a part of the run. Starts as {0}.
-typedef struct {
+struct Stretch {
     int64_t rounds, steps, updates;
     double seconds, busy_seconds, waited_seconds[WAIT_KINDS];
     double gauge_sums[TRAINER_MAX_GAUGES]; // over the updates
-} Stretch;
+};
+
+extern const char *const wait_names[WAIT_KINDS]; // as keys of summary.json
 
 typedef struct {
     int64_t steps;

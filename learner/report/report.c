@@ -7,6 +7,7 @@
 #include "common/base/memory.h"
 #include "common/nn/json_fields.h"
 #include "learner/report/console.h"
+#include "learner/report/events.h"
 #include "learner/report/figures.h"
 #include "learner/report/journal.h"
 #include "learner/report/progress.h"
@@ -19,6 +20,7 @@ struct Report {
     ReportSetup setup;
     Ledger ledger;
     Journal journals[JOURNAL_KINDS];
+    Events events;
     Stretch recent, next_recent;  // the second began later, and takes over in its turn
     RoundsStatus status;          // the last that had any actors
     double counted_at;            // the sums hold the time up to here
@@ -38,6 +40,10 @@ Report *report_open(const ReportSetup *setup, Error *err) {
         report_close(report);
         return NULL;
     }
+    if (!events_open(&report->events, setup->directory, &report->ledger, err)) {
+        report_close(report);
+        return NULL;
+    }
     report->counted_at = host_seconds();
     report->next_look = report->counted_at + LOOK_SECONDS;
     report->next_plain = report->counted_at + PLAIN_LINE_SECONDS;
@@ -48,10 +54,13 @@ void report_close(Report *report) {
     if (!report) return;
     console_finish();
     for (int i = 0; i < JOURNAL_KINDS; i++) journal_close(&report->journals[i]);
+    events_close(&report->events);
     free(report);
 }
 
 const Ledger *report_ledger(const Report *report) { return &report->ledger; }
+const Stretch *report_recent(const Report *report) { return &report->recent; }
+const ReportSetup *report_setup(const Report *report) { return &report->setup; }
 
 // Adds to every sum, along with the time that has passed.
 static void count(Report *report, Stretch part) {
@@ -71,9 +80,11 @@ static json_t *metrics_of(const Report *report, const Stretch *stretch) {
 }
 
 static bool write_metrics(Report *report, Error *err) {
-    json_t *line = metrics_of(report, &report->ledger.line);
+    Figures figures;
+    figures_of_training(&figures, &report->ledger, &report->ledger.line, &report->setup);
     report->ledger.line = (Stretch){0};
-    return journal_append(&report->journals[JOURNAL_METRICS], line, err);
+    return journal_append(&report->journals[JOURNAL_METRICS], figures_to_json(&figures), err) &&
+           events_append(&report->events, JOURNAL_METRICS, report->ledger.run.steps, &figures, err);
 }
 
 bool report_round(Report *report, const RoundResult *result, const Segment *segments, Error *err) {
@@ -107,7 +118,9 @@ bool report_evaluation(Report *report, int64_t version, const float *scores, boo
     figures_of_evaluation(&figures, &ledger->latest, &report->setup);
     json_t *line = figures_to_json(&figures);
     CHECK(json_object_set_new(line, "best", json_boolean(is_best)) == 0);
-    return journal_append(&report->journals[JOURNAL_EVALUATIONS], line, err);
+    figures.items[figures.count++] = (Figure){.name = "best", .value = is_best};
+    return journal_append(&report->journals[JOURNAL_EVALUATIONS], line, err) &&
+           events_append(&report->events, JOURNAL_EVALUATIONS, ledger->latest.steps, &figures, err);
 }
 
 void report_waited(Report *report, WaitKind kind, double seconds) {
@@ -145,12 +158,14 @@ static bool write_summary(const Report *report, Limit limit, bool finished, Erro
     const Ledger *ledger = &report->ledger;
     json_t *summary = metrics_of(report, &ledger->run);
     bool repeatable = !ledger->episodes_lost && !report->setup.unrepeatable;
-    json_t *more =
-        json_made(json_pack("{sssbsbsosssssf}", "device", report->setup.device->name, "finished",
-                            finished, "repeatable", repeatable, "best_evaluation",
-                            best_to_json(&ledger->best), "limit", limit_words[limit].name, "advice",
-                            limit_words[limit].advice, "checkpoint_stall_seconds",
-                            fmin(fmax(ledger->run.waited_seconds[WAIT_CHECKPOINT], 0), 1e15)));
+    json_t *more = json_made(
+        json_pack("{sssbsbsossss}", "device", report->setup.device->name, "finished", finished,
+                  "repeatable", repeatable, "best_evaluation", best_to_json(&ledger->best), "limit",
+                  limit_words[limit].name, "advice", limit_words[limit].advice));
+    for (int i = 0; i < WAIT_KINDS; i++) {
+        double seconds = fmin(fmax(ledger->run.waited_seconds[i], 0), 1e15);
+        CHECK(json_object_set_new(more, wait_names[i], json_real(seconds)) == 0);
+    }
     CHECK(json_object_update(summary, more) == 0);
     json_decref(more);
     return journal_write_whole(path_join(report->setup.directory, "summary.json"), summary, err);

@@ -9,6 +9,7 @@
 typedef enum { WAIT_SEGMENTS, WAIT_EVALUATION, WAIT_CHECKPOINT, WAIT_KINDS } WaitKind;
 
 typedef struct Ledger Ledger;
+typedef struct Stretch Stretch;
 
 typedef struct {
     const Ledger *resumed; // is copied; may be NULL
@@ -26,7 +27,9 @@ typedef struct Report Report;
 Report *report_open(const ReportSetup *setup, Error *err);
 void report_close(Report *report);
 
-const Ledger *report_ledger(const Report *report); // for a checkpoint
+const Ledger *report_ledger(const Report *report);  // for a checkpoint
+const Stretch *report_recent(const Report *report); // the last few seconds
+const ReportSetup *report_setup(const Report *report);
 
 // A trained round, with its [shards] segments.
 bool report_round(Report *report, const RoundResult *result, const Segment *segments, Error *err);

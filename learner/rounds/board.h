@@ -46,6 +46,7 @@ typedef struct {
     int shards, parts, quota;
     bool relieved; // it has been asked to give up a shard
     int receipts_due;
+    int64_t segments;
     double segment_seconds; // 0 until measured
     Slot slots[MAX_SLOTS];
 } Actor;

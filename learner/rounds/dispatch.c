@@ -37,6 +37,11 @@ RoundsStatus rounds_status(const Rounds *rounds) {
     return status;
 }
 
+ActorWork rounds_actor_work(const Rounds *rounds, int actor) {
+    const Actor *a = &rounds->actors[actor];
+    return (ActorWork){a->threads, a->shards, a->parts, a->segments, a->segment_seconds};
+}
+
 // Shards ------------------------------------------------------------------------------------------
 
 static void release_surplus(Rounds *rounds) {

@@ -148,6 +148,7 @@ static bool accept_segment(Rounds *rounds, Job *job, const Message *message, con
     blob_release(&job->state);
     job->state = blob_slice(message->payload, segment->state, segment->header.state_bytes);
     job->wanted = ++job->round < rounds->setup.end_round;
+    rounds->actors[job->holder].segments++;
     smooth(&rounds->actors[job->holder].segment_seconds, MIN(MAX(message->seconds, 1e-7), 1e7));
     note_success(rounds, job);
     return true;

@@ -93,3 +93,11 @@ typedef struct {
 } RoundsStatus;
 
 RoundsStatus rounds_status(const Rounds *rounds);
+
+typedef struct {
+    int threads, shards, parts; // the parts are of evaluations
+    int64_t segments;           // delivered since it joined
+    double segment_seconds;     // on one thread; 0 until measured
+} ActorWork;
+
+ActorWork rounds_actor_work(const Rounds *rounds, int actor);
