@@ -70,6 +70,7 @@ static bool looks_like_option(const char *word) {
 
 static const Option *find_option(const Command *command, const char *word, Error *err) {
     if (text_equal(word, "-h")) return &help_option;
+    if (text_equal(word, "-o")) word = "--output";
     char given[CONFIG_KEY_SIZE];
     text_format(given, sizeof given, "%.*s", (int)strcspn(word, "="), word);
     Suggestion suggestion = {.given = given + strspn(given, "-")};

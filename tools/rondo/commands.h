@@ -7,8 +7,12 @@
 
 bool command_train(int argc, char **argv, Error *err);
 bool command_eval(int argc, char **argv, Error *err);
+bool command_watch(int argc, char **argv, Error *err);
+bool command_record(int argc, char **argv, Error *err);
+bool command_report(int argc, char **argv, Error *err);
 bool command_data(int argc, char **argv, Error *err);
 bool command_predict(int argc, char **argv, Error *err);
+bool command_export(int argc, char **argv, Error *err);
 bool command_check_env(int argc, char **argv, Error *err);
 bool command_presets(int argc, char **argv, Error *err);
 bool command_settings(int argc, char **argv, Error *err);

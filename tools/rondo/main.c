@@ -15,8 +15,12 @@ typedef struct {
 static const Subcommand subcommands[] = {
     {"train", "train a policy with one learner and actors on this machine", command_train},
     {"eval", "score a trained policy", command_eval},
+    {"watch", "play a policy in the terminal, also while it trains", command_watch},
+    {"record", "record an episode as a GIF or a PNG", command_record},
+    {"report", "write a page that shows a run, or compares several", command_report},
     {"data", "say what a data file holds, or print it cleaned", command_data},
     {"predict", "give a trading policy's action for the newest candle", command_predict},
+    {"export", "write a policy as an ONNX model or a C file", command_export},
     {"check-env", "try an environment for the usual mistakes, and time it", command_check_env},
     {"presets", "list the presets, or print one", command_presets},
     {"settings", "list every setting, with its default and range", command_settings},

@@ -8,6 +8,7 @@ typedef struct {
     const Trained *trained;
     ScoreSetup setup;   // a report that plays other episodes corrects it
     const char *trades; // --trades, or NULL
+    bool with_plot;     // a trading report adds trading_plot to its JSON
     Scores scores;
     Buffer text;  // printed after the scores
     json_t *json; // an object, whose keys join those of --json

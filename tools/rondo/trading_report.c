@@ -6,6 +6,7 @@
 #include "common/compute/cpu/cpu.h"
 #include "tools/rondo/reports.h"
 #include "tools/rondo/trading_backtest.h"
+#include "tools/rondo/trading_plot.h"
 
 // Playing -----------------------------------------------------------------------------------------
 
@@ -130,6 +131,8 @@ bool trading_report(Evaluation *evaluation, Error *err) {
     uint8_t *orders = NEW_ARRAY(uint8_t, market->candles.count);
     add_heading(evaluation, market);
     bool ok = record_orders(orders, evaluation, err) && add_policy(evaluation, market, orders, err);
+    if (ok && evaluation->with_plot)
+        CHECK(json_object_set_new(evaluation->json, "plot", trading_plot(market, orders)) == 0);
     if (ok) add_baselines(evaluation, market, orders);
     free(orders);
     return ok;
