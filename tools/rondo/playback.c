@@ -2,7 +2,9 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "actor/env/canvas.h"
 #include "actor/env/python/python.h"
 #include "actor/trial.h"
 #include "common/base/env_paths.h"
@@ -17,6 +19,7 @@ struct Playback {
     const Scene *scene;
     Stage stage;
     Look look;
+    bool stretches; // its `draw` fills any shape, so the shape is kept here
 };
 
 static bool begin_episode(Playback *playback, uint64_t seed, uint32_t episode, Error *err) {
@@ -51,8 +54,8 @@ static bool choose_look(Playback *playback, Error *err) {
     const Task *task = playback->stage.task;
     playback->look = playback->scene->look;
     if (playback->scene->fit) playback->scene->fit(&playback->look, task);
-    return !env_name_is_python(config_get(&task->resolved, "env.name")) ||
-           look_as_rendered(&playback->look, &playback->stage, err);
+    playback->stretches = env_name_is_python(config_get(&task->resolved, "env.name"));
+    return !playback->stretches || look_as_rendered(&playback->look, &playback->stage, err);
 }
 
 Playback *playback_open(const Trained *trained, uint64_t seed, uint32_t episode, Error *err) {
@@ -110,14 +113,30 @@ bool playback_advance(Playback *playback, int64_t steps, Error *err) {
     return true;
 }
 
-bool playback_draw(const Playback *playback, const RondoImage *image, Error *err) {
-    const Stage *stage = &playback->stage;
-    if (playback->scene->draw) {
-        playback->scene->draw(image, stage);
-        return true;
-    }
+static bool draw_plainly(const Stage *stage, const RondoImage *image, Error *err) {
     RondoWhy why = {{0}};
     if (stage->task->env->draw(stage->vector, 0, image, &why) == RONDO_OK) return true;
     return failure(err, "%s: draw failed: %.900s", stage->task->env->name,
                    why.text[0] ? why.text : "it gave no reason");
+}
+
+static bool draw_centred(const Stage *stage, Look look, const RondoImage *image, Error *err) {
+    Box shape = {0, 0, (float)look.width, (float)look.height};
+    float scale = canvas_begin(image, shape, COLOR_BACKGROUND).scale;
+    RondoImage inner = picture_new((uint32_t)MAX(lroundf(shape.right * scale), 1),
+                                   (uint32_t)MAX(lroundf(shape.bottom * scale), 1));
+    bool ok = draw_plainly(stage, &inner, err);
+    size_t left = (image->width - inner.width) / 2, top = (image->height - inner.height) / 2;
+    for (size_t y = 0; y < inner.height; y++)
+        memcpy(image->pixels + ((top + y) * image->width + left) * 3,
+               inner.pixels + y * inner.width * 3, (size_t)inner.width * 3);
+    free(inner.pixels);
+    return ok;
+}
+
+bool playback_draw(const Playback *playback, const RondoImage *image, Error *err) {
+    if (playback->stretches) return draw_centred(&playback->stage, playback->look, image, err);
+    if (!playback->scene->draw) return draw_plainly(&playback->stage, image, err);
+    playback->scene->draw(image, &playback->stage);
+    return true;
 }

@@ -22,3 +22,7 @@ typedef struct {
 
 // Any other environment gets one that adds nothing.
 const Scene *scene_find(const RondoEnv *env);
+
+void trading_scene_note(Stage *stage);
+void trading_scene_draw(const RondoImage *image, const Stage *stage);
+void trading_scene_score(char *text, size_t size, const Stage *stage);

@@ -172,6 +172,33 @@ static bool sort_words(const char **place, Config *overrides, const Arguments *a
     return true;
 }
 
+bool trained_place(const char **place, const Arguments *arguments, Error *err) {
+    Config overrides = {0};
+    *place = NULL;
+    bool ok = sort_words(place, &overrides, arguments, err);
+    config_free(&overrides);
+    return ok;
+}
+
+static bool open_with_arguments(Trained *trained, const char *file, const Arguments *arguments,
+                                AdjustSettings adjust, Error *err) {
+    *trained = (Trained){0};
+    const char *place = NULL;
+    Config overrides = {0};
+    AllowedEnvs allowed = {.own = &overrides};
+    allowed_envs_read(&allowed, arguments);
+    bool ok = sort_words(&place, &overrides, arguments, err);
+    const char *named = config_get(&overrides, "env.name");
+    if (named) allowed.names[allowed.count++] = named;
+    ok = ok && open_as_wished(trained, file, (Wishes){&overrides, &allowed, adjust}, err);
+    config_free(&overrides);
+    return ok;
+}
+
+bool trained_from_file(Trained *trained, const char *file, const Arguments *arguments, Error *err) {
+    return open_with_arguments(trained, file, arguments, NULL, err);
+}
+
 bool trained_from_arguments(Trained *trained, const Arguments *arguments, Error *err) {
     return trained_from_arguments_with(trained, arguments, NULL, err);
 }
@@ -180,16 +207,8 @@ bool trained_from_arguments_with(Trained *trained, const Arguments *arguments,
                                  AdjustSettings adjust, Error *err) {
     *trained = (Trained){0};
     PolicyPick pick = options_get(arguments, "latest") ? PICK_LATEST : PICK_BEST;
-    const char *place = NULL;
-    Config overrides = {0};
+    const char *place;
     Path file;
-    AllowedEnvs allowed = {.own = &overrides};
-    allowed_envs_read(&allowed, arguments);
-    bool ok = sort_words(&place, &overrides, arguments, err);
-    const char *named = config_get(&overrides, "env.name");
-    if (named) allowed.names[allowed.count++] = named;
-    ok = ok && trained_find(&file, place, "runs", pick, err) &&
-         open_as_wished(trained, file.text, (Wishes){&overrides, &allowed, adjust}, err);
-    config_free(&overrides);
-    return ok;
+    return trained_place(&place, arguments, err) && trained_find(&file, place, "runs", pick, err) &&
+           open_with_arguments(trained, file.text, arguments, adjust, err);
 }

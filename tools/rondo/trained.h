@@ -34,4 +34,8 @@ typedef void (*AdjustSettings)(Config *env);
 bool trained_from_arguments_with(Trained *trained, const Arguments *arguments,
                                  AdjustSettings adjust, Error *err);
 
+// The two halves of that, for a caller that finds the file itself. *place is NULL if none is named.
+bool trained_place(const char **place, const Arguments *arguments, Error *err);
+bool trained_from_file(Trained *trained, const char *file, const Arguments *arguments, Error *err);
+
 void trained_close(Trained *trained);

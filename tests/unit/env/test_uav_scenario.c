@@ -1,5 +1,6 @@
 // Fixed scenarios, and the picture of one.
 #include "actor/env/canvas.h"
+#include "actor/env/uav/draw.h"
 #include "common/base/text.h"
 #include "tests/unit/env/uav_rig.h"
 
@@ -98,12 +99,32 @@ TEST(the_picture_follows_the_episode) {
     air_free(air);
 }
 
+TEST(a_path_is_drawn_for_people_and_not_for_policies) {
+    Airfield *air = air_new(ROWS, "fixed_starts=0,2\nfixed_budgets=9\nfixed_devices=2,0,0.001");
+    air_reset(air, 1);
+    Waypoints steps[4] = {0};
+    const Flight *flight = uav_flight(air->vector, 0);
+    for (int i = 0; i < COUNT_OF(steps); i++) {
+        if (i > 0) air_act(air, UAV_EAST);
+        steps[i].at[0] = flight->world.drones[0].at;
+    }
+    assert_int_equal(drawn_at(air, 1, 2), COLOR_SURFACE);
+    static uint8_t pixels[80][100][3];
+    flight_draw_with_paths(&(RondoImage){100, 80, (uint8_t *)pixels}, flight,
+                           uav_viewpoint(air->vector, 0).mission, steps, COUNT_OF(steps));
+    const uint8_t *first_drones_color = pixels[60][80];
+    for (int x = 20; x < 70; x++) assert_memory_equal(pixels[60][x], first_drones_color, 3);
+    assert_memory_not_equal(pixels[55][40], first_drones_color, 3);
+    air_free(air);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_seed_gives_the_fixed_scenario),
         cmocka_unit_test(what_is_not_fixed_stays_random),
         cmocka_unit_test(a_scenario_that_does_not_fit_names_its_cause),
         cmocka_unit_test(the_picture_follows_the_episode),
+        cmocka_unit_test(a_path_is_drawn_for_people_and_not_for_policies),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,218 @@
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/base/number.h"
+#include "common/base/text.h"
+#include "tools/rondo/commands.h"
+#include "tools/rondo/film.h"
+#include "tools/rondo/lettering.h"
+#include "tools/rondo/playback.h"
+
+enum { MIN_SIDE = 16, MAX_STEPS = 1000000, MAX_FRAMES = 10000, MAX_SPEED = 100000 };
+enum { USUAL_FPS = 25, MAX_FPS = 50 }; // browsers slow down a GIF that is faster
+enum { USUAL_SECONDS = 20, LAST_FRAME_SECONDS = 1 };
+enum { CAPTION_DOTS = LETTER_HEIGHT + 6, CAPTIONED_WIDTH = 160, CAPTIONED_HEIGHT = 80 };
+
+static const Option record_options[] = {
+    {"output", "FILE", "the .gif or .png to write; -o for short"},
+    {"size", "W[xH]", "in pixels, 16 to 2048 a side (default: to suit the environment)"},
+    {"seed", "N", "picks the episode (default: 1)"},
+    {"steps", "N", "the most steps to play (default: as many as take 20 seconds)"},
+    {"speed", "N", "steps a second (default: to suit the environment)"},
+    {"fps", "N", "the most frames a second, up to 50; steps in between are skipped (default: 25)"},
+    {"no-caption", NULL, "leave out the line with the step and the score"},
+    {"latest", NULL, "take the run's latest policy, and not its best"},
+    ALLOW_ENV_OPTION,
+    PYTHON_OPTION,
+    {0},
+};
+
+static const Command record_command = {
+    .name = "rondo record",
+    .usage = "[DIR | FILE.safetensors] -o FILE [env.key=value ...]",
+    .summary = "Records a test episode of a run's best policy as a GIF, or its last moment as a "
+               "PNG.\nThe default is the newest run under ./runs.",
+    .options = record_options,
+};
+
+// A number that is 0 is left to the environment, except for the seed.
+typedef struct {
+    const char *output;
+    bool animated, captioned;
+    int width, height, seed, steps, speed, fps;
+} Wishes;
+
+// The command line --------------------------------------------------------------------------------
+
+static bool read_output(Wishes *wishes, const char *path, Error *err) {
+    if (!path) return bad_input(err, "name the file to write: -o FILE.gif or -o FILE.png");
+    const char *ending = strrchr(path, '.');
+    wishes->output = path;
+    wishes->animated = ending && strcasecmp(ending, ".gif") == 0;
+    if (!wishes->animated && !(ending && strcasecmp(ending, ".png") == 0))
+        return bad_input(err, "%.900s must end in .gif or .png", path);
+    if (directory_exists(path)) return bad_input(err, "%.900s is a directory", path);
+    Path parent = path_parent(path);
+    return directory_exists(parent.text) ||
+           bad_input(err, "there is no directory %.900s to write in", parent.text);
+}
+
+static bool read_side(int *side, const char *text) {
+    int64_t number = 0;
+    if (!number_read_int(&number, text) || number < MIN_SIDE || number > PICTURE_MAX_SIDE)
+        return false;
+    *side = (int)number;
+    return true;
+}
+
+static bool read_size(Wishes *wishes, const char *text, Error *err) {
+    if (!text) return true;
+    char width[32];
+    int digits = (int)strcspn(text, "xX");
+    return (text_format(width, sizeof width, "%.*s", digits, text) &&
+            read_side(&wishes->width, width) &&
+            (!text[digits] || read_side(&wishes->height, text + digits + 1))) ||
+           bad_input(err, "--size must be like 480 or 480x360, each from %d to %d, not \"%.80s\"",
+                     MIN_SIDE, PICTURE_MAX_SIDE, text);
+}
+
+static bool read_wishes(Wishes *wishes, const Arguments *arguments, Error *err) {
+    *wishes =
+        (Wishes){.captioned = !options_get(arguments, "no-caption"), .seed = 1, .fps = USUAL_FPS};
+    return read_output(wishes, options_get(arguments, "output"), err) &&
+           read_size(wishes, options_get(arguments, "size"), err) &&
+           options_get_int(&wishes->seed, arguments, "seed", 0, INT_MAX, err) &&
+           options_get_int(&wishes->steps, arguments, "steps", 1, MAX_STEPS, err) &&
+           options_get_int(&wishes->speed, arguments, "speed", 1, MAX_SPEED, err) &&
+           options_get_int(&wishes->fps, arguments, "fps", 1, MAX_FPS, err);
+}
+
+// Frames ------------------------------------------------------------------------------------------
+
+typedef struct {
+    Playback *playback;
+    RondoImage frame;
+    int caption_dot; // 0 for no caption
+    int64_t steps, steps_per_frame;
+    double steps_per_second;
+} Recording;
+
+static int caption_dot_for(int width) { return width < 300 ? 1 : MAX(width / 300, 2); }
+
+static void size_frame(Recording *recording, const Wishes *wishes) {
+    Look look = playback_look(recording->playback);
+    int width = wishes->width ? wishes->width : (int)look.width;
+    int scene_height = (int)lround((double)width * look.height / look.width);
+    int height = wishes->height ? wishes->height : MAX(scene_height, MIN_SIDE);
+    if (wishes->captioned && width >= CAPTIONED_WIDTH && height >= CAPTIONED_HEIGHT)
+        recording->caption_dot =
+            MIN(caption_dot_for(MIN(width, 2 * scene_height)), height / CAPTIONED_HEIGHT);
+    if (!wishes->height) height += CAPTION_DOTS * recording->caption_dot;
+    recording->frame = picture_new((uint32_t)width, (uint32_t)MIN(height, PICTURE_MAX_SIDE));
+}
+
+static void set_pace(Recording *recording, const Wishes *wishes) {
+    double speed =
+        wishes->speed ? wishes->speed : playback_look(recording->playback).steps_per_second;
+    recording->steps_per_second = speed;
+    recording->steps_per_frame = (int64_t)ceil(speed / wishes->fps);
+    recording->steps =
+        wishes->steps ? wishes->steps : (int64_t)fmin(ceil(USUAL_SECONDS * speed), MAX_STEPS);
+}
+
+// The score goes first; the step is shown if there is room for both.
+static void draw_caption(const RondoImage *strip, const PlayProgress *progress, int dot) {
+    canvas_begin(strip, (Box){0, 0, 1, 1}, COLOR_BACKGROUND);
+    char step[32];
+    text_format(step, sizeof step, "step %" PRId64, progress->steps);
+    int width = (int)strip->width;
+    while (dot > 1 && lettering_width(progress->score, dot) + 8 * dot > width) dot--;
+    int margin = 4 * dot, top = ((int)strip->height - LETTER_HEIGHT * dot) / 2;
+    int step_left = width - margin - lettering_width(step, dot);
+    lettering_draw(strip, margin, top, progress->score, dot, COLOR_LIGHT);
+    if (step_left > 3 * margin + lettering_width(progress->score, dot))
+        lettering_draw(strip, step_left, top, step, dot, color_mix(COLOR_LINE, COLOR_LIGHT, 0.4f));
+}
+
+static bool draw_frame(const Recording *recording, Error *err) {
+    RondoImage scene = recording->frame, strip = recording->frame;
+    strip.height = (uint32_t)(CAPTION_DOTS * recording->caption_dot);
+    scene.height -= strip.height;
+    strip.pixels += picture_bytes(&scene);
+    PlayProgress progress = playback_progress(recording->playback);
+    if (strip.height) draw_caption(&strip, &progress, recording->caption_dot);
+    return playback_draw(recording->playback, &scene, err);
+}
+
+// Recording ---------------------------------------------------------------------------------------
+
+static bool shoot(Film *film, const Recording *recording, Error *err) {
+    for (;;) {
+        PlayProgress progress = playback_progress(recording->playback);
+        int64_t left = progress.over ? 0 : recording->steps - progress.steps;
+        if (!draw_frame(recording, err)) return false;
+        if (left == 0) return film_add(film, &recording->frame, LAST_FRAME_SECONDS, err);
+        double seconds = (double)recording->steps_per_frame / recording->steps_per_second;
+        if (!film_add(film, &recording->frame, seconds, err) ||
+            !playback_advance(recording->playback, MIN(recording->steps_per_frame, left), err))
+            return false;
+    }
+}
+
+static bool make_gif(Buffer *file, const Recording *recording, Error *err) {
+    if (recording->steps > MAX_FRAMES * recording->steps_per_frame)
+        return bad_input(err,
+                         "%" PRId64 " steps would pass the limit of %d frames; lower --steps or "
+                         "--fps, or raise --speed",
+                         recording->steps, MAX_FRAMES);
+    Film *film = film_new(recording->frame.width, recording->frame.height);
+    bool ok = shoot(film, recording, err) && film_encode(file, film, err);
+    film_free(film);
+    return ok;
+}
+
+static bool make_png(Buffer *file, const Recording *recording, Error *err) {
+    return playback_advance(recording->playback, recording->steps, err) &&
+           draw_frame(recording, err) && picture_add_png(file, &recording->frame, err);
+}
+
+static void print_summary(const Recording *recording, const char *output, size_t bytes) {
+    Path path;
+    text_copy(path.text, sizeof path.text, output);
+    text_make_printable(path.text);
+    PlayProgress progress = playback_progress(recording->playback);
+    printf("%s: %ux%u, %s, %" PRId64 " steps, %s%s\n", path.text, recording->frame.width,
+           recording->frame.height, label_bytes((double)bytes).text, progress.steps, progress.score,
+           progress.over ? "" : "; the episode goes on, and --steps records more");
+}
+
+static bool record(const Trained *trained, const Wishes *wishes, Error *err) {
+    Recording recording = {.playback = playback_open(trained, (uint64_t)wishes->seed, 0, err)};
+    if (!recording.playback) return false;
+    size_frame(&recording, wishes);
+    set_pace(&recording, wishes);
+    Buffer file = {0};
+    bool ok = (wishes->animated ? make_gif : make_png)(&file, &recording, err) &&
+              file_write(wishes->output, file.data, file.size, err);
+    if (ok) print_summary(&recording, wishes->output, file.size);
+    buffer_free(&file);
+    free(recording.frame.pixels);
+    playback_close(recording.playback);
+    return ok;
+}
+
+bool command_record(int argc, char **argv, Error *err) {
+    Arguments arguments;
+    if (!options_parse(&arguments, &record_command, argc, argv, err)) return false;
+    if (arguments.answered) return true;
+    Wishes wishes;
+    if (!read_wishes(&wishes, &arguments, err)) return false;
+    Trained trained;
+    bool ok = trained_from_arguments(&trained, &arguments, err) && record(&trained, &wishes, err);
+    trained_close(&trained);
+    return ok;
+}
