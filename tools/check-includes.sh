@@ -19,7 +19,8 @@ BEGIN {
     uses["actor/env"] = "common/base"
     uses["learner"] = "common/wire common/policy " uses["common/policy"]
     uses["actor"] = "actor/env " uses["learner"]
-    uses["tools"] = "learner actor " uses["actor"]
+    uses["tools"] = "tools/export learner actor " uses["actor"]
+    uses["tools/export"] = uses["tools"] " protobuf"
     uses["docs/examples"] = ""
     uses["tests"] = "tools " uses["tools"]
     uses["tests/unit/wire"] = "tests " uses["tests"] " ZeroMQ protobuf"

@@ -1,0 +1,51 @@
+"""Usage: open_exports.py onnx|safetensors NAME...
+
+Opens Rondo's files with other people's readers, and writes what they find for test_export.c.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+from safetensors import safe_open
+
+TYPES = {"tensor(float)": np.float32, "tensor(uint8)": np.uint8}
+
+
+def run_onnx(name):
+    model = onnx.load(f"{name}.onnx")
+    onnx.checker.check_model(model, full_check=True)
+    assert model.doc_string.startswith("A policy for")
+    assert "spaces" in json.loads(model.metadata_props[0].value)
+
+    session = onnxruntime.InferenceSession(f"{name}.onnx")
+    feed = {}
+    for i, port in enumerate(session.get_inputs()):
+        assert port.shape[0] == "batch"
+        assert f"input   {port.name}  " in model.doc_string
+        feed[port.name] = np.fromfile(f"{name}.{i}", TYPES[port.type]).reshape(-1, *port.shape[1:])
+    batches = [
+        session.run(None, {key: rows[span] for key, rows in feed.items()})[0]
+        for span in (slice(0, 1), slice(1, 8), slice(8, None))
+    ]
+    actions = np.concatenate(batches)
+    actions.astype(np.int32 if actions.dtype == np.int64 else np.float32).tofile(f"{name}.actions")
+
+
+def read_safetensors(name):
+    with safe_open(f"{name}.safetensors", "np") as file:
+        assert any(name in text for text in file.metadata().values())
+        keys = file.keys()
+        for key in keys:
+            tensor = file.get_tensor(key)
+            assert tensor.dtype == np.float32
+            shape = np.array(tensor.shape, np.int64)
+            Path(f"{name}.{key}").write_bytes(shape.tobytes() + tensor.tobytes())
+
+
+if __name__ == "__main__":
+    for name in sys.argv[2:]:
+        {"onnx": run_onnx, "safetensors": read_safetensors}[sys.argv[1]](name)

@@ -1,0 +1,62 @@
+// Writes an ONNX graph, one node at a time.
+#pragma once
+
+#include "common/base/buffer.h"
+#include "tools/export/export.h"
+
+// ONNX's numbers for the types of tensors.
+typedef enum {
+    ONNX_FLOAT = 1,
+    ONNX_UINT8 = 2,
+    ONNX_INT32 = 6,
+    ONNX_INT64 = 7,
+    ONNX_BOOL = 9,
+} OnnxType;
+
+// Starts as {0}.
+typedef struct {
+    Buffer packed;
+    int values; // named so far
+} Graph;
+
+// A tensor, by its name.
+typedef struct {
+    char name[PORT_NAME_SIZE];
+} Value;
+
+typedef struct {
+    int count;
+    int64_t items[4];
+} Ints;
+
+#define INTS(...) ((Ints){.count = COUNT_OF(((int64_t[]){__VA_ARGS__})), .items = {__VA_ARGS__}})
+#define SCALAR ((Ints){0})
+
+// It is the list if that has items, or else the real if that is not 0, or else the integer.
+typedef struct {
+    const char *name; // NULL ends a node's attributes
+    Ints list;
+    float real;
+    int64_t integer;
+} Attribute;
+
+enum { NODE_MAX_INPUTS = SPACES_MAX_ACTIONS, NODE_MAX_ATTRIBUTES = 3 };
+
+typedef struct {
+    const char *op;
+    Value inputs[NODE_MAX_INPUTS]; // up to the first without a name
+    Attribute attributes[NODE_MAX_ATTRIBUTES];
+} Node;
+
+// Both put a batch axis of any length before the port's shape.
+Value graph_input(Graph *graph, const Port *port);
+void graph_output(Graph *graph, const Port *port, Value value);
+
+Value graph_floats(Graph *graph, const float *values, Ints shape);
+Value graph_ints(Graph *graph, Ints values);
+
+Value graph_node(Graph *graph, const Node *node);
+#define NODE(graph, type, ...) graph_node((graph), &(Node){.op = (type), .inputs = __VA_ARGS__})
+
+// Appends the model's file to `out`, and frees the graph. `policy` is for its metadata.
+void graph_finish(Graph *graph, Buffer *out, const char *description, const char *policy);
