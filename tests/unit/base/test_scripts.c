@@ -88,6 +88,18 @@ TEST(missing_packages_are_named) {
     assert_int_equal(shell("sh \"$ROOT/tools/packages.sh\" check tests"), 2);
 }
 
+TEST(a_new_source_is_compiled_even_if_it_is_older_than_its_archive) {
+    plant("tree/common/base/first.c", "int first;\n");
+    plant("tree/build/packages-found", "");
+    const char *make = "env -u MAKEFLAGS make -C tree -I \"$ROOT\" -f \"$ROOT/Makefile\" CUDA=no "
+                       "BUILD=build build/lib/base.a; ar t tree/build/lib/base.a";
+    assert_int_equal(shell(make), 0);
+    plant("tree/common/base/second.c", "int second;\n");
+    assert_int_equal(shell("touch -t 200001010000 tree/common/base/second.c"), 0);
+    assert_int_equal(shell(make), 0);
+    assert_contains(output, "first.o\nsecond.o\n");
+}
+
 TEST(an_embedded_preset_keeps_every_byte) {
     plant("a b.ini", "\"\\n ?\?/ %s \u00e9\r\n7");
     plant("learner/presets.h", "typedef struct { const char *name, *text; } Preset;\n");
@@ -105,6 +117,7 @@ int main(void) {
         cmocka_unit_test(includes_must_run_one_way),
         cmocka_unit_test(the_runner_counts_every_kind_of_failure),
         cmocka_unit_test(missing_packages_are_named),
+        cmocka_unit_test(a_new_source_is_compiled_even_if_it_is_older_than_its_archive),
         cmocka_unit_test(an_embedded_preset_keeps_every_byte),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
