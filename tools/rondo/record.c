@@ -185,8 +185,9 @@ static void print_summary(const Recording *recording, const char *output, size_t
     text_copy(path.text, sizeof path.text, output);
     text_make_printable(path.text);
     PlayProgress progress = playback_progress(recording->playback);
-    printf("%s: %ux%u, %s, %" PRId64 " steps, %s%s\n", path.text, recording->frame.width,
-           recording->frame.height, label_bytes((double)bytes).text, progress.steps, progress.score,
+    printf("%s: %ux%u, %s, %" PRId64 " step%s, %s%s\n", path.text, recording->frame.width,
+           recording->frame.height, label_bytes((double)bytes).text, progress.steps,
+           progress.steps == 1 ? "" : "s", progress.score,
            progress.over ? "" : "; the episode goes on, and --steps records more");
 }
 

@@ -36,6 +36,7 @@ bool terminal_check(Error *err) {
 // These two may run in a handler. If the terminal has gone, there is nothing to do about it.
 static void take_over(void) {
     if (entered) return;
+    (void)tcdrain(STDIN_FILENO); // stops a background job, which would read the shell's own modes
     has_keys = tcgetattr(STDIN_FILENO, &usual_modes) == 0;
     entered = cleared = true;
     struct termios modes = usual_modes;
