@@ -37,7 +37,7 @@ PYTHON_VENV ?= $(BUILD)/python-venv
 PYTHON_TESTS ?= $(basename $(wildcard tests/python/test_*.c))
 
 test-python:
-	@sh tools/packages.sh install build test python opengl
+	@sh tools/packages.sh install build test python opengl browser
 	@$(MAKE) all $(addprefix $(BUILD)/,$(PYTHON_TESTS)) $(PYTHON_VENV)/pyvenv.cfg
 	@. $(PYTHON_VENV)/bin/activate && PYTHONDONTWRITEBYTECODE=1 \
 	    sh tests/run.sh $(BUILD) $(addprefix $(BUILD)/,$(PYTHON_TESTS))

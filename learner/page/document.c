@@ -57,7 +57,8 @@ void document_write(Buffer *out, json_t *data) {
     rest = copy_until(out, rest, "{{data}}");
     document_write_json(out, data ? data : json_null());
     rest = copy_until(out, rest, "{{script}}");
-    buffer_print(out, "%s%s%s%s%s%s", elements_js, chart_js, groups_js, cards_js, page_js, rest);
+    buffer_print(out, "%s\n%s\n%s\n%s\n%s%s", elements_js, chart_js, groups_js, cards_js, page_js,
+                 rest);
 }
 
 json_t *document_run(const char *name, const char *directory, const Config *settings) {

@@ -25,7 +25,7 @@ static double first_step_shown(int port) {
 
 TEST(stalled_clients_stop_nothing_and_a_resumed_page_is_whole) {
     Process train =
-        process_start("rondo train " LIGHT "run.steps=1e12 run.log_rounds=1 --run-dir live");
+        process_start("rondo train " LIGHT "run.steps=1e12 run.log_rounds=20 --run-dir live");
     int port = await_page(&train), stalled[PAGE_CONNECTIONS + 4];
     EVENTUALLY(strstr(http_get(port, "/metrics"), "\nrondo_actors 1\n"));
     EVENTUALLY(first_step_shown(port) > 0);
@@ -33,7 +33,7 @@ TEST(stalled_clients_stop_nothing_and_a_resumed_page_is_whole) {
     for (int i = 0; i < COUNT_OF(stalled); i++)
         stalled[i] = http_send(port, i % 2 ? "GET /data.json HTTP/1.0\r\n\r\n" : "GET /");
     double before = latest_steps("live");
-    EVENTUALLY(latest_steps("live") > before + 10 * first);
+    EVENTUALLY(latest_steps("live") > before + 2 * first);
     process_signal(&train, SIGINT);
     process_expect(&train, EXIT_FAILED);
     for (int i = 0; i < COUNT_OF(stalled); i++) close(stalled[i]);

@@ -3,7 +3,7 @@
 // mean), or only marks of a `shape`.
 
 const MARGIN = { top: 8, right: 8, bottom: 22 };
-const SHAPES = { up: "m0,-4.5l4.2,7.5h-8.4z", down: "m0,4.5l4.2,-7.5h-8.4z" };
+const SHAPES = { up: "m0,2l4.2,7.5h-8.4z", down: "m0,-2l4.2,-7.5h-8.4z" };
 const DAY = 86400;
 
 // Round values from `low` to `high`, about `count` of them.
@@ -13,6 +13,30 @@ function ticks(low, high, count, unit = 1) {
   const step = unit * power * [1, 2, 5, 10].find((factor) => factor * power >= 0.8 * rough);
   const first = Math.ceil(low / step);
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step);
+}
+
+// The first days of months, evenly spaced, or of years.
+function monthTicks(low, high, count) {
+  const month = (seconds) => {
+    const day = new Date(1000 * seconds);
+    return 12 * day.getUTCFullYear() + day.getUTCMonth();
+  };
+  const first = month(low) + 1,
+    last = month(high),
+    rough = (last - first) / count;
+  const step = [1, 2, 3, 6].find((months) => months >= rough) ?? 12 * Math.ceil(rough / 12);
+  return Array.from({ length: last - first + 1 }, (_, i) => first + i)
+    .filter((index) => index % step === 0)
+    .map((index) => Date.UTC(Math.floor(index / 12), index % 12) / 1000);
+}
+
+// The ticks of the horizontal axis, and how to write them.
+function xAxis(low, high, pixels, dates) {
+  const days = (high - low) / DAY;
+  if (!dates) return [ticks(low, high, pixels / 75), (x) => number(x)];
+  if (days > 180) return [monthTicks(low, high, pixels / 100), (x) => date(x, 0, 7)];
+  if (days > 10) return [ticks(low, high, pixels / 125, DAY), (x) => date(x, 0, 10)];
+  return [ticks(low, high, pixels / 125, 3600), (x) => date(x, 5)];
 }
 
 function extent(values, padding) {
@@ -26,14 +50,16 @@ function extent(values, padding) {
 function movingMean(points) {
   const reach = Math.floor(points.length / 60);
   return points.map(({ x }, i) => ({
-    x, y: mean(points.slice(Math.max(i - reach, 0), i + reach + 1).map((point) => point.y)),
+    x,
+    y: mean(points.slice(Math.max(i - reach, 0), i + reach + 1).map((point) => point.y)),
   }));
 }
 
 function drawSeries(series, toX, toY) {
   const { points } = series;
   const at = (x, y) => `${toX(x).toFixed(1)},${toY(y).toFixed(1)}`;
-  const trace = (list, key = "y") => list.map((point) => at(point.x, point[key] ?? point.y)).join("L");
+  const trace = (list, key = "y") =>
+    list.map((point) => at(point.x, point[key] ?? point.y)).join("L");
   const path = (kind, d) => svg("path", { class: kind, d: "M" + d });
   const parts = [];
   if (series.shape) {
@@ -45,7 +71,9 @@ function drawSeries(series, toX, toY) {
     const line = series.noisy ? movingMean(points) : points;
     parts.push(path(series.dashed ? "line dashed" : "line", trace(line)));
     if (points.length === 1 || (series.dotted && points.length <= 40))
-      parts.push(points.map((p) => svg("circle", { class: "mark", cx: toX(p.x), cy: toY(p.y), r: 3 })));
+      parts.push(
+        points.map((p) => svg("circle", { class: "mark", cx: toX(p.x), cy: toY(p.y), r: 3 })),
+      );
   }
   return svg("g", { style: tint(series.color) }, parts);
 }
@@ -54,7 +82,8 @@ const date = (seconds, from = 0, to = 16) =>
   new Date(1000 * seconds).toISOString().slice(from, to).replace("T", " ");
 
 function tipAt(x, { series, dates, format }) {
-  const nearest = (points) => points.reduce((a, b) => (Math.abs(b.x - x) < Math.abs(a.x - x) ? b : a));
+  const nearest = (points) =>
+    points.reduce((a, b) => (Math.abs(b.x - x) < Math.abs(a.x - x) ? b : a));
   const lines = series.filter((one) => !one.shape && !one.dashed);
   x = nearest(lines.map((one) => nearest(one.points))).x;
   const rows = lines
@@ -62,29 +91,43 @@ function tipAt(x, { series, dates, format }) {
     .map(({ points, color, label }) => {
       const { y, low, high } = nearest(points);
       const range = high > low && small(` ${format(low)} to ${format(high)}`);
-      return html("div", {}, dot(color), lines.length > 1 && label + " ", html("b", {}, format(y, 4)), range);
+      return html(
+        "div",
+        {},
+        dot(color),
+        lines.length > 1 && label + " ",
+        html("b", {}, format(y, 4)),
+        range,
+      );
     });
   return { x, tip: box("tip", small(dates ? date(x) : number(x, 4) + " steps"), rows) };
 }
 
 function draw(node, options) {
-  const { series, dates, format, height, fromZero } = options;
+  const { series, dates, format, height, fromZero, logarithmic } = options;
   const width = node.clientWidth;
   const points = series.flatMap((one) => one.points);
   const [x0, x1] = extent([...points.map((p) => p.x), ...(dates ? [] : [0])], 0);
   const ys = points.flatMap((p) => [p.low ?? p.y, p.high ?? p.y]);
-  const [y0, y1] = extent(fromZero ? [0, ...ys] : ys, 0.05);
-  const yTicks = ticks(y0, y1, height / 48);
-  const left = Math.max(options.left ?? 0, 10 + 6.5 * Math.max(...yTicks.map((y) => format(y, 7).length)));
-  const right = width - MARGIN.right, bottom = height - MARGIN.bottom;
+  const scale = logarithmic ? Math.log10 : (y) => y;
+  const [y0, y1] = extent(fromZero ? [0, ...ys] : ys.map(scale), 0.05);
+  const yTicks = logarithmic
+    ? ticks(y0, y1, Math.min(height / 40, y1 - y0)).map((power) => 10 ** power)
+    : ticks(y0, y1, height / 40);
+  const left = Math.max(
+    options.left ?? 0,
+    10 + 6.5 * Math.max(...yTicks.map((y) => format(y, 7).length)),
+  );
+  const right = width - MARGIN.right,
+    bottom = height - MARGIN.bottom;
   const toX = (x) => left + ((x - x0) / (x1 - x0)) * (right - left);
-  const toY = (y) => bottom - ((y - y0) / (y1 - y0)) * (bottom - MARGIN.top);
+  const toY = (y) => bottom - ((scale(y) - y0) / (y1 - y0)) * (bottom - MARGIN.top);
 
-  const inDays = dates && x1 - x0 > 5 * DAY;
-  const xLabel = (x) => (inDays ? date(x, 0, 10) : dates ? date(x, 5) : number(x));
-  const xTicks = ticks(x0, x1, (right - left) / (dates ? 125 : 75), inDays ? DAY : dates ? 3600 : 1);
+  const [xTicks, xLabel] = xAxis(x0, x1, right - left, dates);
   const cursor = svg("line", { class: "cursor", y1: MARGIN.top, y2: bottom, visibility: "hidden" });
-  const picture = svg("svg", { width, height, role: "img", "aria-label": options.title },
+  const picture = svg(
+    "svg",
+    { width, height, role: "img", "aria-label": options.title },
     yTicks.map((y) => [
       svg("line", { class: "rule", x1: left, x2: right, y1: toY(y), y2: toY(y) }),
       svg("text", { x: left - 7, y: toY(y) + 4, "text-anchor": "end" }, format(y, 7)),
@@ -93,7 +136,9 @@ function draw(node, options) {
       const anchor = toX(x) > width - 3 * xLabel(x).length ? "end" : "middle";
       return svg("text", { x: toX(x), y: height - 4, "text-anchor": anchor }, xLabel(x));
     }),
-    series.map((one) => drawSeries(one, toX, toY)), cursor);
+    series.map((one) => drawSeries(one, toX, toY)),
+    cursor,
+  );
   node.replaceChildren(picture);
 
   node.onpointerleave = () => {
@@ -126,4 +171,3 @@ function chart(given) {
 function drawCharts() {
   for (const area of document.querySelectorAll(".chart")) area.draw?.();
 }
-

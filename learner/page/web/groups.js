@@ -15,7 +15,8 @@ function interpolate(points, x) {
   const after = points.findIndex((point) => point.x >= x);
   if (points[after]?.x === x) return points[after].y;
   if (after <= 0) return undefined;
-  const a = points[after - 1], b = points[after];
+  const a = points[after - 1],
+    b = points[after];
   return a.y + ((b.y - a.y) * (x - a.x)) / (b.x - a.x);
 }
 
@@ -36,7 +37,9 @@ function groupLabel(runs) {
   let stem = runs[0].name;
   while (!runs.every((run) => run.name.startsWith(stem))) stem = stem.slice(0, -1);
   stem = stem.replace(/[-_.=/ ]*(seed)?[-_.=/ ]*\d*$/, "");
-  return stem ? `${stem} (${runs.length} seeds)` : `${runs[0].name} and ${plural(runs.length - 1, "other seed")}`;
+  return stem
+    ? `${stem} (${runs.length} seeds)`
+    : `${runs[0].name} and ${plural(runs.length - 1, "other seed")}`;
 }
 
 // `incidental` are the settings that do not make a run another experiment.
@@ -45,16 +48,17 @@ function groupsOf(runs, incidental = []) {
   for (const run of runs) {
     const settings = run.settings.filter(([key]) => !incidental.includes(key));
     const key = JSON.stringify(settings);
-    if (!groups.has(key)) groups.set(key, { runs: [], settings, color: "c" + (groups.size % COLORS) });
+    if (!groups.has(key))
+      groups.set(key, { runs: [], settings, color: "c" + (groups.size % COLORS) });
     groups.get(key).runs.push(run);
   }
   return [...groups.values()].map((group) => ({ ...group, label: groupLabel(group.runs) }));
 }
 
 // `source` is "metrics" or "evaluations".
-function seriesOf(group, source, key) {
-  const curves = group.runs.map((run) => pointsOf(run[source], key));
+function seriesOf(group, source, key, smooth) {
+  const raw = group.runs.map((run) => pointsOf(run[source], key));
+  const curves = smooth ? raw.map(movingMean) : raw;
   const points = curves.length > 1 ? acrossSeeds(curves) : curves[0];
   return { label: group.label, color: group.color, points, dotted: source === "evaluations" };
 }
-

@@ -8,14 +8,23 @@ const section = (title, ...cards) => cards.some(Boolean) && [html("h2", {}, titl
 
 function heading(title, detail, state, color) {
   document.title = title + " · Rondo";
-  return html("header", {}, html("div", {}, html("h1", {}, title), html("p", { class: "faint" }, detail)),
-    state && html("span", { class: "state" }, dot(color), state));
+  return html(
+    "header",
+    {},
+    html("div", {}, html("h1", {}, title), html("p", { class: "faint" }, detail)),
+    state && html("span", { class: "state" }, dot(color), state),
+  );
 }
 
 const describe = (run) => `${setting(run, "algo.name")} on ${setting(run, "env.name")}`;
 
 function settingsList(title, settings) {
-  const details = html("details", {}, html("summary", {}, title), table(["Setting", "Value"], settings, "words"));
+  const details = html(
+    "details",
+    {},
+    html("summary", {}, title),
+    table(["Setting", "Value"], settings, "words"),
+  );
   details.open = settingsAreOpen;
   details.ontoggle = () => (settingsAreOpen = details.open);
   return details;
@@ -27,15 +36,20 @@ function policySections(runs) {
     return [
       run.trading && section("On the test span" + of, tradingCards(run.trading)),
       run.flights && section("Flight paths" + of, flightCards(run.flights)),
-      run.problem && section("The policy could not be played" + of, box("card", html("p", {}, run.problem))),
+      run.problem &&
+        section("The policy could not be played" + of, box("card", html("p", {}, run.problem))),
     ];
   });
 }
 
 function oneRun(run, state, color) {
-  const groups = groupsOf([run]), figures = figureCards(groups), isLive = Boolean(run.actors);
+  const groups = groupsOf([run]),
+    figures = figureCards(groups),
+    isLive = Boolean(run.actors);
   const stretches = [...(isLive ? [["Just now", run.recent]] : []), ["Whole run", run.summary]];
-  const done = html("i", { style: `${tint("c0")}; width: ${(100 * run.summary.steps) / run.planned_steps}%` });
+  const done = html("i", {
+    style: `${tint("c0")}; width: ${(100 * run.summary.steps) / run.planned_steps}%`,
+  });
   const detail = `${describe(run)} · seed ${setting(run, "run.seed")} · ${setting(run, "run.device")}`;
   return [
     heading(run.name, detail, state, color),
@@ -52,9 +66,15 @@ function oneRun(run, state, color) {
 }
 
 function comparison({ runs, incidental }) {
-  const groups = groupsOf(runs, incidental), figures = figureCards(groups);
-  const bands = groups.length < runs.length ? " · a line is the mean of the seeds, and its band their range" : "";
-  const shared = groups[0].settings.filter(([key, value]) => groups.every((group) => setting(group, key) === value));
+  const groups = groupsOf(runs, incidental),
+    figures = figureCards(groups);
+  const bands =
+    groups.length < runs.length
+      ? " · a line is the mean of the seeds, and its band their range"
+      : "";
+  const shared = groups[0].settings.filter(([key, value]) =>
+    groups.every((group) => setting(group, key) === value),
+  );
   const keyed = (cards) => cards && [legend(groups), cards];
   return [
     heading(plural(runs.length, "run"), [...new Set(runs.map(describe))].join(", ") + bands),
@@ -64,7 +84,11 @@ function comparison({ runs, incidental }) {
     policySections(runs),
     section("Learning", keyed(figures.losses)),
     section("Episodes", keyed(figures.episodes)),
-    section("Speed", keyed(speedCards(groups)), timeCard(runs.map((run) => [run.name, run.summary]))),
+    section(
+      "Speed",
+      keyed(speedCards(groups)),
+      timeCard(runs.map((run) => [run.name, run.summary])),
+    ),
     settingsList("Shared settings", shared),
   ];
 }
@@ -80,22 +104,40 @@ function show(parts) {
 
 // A run that is going on, or was killed, has no summary of its last steps.
 function summarize(run) {
-  const last = Object.fromEntries(Object.entries(run.metrics).map(([key, values]) => [key, values.at(-1)]));
+  const last = Object.fromEntries(
+    Object.entries(run.metrics).map(([key, values]) => [key, values.at(-1)]),
+  );
   if (run.summary && !(run.summary.steps < last.steps)) return;
-  const best = pointsOf(run.evaluations, "mean_return").reduce((a, b) => (a?.y >= b.y ? a : b), undefined);
+  const best = pointsOf(run.evaluations, "mean_return").reduce(
+    (a, b) => (a?.y >= b.y ? a : b),
+    undefined,
+  );
   run.summary = { ...last, best_evaluation: best && { steps: best.x, mean_return: best.y } };
 }
 
 function showReport(data) {
   data.runs.forEach(summarize);
   const [run] = data.runs;
-  show(data.runs.length > 1 ? comparison(data) : oneRun(run, stateOf(run), run.summary.finished ? "c2" : "c1"));
+  show(
+    data.runs.length > 1
+      ? comparison(data)
+      : oneRun(run, stateOf(run), run.summary.finished ? "c2" : "c1"),
+  );
 }
 
 function showLive(run, answered) {
-  const [state, color] = !answered ? ["Ended or unreachable", "plain"]
-    : !run ? ["Starting", "c1"] : run.actors.length > 0 ? ["Training", "c2"] : ["Waiting for actors", "c1"];
-  show(run ? oneRun(run, state, color) : heading("Rondo", "The run begins once an actor has joined.", state, color));
+  const [state, color] = !answered
+    ? ["Ended or unreachable", "plain"]
+    : !run
+      ? ["Starting", "c1"]
+      : run.actors.length > 0
+        ? ["Training", "c2"]
+        : ["Waiting for actors", "c1"];
+  show(
+    run
+      ? oneRun(run, state, color)
+      : heading("Rondo", "The run begins once an actor has joined.", state, color),
+  );
 }
 
 // The last picture stays when the learner goes, and a resumed run brings it back to life.
@@ -104,7 +146,8 @@ async function follow() {
   for (let run, first = true; ; first = false) {
     if (first || !document.hidden) {
       const data = await fetch("data.json", { signal: AbortSignal.timeout(5 * POLL_MILLISECONDS) })
-        .then((response) => response.json()).catch(() => null);
+        .then((response) => response.json())
+        .catch(() => null);
       if (data) run = data.runs[0];
       if (!isBeingRead()) showLive(run, Boolean(data));
     }
