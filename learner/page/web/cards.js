@@ -319,16 +319,17 @@ function tradingCards({ plot, strategies, test_from, test_to, notes }) {
   ];
 }
 
+const MAP_KEY =
+  "Lines are the drones’ paths. Blue is a pad, red a no-fly zone and grey a building. " +
+  "A device or a target is amber until it has been served, and then green.";
+
 function flightCards(flights) {
-  return box(
-    "grid",
-    flights.map(({ png, caption }) =>
-      html(
-        "figure",
-        { class: "card" },
-        html("img", { src: "data:image/png;base64," + png, alt: "The map, with flight paths" }),
-        html("figcaption", {}, caption),
-      ),
-    ),
-  );
+  const figure = ({ png, caption }) =>
+    html(
+      "figure",
+      { class: "card" },
+      html("img", { src: "data:image/png;base64," + png, alt: "The map, with flight paths" }),
+      html("figcaption", {}, caption),
+    );
+  return [box("legend", MAP_KEY), box("grid", flights.map(figure))];
 }
