@@ -1,5 +1,6 @@
 #include "common/base/memory.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,3 +21,9 @@ void *memory_zeroed(size_t count, size_t size) {
 void *memory_resize(void *memory, size_t bytes) { return or_exit(realloc(memory, MAX(bytes, 1))); }
 
 char *memory_text(const char *text) { return or_exit(strdup(text)); }
+
+void memory_give_back(void) {
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}

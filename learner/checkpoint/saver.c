@@ -7,6 +7,8 @@
 #include "common/base/threads.h"
 #include "learner/report/events.h"
 
+enum { FIRST_FILE_BYTES = 4096 };
+
 struct Saver {
     Vault vault;
     Path run_directory;
@@ -18,6 +20,7 @@ struct Saver {
     pthread_t thread;
     Snapshot snapshot;
     Layer *layer; // the snapshot's new one
+    Buffer file;  // the one being written
     bool saved;
     Error failure;
 
@@ -91,11 +94,10 @@ static void discard_chunks(const Saver *saver) {
 
 static void *save(void *argument) {
     Saver *saver = argument;
-    Buffer file = {0};
+    Buffer *file = &saver->file;
     Error *err = &saver->failure;
     saver->saved = directory_make(saver->vault.directory.text, err) &&
-                   write_chunks(saver, &file, err) && write_state(saver, &file, err);
-    buffer_free(&file);
+                   write_chunks(saver, file, err) && write_state(saver, file, err);
     announce(saver, saver->layer->chunks, false);
     if (saver->saved) {
         Kept both[] = {saver->newest, {saver->layer->serial, saver->snapshot.layers}};
@@ -119,6 +121,9 @@ void saver_start(Saver *saver, Snapshot *snapshot) {
     saver->layer = &layers->items[layers->count - 1];
     saver->started = true;
     announce(saver, 0, false);
+    // It grows in the heap where it began, and only this thread's can be given back whole.
+    buffer_extend(&saver->file, FIRST_FILE_BYTES);
+    saver->file.size = 0;
     Error ignored;
     saver->threaded = thread_start(&saver->thread, save, saver, &ignored);
     if (!saver->threaded) save(saver);
@@ -175,5 +180,7 @@ bool saver_finish(Saver *saver, Error *err) {
         *err = saver->failure;
     }
     snapshot_free(&saver->snapshot);
+    buffer_free(&saver->file);
+    memory_give_back();
     return saver->saved;
 }

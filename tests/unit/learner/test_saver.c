@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <stdlib.h>
 
+#include "common/base/host.h"
 #include "common/base/memory.h"
 #include "common/base/rng.h"
 #include "common/base/text.h"
@@ -143,8 +144,34 @@ TEST(a_newer_format_is_told_from_damage) {
     buffer_free(&file);
 }
 
+// The allocator maps the first large block by itself, and would keep the later ones.
+TEST(saves_leave_no_memory_behind) {
+#ifdef SANITIZED
+    skip();
+#endif
+    Path run = scratch_path("flat");
+    Rig rig = {.shape = {.seed = 1, .shards = 2, .envs = 4, .rollout = 64},
+               .spaces = plain_spaces(2000, 3)};
+    rig_open(&rig, "replay.capacity=2048\nreplay.start=1e9\nnet.hidden=4");
+    Vault vault;
+    assert_ok(vault_open(&vault, run.text, &err), err);
+    Saver *saver = saver_new(&vault, run.text, trainer_replay(rig.trainer), &(Kept){0});
+    size_t after_first = 0;
+    for (int64_t save = 0, round = 0; save < 4; save++) {
+        for (int i = 0; i < 5; i++) train_past_saver(&rig, saver, round++);
+        start_save(saver, &rig);
+        assert_ok(saver_finish(saver, &err), err);
+        if (save == 0) after_first = host_memory_resident();
+    }
+    assert_true(host_memory_resident() <
+                after_first + replay_ring_bytes(trainer_replay(rig.trainer)) / 4);
+    saver_free(saver);
+    rig_close(&rig);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(saves_leave_no_memory_behind),
         cmocka_unit_test(a_save_holds_the_ring_as_it_was_and_old_chunks_go),
         cmocka_unit_test(a_layer_holds_only_what_is_new),
         cmocka_unit_test(a_newer_format_is_told_from_damage),
