@@ -56,7 +56,8 @@ $(BUILD)/lib/wire.a: $(call objects,common/wire) $(BUILD)/gen/proto/wire.pb-c.o
 $(BUILD)/lib/env.a: $(call objects,actor/env actor/env/candles actor/env/trading actor/env/uav) \
     $(call objects,actor/env/python) $(BUILD)/gen/python_sources.o
 $(BUILD)/lib/actor.a: $(call objects,actor)
-$(BUILD)/lib/learner.a: $(call objects,learner learner/*) $(BUILD)/gen/presets.o $(BUILD)/gen/page_sources.o
+$(BUILD)/lib/learner.a: $(call objects,learner learner/*) $(BUILD)/gen/presets.o $(BUILD)/gen/page_sources.o \
+    $(BUILD)/gen/proto/tensorboard.pb-c.o
 $(BUILD)/lib/tools.a: $(call objects,tools/rondo tools/bench tools/check tools/selftest tools/workload)
 $(BUILD)/lib/tools.a: $(call objects,tools/export) $(BUILD)/gen/proto/onnx.pb-c.o
 
@@ -84,6 +85,7 @@ $(BUILD)/gen/proto/%.pb-c.c $(BUILD)/gen/proto/%.pb-c.h: proto/%.proto | $(BUILD
 	@mkdir -p $(@D) && protoc-c --c_out=$(BUILD)/gen $<
 $(call objects,common/wire): $(BUILD)/gen/proto/wire.pb-c.h
 $(call objects,tools/export): $(BUILD)/gen/proto/onnx.pb-c.h
+$(BUILD)/obj/learner/report/event_record.o: $(BUILD)/gen/proto/tensorboard.pb-c.h
 
 # The presets are compiled in, so that the programs work from any directory.
 $(BUILD)/gen/presets.c: tools/embed-presets.sh deploy/presets $(wildcard deploy/presets/*.ini)

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
+#include "learner/report/events.h"
 
 static const char RUNS[] = "runs";
 
@@ -35,13 +36,14 @@ static bool check_writable(const char *path, Error *err) {
 bool run_dir_check_unused(const RunDir *dir, Error *err) {
     static const char *const signs[] = {"config.ini",    "policy.safetensors", "best.safetensors",
                                         "metrics.jsonl", "evaluations.jsonl",  "summary.json"};
-    for (int i = 0; i < COUNT_OF(signs); i++)
-        if (file_exists(run_dir_file(dir, signs[i]).text))
-            return bad_input(err,
-                             "%.800s already holds a run (its %s), with no checkpoint to resume; "
-                             "name another --run-dir",
-                             dir->path.text, signs[i]);
-    return true;
+    const char *sign = NULL;
+    for (int i = 0; i < COUNT_OF(signs) && !sign; i++)
+        if (file_exists(run_dir_file(dir, signs[i]).text)) sign = signs[i];
+    if (!sign && events_exist(dir->path.text)) sign = "TensorBoard files";
+    return !sign || bad_input(err,
+                              "%.800s already holds a run (its %s), with no checkpoint to resume; "
+                              "name another --run-dir",
+                              dir->path.text, sign);
 }
 
 // The lock is on the directory itself, so it leaves no file and ends with the process.

@@ -17,8 +17,8 @@ BEGIN {
     uses["common/policy"] = "common/nn " uses["common/nn"]
     uses["common/wire"] = "common/base ZeroMQ protobuf"
     uses["actor/env"] = "common/base"
-    uses["learner"] = "common/wire common/policy " uses["common/policy"]
-    uses["actor"] = "actor/env " uses["learner"]
+    uses["learner"] = "protobuf common/wire common/policy " uses["common/policy"]
+    uses["actor"] = "actor/env common/wire common/policy " uses["common/policy"]
     uses["tools"] = "tools/export learner actor " uses["actor"]
     uses["tools/export"] = uses["tools"] " protobuf"
     uses["docs/examples"] = ""

@@ -2,9 +2,9 @@
 
 #include <math.h>
 #include <pthread.h>
-#include <string.h>
 
 #include "common/base/text.h"
+#include "proto/tensorboard.pb-c.h"
 
 // Checksums ---------------------------------------------------------------------------------------
 
@@ -45,98 +45,66 @@ static bool read_checked(void *data, size_t bytes, FILE *file) {
            sum == checksum(data, bytes);
 }
 
-// The schema --------------------------------------------------------------------------------------
-
-// The fields that we use of TensorBoard's event.proto and summary.proto. In the encoding, each
-// starts with one byte: its number, and how its value is laid out.
-enum { VARINT = 0, FIXED64 = 1, SIZED = 2, FIXED32 = 5 };
-enum {
-    EVENT_TIME = 1 << 3 | FIXED64,
-    EVENT_STEP = 2 << 3 | VARINT,
-    EVENT_VERSION = 3 << 3 | SIZED,
-    EVENT_SUMMARY = 5 << 3 | SIZED,
-    EVENT_SESSION = 7 << 3 | SIZED,
-    SESSION_STATUS = 1 << 3 | VARINT,
-    SUMMARY_VALUE = 1 << 3 | SIZED,
-    VALUE_TAG = 1 << 3 | SIZED,
-    VALUE_SCALAR = 2 << 3 | FIXED32,
-};
-enum { STATUS_START = 1 };
-
-enum {
-    TAG_SIZE = 16 + FIGURE_NAME_SIZE,
-    EVENT_MAX_BYTES = 32 + FIGURES_MAX * (TAG_SIZE + 16),
-    STEP_OFFSET = 2 + sizeof(double), // every event starts with its time and its step
-};
-
-// Seven bits to a byte, the lowest first. The top bit says that more follow.
-static void add_varint(Buffer *out, uint64_t number) {
-    for (; number >= 128; number >>= 7) buffer_add(out, &(uint8_t){(uint8_t)(number | 128)}, 1);
-    buffer_add(out, &(uint8_t){(uint8_t)number}, 1);
-}
-
-static void add_field(Buffer *out, int field, const void *value, size_t bytes) {
-    add_varint(out, (uint64_t)field);
-    if ((field & 7) == SIZED) add_varint(out, bytes);
-    if (bytes > 0) buffer_add(out, value, bytes);
-}
-
 // Records -----------------------------------------------------------------------------------------
+
+enum { TAG_SIZE = 16 + FIGURE_NAME_SIZE, EVENT_MAX_BYTES = 32 + FIGURES_MAX * (TAG_SIZE + 16) };
 
 void event_add_record(Buffer *out, const void *event, size_t bytes) {
     add_checked(out, &(uint64_t){bytes}, sizeof(uint64_t));
     add_checked(out, event, bytes);
 }
 
-static void add_event(Buffer *out, double time, uint64_t step, int field, const void *value,
-                      size_t bytes) {
-    Buffer event = {0};
-    add_field(&event, EVENT_TIME, &time, sizeof time);
-    add_varint(&event, EVENT_STEP);
-    add_varint(&event, step);
-    add_field(&event, field, value, bytes);
-    CHECK(event.size <= EVENT_MAX_BYTES);
-    event_add_record(out, event.data, event.size);
-    buffer_free(&event);
+static void add_event(Buffer *out, double time, uint64_t step, Board__Event *event) {
+    uint8_t packed[EVENT_MAX_BYTES];
+    event->wall_time = time;
+    event->step = step;
+    CHECK(board__event__get_packed_size(event) <= sizeof packed);
+    event_add_record(out, packed, board__event__pack(event, packed));
 }
 
 void event_add_version(Buffer *out, double time) {
-    static const char version[] = "brain.Event:2";
-    add_event(out, time, 0, EVENT_VERSION, version, strlen(version));
+    Board__Event event = BOARD__EVENT__INIT;
+    event.file_version = (char[]){"brain.Event:2"};
+    add_event(out, time, 0, &event);
 }
 
 void event_add_restart(Buffer *out, double time, uint64_t step) {
-    static const uint8_t session[] = {SESSION_STATUS, STATUS_START};
-    add_event(out, time, step, EVENT_SESSION, session, sizeof session);
+    Board__SessionLog session = BOARD__SESSION_LOG__INIT;
+    session.status = BOARD__SESSION_LOG__STATUS__START;
+    Board__Event event = BOARD__EVENT__INIT;
+    event.session_log = &session;
+    add_event(out, time, step, &event);
 }
 
 void event_add_scalars(Buffer *out, double time, uint64_t step, const char *group,
                        const Figures *figures) {
-    Buffer summary = {0}, value = {0};
-    for (const Figure *f = figures->items; f < figures->items + figures->count; f++) {
-        if (!isfinite(f->value) || text_equal(f->name, "steps")) continue;
-        char tag[TAG_SIZE];
-        CHECK(text_format(tag, sizeof tag, "%s/%s", group, f->name));
-        value.size = 0;
-        add_field(&value, VALUE_TAG, tag, strlen(tag));
-        add_field(&value, VALUE_SCALAR, &(float){(float)f->value}, sizeof(float));
-        add_field(&summary, SUMMARY_VALUE, value.data, value.size);
+    char tags[FIGURES_MAX][TAG_SIZE];
+    Board__Value values[FIGURES_MAX], *list[FIGURES_MAX];
+    Board__Summary summary = BOARD__SUMMARY__INIT;
+    summary.value = list;
+    for (int i = 0; i < figures->count; i++) {
+        const Figure *figure = &figures->items[i];
+        if (!isfinite(figure->value) || text_equal(figure->name, "steps")) continue;
+        CHECK(text_format(tags[i], TAG_SIZE, "%s/%s", group, figure->name));
+        board__value__init(&values[i]);
+        values[i].tag = tags[i];
+        values[i].simple_value = (float)figure->value;
+        list[summary.n_value++] = &values[i];
     }
-    add_event(out, time, step, EVENT_SUMMARY, summary.data, summary.size);
-    buffer_free(&value);
-    buffer_free(&summary);
+    Board__Event event = BOARD__EVENT__INIT;
+    event.summary = &summary;
+    add_event(out, time, step, &event);
 }
 
 bool event_read_step(uint64_t *step, FILE *file) {
     uint64_t bytes;
-    uint8_t event[EVENT_MAX_BYTES];
-    if (!read_checked(&bytes, sizeof bytes, file) || bytes <= STEP_OFFSET || bytes > sizeof event ||
-        !read_checked(event, bytes, file) || event[STEP_OFFSET - 1] != EVENT_STEP)
+    uint8_t packed[EVENT_MAX_BYTES];
+    if (!read_checked(&bytes, sizeof bytes, file) || bytes > sizeof packed ||
+        !read_checked(packed, bytes, file))
         return false;
-    *step = 0;
-    for (size_t at = STEP_OFFSET, shift = 0; at < bytes && shift < 64; at++, shift += 7) {
-        *step |= (uint64_t)(event[at] & 127) << shift;
-        if (event[at] < 128) return true;
-    }
-    return false;
+    Board__Event *event = board__event__unpack(NULL, bytes, packed);
+    if (!event) return false;
+    *step = event->step;
+    board__event__free_unpacked(event, NULL);
+    return true;
 }

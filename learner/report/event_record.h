@@ -1,4 +1,4 @@
-// TensorBoard's records: a length, an Event in protobuf's encoding, and a checksum after each.
+// TensorBoard's records: a length, an Event of proto/tensorboard.proto, and a checksum after each.
 #pragma once
 
 #include <stdio.h>

@@ -18,7 +18,10 @@ static const char PREFIX[] = "events.out.tfevents.rondo.";
 enum { DIGITS = 9 };
 
 static Path folder_of(const char *run_directory, JournalKind kind) {
-    return path_join(path_join(run_directory, "tensorboard").text, groups[kind]);
+    if (kind != JOURNAL_METRICS) return path_join(run_directory, groups[kind]);
+    Path folder;
+    CHECK(text_copy(folder.text, sizeof folder.text, run_directory));
+    return folder;
 }
 
 static Path file_of(const char *folder, long number) {
@@ -62,6 +65,12 @@ static bool cut_folder(const char *folder, uint64_t last, Error *err) {
     for (long number = LONG_MAX; reached == 0 && (number = newest_below(folder, number)) > 0;)
         if (!cut_file(&reached, file_of(folder, number).text, last, err)) return false;
     return true;
+}
+
+bool events_exist(const char *run_directory) {
+    for (JournalKind kind = 0; kind < JOURNAL_KINDS; kind++)
+        if (newest_below(folder_of(run_directory, kind).text, LONG_MAX) > 0) return true;
+    return false;
 }
 
 static double time_of_day(void) {

@@ -73,7 +73,8 @@ static void make_checkpoint(void) {
 // Each resume begins new ones, and reads the old.
 static void remove_event_files(const char *directory) {
     glob_t files;
-    if (glob(path_join(directory, "tensorboard/*/*").text, 0, NULL, &files) != 0) return;
+    Path pattern = path_join(directory, "{.,eval}/events.out.tfevents.*");
+    if (glob(pattern.text, GLOB_BRACE, NULL, &files) != 0) return;
     for (size_t i = 0; i < files.gl_pathc; i++) CHECK(unlink(files.gl_pathv[i]) == 0);
     globfree(&files);
 }

@@ -19,6 +19,7 @@ from tensorboard.util.grpc_util import ChannelCredsType
 ALL = 10**6
 PATIENCE_SECONDS = 40
 JOURNALS = {"train": "metrics.jsonl", "eval": "evaluations.jsonl"}
+FOLDERS = {"train": ".", "eval": "eval"}
 
 
 def journal_curves(run):
@@ -39,8 +40,9 @@ def curves_of(provider):
     )
     return {
         tag: [(point.step, point.value) for point in points]
-        for tags in runs.values()
+        for folder, tags in runs.items()
         for tag, points in tags.items()
+        if folder == FOLDERS[tag.split("/")[0]]
     }
 
 

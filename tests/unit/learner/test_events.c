@@ -6,14 +6,14 @@
 #include "common/base/text.h"
 #include "learner/report/event_record.h"
 #include "learner/report/events.h"
+#include "learner/run_dir.h"
 #include "tests/support/testing.h"
 
 static const Figures figures = {3, {{"steps", 300, true}, {"a", 0, false}, {"none", NAN, false}}};
 
-static Path event_file(const char *run, const char *group, int number) {
+static Path event_file(const char *run, const char *folder, int number) {
     char name[128];
-    text_format(name, sizeof name, "%s/tensorboard/%s/events.out.tfevents.rondo.%09d", run, group,
-                number);
+    text_format(name, sizeof name, "%s/%s/events.out.tfevents.rondo.%09d", run, folder, number);
     return scratch_path(name);
 }
 
@@ -106,24 +106,38 @@ TEST(any_step_reads_back_and_any_damage_is_seen) {
 TEST(a_resume_cuts_each_folder_back_to_its_own_last_line) {
     resume("cut", 0, 0, 40);
     resume("cut", 30, 10, 50);
-    assert_string_equal(steps_in(event_file("cut", "train", 1)), " 0 1 10 20 30");
-    assert_string_equal(steps_in(event_file("cut", "train", 2)), " 0 31 40 50");
+    assert_string_equal(steps_in(event_file("cut", ".", 1)), " 0 1 10 20 30");
+    assert_string_equal(steps_in(event_file("cut", ".", 2)), " 0 31 40 50");
     assert_string_equal(steps_in(event_file("cut", "eval", 1)), " 0 1 10");
     assert_string_equal(steps_in(event_file("cut", "eval", 2)), " 0 11 20 30 40 50");
 
     resume("cut", 20, 0, 30); // from an older checkpoint
-    assert_string_equal(steps_in(event_file("cut", "train", 1)), " 0 1 10 20");
-    assert_string_equal(steps_in(event_file("cut", "train", 2)), " 0");
-    assert_string_equal(steps_in(event_file("cut", "train", 3)), " 0 21 30");
+    assert_string_equal(steps_in(event_file("cut", ".", 1)), " 0 1 10 20");
+    assert_string_equal(steps_in(event_file("cut", ".", 2)), " 0");
+    assert_string_equal(steps_in(event_file("cut", ".", 3)), " 0 21 30");
     assert_string_equal(steps_in(event_file("cut", "eval", 1)), " 0");
 }
 
 TEST(a_torn_record_is_removed) {
     resume("torn", 0, 0, 20);
-    FILE *file = fopen(event_file("torn", "train", 1).text, "ae");
+    FILE *file = fopen(event_file("torn", ".", 1).text, "ae");
     assert_true(file && fputs("\x20", file) >= 0 && fclose(file) == 0);
     resume("torn", 20, 20, 30);
-    assert_string_equal(steps_in(event_file("torn", "train", 1)), " 0 1 10 20");
+    assert_string_equal(steps_in(event_file("torn", ".", 1)), " 0 1 10 20");
+}
+
+TEST(a_new_run_is_refused_where_only_event_files_are_left) {
+    resume("left", 0, 0, 20);
+    const char *folders[] = {".", "eval"};
+    RunDir dir = {0};
+    Error err;
+    for (int i = 0; i < COUNT_OF(folders); i++) {
+        assert_false(run_dir_reserve(&dir, scratch_path("left").text, &err));
+        assert_contains(err.text, "already holds a run (its TensorBoard files)");
+        assert_int_equal(unlink(event_file("left", folders[i], 1).text), 0);
+    }
+    assert_ok(run_dir_reserve(&dir, scratch_path("left").text, &err), err);
+    run_dir_close(&dir);
 }
 
 TEST(a_full_disk_is_named_and_leaves_only_whole_records) {
@@ -137,10 +151,10 @@ TEST(a_full_disk_is_named_and_leaves_only_whole_records) {
     int step = 10;
     while (step < 100 && events_append(&events, JOURNAL_METRICS, step, &figures, &err)) step += 10;
     CHECK(setrlimit(RLIMIT_FSIZE, &usual) == 0);
-    assert_contains(err.text, "train/events.out.tfevents.rondo.000000001: File too large");
+    assert_contains(err.text, "full/events.out.tfevents.rondo.000000001: File too large");
     assert_ok(events_append(&events, JOURNAL_METRICS, 99, &figures, &err), err);
     events_close(&events);
-    assert_string_equal(steps_in(event_file("full", "train", 1)), " 0 1 10 20 99");
+    assert_string_equal(steps_in(event_file("full", ".", 1)), " 0 1 10 20 99");
 }
 
 int main(void) {
@@ -151,6 +165,7 @@ int main(void) {
         cmocka_unit_test(any_step_reads_back_and_any_damage_is_seen),
         cmocka_unit_test(a_resume_cuts_each_folder_back_to_its_own_last_line),
         cmocka_unit_test(a_torn_record_is_removed),
+        cmocka_unit_test(a_new_run_is_refused_where_only_event_files_are_left),
         cmocka_unit_test(a_full_disk_is_named_and_leaves_only_whole_records),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
