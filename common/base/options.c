@@ -29,8 +29,15 @@ static OptionList options_of(const Command *command) {
     return list;
 }
 
+// "-o" for --output, in every command that has it, or NULL.
+static const char *short_form(const Option *option) {
+    if (option == &help_option) return "-h";
+    return text_equal(option->name, "output") ? "-o" : NULL;
+}
+
 static int heading_width(const Option *option) {
-    return (int)(strlen(option->name) + (option->value ? 1 + strlen(option->value) : 0));
+    size_t before = short_form(option) ? strlen("-o, ") : 0;
+    return (int)(before + strlen(option->name) + (option->value ? 1 + strlen(option->value) : 0));
 }
 
 static void print_help(Buffer *out, const Command *command) {
@@ -42,7 +49,9 @@ static void print_help(Buffer *out, const Command *command) {
     for (int i = 0; i < list.count; i++) width = MAX(width, heading_width(list.items[i]));
     for (int i = 0; i < list.count; i++) {
         const Option *option = list.items[i];
-        buffer_print(out, "  --%s", option->name);
+        buffer_print(out, "  ");
+        if (short_form(option)) buffer_print(out, "%s, ", short_form(option));
+        buffer_print(out, "--%s", option->name);
         if (option->value) buffer_print(out, " %s", option->value);
         buffer_print(out, "%*s  %s\n", width - heading_width(option), "", option->help);
     }
@@ -69,14 +78,14 @@ static bool looks_like_option(const char *word) {
 }
 
 static const Option *find_option(const Command *command, const char *word, Error *err) {
-    if (text_equal(word, "-h")) return &help_option;
-    if (text_equal(word, "-o")) word = "--output";
     char given[CONFIG_KEY_SIZE];
     text_format(given, sizeof given, "%.*s", (int)strcspn(word, "="), word);
     Suggestion suggestion = {.given = given + strspn(given, "-")};
     OptionList list = options_of(command);
     for (int i = 0; i < list.count; i++) {
         if (given[1] == '-' && text_equal(given + 2, list.items[i]->name)) return list.items[i];
+        const char *brief = short_form(list.items[i]);
+        if (brief && text_equal(given, brief)) return list.items[i];
         suggestion_offer(&suggestion, list.items[i]->name);
     }
     if (strchr(given, '.'))

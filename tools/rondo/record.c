@@ -18,7 +18,7 @@ enum { USUAL_SECONDS = 20, LAST_FRAME_SECONDS = 1 };
 enum { CAPTION_DOTS = LETTER_HEIGHT + 6, CAPTIONED_WIDTH = 160, CAPTIONED_HEIGHT = 80 };
 
 static const Option record_options[] = {
-    {"output", "FILE", "the .gif or .png to write; -o for short"},
+    {"output", "FILE", "the .gif or .png to write"},
     {"size", "W[xH]", "in pixels, 16 to 2048 a side (default: to suit the environment)"},
     {"seed", "N", "picks the episode (default: 1)"},
     {"steps", "N", "the most steps to play (default: as many as take 20 seconds)"},

@@ -20,7 +20,7 @@ static const Command report_command = {
                "seeds.\nThe default is the newest run under ./runs.",
     .options =
         (const Option[]){
-            {"output", "FILE.html", "where to write; -o for short (default: report.html)"},
+            {"output", "FILE.html", "where to write (default: report.html)"},
             {0},
         },
 };

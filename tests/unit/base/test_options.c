@@ -88,7 +88,7 @@ TEST(help_and_version_are_printed) {
                        "  --run-dir DIR  where to write\n"
                        "  --actors N     how many\n"
                        "  --json         as JSON\n"
-                       "  --help         print this help\n"
+                       "  -h, --help     print this help\n"
                        "  --version      print the version\n\nMore.\n";
     expect_answer("--help", help);
     expect_answer("-h", help);
