@@ -5,7 +5,6 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "common/base/host.h"
 #include "common/base/text.h"
 #include "common/wire/dial.h"
 #include "learner/report/console.h"
@@ -43,7 +42,7 @@ void address_announce(const Endpoint *endpoint, const char *bound, int local_act
         endpoint_set_host(&public, host);
 
     Buffer command = {0};
-    buffer_print(&command, "%sactor --connect ", host_command_prefix());
+    buffer_print(&command, "actor --connect ");
     buffer_add_shell_word(&command, public.text);
     if (endpoint->keys) {
         Path folder = keys_actor_folder(endpoint->keys);

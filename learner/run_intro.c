@@ -1,6 +1,5 @@
 #include <string.h>
 
-#include "common/base/host.h"
 #include "common/base/text.h"
 #include "learner/command.h"
 #include "learner/report/console.h"
@@ -45,10 +44,7 @@ static void introduce(Run *run, double traffic_bytes) {
 
 static void write_resume_command(Run *run, const RunOptions *options, const Arguments *arguments) {
     Buffer *line = &run->resume_command;
-    if (options->local_actors > 0)
-        buffer_print(line, "rondo train --run-dir ");
-    else
-        buffer_print(line, "%slearner --run-dir ", host_command_prefix());
+    buffer_print(line, "%s --run-dir ", options->local_actors > 0 ? "rondo train" : "learner");
     buffer_add_shell_word(line, run->dir.path.text);
     for (const Argument *item = arguments->items; item < arguments->items + arguments->count;
          item++) {

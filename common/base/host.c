@@ -9,8 +9,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/base/text.h"
-
 double host_seconds(void) {
     struct timespec now;
     CHECK(clock_gettime(CLOCK_MONOTONIC, &now) == 0);
@@ -72,8 +70,4 @@ Path host_program(void) {
     Path path = {{0}};
     if (readlink("/proc/self/exe", path.text, sizeof path.text - 1) < 0) path.text[0] = '\0';
     return path;
-}
-
-const char *host_command_prefix(void) {
-    return text_ends_with(path_parent(host_program().text).text, "/lib/rondo") ? "rondo-" : "";
 }

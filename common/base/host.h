@@ -17,6 +17,3 @@ uint64_t host_random(void);
 
 // The running program's own file.
 Path host_program(void);
-
-// Goes before "learner" or "actor" in a printed command: "rondo-" once installed, or else nothing.
-const char *host_command_prefix(void);

@@ -16,9 +16,8 @@ static int install(void **state) {
     return 0;
 }
 
-TEST(rondo_finds_its_own_programs_and_takes_no_general_name) {
-    assert_string_equal(run_expecting(0, "LC_ALL=C ls top/bin"),
-                        "rondo\nrondo-actor\nrondo-learner\n");
+TEST(rondo_finds_its_own_programs_whatever_the_path_holds) {
+    assert_string_equal(run_expecting(0, "LC_ALL=C ls top/bin"), "actor\nlearner\nrondo\n");
     run_expecting(0, "mkdir others");
     run_expecting(0, "ln -s /bin/false others/learner");
     run_expecting(0, "ln -s /bin/false others/actor");
@@ -26,11 +25,20 @@ TEST(rondo_finds_its_own_programs_and_takes_no_general_name) {
     run_expecting(0, "top/bin/rondo eval --episodes 1");
 }
 
-TEST(printed_commands_use_the_installed_names) {
-    Process learner =
-        process_start("top/bin/rondo-learner " BRIEF " --listen %s", unique_address().text);
-    process_await_said(&learner, "start each with: rondo-actor --connect", 1);
-    process_kill(&learner);
+TEST(learner_and_actor_train_from_the_path) {
+    Address address = unique_address();
+    Process learner = process_start("PATH=" TOP "/bin learner " BRIEF " --listen %s", address.text);
+    process_await_said(&learner, "start each with: actor --connect", 1);
+    run_expecting(0, "PATH=" TOP "/bin actor --threads 1 --connect %s", address.text);
+    process_expect(&learner, 0);
+}
+
+TEST(another_program_of_the_same_name_is_not_replaced) {
+    run_expecting(0, "mkdir -p theatre/bin");
+    run_expecting(0, "touch theatre/bin/actor");
+    assert_contains(run_expecting(2, MAKE "install PREFIX=\"$PWD/theatre\""), "theatre/bin/actor");
+    assert_string_equal(run_expecting(0, "find theatre -mindepth 1 ! -type l"),
+                        "theatre/bin\ntheatre/bin/actor\n");
 }
 
 // An empty file stands in for it: the error shows which file was tried.
@@ -67,7 +75,9 @@ TEST(the_man_pages_render_without_a_warning) {
                               {"rondo-train", "cartpole-ppo"},
                               {"rondo-settings", "run.seed = 1"},
                               {"rondo-settings", "2^63-1"},
-                              {"rondo-actor", "rondo-actor [OPTION ...]"}};
+                              {"rondo-record", "-o, --output FILE"},
+                              {"learner", " learner [PRESET"},
+                              {"actor", " actor [OPTION ...]"}};
     for (int i = 0; i < COUNT_OF(cases); i++)
         assert_contains(
             run_expecting(0, "groff -man -Tascii -P-cbu top/share/man/man1/%s.1", cases[i][0]),
@@ -76,6 +86,8 @@ TEST(the_man_pages_render_without_a_warning) {
 
 TEST(completion_completes) {
     run_expecting(0, "touch pendulum-t.ini");
+    run_expecting(0, "bash -ec 'for name in rondo learner actor; do complete -r; "
+                     ". top/share/bash-completion/completions/$name; complete -p $name; done'");
     const char *cases[][2] = {{"rondo che", "check-env"},
                               {"rondo eval --epi", "--episodes"},
                               {"top/bin/rondo train cartpole-p", "cartpole-ppo"},
@@ -87,7 +99,11 @@ TEST(completion_completes) {
                               {"rondo eval run.sha", ""},
                               {"rondo check-env acro", "acrobot"},
                               {"rondo bench ge", "gemm"},
-                              {"rondo-actor --conn", "--connect"},
+                              {"rondo record -o", "-o"},
+                              {"rondo record env.fe", "env.fee="},
+                              {"rondo record -o env.fe", ""},
+                              {"learner cartpole-p", "cartpole-ppo"},
+                              {"actor --conn", "--connect"},
                               {"rondo nonsense ", ""}};
     for (int i = 0; i < COUNT_OF(cases); i++)
         assert_string_equal(
@@ -131,8 +147,9 @@ int main(void) {
     // It would send the installs out of the scratch directory.
     CHECK(unsetenv("DESTDIR") == 0);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(rondo_finds_its_own_programs_and_takes_no_general_name),
-        cmocka_unit_test(printed_commands_use_the_installed_names),
+        cmocka_unit_test(rondo_finds_its_own_programs_whatever_the_path_holds),
+        cmocka_unit_test(learner_and_actor_train_from_the_path),
+        cmocka_unit_test(another_program_of_the_same_name_is_not_replaced),
         cmocka_unit_test(the_cuda_back_end_is_installed_where_the_programs_look),
         cmocka_unit_test(a_plug_in_builds_with_pkg_config),
         cmocka_unit_test(the_man_pages_render_without_a_warning),

@@ -43,4 +43,4 @@ _rondo() {
     return 0
 }
 
-complete -o default -F _rondo rondo rondo-learner rondo-actor
+complete -o default -F _rondo rondo learner actor

@@ -65,14 +65,23 @@ remove_all() {
     done
 }
 
-# The programs look for each other, and for the CUDA back end, in their own directory. On the PATH,
-# `learner` and `actor` would be too general.
+# Other software may have a `learner` or an `actor` too.
+check_names_are_free() {
+    for name in learner actor; do
+        for file in bin/$name share/man/man1/$name.1 share/bash-completion/completions/$name; do
+            [ -e "$top/$file" ] || [ -L "$top/$file" ] || continue
+            grep -qsxF "$file" "$top/$MANIFEST" ||
+                refuse "make install did not put $top/$file there; move it, or give another PREFIX"
+        done
+    done
+}
+
+# The programs look for each other, and for the CUDA back end, in their own directory.
 put_programs() {
     for program in rondo learner actor; do
         put 755 "$build/bin/$program" "lib/rondo/$program"
-        [ $program = rondo ] && name=rondo || name=rondo-$program
-        claim "bin/$name"
-        ln -s "../lib/rondo/$program" "$top/bin/$name"
+        claim "bin/$program"
+        ln -s "../lib/rondo/$program" "$top/bin/$program"
     done
     back_end=lib/rondo/librondo_cuda.so
     [ ! -e "$build/$back_end" ] || put 644 "$build/$back_end" $back_end
@@ -97,7 +106,7 @@ write_help() {
         echo "@ command rondo-$command" && "$build/bin/rondo" "$command" --help
     done
     for program in learner actor; do
-        echo "@ command rondo-$program" && "$build/bin/$program" --help
+        echo "@ command $program" && "$build/bin/$program" --help
     done
     echo "@ presets" && "$build/bin/rondo" presets
     echo "@ settings" && "$build/bin/rondo" settings
@@ -118,7 +127,7 @@ put_the_rest() {
     put 644 "$scratch/rondo.pc" share/pkgconfig/rondo.pc
     for page in "$scratch"/*.1; do put 644 "$page" "share/man/man1/${page##*/}"; done
     # bash-completion loads the file that has the command's name.
-    for name in rondo rondo-learner rondo-actor; do
+    for name in rondo learner actor; do
         put 644 "$scratch/completion" share/bash-completion/completions/$name
     done
     find README.md docs -type f | sort | while IFS= read -r page; do
@@ -138,6 +147,7 @@ case "${1:-} $#" in
     version=${version#rondo }
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
+    check_names_are_free
     generate
     [ ! -w "$top/$MANIFEST" ] || remove_all
     begin_manifest

@@ -48,11 +48,7 @@ BEGIN {
 /^@ settings/ { page = "rondo-settings"; next }
 page == "" { next }
 
-/^Usage: / {
-    usage = substr($0, length("Usage: ") + 1)
-    if ($2 != "rondo") usage = "rondo-" usage
-    next
-}
+/^Usage: / { usage = substr($0, length("Usage: ") + 1); next }
 /^$/ { after_gap = 1; next }
 !(page in begun) { begin_page($0); after_gap = 0 }
 
