@@ -150,6 +150,8 @@ TEST(mistakes_are_refused_by_name_and_nothing_is_written) {
         {"sac.bin --onnx kept --c none/a.c", "--c: cannot write none/a.c"},
         {"sac.bin --onnx ./sac.bin", "a policy's name"},
         {"--onnx td3.safetensors sac.bin", "a policy's name"},
+        {"sac.bin --c config.ini", "a run's settings or results"},
+        {"sac.bin --onnx metrics.jsonl", "a run's settings or results"},
         {"sac.bin --onnx pipe", "not an ordinary file"},
         {"sac.bin --onnx ''", "--onnx"},
         {"sac.bin --onnx kept --prefix a", "--prefix is for --c"},

@@ -42,7 +42,7 @@ static bool find_policy(Path *file, const Arguments *arguments, Error *err) {
     return trained_find(file, place, "runs", pick, err);
 }
 
-// Writing replaces what is there, which therefore must not be a device or a policy.
+// Writing replaces what is there, which therefore must not be a device or part of a run.
 static bool resolve(Target *target, const char *policy, Error *err) {
     const char *name = target->name;
     Path other;
@@ -58,6 +58,10 @@ static bool resolve(Target *target, const char *policy, Error *err) {
     bool is_source = realpath(policy, other.text) && text_equal(other.text, target->real.text);
     if (is_source || text_ends_with(target->real.text, ".safetensors"))
         return bad_input(err, "%s is a policy's name; give that of the file to write", name);
+    const char *endings[] = {".ini", ".json", ".jsonl"};
+    for (int i = 0; i < COUNT_OF(endings); i++)
+        if (text_ends_with(target->real.text, endings[i]))
+            return bad_input(err, "%s is named like a run's settings or results", name);
     return true;
 }
 
