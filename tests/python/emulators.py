@@ -209,5 +209,35 @@ make("cartpole_balance", True, from_pixels=True)"""
     assert result.stdout == "(5,)\n" and "apt-get install libegl1" in result.stderr, result
 
 
+def mujoco_draws_each_of_several_with_no_display():
+    from rondo_bridge import hooks
+
+    for name in ("DISPLAY", "MUJOCO_GL"):
+        os.environ.pop(name, None)
+    envs = [gymnasium.make("InvertedPendulum-v5", width=32, height=32) for _ in range(2)]
+    for env in envs:
+        env.reset(seed=1)
+    alone = hooks.render(envs[0])
+    assert alone.std() > 10
+    envs[1].unwrapped.set_state(np.array([0.5, 1.0]), np.zeros(2))
+    assert not np.array_equal(hooks.render(envs[1]), alone)
+    assert np.array_equal(hooks.render(envs[0]), alone)
+
+
+def pictures_of_any_number_type_become_bytes():
+    from rondo_bridge import hooks
+
+    env = gymnasium.Env()
+    env.render_mode = "rgb_array"
+    for colour, expected in [
+        ([0, 0.2, 1], [0, 51, 255]),
+        ([-3, 51.0, 300], [0, 51, 255]),
+        ([0, 1, 1], [0, 1, 1]),
+        ([False, True, True], [0, 255, 255]),
+    ]:
+        env.render = lambda colour=colour: np.tile(colour, (4, 4, 1))
+        assert hooks.picture(env, 2, 2).tolist() == [[expected] * 2] * 2, colour
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]]()

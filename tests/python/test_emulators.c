@@ -22,6 +22,8 @@ int main(void) {
         MAKER_TEST(dmc_state_is_exact),
         MAKER_TEST(dmc_refuses_mistakes),
         MAKER_TEST(dmc_without_opengl_says_what_to_install),
+        MAKER_TEST(mujoco_draws_each_of_several_with_no_display),
+        MAKER_TEST(pictures_of_any_number_type_become_bytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,8 +1,6 @@
 """The DeepMind Control Suite through dm_control, from states or pixels, with no display."""
 
-import ctypes
 import math
-import os
 import struct
 from dataclasses import dataclass
 from typing import Any
@@ -10,17 +8,12 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from rondo_bridge import Refusal
+from rondo_bridge import Refusal, opengl
 from rondo_bridge.maker_settings import read_settings, suggestion, within
 
 EPISODE_TICKS = 1000
 RENDER_SIZE = 240
 STATE_HEADER = struct.Struct("<II")  # the episode's seed and its ticks; MuJoCo's state follows
-NO_OPENGL = "disable"
-OPENGL_ADVICE = (
-    "pictures need EGL or OSMesa; on Debian or Ubuntu: "
-    "apt-get install libegl1 libegl-mesa0 libgl1-mesa-dri libopengl0"
-)
 
 
 @dataclass(frozen=True)
@@ -33,29 +26,7 @@ class Settings:
     plain: bool = False  # no shadows, reflections or anti-aliasing
 
 
-def has_egl_device() -> bool:
-    """The library alone may be there without any driver."""
-    try:
-        find = ctypes.CDLL("libEGL.so.1").eglGetProcAddress
-    except OSError:
-        return False
-    find.restype = ctypes.c_void_p
-    address, count = find(b"eglQueryDevicesEXT"), ctypes.c_int(0)
-    query = ctypes.CFUNCTYPE(ctypes.c_uint, ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
-    return bool(address and query(address)(0, None, ctypes.byref(count)) and count.value)
-
-
-def has_osmesa() -> bool:
-    try:
-        return bool(ctypes.CDLL("libOSMesa.so.8"))
-    except OSError:
-        return False
-
-
-# dm_control chooses as it is imported, and would try to open a window first.
-os.environ.setdefault("LP_NUM_THREADS", "0")  # Mesa's threads would compete with the actor's
-if "MUJOCO_GL" not in os.environ:
-    os.environ["MUJOCO_GL"] = "egl" if has_egl_device() else "osmesa" if has_osmesa() else NO_OPENGL
+opengl.choose()  # dm_control reads the choice as it is imported
 
 import mujoco  # noqa: E402
 from dm_control import suite  # noqa: E402
@@ -103,8 +74,7 @@ class Control(gymnasium.Env):
         self.rondo_state_bytes = STATE_HEADER.size + self.numbers.nbytes
 
     def picture(self, size: int) -> Any:
-        if os.environ["MUJOCO_GL"] == NO_OPENGL:
-            raise Refusal(OPENGL_ADVICE)
+        opengl.require()
         flags = {"shadow": False, "reflection": False} if self.settings.plain else {}
         pixels = self.physics.render(size, size, self.camera, render_flag_overrides=flags)
         return np.ascontiguousarray(pixels)

@@ -1,5 +1,6 @@
 """What an environment may offer beyond Gymnasium's interface. docs/gymnasium.md lists it."""
 
+import os
 import struct
 from collections.abc import Iterator
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from rondo_bridge import Refusal
+from rondo_bridge import Refusal, opengl
 
 STEPS = struct.Struct("<q")
 
@@ -65,19 +66,42 @@ def mask(method: Any, info: dict[str, Any], choices: int) -> Any:
     return flags != 0
 
 
+def prepare_renderer(env: Any) -> None:
+    """A picture needs no window and no sound, and a server has neither."""
+    for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
+        os.environ.setdefault(driver, "dummy")
+    renderer = find(env, "mujoco_renderer")
+    if renderer is None:
+        return
+    if not os.environ.get("DISPLAY"):
+        opengl.choose()
+        opengl.require()
+    if getattr(renderer, "viewer", None) is not None:
+        renderer.viewer.make_context_current()  # each of a vector's environments has its own
+
+
+def as_bytes(image: Any) -> Any:
+    """Some environments, MinAtar's among them, give their colours from 0 to 1."""
+    if image.dtype == np.uint8:
+        return image
+    scale = 255 if image.dtype.kind in "fb" and image.max() <= 1 else 1
+    return np.rint(image * float(scale)).clip(0, 255).astype(np.uint8)
+
+
 def render(env: Any) -> Any:
     """Rendering is turned on at the first picture, so that training never pays for it."""
     if env.render_mode is None and "rgb_array" in env.metadata.get("render_modes", ()):
         env.unwrapped.render_mode = "rgb_array"
     if env.render_mode != "rgb_array":
         raise Refusal("pictures need the render mode rgb_array, which it lacks")
+    prepare_renderer(env)
     try:
         image = np.asarray(env.render())
     except gymnasium.error.DependencyNotInstalled as error:
         raise Refusal(f"pictures need another package: {error}") from None
     if image.ndim != 3 or image.shape[2] < 3 or not image.size:
         raise Refusal("render gave no RGB image; try env.render_mode=rgb_array")
-    return image[:, :, :3]
+    return as_bytes(image[:, :, :3])
 
 
 def picture(env: Any, width: int, height: int) -> Any:
