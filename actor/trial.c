@@ -121,4 +121,12 @@ bool trial_advance(Trial *trial, const Acting *acting, Error *err) {
 
 bool trial_finished(const Trial *trial) { return trial->open_count == 0; }
 
+uint32_t trial_longest_open(const Trial *trial) {
+    const Episode *episodes = stepper_episodes(trial->stepper);
+    uint32_t longest = 0;
+    for (int i = 0; i < trial->open_count; i++)
+        longest = MAX(longest, episodes[trial->open[i]].length);
+    return longest;
+}
+
 const float *trial_results(const Trial *trial) { return trial->results; }

@@ -22,6 +22,7 @@ void trial_close(Trial *trial);
 // Takes one step in each open episode, so that the caller can put other work between steps.
 bool trial_advance(Trial *trial, const Acting *acting, Error *err);
 bool trial_finished(const Trial *trial);
+uint32_t trial_longest_open(const Trial *trial); // in steps
 
 // An episode that was cut has 0 for each figure that its environment writes only at the end.
 const float *trial_results(const Trial *trial); // [count, episode_width]

@@ -8,11 +8,12 @@
 #include "tools/rondo/commands.h"
 #include "tools/rondo/reports.h"
 
-enum { MAX_EPISODES = 1000000, MAX_THREADS = 1024, MAX_EPISODE_STEPS = 1000000 };
+enum { MAX_EPISODES = 1000000, MAX_THREADS = 1024, USUAL_MAX_STEPS = 1000000 };
 
 static const Option eval_options[] = {
     {"episodes", "N", "episodes to play (default: 200)"},
     {"seed", "N", "picks the episodes (default: 1)"},
+    {"max-steps", "N", "cut an episode that lasts this long (default: 1000000)"},
     {"threads", "N", "threads to play on; the scores do not depend on it (default: all cores)"},
     {"latest", NULL, "take the run's latest policy, and not its best"},
     {"trades", "FILE.csv", "write a trading policy's fills"},
@@ -99,12 +100,14 @@ static bool print_json(const Evaluation *evaluation, Error *err) {
 }
 
 static bool read_setup(ScoreSetup *setup, const Arguments *arguments, Error *err) {
-    int seed = 1;
-    *setup = (ScoreSetup){.episodes = 200, .threads = host_cores(), .max_steps = MAX_EPISODE_STEPS};
+    int seed = 1, max_steps = USUAL_MAX_STEPS;
+    *setup = (ScoreSetup){.episodes = 200, .threads = host_cores()};
     bool ok = options_get_int(&setup->episodes, arguments, "episodes", 1, MAX_EPISODES, err) &&
               options_get_int(&setup->threads, arguments, "threads", 1, MAX_THREADS, err) &&
+              options_get_int(&max_steps, arguments, "max-steps", 1, INT_MAX, err) &&
               options_get_int(&seed, arguments, "seed", 0, INT_MAX, err);
     setup->seed = (uint64_t)seed;
+    setup->max_steps = max_steps;
     return ok;
 }
 

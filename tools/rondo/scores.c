@@ -1,15 +1,20 @@
 #include "tools/rondo/scores.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "actor/trial.h"
+#include "common/base/env_paths.h"
 #include "common/base/memory.h"
 #include "common/compute/cpu/cpu.h"
 
 enum { TRIAL_WIDTH = 64 };
+enum { LONG_EPISODE = 30000 }; // past the end of any Atari game
 
 // One thread's share of the episodes.
 typedef struct {
@@ -18,15 +23,28 @@ typedef struct {
     Isa isa;
     float *results; // [setup.count, width]
     size_t width;
+    atomic_bool *warned; // NULL if long episodes need no warning
     pthread_t thread;
     bool started, ok;
     Error err;
 } Share;
 
+static void warn_of_long_episode(const Share *share, const Trial *trial) {
+    if (!share->warned || trial_longest_open(trial) != LONG_EPISODE ||
+        atomic_exchange(share->warned, true))
+        return;
+    fprintf(stderr,
+            "rondo: an episode has lasted %d steps, and may go on to %" PRId64
+            "; if the environment has no time limit, give it one, or lower --max-steps\n",
+            LONG_EPISODE, share->setup.max_steps);
+}
+
 static bool play(Share *share, Trial *trial, Policy *policy) {
     Acting acting = {.policy = policy, .weights = share->trained->policy.weights};
-    while (!trial_finished(trial))
+    while (!trial_finished(trial)) {
         if (!trial_advance(trial, &acting, &share->err)) return false;
+        warn_of_long_episode(share, trial);
+    }
     memcpy(share->results, trial_results(trial),
            (size_t)share->setup.count * share->width * sizeof(float));
     return true;
@@ -66,6 +84,8 @@ bool scores_measure(Scores *scores, const Trained *trained, const ScoreSetup *se
     int count = MIN(setup->threads, setup->episodes);
     float *results = NEW_ARRAY(float, (size_t)setup->episodes *(size_t)width);
     Share *shares = NEW_ARRAY(Share, count);
+    atomic_bool warned = false;
+    bool slow = env_name_is_python(trained->task->env->name); // the cut could be hours away
     for (int i = 0; i < count; i++) {
         int first = (int)((int64_t)setup->episodes * i / count);
         int end = (int)((int64_t)setup->episodes * (i + 1) / count);
@@ -75,6 +95,7 @@ bool scores_measure(Scores *scores, const Trained *trained, const ScoreSetup *se
             .isa = isa,
             .results = results + (size_t)first * (size_t)width,
             .width = (size_t)width,
+            .warned = slow ? &warned : NULL,
         };
     }
     bool ok = play_shares(shares, count, err);
