@@ -8,7 +8,7 @@
 
 static Task *open_task(const Briefing *briefing, const AllowedEnvs *allowed, Error *err) {
     const char *name = config_get(&briefing->env, "env.name");
-    const char *permitted = env_permit(name ? name : "", allowed, err);
+    const char *permitted = env_permit(name ? name : "", &briefing->env, allowed, err);
     const RondoEnv *env = permitted ? env_load(permitted, &briefing->env, allowed, err) : NULL;
     Task *task = env ? task_open_with_data(env, &briefing->env, &briefing->data, err) : NULL;
     if (task) return task;

@@ -21,22 +21,58 @@ static bool is_setting(const char *allowance) {
     return text_starts_with(allowance, "env.") && strchr(allowance, '=');
 }
 
-const char *env_permit(const char *name, const AllowedEnvs *allowed, Error *err) {
+bool env_setting_needs_leave(const char *name, const ConfigEntry *setting) {
+    return env_name_is_python(name) && python_keyword(setting->key) &&
+           python_value_has_text(setting->value);
+}
+
+static bool has_leave(const ConfigEntry *setting, const char *word, const AllowedEnvs *allowed) {
+    const char *own = allowed->own ? config_get(allowed->own, setting->key) : NULL;
+    bool found = own && text_equal(own, setting->value);
+    for (int i = 0; i < allowed->count; i++) found |= text_equal(word, allowed->names[i]);
+    return found;
+}
+
+// What the command line lacks for the text in keyword arguments. NULL allows none.
+static void add_missing_settings(Buffer *missing, const char *name, const Config *config,
+                                 const AllowedEnvs *allowed) {
+    Buffer word = {0};
+    for (int i = 0; i < config->count; i++) {
+        const ConfigEntry *setting = &config->entries[i];
+        word.size = 0;
+        buffer_print(&word, "%s=%s", setting->key, setting->value);
+        if (!env_setting_needs_leave(name, setting) ||
+            (allowed && has_leave(setting, word.data, allowed)))
+            continue;
+        buffer_print(missing, " --allow-env ");
+        buffer_add_shell_word(missing, word.data);
+    }
+    buffer_free(&word);
+}
+
+// A second colon follows a module's name. Without one, a name is only looked up: in Gymnasium's
+// registry, or among the games and tasks of ale-py and dm_control.
+static bool names_no_module(const char *name) { return strchr(name, ':') == strrchr(name, ':'); }
+
+const char *env_permit(const char *name, const Config *config, const AllowedEnvs *allowed,
+                       Error *err) {
     bool python = env_name_is_python(name);
     if (!python && !env_name_is_plugin(name)) return name;
+    if (python && allowed && allowed->installed && names_no_module(name)) return name;
     for (int i = allowed ? allowed->count - 1 : -1; i >= 0; i--)
         if (!is_setting(allowed->names[i]) && env_names_match(name, allowed->names[i]))
             return allowed->names[i];
 
-    Buffer word = {0};
-    buffer_add_shell_word(&word, name);
+    Buffer words = {0};
+    buffer_add_shell_word(&words, name);
+    add_missing_settings(&words, name, config, allowed);
     error_set(err, EXIT_BAD_INPUT,
               "the environment is %s, and only the command line can allow code; if you "
               "trust it, add --allow-env %s%s",
-              python ? "in Python" : "a plug-in", word.data,
+              python ? "in Python" : "a plug-in", words.data,
               python ? "" : " (or the path of your copy)");
     text_make_printable(err->text);
-    buffer_free(&word);
+    buffer_free(&words);
     return NULL;
 }
 
@@ -50,30 +86,10 @@ static bool load_plugin(const RondoEnv **env, const char *given, Error *err) {
     return spec_check_env(*env, err) || failure_in(err, "%s", path.text);
 }
 
-bool env_setting_needs_leave(const char *name, const ConfigEntry *setting) {
-    return env_name_is_python(name) && python_keyword(setting->key) &&
-           python_value_has_text(setting->value);
-}
-
-static bool has_leave(const ConfigEntry *setting, const char *word, const AllowedEnvs *allowed) {
-    const char *own = allowed->own ? config_get(allowed->own, setting->key) : NULL;
-    bool found = own && text_equal(own, setting->value);
-    for (int i = 0; i < allowed->count; i++) found |= text_equal(word, allowed->names[i]);
-    return found;
-}
-
 static bool permit_settings(const char *name, const Config *config, const AllowedEnvs *allowed,
                             Error *err) {
-    Buffer missing = {0}, word = {0};
-    for (int i = 0; i < config->count; i++) {
-        const ConfigEntry *setting = &config->entries[i];
-        word.size = 0;
-        buffer_print(&word, "%s=%s", setting->key, setting->value);
-        if (!env_setting_needs_leave(name, setting) || has_leave(setting, word.data, allowed))
-            continue;
-        buffer_print(&missing, " --allow-env ");
-        buffer_add_shell_word(&missing, word.data);
-    }
+    Buffer missing = {0};
+    add_missing_settings(&missing, name, config, allowed);
     bool ok = missing.size == 0 ||
               bad_input(err,
                         "text in a keyword argument could name code, and only the command line can "
@@ -81,7 +97,6 @@ static bool permit_settings(const char *name, const Config *config, const Allowe
                         missing.data);
     if (!ok) text_make_printable(err->text);
     buffer_free(&missing);
-    buffer_free(&word);
     return ok;
 }
 

@@ -1,5 +1,5 @@
-// Environments that are code from outside. A run or a policy file can only name one: what gets
-// loaded is always a path or a name from this process's own command line. So is any text that goes
+// Environments that are code from outside. A run or a policy file can only name one: the path or
+// module that gets loaded is always from this process's own command line. So is any text that goes
 // to Python as a keyword argument, since it could name a file or a module to run.
 #pragma once
 
@@ -13,10 +13,11 @@ typedef struct {
     int count;
     const Config *own;  // settings that were given to this process, and so need no leave; or NULL
     const char *python; // NULL for the active one
+    bool installed;     // a Python name needs no leave if it only picks from installed packages
 } AllowedEnvs;
 
 #define ALLOW_ENV_OPTION \
-    { "allow-env", "NAME", "code that may run, such as ./my_env.so or gym:Taxi-v4; repeatable" }
+    { "allow-env", "NAME", "code that may run, such as ./my_env.so or gym:maze:make; repeatable" }
 #define PYTHON_OPTION \
     { "python", "PATH", "the Python for gym: environments (default: the active one)" }
 
@@ -24,9 +25,10 @@ typedef struct {
 void allowed_envs_read(AllowedEnvs *allowed, const Arguments *arguments);
 
 // What to load for the environment `name`: a built-in's own name, an allowed Python name, or the
-// allowed path of a plug-in with that file name. If there is none, says what to add to the command
-// line. NULL allows none.
-const char *env_permit(const char *name, const AllowedEnvs *allowed, Error *err);
+// allowed path of a plug-in with that file name. If there is none, says all that the command line
+// lacks, for the settings in `config` too. NULL allows none.
+const char *env_permit(const char *name, const Config *config, const AllowedEnvs *allowed,
+                       Error *err);
 
 // Whether the environment `name` takes this setting only with --allow-env KEY=VALUE.
 bool env_setting_needs_leave(const char *name, const ConfigEntry *setting);

@@ -118,7 +118,8 @@ TEST(only_a_command_line_allows_code_and_text) {
 #define LABELLED "env.name=gym:samples:Quick env.label=os env.pay=0 env.length=5 " SHORT_RUN
     run_expecting(0, "rondo train " LABELLED " --run-dir labelled");
     run_expecting(0, "rondo train --run-dir labelled run.steps=1536");
-    assert_contains(run_expecting(2, "rondo eval labelled"), "--allow-env gym:samples:Quick");
+    assert_contains(run_expecting(2, "rondo eval labelled"),
+                    "add --allow-env gym:samples:Quick --allow-env env.label=os\n");
     assert_contains(run_expecting(2, "rondo eval labelled env.name=gym:samples:Quick"),
                     "add --allow-env env.label=os");
     const char *allowed = "labelled --allow-env gym:samples:Quick --allow-env env.label=os";
@@ -138,6 +139,26 @@ TEST(only_a_command_line_allows_code_and_text) {
     run_expecting(0, "actor --connect %s --allow-env gym:samples:Quick --allow-env env.label=os",
                   address.text);
     process_expect(&learner, 0);
+}
+
+TEST(an_installed_environment_is_scored_without_leave_but_for_its_text) {
+    run_expecting(0, "rondo train env.name=gym:CartPole-v1 " SHORT_RUN " --run-dir plain");
+    run_expecting(0, "sh -c 'echo exit\\(9\\) >gymnasium.py'"); // must not stand in for the package
+    assert_true(eval_number("plain --episodes 2", "mean_return") > 5);
+    run_expecting(0, "rm gymnasium.py");
+    run_expecting(0, "rondo train env.name=gym:FrozenLake-v1 env.map_name=8x8 " SHORT_RUN
+                     " --run-dir lake");
+    assert_contains(run_expecting(2, "rondo eval lake"), "add --allow-env env.map_name=8x8\n");
+}
+
+TEST(an_endless_episode_is_pointed_out_and_can_be_cut) {
+    run_expecting(0, "rondo train env.name=gym:samples:Copied eval.max_steps=5 " SHORT_RUN
+                     " --run-dir endless");
+#define ENDLESS "rondo eval endless --allow-env gym:samples:Copied --episodes 1 --max-steps "
+    assert_null(strstr(run_expecting(0, ENDLESS "50"), "has lasted"));
+    const char *said = run_expecting(0, ENDLESS "30001");
+    assert_contains(said, "an episode has lasted 30000 steps");
+    assert_contains(said, "1 of them were cut after 30001 steps");
 }
 
 TEST(what_is_missing_or_unfit_is_refused_with_what_to_do) {
@@ -171,6 +192,8 @@ int main(void) {
         cmocka_unit_test(an_exception_reaches_the_learner_with_its_traceback),
         cmocka_unit_test(no_child_or_grandchild_outlives_a_killed_actor),
         cmocka_unit_test(only_a_command_line_allows_code_and_text),
+        cmocka_unit_test(an_installed_environment_is_scored_without_leave_but_for_its_text),
+        cmocka_unit_test(an_endless_episode_is_pointed_out_and_can_be_cut),
         cmocka_unit_test(what_is_missing_or_unfit_is_refused_with_what_to_do),
     };
     return cmocka_run_group_tests(tests, copy_samples, NULL);

@@ -79,15 +79,13 @@ static Task *open_task(const Config *trained, Wishes wishes, int count, Error *e
         error_set(err, EXIT_BAD_INPUT, "the policy names no environment; give env.name");
         return NULL;
     }
-    const char *permitted = env_permit(name, wishes.allowed, err);
-    if (!permitted) return NULL;
-
     Config config = {0};
     if (old_name && env_names_match(name, old_name)) config_merge(&config, trained, "env.");
     for (int i = 0; i < count; i++)
         config_set(&config, overrides->entries[i].key, overrides->entries[i].value, "");
     DataFiles data = {0};
-    const RondoEnv *env = env_load(permitted, &config, wishes.allowed, err);
+    const char *permitted = env_permit(name, &config, wishes.allowed, err);
+    const RondoEnv *env = permitted ? env_load(permitted, &config, wishes.allowed, err) : NULL;
     Task *task = env && env_paths_resolve(&config, err) && data_files_read(&data, &config, err)
                      ? task_open_with_data(env, &config, &data, err)
                      : NULL;
@@ -185,7 +183,7 @@ static bool open_with_arguments(Trained *trained, const char *file, const Argume
     *trained = (Trained){0};
     const char *place = NULL;
     Config overrides = {0};
-    AllowedEnvs allowed = {.own = &overrides};
+    AllowedEnvs allowed = {.own = &overrides, .installed = true};
     allowed_envs_read(&allowed, arguments);
     bool ok = sort_words(&place, &overrides, arguments, err);
     const char *named = config_get(&overrides, "env.name");

@@ -26,7 +26,8 @@ bool trained_open(Trained *trained, const char *path, const Config *overrides,
                   const AllowedEnvs *allowed, Error *err);
 
 // Does both for a command line: [DIR | FILE.safetensors] [env.key=value ...] [--latest]
-// [--allow-env NAME]. Naming a plug-in with env.name allows it too.
+// [--allow-env NAME]. Naming a plug-in with env.name allows it too, and gym:CartPole-v1 and the
+// like, which name no module, need no leave.
 bool trained_from_arguments(Trained *trained, const Arguments *arguments, Error *err);
 
 // The same, but `adjust` may first change the env.* settings of the policy's training.
