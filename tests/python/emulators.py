@@ -221,6 +221,7 @@ def mujoco_draws_each_of_several_with_no_display():
     assert alone.std() > 10
     envs[1].unwrapped.set_state(np.array([0.5, 1.0]), np.zeros(2))
     assert not np.array_equal(hooks.render(envs[1]), alone)
+    envs[1].close()  # which leaves no context current
     assert np.array_equal(hooks.render(envs[0]), alone)
 
 
