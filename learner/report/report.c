@@ -25,7 +25,7 @@ struct Report {
     RoundsStatus status;          // the last that had any actors
     double counted_at;            // the sums hold the time up to here
     double next_look, next_plain; // all three in host_seconds
-    bool is_live;
+    bool is_live, has_trained;
 };
 
 Report *report_open(const ReportSetup *setup, Error *err) {
@@ -90,6 +90,7 @@ static bool write_metrics(Report *report, Error *err) {
 bool report_round(Report *report, const RoundResult *result, const Segment *segments, Error *err) {
     const Experiment *experiment = report->setup.experiment;
     Ledger *ledger = &report->ledger;
+    report->has_trained = true;
     bool was_repeatable = !ledger->episodes_lost;
     count(report, ledger_note_round(ledger, result, segments, &experiment->shape,
                                     episode_width(report->setup.spaces)));
@@ -154,6 +155,10 @@ static json_t *best_to_json(const Evaluation *best) {
                                figure_to_json(&score)));
 }
 
+static Path summary_path(const Report *report) {
+    return path_join(report->setup.directory, "summary.json");
+}
+
 static bool write_summary(const Report *report, Limit limit, bool finished, Error *err) {
     const Ledger *ledger = &report->ledger;
     json_t *summary = metrics_of(report, &ledger->run);
@@ -168,16 +173,32 @@ static bool write_summary(const Report *report, Limit limit, bool finished, Erro
     }
     CHECK(json_object_update(summary, more) == 0);
     json_decref(more);
-    return journal_write_whole(path_join(report->setup.directory, "summary.json"), summary, err);
+    return journal_write_whole(summary_path(report), summary, err);
+}
+
+// The summary of a run that had finished before this start, or NULL.
+static json_t *earlier_summary(const Report *report) {
+    if (report->has_trained) return NULL;
+    json_t *summary = json_load_file(summary_path(report).text, 0, NULL);
+    if (json_is_true(json_object_get(summary, "finished")) &&
+        json_integer_value(json_object_get(summary, "steps")) == report->ledger.run.steps)
+        return summary;
+    json_decref(summary);
+    return NULL;
 }
 
 bool report_finish(Report *report, bool finished, Error *err) {
     Ledger *ledger = &report->ledger;
     count(report, (Stretch){0});
+    if (ledger->line.rounds > 0 && !write_metrics(report, err)) return false;
+    json_t *earlier = finished ? earlier_summary(report) : NULL;
+    if (earlier) {
+        console_say("the run had already finished; a larger run.steps extends it");
+        return journal_write_whole(summary_path(report), earlier, err);
+    }
     Limit limit = limit_find(&ledger->run, &report->status, &report->setup.experiment->shape);
     show_progress(report, &ledger->run, limit);
     console_finish();
     progress_say_closing(ledger, limit, finished);
-    return (ledger->line.rounds == 0 || write_metrics(report, err)) &&
-           write_summary(report, limit, finished, err);
+    return write_summary(report, limit, finished, err);
 }

@@ -29,7 +29,8 @@ TEST(a_run_is_extended) {
 
 TEST(a_finished_run_stays_as_it_is) {
     run_expecting(0, "cp -r calm again");
-    run_expecting(0, "rondo train " RUN " --run-dir again");
+    assert_contains(run_expecting(0, "rondo train " RUN " --run-dir again"), "already finished");
+    run_expecting(0, "diff again/summary.json calm/summary.json");
     assert_same_run("again", "calm");
     run_expecting(0, "diff -r again/checkpoint calm/checkpoint");
 }
