@@ -22,6 +22,7 @@ struct Report {
     Journal journals[JOURNAL_KINDS];
     Events events;
     Stretch recent, next_recent;  // the second began later, and takes over in its turn
+    Stretch recent_rounds;        // `recent` as the last round ended
     RoundsStatus status;          // the last that had any actors
     double counted_at;            // the sums hold the time up to here
     double next_look, next_plain; // all three in host_seconds
@@ -59,8 +60,15 @@ void report_close(Report *report) {
 }
 
 const Ledger *report_ledger(const Report *report) { return &report->ledger; }
-const Stretch *report_recent(const Report *report) { return &report->recent; }
 const ReportSetup *report_setup(const Report *report) { return &report->setup; }
+
+// The round under way has taken time and given no steps yet, so it counts only once it is overdue.
+const Stretch *report_recent(const Report *report) {
+    const Stretch *whole = &report->recent_rounds;
+    double since = report->recent.seconds - whole->seconds;
+    bool on_time = whole->rounds > 0 && since * (double)whole->rounds <= 2 * whole->seconds;
+    return on_time ? whole : &report->recent;
+}
 
 // Adds to every sum, along with the time that has passed.
 static void count(Report *report, Stretch part) {
@@ -102,6 +110,7 @@ bool report_round(Report *report, const RoundResult *result, const Segment *segm
         report->recent = report->next_recent;
         report->next_recent = (Stretch){0};
     }
+    report->recent_rounds = report->recent;
     // However short the run, its closing words must know of the actors.
     if (report->status.actors == 0) report->next_look = report->counted_at;
     return result->version % experiment->run.log_rounds != 0 || write_metrics(report, err);
@@ -144,8 +153,8 @@ void report_progress(Report *report, const RoundsStatus *status) {
     if (status->actors > 0) report->status = *status;
     if (!report->is_live && now < report->next_plain) return;
     report->next_plain = now + PLAIN_LINE_SECONDS;
-    show_progress(report, &report->recent,
-                  limit_find(&report->recent, status, &report->setup.experiment->shape));
+    const Stretch *recent = report_recent(report);
+    show_progress(report, recent, limit_find(recent, status, &report->setup.experiment->shape));
 }
 
 static json_t *best_to_json(const Evaluation *best) {

@@ -2,6 +2,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "common/base/host.h"
 #include "common/base/text.h"
 #include "learner/report/figures.h"
 #include "learner/report/journal.h"
@@ -261,8 +262,23 @@ TEST(a_journal_goes_on_from_its_offset) {
     json_decref(lines);
 }
 
+TEST(recent_rates_leave_out_the_round_under_way_until_it_is_overdue) {
+    Report *report = open_report();
+    host_sleep(0.05);
+    add_round(report, 1, 0, 0, no_episodes);
+    double round = report_recent(report)->seconds;
+    for (double since = 0; since < 2.5 * round; host_sleep(0.005)) {
+        report_waited(report, WAIT_SEGMENTS, 0);
+        since = report_ledger(report)->run.seconds - round;
+        if (since < 1.9 * round) assert_true(report_recent(report)->seconds == round);
+    }
+    assert_true(report_recent(report)->seconds > 3 * round);
+    report_close(report);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(recent_rates_leave_out_the_round_under_way_until_it_is_overdue),
         cmocka_unit_test(lines_follow_the_round_number_and_gauges_are_means_over_updates),
         cmocka_unit_test(means_are_of_the_last_hundred_episodes_in_shard_order),
         cmocka_unit_test(the_summary_keeps_the_best_evaluation_and_not_the_latest),
