@@ -40,8 +40,19 @@ static bool run_settings(Blob *input) {
     return accepted;
 }
 
+static bool is_for_a_built_in(const Preset *preset) {
+    Config config = {0};
+    Error err;
+    CHECK(config_parse(&config, preset->text, strlen(preset->text), preset->name, &err));
+    const char *name = config_get(&config, "env.name");
+    bool found = name && env_find(name, &err);
+    config_free(&config);
+    return found;
+}
+
 static void seed_settings(void) {
     for (const Preset *preset = presets; preset->name; preset++) {
+        if (!is_for_a_built_in(preset)) continue;
         Buffer all = {0};
         seed_add(preset->text, strlen(preset->text));
         CHECK(resolve(&all, preset->text, strlen(preset->text)));
