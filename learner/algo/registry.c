@@ -8,13 +8,8 @@
 #include "learner/algo/td3.h"
 
 const Algorithm *const algorithms[] = {
-    &algorithm_dqn,
-    &algorithm_ppo,
-    &algorithm_impala,
-    &algorithm_sac,
-    &algorithm_td3,
-    &algorithm_drq,
-    NULL,
+    &algorithm_dqn, &algorithm_ppo, &algorithm_impala, &algorithm_sac, &algorithm_td3,
+    &algorithm_drq, NULL,
 };
 
 const Algorithm *algorithm_find(const char *name, Error *err) {

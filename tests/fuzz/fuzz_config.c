@@ -18,6 +18,9 @@ static bool resolve(Buffer *out, const void *text, size_t bytes) {
     const RondoEnv *env = NULL;
     if (experiment_load(&experiment, &(Arguments){{{.value = path.text}}, .count = 1}, &err))
         env = env_find(config_get(&experiment.env, "env.name"), &err);
+    // Making a synthetic market of the usual length would take nearly all of the time.
+    if (env && text_equal(env->name, "trading"))
+        CHECK(config_override(&experiment.env, "env.candles=3000", &err));
     Task *task = env ? task_open(env, &experiment.env, NULL, 0, &err) : NULL;
     if (task) {
         Config resolved = {0};
