@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "tools/selftest/operations.h"
+#include "tools/selftest/plain_check.h"
 #include "tools/selftest/updates.h"
 
 typedef enum { CPU, FP32, TF32, EAGER, REPEAT, HOST_REPLAY, TRIAL_COUNT } TrialName;
@@ -85,6 +86,12 @@ static bool check_row(Table *table, Row row, Error *err) {
     return ran;
 }
 
+static bool check_plainly(Table *table, const Algorithm *algorithm, Error *err) {
+    PlainCheck check;
+    return plain_check_make(&check, algorithm, err) &&
+           check_row(table, (Row){algorithm->name, .updates = &check.workload}, err);
+}
+
 static void print_heading(const Table *table) {
     const Device *gpu = table->devices[ROLE_TF32];
     (void)fprintf(table->out,
@@ -105,6 +112,8 @@ bool selftest_run(Device *const devices[ROLE_COUNT], FILE *out, Error *err) {
         ran = check_row(&table, (Row){check->name, .operation = check}, err);
     for (const Workload *check = update_checks; ran && check->name; check++)
         ran = check_row(&table, (Row){check->name, .updates = check}, err);
+    for (const Algorithm *const *algorithm = algorithms; ran && *algorithm; algorithm++)
+        if (!algorithm_has_own_check(*algorithm)) ran = check_plainly(&table, *algorithm, err);
 
     if (table.failed)
         (void)fprintf(out, "\n%s", table.faults.data);

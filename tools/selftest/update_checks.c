@@ -1,5 +1,6 @@
-// Every algorithm and every kind of layer needs a row here, and nothing else, to be checked on a
-// GPU. Keep a row small, and let all that can change from update to update do so.
+// Every kind of layer, and every option of an algorithm that has kernels of its own, needs a row
+// here to be checked on a GPU. An algorithm with no row gets plain_check.h's. Keep a row small, and
+// let all that can change from update to update do so.
 #include "tools/selftest/updates.h"
 #include "tools/workload/synthetic.h"
 

@@ -6,9 +6,9 @@
 #include "common/base/memory.h"
 #include "tools/workload/synthetic.h"
 
-static bool read_settings(Experiment *experiment, const char *settings, Error *err) {
+bool workload_read_settings(Experiment *experiment, const Workload *workload, Error *err) {
     Arguments arguments = {.items = {{.value = "env.name=synthetic"}}, .count = 1};
-    char *words = memory_text(settings), *rest = NULL;
+    char *words = memory_text(workload->settings), *rest = NULL;
     for (char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
         if (arguments.count > 1 && !strchr(word, '=')) {
             word[-1] = ' '; // the value before it goes on
@@ -25,7 +25,7 @@ static bool read_settings(Experiment *experiment, const char *settings, Error *e
 bool drill_open(Drill *drill, const Workload *workload, Device *device, Error *err) {
     *drill = (Drill){.spaces = &workload->spaces};
     Experiment *experiment = &drill->experiment;
-    if (!spaces_check(drill->spaces, err) || !read_settings(experiment, workload->settings, err))
+    if (!spaces_check(drill->spaces, err) || !workload_read_settings(experiment, workload, err))
         return false;
     drill->bytes = NEW_ARRAY(Buffer, experiment->shape.shards);
     drill->segments = NEW_ARRAY(Segment, experiment->shape.shards);

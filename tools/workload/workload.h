@@ -11,6 +11,9 @@ typedef struct {
     Spaces spaces;
 } Workload;
 
+// Free the experiment whether or not this succeeds.
+bool workload_read_settings(Experiment *experiment, const Workload *workload, Error *err);
+
 // It must not move while open.
 typedef struct {
     const Spaces *spaces;

@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "tests/support/testing.h"
 #include "tests/support/training.h"
+#include "tools/selftest/plain_check.h"
 #include "tools/selftest/selftest.h"
 #include "tools/selftest/updates.h"
 
@@ -121,19 +122,18 @@ TEST(a_nan_on_both_sides_is_no_match) {
     }
 }
 
-TEST(every_algorithm_has_a_check) {
+TEST(any_algorithm_can_be_checked_without_a_row) {
     Device *device = test_device();
     for (const Algorithm *const *algorithm = algorithms; *algorithm; algorithm++) {
-        bool found = false;
-        for (const Workload *check = update_checks; check->name && !found; check++) {
-            Drill drill;
-            assert_ok(drill_open(&drill, check, device, &err), err);
-            found = drill.experiment.algorithm == *algorithm;
-            drill_close(&drill);
-        }
-        if (!found) fail_msg("%s needs a row in update_checks.c", (*algorithm)->name);
+        PlainCheck check;
+        Outcome outcome = {0};
+        assert_ok(plain_check_make(&check, *algorithm, &err), err);
+        assert_ok(updates_run(&outcome, &check.workload, device, MEMORY_DEVICE, &err), err);
+        outcome_free(&outcome);
     }
     device->close(device);
+    assert_true(algorithm_has_own_check(&(Algorithm){.name = "dqn"}));
+    assert_false(algorithm_has_own_check(&(Algorithm){.name = "dq"}));
 }
 
 TEST(a_check_with_too_few_updates_is_refused) {
@@ -157,7 +157,7 @@ int main(void) {
         cmocka_unit_test(a_frozen_learning_rate_fails_in_every_kind_of_column),
         cmocka_unit_test(a_gradient_that_lacks_one_sample_fails),
         cmocka_unit_test(a_nan_on_both_sides_is_no_match),
-        cmocka_unit_test(every_algorithm_has_a_check),
+        cmocka_unit_test(any_algorithm_can_be_checked_without_a_row),
         cmocka_unit_test(a_check_with_too_few_updates_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
