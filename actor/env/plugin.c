@@ -6,6 +6,7 @@
 #include "actor/env/python/python.h"
 #include "actor/env/registry.h"
 #include "actor/env/spec.h"
+#include "common/base/env_keywords.h"
 #include "common/base/env_paths.h"
 #include "common/base/text.h"
 
@@ -21,33 +22,24 @@ static bool is_setting(const char *allowance) {
     return text_starts_with(allowance, "env.") && strchr(allowance, '=');
 }
 
-bool env_setting_needs_leave(const char *name, const ConfigEntry *setting) {
-    return env_name_is_python(name) && python_keyword(setting->key) &&
-           python_value_has_text(setting->value);
-}
-
-static bool has_leave(const ConfigEntry *setting, const char *word, const AllowedEnvs *allowed) {
+static bool has_leave(const ConfigEntry *setting, const AllowedEnvs *allowed) {
     const char *own = allowed->own ? config_get(allowed->own, setting->key) : NULL;
     bool found = own && text_equal(own, setting->value);
-    for (int i = 0; i < allowed->count; i++) found |= text_equal(word, allowed->names[i]);
+    Buffer word = {0};
+    buffer_print(&word, "%s=%s", setting->key, setting->value);
+    for (int i = 0; i < allowed->count; i++) found |= text_equal(word.data, allowed->names[i]);
+    buffer_free(&word);
     return found;
 }
 
 // What the command line lacks for the text in keyword arguments. NULL allows none.
 static void add_missing_settings(Buffer *missing, const char *name, const Config *config,
                                  const AllowedEnvs *allowed) {
-    Buffer word = {0};
     for (int i = 0; i < config->count; i++) {
         const ConfigEntry *setting = &config->entries[i];
-        word.size = 0;
-        buffer_print(&word, "%s=%s", setting->key, setting->value);
-        if (!env_setting_needs_leave(name, setting) ||
-            (allowed && has_leave(setting, word.data, allowed)))
-            continue;
-        buffer_print(missing, " --allow-env ");
-        buffer_add_shell_word(missing, word.data);
+        if (env_setting_needs_leave(name, setting) && !(allowed && has_leave(setting, allowed)))
+            env_print_leave(missing, setting);
     }
-    buffer_free(&word);
 }
 
 // A second colon follows a module's name. Without one, a name is only looked up: in Gymnasium's
@@ -104,7 +96,7 @@ const RondoEnv *env_load(const char *permitted, const Config *config, const Allo
                          Error *err) {
     if (env_name_is_python(permitted))
         return permit_settings(permitted, config, allowed, err)
-                   ? python_env(permitted, config, allowed->python, err)
+                   ? python_env(permitted, config, allowed->python, allowed->timeout, err)
                    : NULL;
     if (!env_name_is_plugin(permitted)) return env_find(permitted, err);
     const RondoEnv *env = NULL;

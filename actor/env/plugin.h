@@ -13,6 +13,7 @@ typedef struct {
     int count;
     const Config *own;  // settings that were given to this process, and so need no leave; or NULL
     const char *python; // NULL for the active one
+    int timeout;        // seconds that a call of Python may take; 0 where a watchdog sees to that
     bool installed;     // a Python name needs no leave if it only picks from installed packages
 } AllowedEnvs;
 
@@ -29,9 +30,6 @@ void allowed_envs_read(AllowedEnvs *allowed, const Arguments *arguments);
 // lacks, for the settings in `config` too. NULL allows none.
 const char *env_permit(const char *name, const Config *config, const AllowedEnvs *allowed,
                        Error *err);
-
-// Whether the environment `name` takes this setting only with --allow-env KEY=VALUE.
-bool env_setting_needs_leave(const char *name, const ConfigEntry *setting);
 
 // Takes only what env_permit has returned, and the settings that it will be opened with. The result
 // lasts until the process ends.

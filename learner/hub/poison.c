@@ -1,12 +1,14 @@
 // hub_save_poison: leaves the job that stopped the run where the user can run it again.
 #include <string.h>
 
+#include "common/base/env_keywords.h"
 #include "common/base/host.h"
 #include "common/wire/transcript.h"
 #include "learner/command.h"
 #include "learner/hub/hub_state.h"
 
-static void print_command(Buffer *out, const char *path, const char *env_name) {
+static void print_command(Buffer *out, const char *path, const Config *env) {
+    const char *env_name = config_get(env, "env.name");
     Path actor = path_join(path_parent(host_program().text).text, "actor");
     buffer_add_shell_word(out, file_exists(actor.text) ? actor.text : "actor");
     buffer_print(out, " --replay ");
@@ -14,6 +16,9 @@ static void print_command(Buffer *out, const char *path, const char *env_name) {
     if (!env_name || !(env_name_is_plugin(env_name) || env_name_is_python(env_name))) return;
     buffer_print(out, " --allow-env ");
     buffer_add_shell_word(out, env_name);
+    for (int i = 0; i < env->count; i++)
+        if (env_setting_needs_leave(env_name, &env->entries[i]))
+            env_print_leave(out, &env->entries[i]);
     buffer_print(out, "%s", learner_actor_options());
 }
 
@@ -32,7 +37,7 @@ void hub_save_poison(Hub *hub, const char *path, Error *err) {
     Error also;
     if (transcript_write(path, &job, &also)) {
         buffer_print(&advice, "to reproduce it: ");
-        print_command(&advice, path, config_get(&hub->description.env, "env.name"));
+        print_command(&advice, path, &hub->description.env);
     } else {
         buffer_print(&advice, "%s", also.text);
     }

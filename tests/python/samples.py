@@ -140,6 +140,15 @@ class Drifting(Quick):
         return np.array([random.random() if self.steps > 300 else 0, 0])
 
 
+class Stalling(Quick):
+    """Hangs later than the bridge tries it."""
+
+    def observe(self):
+        if self.steps == 300:
+            time.sleep(1000)
+        return super().observe()
+
+
 class Troubled(Quick):
     """Prints, and at each step looks for a file that orders a mishap."""
 

@@ -79,6 +79,30 @@ TEST(prints_and_a_hang_change_nothing) {
     assert_same_tensors("calm", "stuck");
 }
 
+TEST(a_hang_ends_the_commands_that_play_a_policy) {
+    run_expecting(0, "rondo train env.name=gym:samples:Quick " SHORT_RUN " --run-dir played");
+#define STALLING " played env.name=gym:samples:Stalling env.length=400 --timeout 5"
+    Process players[] = {process_start("rondo eval --episodes 1" STALLING),
+                         process_start("rondo record -o played.png --steps 400" STALLING)};
+    for (int i = 0; i < COUNT_OF(players); i++) {
+        process_expect(&players[i], 1);
+        assert_contains(process_output(&players[i]), "Python hung for 5 s (--timeout)");
+    }
+}
+
+TEST(the_command_that_repeats_a_failed_job_allows_its_text) {
+    Process train = process_start("rondo train " TROUBLED FREQUENT
+                                  " 'env.label=a b' run.steps=1e9 --run-dir poisoned");
+    await_progress("poisoned", 128);
+    run_expecting(0, "touch raise");
+    process_expect(&train, 1);
+    const char *command = strstr(process_output(&train), "to reproduce it: ");
+    assert_non_null(command);
+    command += strlen("to reproduce it: ");
+    assert_contains(run_expecting(2, "%.*s", (int)strcspn(command, "\n"), command), "the wheels");
+    run_expecting(0, "rm raise");
+}
+
 TEST(an_exception_reaches_the_learner_with_its_traceback) {
     Address address = unique_address();
     Process learner = process_start("learner " TROUBLED FREQUENT " run.steps=1e9 --run-dir raised "
@@ -189,6 +213,8 @@ int main(void) {
         cmocka_unit_test(the_tensors_are_the_same_for_any_actors_and_after_any_kill),
         cmocka_unit_test(an_unrepeatable_environment_is_reported_and_trains_and_resumes),
         cmocka_unit_test(prints_and_a_hang_change_nothing),
+        cmocka_unit_test(a_hang_ends_the_commands_that_play_a_policy),
+        cmocka_unit_test(the_command_that_repeats_a_failed_job_allows_its_text),
         cmocka_unit_test(an_exception_reaches_the_learner_with_its_traceback),
         cmocka_unit_test(no_child_or_grandchild_outlives_a_killed_actor),
         cmocka_unit_test(only_a_command_line_allows_code_and_text),

@@ -41,7 +41,7 @@ static Task *open_python(const char *name, const char *setting) {
     Config config = {0};
     Error err;
     if (setting) assert_ok(config_override(&config, setting, &err), err);
-    const RondoEnv *env = python_env(name, &config, NULL, &err);
+    const RondoEnv *env = python_env(name, &config, NULL, 0, &err);
     Task *task = env ? task_open(env, &config, NULL, 0, &err) : NULL;
     assert_ok(task, err);
     config_free(&config);
@@ -235,14 +235,6 @@ TEST(a_picture_is_scaled_by_averaging) {
     task_close(task);
 }
 
-TEST(only_numbers_and_flags_are_free_of_text) {
-    const char *plain[] = {"3", "-1e-3", "true", "False", "None", "[[1, 2], [3.5]]"};
-    const char *texts[] = {"os",      "..",         "1.2.3", "\"3\"", "['a']",
-                           "[\"a\"]", "{\"a\": 1}", "[1",    ""};
-    for (int i = 0; i < COUNT_OF(plain); i++) assert_false(python_value_has_text(plain[i]));
-    for (int i = 0; i < COUNT_OF(texts); i++) assert_true(python_value_has_text(texts[i]));
-}
-
 int main(void) {
     CHECK(setenv("PYTHONPATH", SOURCE_DIR "/tests/python", 1) == 0);
     const struct CMUnitTest tests[] = {
@@ -252,7 +244,6 @@ int main(void) {
         cmocka_unit_test(an_episode_past_the_bound_is_lost),
         cmocka_unit_test(each_way_of_not_repeating_is_noticed),
         cmocka_unit_test(a_picture_is_scaled_by_averaging),
-        cmocka_unit_test(only_numbers_and_flags_are_free_of_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,6 +19,7 @@ static const Option eval_options[] = {
     {"trades", "FILE.csv", "write a trading policy's fills"},
     ALLOW_ENV_OPTION,
     PYTHON_OPTION,
+    TIMEOUT_OPTION,
     {"json", NULL, "print one JSON object"},
     {0},
 };

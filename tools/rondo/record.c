@@ -28,6 +28,7 @@ static const Option record_options[] = {
     {"latest", NULL, "take the run's latest policy, and not its best"},
     ALLOW_ENV_OPTION,
     PYTHON_OPTION,
+    TIMEOUT_OPTION,
     {0},
 };
 

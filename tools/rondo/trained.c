@@ -8,6 +8,8 @@
 #include "actor/stepper.h"
 #include "common/base/text.h"
 
+enum { USUAL_TIMEOUT = 300 }; // as run.env_timeout
+
 static const char BEST[] = "best.safetensors", LATEST[] = "policy.safetensors";
 
 // Finding -----------------------------------------------------------------------------------------
@@ -183,9 +185,10 @@ static bool open_with_arguments(Trained *trained, const char *file, const Argume
     *trained = (Trained){0};
     const char *place = NULL;
     Config overrides = {0};
-    AllowedEnvs allowed = {.own = &overrides, .installed = true};
+    AllowedEnvs allowed = {.own = &overrides, .timeout = USUAL_TIMEOUT, .installed = true};
     allowed_envs_read(&allowed, arguments);
-    bool ok = sort_words(&place, &overrides, arguments, err);
+    bool ok = options_get_int(&allowed.timeout, arguments, "timeout", 1, INT_MAX, err) &&
+              sort_words(&place, &overrides, arguments, err);
     const char *named = config_get(&overrides, "env.name");
     if (named) allowed.names[allowed.count++] = named;
     ok = ok && open_as_wished(trained, file, (Wishes){&overrides, &allowed, adjust}, err);

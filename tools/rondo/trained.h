@@ -7,6 +7,9 @@
 #include "common/base/options.h"
 #include "common/policy/policy_file.h"
 
+#define TIMEOUT_OPTION \
+    { "timeout", "SECONDS", "that a Python environment may take for one call (default: 300)" }
+
 typedef enum { PICK_BEST, PICK_LATEST } PolicyPick;
 
 // `place` is a policy file or a run directory. If it is NULL, the run is that under `runs` whose
@@ -26,8 +29,8 @@ bool trained_open(Trained *trained, const char *path, const Config *overrides,
                   const AllowedEnvs *allowed, Error *err);
 
 // Does both for a command line: [DIR | FILE.safetensors] [env.key=value ...] [--latest]
-// [--allow-env NAME]. Naming a plug-in with env.name allows it too, and gym:CartPole-v1 and the
-// like, which name no module, need no leave.
+// [--allow-env NAME] [--python PATH] [--timeout SECONDS]. Naming a plug-in with env.name allows it
+// too, and gym:CartPole-v1 and the like, which name no module, need no leave.
 bool trained_from_arguments(Trained *trained, const Arguments *arguments, Error *err);
 
 // The same, but `adjust` may first change the env.* settings of the policy's training.

@@ -21,6 +21,7 @@ static const Option watch_options[] = {
     {"latest", NULL, "take the run's latest policy even after it has ended"},
     ALLOW_ENV_OPTION,
     PYTHON_OPTION,
+    TIMEOUT_OPTION,
     {0},
 };
 

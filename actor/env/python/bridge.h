@@ -8,6 +8,7 @@ typedef struct Seat Seat;
 
 typedef struct {
     const char *program;
+    int timeout;
     json_t *request; // the name and the keyword arguments
     RondoSpec spec;
     bool copies;         // it has rondo_save and rondo_load

@@ -96,7 +96,7 @@ static bool take_answer(json_t **answer, Interpreter *python, Error *err) {
 
 // A second process answers too, since what a module draws on import is alike within one.
 bool bridge_describe(Bridge *bridge, bool draws, Error *err) {
-    Interpreter *pythons[] = {bridge_interpreter(bridge), interpreter_new()};
+    Interpreter *pythons[] = {bridge_interpreter(bridge), interpreter_new(bridge->timeout)};
     json_t *request = json_deep_copy(bridge->request), *answers[] = {NULL, NULL};
     CHECK(json_object_set_new(request, "draws", json_boolean(draws)) == 0);
     bool ok = true;

@@ -30,9 +30,10 @@ static const char BOOT[] = "import sys; sys.path[:] = filter(None, sys.path); im
                            "rondo_bridge = json.load(sys.stdin); exec(rondo_bridge['__main__']); "
                            "main(rondo_bridge)";
 
-Interpreter *interpreter_new(void) {
+Interpreter *interpreter_new(int timeout) {
     Interpreter *self = NEW(Interpreter);
     CHECK(pthread_mutex_init(&self->lock, NULL) == 0);
+    self->timeout = timeout;
     self->socket = self->lifeline = self->memory = -1;
     return self;
 }
@@ -62,8 +63,11 @@ static int end_child(Interpreter *self) {
     return status;
 }
 
-static bool report_death(Interpreter *self, Error *err) {
+// `moved` is what send or recv has just returned.
+static bool report_loss(Interpreter *self, ssize_t moved, Error *err) {
+    bool hung = moved < 0 && errno == EAGAIN;
     int status = end_child(self);
+    if (hung) return failure(err, "Python hung for %d s (--timeout)", self->timeout);
     if (WIFSIGNALED(status))
         return failure(err, "Python died of signal %d (%s)", WTERMSIG(status),
                        strsignal(WTERMSIG(status)));
@@ -150,11 +154,18 @@ static bool tie_lifeline(int end, pid_t group) {
            fcntl(end, F_SETFL, O_ASYNC) == 0;
 }
 
+static bool limit_waiting(int socket, int seconds) {
+    struct timeval limit = {.tv_sec = seconds};
+    return setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) == 0 &&
+           setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0;
+}
+
 static bool start_child(Interpreter *self, Path program, Error *err) {
     int sockets[2] = {-1, -1}, lifeline[2] = {-1, -1}, sources = open_sources();
     if (self->memory < 0) self->memory = memfd_create("rondo-steps", MFD_CLOEXEC);
     bool ok = (sources >= 0 && self->memory >= 0 && pipe2(lifeline, O_CLOEXEC) == 0 &&
-               socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0) ||
+               socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0 &&
+               limit_waiting(sockets[0], self->timeout)) ||
               failure(err, "cannot connect to Python: %s", strerror(errno));
     self->socket = sockets[0];
     self->lifeline = lifeline[1];
@@ -197,24 +208,25 @@ void *interpreter_map(Interpreter *self, size_t bytes, Error *err) {
 
 // Calling -----------------------------------------------------------------------------------------
 
-static bool send_all(int socket, const char *data, size_t bytes) {
+static bool send_all(Interpreter *self, const char *data, size_t bytes, Error *err) {
     for (ssize_t sent; bytes > 0; data += sent, bytes -= (size_t)sent)
-        if ((sent = TEMP_FAILURE_RETRY(send(socket, data, bytes, MSG_NOSIGNAL))) <= 0) return false;
+        if ((sent = TEMP_FAILURE_RETRY(send(self->socket, data, bytes, MSG_NOSIGNAL))) <= 0)
+            return report_loss(self, sent, err);
     return true;
 }
 
-static bool receive_all(int socket, char *data, size_t bytes) {
+static bool receive_all(Interpreter *self, char *data, size_t bytes, Error *err) {
     for (ssize_t got; bytes > 0; data += got, bytes -= (size_t)got)
-        if ((got = TEMP_FAILURE_RETRY(recv(socket, data, bytes, 0))) <= 0) return false;
+        if ((got = TEMP_FAILURE_RETRY(recv(self->socket, data, bytes, 0))) <= 0)
+            return report_loss(self, got, err);
     return true;
 }
 
 bool interpreter_send(Interpreter *self, PythonCall call, uint32_t vector, const void *payload,
                       size_t bytes, Error *err) {
     Header header = {call, vector, bytes};
-    return (send_all(self->socket, (const char *)&header, sizeof header) &&
-            send_all(self->socket, payload, bytes)) ||
-           report_death(self, err);
+    return send_all(self, (const char *)&header, sizeof header, err) &&
+           send_all(self, payload, bytes, err);
 }
 
 bool interpreter_send_json(Interpreter *self, PythonCall call, uint32_t vector, const json_t *json,
@@ -228,15 +240,15 @@ bool interpreter_send_json(Interpreter *self, PythonCall call, uint32_t vector, 
 
 bool interpreter_await(Interpreter *self, Error *err) {
     Header header;
-    if (!receive_all(self->socket, (char *)&header, sizeof header)) return report_death(self, err);
+    if (!receive_all(self, (char *)&header, sizeof header, err)) return false;
     if (header.kind > 1 || header.vector != 0 || header.bytes > UINT32_MAX) {
         (void)end_child(self);
         return failure(err, "something in Python wrote to descriptor %d, which is Rondo's",
                        CHILD_SOCKET);
     }
     self->reply.size = 0;
-    if (!receive_all(self->socket, buffer_extend(&self->reply, header.bytes), header.bytes))
-        return report_death(self, err);
+    if (!receive_all(self, buffer_extend(&self->reply, header.bytes), header.bytes, err))
+        return false;
     if (header.kind == 0) return true;
     error_set(err, EXIT_FAILED, "%s", self->reply.data);
     text_make_printable(err->text);

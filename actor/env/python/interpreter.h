@@ -32,12 +32,14 @@ typedef struct {
     pthread_mutex_t lock; // for the users to hold, over a call and their use of the memory
     pid_t pid;            // 0 while there is no child
     uint64_t lives;       // counts the children, so that a vector can tell that its own has gone
+    int timeout;
     int socket, lifeline, memory;
     size_t memory_bytes;
     Buffer reply; // to the last call
 } Interpreter;
 
-Interpreter *interpreter_new(void);
+// A child that is silent in a call for `timeout` seconds is killed; 0 is no limit.
+Interpreter *interpreter_new(int timeout);
 void interpreter_free(Interpreter *self);
 
 // Starts a child, unless there is a live one. `program` is NULL for the active Python.

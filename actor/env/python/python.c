@@ -3,45 +3,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "actor/env/pixels.h"
 #include "actor/env/python/bridge.h"
 #include "actor/env/spec.h"
-#include "common/base/env_paths.h"
+#include "common/base/env_keywords.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
-
-// Keyword arguments -------------------------------------------------------------------------------
-
-const char *python_keyword(const char *key) {
-    if (!text_starts_with(key, "env.") || text_equal(key, "env.name")) return NULL;
-    for (int i = 0; i < DATA_SETTINGS; i++)
-        if (text_equal(key, data_keys[i])) return NULL;
-    const char *keyword = key + strlen("env.");
-    for (const Setting *setting = pixel_settings; setting->name; setting++)
-        if (text_equal(keyword, setting->name)) return NULL;
-    return keyword;
-}
-
-// makers.py reads a value as JSON first, and then as a Python literal.
-bool python_value_has_text(const char *value) {
-    if (text_equal(value, "True") || text_equal(value, "False") || text_equal(value, "None"))
-        return false;
-    json_t *json = json_loads(value, JSON_DECODE_ANY, NULL);
-    bool has_text = !json || strchr(value, '"');
-    json_decref(json);
-    return has_text;
-}
 
 // Tasks -------------------------------------------------------------------------------------------
 
 typedef struct PythonEnv {
     RondoEnv env;   // first, so that `open` finds the rest
-    json_t *origin; // [name, program, draws, [keyword...]], which owns all the texts
+    json_t *origin; // [name, program, timeout, draws, [keyword...]], which owns all the texts
     RondoOption options[SPEC_MAX_OPTIONS + 1];
     struct PythonEnv *next;
 } PythonEnv;
 
-enum { ORIGIN_NAME, ORIGIN_PROGRAM, ORIGIN_DRAWS, ORIGIN_KEYWORDS };
+enum { ORIGIN_NAME, ORIGIN_PROGRAM, ORIGIN_TIMEOUT, ORIGIN_DRAWS, ORIGIN_KEYWORDS };
 
 struct Seat {
     pthread_t thread;
@@ -60,7 +37,7 @@ Interpreter *bridge_interpreter(Bridge *bridge) {
     while (seat && !pthread_equal(seat->thread, pthread_self())) seat = seat->next;
     if (!seat) {
         seat = NEW(Seat);
-        *seat = (Seat){pthread_self(), interpreter_new(), bridge->seats};
+        *seat = (Seat){pthread_self(), interpreter_new(bridge->timeout), bridge->seats};
         bridge->seats = seat;
     }
     CHECK(pthread_mutex_unlock(&bridge->lock) == 0);
@@ -93,6 +70,7 @@ static int open_task(void **task, RondoSpec *spec, const RondoSetup *setup, Rond
     Bridge *bridge = NEW(Bridge);
     CHECK(pthread_mutex_init(&bridge->lock, NULL) == 0);
     bridge->program = json_string_value(json_array_get(self->origin, ORIGIN_PROGRAM));
+    bridge->timeout = (int)json_integer_value(json_array_get(self->origin, ORIGIN_TIMEOUT));
     bridge->request = json_pack("{ss}", "name", self->env.name);
     bridge->spec = *spec;
     Error err;
@@ -110,18 +88,19 @@ static int open_task(void **task, RondoSpec *spec, const RondoSetup *setup, Rond
 
 // The RondoEnv ------------------------------------------------------------------------------------
 
-static json_t *origin_of(const char *name, const Config *config, const char *program, Error *err) {
+static json_t *origin_of(const char *name, const Config *config, const char *program, int timeout,
+                         Error *err) {
     json_t *keywords = json_array();
     bool valid = true;
     for (int i = 0; i < config->count; i++) {
-        const char *keyword = python_keyword(config->entries[i].key);
+        const char *keyword = env_keyword(config->entries[i].key);
         if (keyword) valid &= json_array_append_new(keywords, json_string(keyword)) == 0;
     }
     const char *pixels = config_get(config, "env.pixels");
     json_t *origin = NULL;
     if (json_array_size(keywords) > SPEC_MAX_OPTIONS)
         error_set(err, EXIT_BAD_INPUT, "there are more than %d env.* settings", SPEC_MAX_OPTIONS);
-    else if (!valid || !(origin = json_pack("[ss?bO]", name, program,
+    else if (!valid || !(origin = json_pack("[ss?ibO]", name, program, timeout,
                                             pixels && !text_equal(pixels, "0"), keywords)))
         error_set(err, EXIT_BAD_INPUT, "env.name, the env.* keys and --python must be UTF-8");
     json_decref(keywords);
@@ -149,11 +128,11 @@ static PythonEnv *new_env(json_t *origin, PythonEnv *next) {
     return self;
 }
 
-const RondoEnv *python_env(const char *name, const Config *config, const char *program,
+const RondoEnv *python_env(const char *name, const Config *config, const char *program, int timeout,
                            Error *err) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static PythonEnv *made; // so that an actor does not grow each time that it joins
-    json_t *origin = origin_of(name, config, program, err);
+    json_t *origin = origin_of(name, config, program, timeout, err);
     if (!origin) return NULL;
     CHECK(pthread_mutex_lock(&lock) == 0);
     PythonEnv *self = made;

@@ -5,16 +5,11 @@
 #include "common/base/config.h"
 
 // The environment `name`, with an option for each keyword argument in `config`. It checks no
-// permission: see plugin.h. `program` is NULL for the active Python. Nothing starts before the
-// result is opened, and it lasts until the process ends.
-const RondoEnv *python_env(const char *name, const Config *config, const char *program, Error *err);
-
-// The keyword that a setting's key stands for, or NULL if the setting is Rondo's own.
-const char *python_keyword(const char *key);
-
-// Whether a value may reach Python as, or with, a string: not just numbers, flags and lists of
-// them.
-bool python_value_has_text(const char *value);
+// permission: see plugin.h. `program` is NULL for the active Python. A call fails after `timeout`
+// seconds, unless that is 0. Nothing starts before the result is opened, and it lasts until the
+// process ends.
+const RondoEnv *python_env(const char *name, const Config *config, const char *program, int timeout,
+                           Error *err);
 
 // What an environment renders, before `draw` stretches it.
 typedef struct {
