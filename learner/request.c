@@ -65,6 +65,22 @@ static bool sort_words(Request *request, Config *overrides, const Arguments *arg
     return true;
 }
 
+static bool is_left_out(const Request *request, const Config *overrides, const char *key) {
+    const char *value = config_get(overrides, key);
+    return value && !value[0] && text_starts_with(key, "env.") && !text_equal(key, "env.name") &&
+           config_get(&request->config, key);
+}
+
+static void write_caveat(Request *request, const char *own, const char *other) {
+    Buffer *line = &request->caveat;
+    const Config *inherited = &request->inherited;
+    buffer_print(line, "%s was written for %s, and now gives %s its", request->source, own, other);
+    for (int i = 0; i < inherited->count; i++)
+        buffer_print(line, " %s=%.80s", inherited->entries[i].key, inherited->entries[i].value);
+    buffer_print(line,
+                 "; to leave one out, give it no value, as in %s=", inherited->entries[0].key);
+}
+
 // The source's other env.* settings stay, since a preset such as drq-original needs its env.pixels
 // for any environment. But they may mean nothing to the new one.
 static void note_other_env(Request *request, const Config *overrides) {
@@ -72,17 +88,26 @@ static void note_other_env(Request *request, const Config *overrides) {
     const char *own = config_get(config, "env.name"), *other = config_get(overrides, "env.name");
     request->other_env = other && (!own || !env_names_match(own, other));
     if (!request->other_env || !own) return;
-    Buffer kept = {0};
     for (const ConfigEntry *entry = config->entries; entry < config->entries + config->count;
          entry++)
         if (text_starts_with(entry->key, "env.") && !config_get(overrides, entry->key))
-            buffer_print(&kept, " %s=%.80s", entry->key, entry->value);
-    if (kept.size)
-        buffer_print(&request->caveat,
-                     "%s was written for %s, and now gives %s its%s; the presets dqn, ppo and sac "
-                     "set nothing of the environment's",
-                     request->source, own, other, kept.data);
-    buffer_free(&kept);
+            config_set(&request->inherited, entry->key, entry->value, entry->origin);
+    if (request->inherited.count) write_caveat(request, own, other);
+}
+
+// With another environment, `env.key=` takes the source's setting away.
+static void apply_overrides(Request *request, const Config *overrides) {
+    Config all = {0}, kept = {0};
+    config_merge(&all, &request->config, "");
+    config_merge(&all, overrides, "");
+    for (int i = 0; i < all.count; i++) {
+        const ConfigEntry *entry = &all.entries[i];
+        if (!request->other_env || !is_left_out(request, overrides, entry->key))
+            config_set(&kept, entry->key, entry->value, entry->origin);
+    }
+    config_free(&all);
+    config_free(&request->config);
+    request->config = kept;
 }
 
 bool request_read(Request *request, const Arguments *arguments, Error *err) {
@@ -90,13 +115,14 @@ bool request_read(Request *request, const Arguments *arguments, Error *err) {
     bool ok = sort_words(request, &overrides, arguments, err) &&
               (!request->source || read_source(request, &overrides, err));
     note_other_env(request, &overrides);
-    config_merge(&request->config, &overrides, "");
+    apply_overrides(request, &overrides);
     config_free(&overrides);
     return ok;
 }
 
 void request_free(Request *request) {
     config_free(&request->config);
+    config_free(&request->inherited);
     buffer_free(&request->notes);
     buffer_free(&request->caveat);
 }

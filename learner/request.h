@@ -10,7 +10,8 @@ typedef struct {
     Config config;      // the source's settings, then the overrides, wherever they stood
     Buffer notes;       // lines for the user about the source
     bool other_env;     // the command line names an environment that the source does not
-    Buffer caveat;      // a line about the source's settings that this environment then gets
+    Config inherited;   // the source's env.* settings that this environment then gets
+    Buffer caveat;      // a line about them
 } Request;
 
 bool request_read(Request *request, const Arguments *arguments, Error *err);

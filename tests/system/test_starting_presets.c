@@ -38,9 +38,20 @@ TEST(unsuitable_actions_name_the_right_preset) {
     assert_contains(run_expecting(2, "rondo train sac" FAULTY "env.parts=2"), "preset ppo");
 }
 
+TEST(a_built_in_environment_gets_only_the_settings_that_it_has) {
+    const char *small = "rondo train drq-small" BRIEF EARLY;
+    assert_contains(run_expecting(0, "%s env.name=pendulum --run-dir swung", small),
+                    "written for cartpole-balance, and now gives pendulum its env.pixels=48;");
+    run_expecting(0, "%s env.name=reacher --run-dir reached", small);
+    assert_contains(run_expecting(0, "cat reached/config.ini"), "repeat = 6\n");
+    assert_contains(run_expecting(2, "%s env.name=pendulum env.repeat=3", small),
+                    "unknown setting env.repeat");
+}
+
 TEST(the_settings_of_another_environment_are_explained) {
-    assert_contains(run_expecting(2, "rondo train snake-grid env.name=cartpole"),
-                    "snake-grid was written for snake, and now gives cartpole its env.view=grid");
+    assert_contains(run_expecting(2, "rondo train snake-grid" FAULTY),
+                    "its env.view=grid; to leave one out, give it no value, as in env.view=\n");
+    run_expecting(0, "rondo train snake-grid" FAULTY BRIEF "env.view= net.encoder=none");
     assert_null(
         strstr(run_expecting(0, "rondo train snake env.name=cartpole" BRIEF), "written for"));
 }
@@ -50,6 +61,7 @@ int main(void) {
         cmocka_unit_test(each_trains_on_a_vector_and_a_picture_together),
         cmocka_unit_test(what_was_chosen_stays_through_a_resume_and_repeats_from_the_config),
         cmocka_unit_test(unsuitable_actions_name_the_right_preset),
+        cmocka_unit_test(a_built_in_environment_gets_only_the_settings_that_it_has),
         cmocka_unit_test(the_settings_of_another_environment_are_explained),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,6 +8,9 @@
 #include <sys/stat.h>
 
 #include "actor/env/plugin.h"
+#include "actor/env/registry.h"
+#include "actor/env/task.h"
+#include "common/base/env_keywords.h"
 #include "common/base/env_paths.h"
 #include "common/base/host.h"
 #include "common/base/text.h"
@@ -81,19 +84,32 @@ static void foresee_settings(Request *request, const Arguments *arguments) {
     (void)env_paths_resolve(&request->config, &ignored);
 }
 
+// The learner knows no environment. So it is told here which of a preset's settings the built-in
+// environment that replaces the preset's own does not have.
+static void leave_out_foreign_settings(CommandLine *line, const Request *request) {
+    Error ignored;
+    const Config *inherited = &request->inherited;
+    if (inherited->count == 0) return;
+    const RondoEnv *env = env_find(config_get(&request->config, "env.name"), &ignored);
+    if (!env) return;
+    Setting *options = task_settings(env);
+    const Binding known[] = {{"env", options, NULL}, {"env", pixel_settings, NULL}};
+    for (int i = 0; i < MIN(inherited->count, SPEC_MAX_OPTIONS); i++)
+        if (!settings_find(known, COUNT_OF(known), inherited->entries[i].key))
+            add_word(line, "%s=", inherited->entries[i].key);
+    free(options);
+}
+
 // The user's own --allow-env comes last, and so wins.
-static void allow_plugins(CommandLine *line, const Arguments *arguments) {
-    Request request = {0};
-    foresee_settings(&request, arguments);
-    const char *name = config_get(&request.config, "env.name");
+static void allow_plugins(CommandLine *line, const Config *config, const Arguments *arguments) {
+    const char *name = config_get(config, "env.name");
     if (name && (env_name_is_plugin(name) || env_name_is_python(name)))
         add_word(line, "--allow-env=%s", name);
-    for (int i = 0, count = 0; name && i < request.config.count; i++) {
-        const ConfigEntry *setting = &request.config.entries[i];
+    for (int i = 0, count = 0; name && i < config->count; i++) {
+        const ConfigEntry *setting = &config->entries[i];
         if (env_setting_needs_leave(name, setting) && count++ < SPEC_MAX_OPTIONS)
             add_word(line, "--allow-env=%s=%s", setting->key, setting->value);
     }
-    request_free(&request);
     AllowedEnvs allowed = {0};
     allowed_envs_read(&allowed, arguments);
     for (int i = 0; i < allowed.count; i++) add_word(line, "--allow-env=%s", allowed.names[i]);
@@ -129,13 +145,17 @@ bool launch_plan(Launch *launch, const Arguments *arguments, const char *directo
     Path actor_keys;
     if (keys && !find_actor_keys(&actor_keys, keys, err)) return false;
 
+    Request request = {0};
+    foresee_settings(&request, arguments);
     add_word(&launch->learner, "%s", path_join(directory, "learner").text);
     plan_learner(launch, arguments, endpoint.text);
+    leave_out_foreign_settings(&launch->learner, &request);
     add_word(&launch->actor, "%s", path_join(directory, "actor").text);
     endpoint_from_here(&endpoint);
     plan_actor(launch, endpoint.text, cores);
     if (keys) add_word(&launch->actor, "--keys=%s", actor_keys.text);
-    allow_plugins(&launch->actor, arguments);
+    allow_plugins(&launch->actor, &request.config, arguments);
+    request_free(&request);
     return true;
 }
 
