@@ -58,8 +58,7 @@ $(BUILD)/lib/env.a: $(call objects,actor/env actor/env/candles actor/env/trading
 $(BUILD)/lib/actor.a: $(call objects,actor)
 $(BUILD)/lib/learner.a: $(call objects,learner learner/*) $(BUILD)/gen/presets.o $(BUILD)/gen/page_sources.o \
     $(BUILD)/gen/proto/tensorboard.pb-c.o
-$(BUILD)/lib/tools.a: $(call objects,tools/rondo tools/bench tools/check tools/selftest tools/workload)
-$(BUILD)/lib/tools.a: $(call objects,tools/export) $(BUILD)/gen/proto/onnx.pb-c.o
+$(BUILD)/lib/tools.a: $(call objects,tools/*) $(BUILD)/gen/proto/onnx.pb-c.o
 
 $(BUILD)/bin/learner: $(BUILD)/obj/learner/main.o $(call archives,$(USES_learner))
 	$(LINK) $(LIBS)
@@ -88,16 +87,16 @@ $(call objects,tools/export): $(BUILD)/gen/proto/onnx.pb-c.h
 $(BUILD)/obj/learner/report/event_record.o: $(BUILD)/gen/proto/tensorboard.pb-c.h
 
 # The presets are compiled in, so that the programs work from any directory.
-$(BUILD)/gen/presets.c: tools/embed-presets.sh deploy/presets $(wildcard deploy/presets/*.ini)
+$(BUILD)/gen/presets.c: tools/embed/presets.sh deploy/presets $(wildcard deploy/presets/*.ini)
 	@mkdir -p $(@D) && sh $< $(sort $(filter %.ini,$^)) > $@
 
 # So is the page.
-$(BUILD)/gen/page_sources.c: tools/embed-page.sh $(wildcard learner/page/web/*.*)
+$(BUILD)/gen/page_sources.c: tools/embed/page.sh $(wildcard learner/page/web/*.*)
 	@mkdir -p $(@D) && sh $< $(filter %.html %.css %.js,$^) > $@
 
 # So is the Python side of the bridge.
 BRIDGE := tools/python/rondo_bridge
-$(BUILD)/gen/python_sources.c: tools/embed-python.sh $(BRIDGE) $(wildcard $(BRIDGE)/*.py)
+$(BUILD)/gen/python_sources.c: tools/embed/python.sh $(BRIDGE) $(wildcard $(BRIDGE)/*.py)
 	@mkdir -p $(@D) && sh $< $(sort $(filter %.py,$^)) > $@
 
 $(BUILD)/packages-found:

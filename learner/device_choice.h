@@ -2,7 +2,7 @@
 // refused at once. `auto` begins on the CPU, and is settled when the size of an update is known.
 #pragma once
 
-#include "learner/experiment.h"
+#include "learner/settings/experiment.h"
 
 // From this many multiply-adds in an update, `auto` wants a GPU. It is an estimate: about what a
 // CPU computes in the time that a GPU needs just to start an update's few dozen kernels. It depends

@@ -1,8 +1,8 @@
 #include "common/base/threads.h"
 #include "learner/address.h"
-#include "learner/command.h"
 #include "learner/report/console.h"
 #include "learner/run.h"
+#include "learner/settings/command.h"
 
 static bool read_options(RunOptions *options, Keys *keys, const Arguments *arguments, Error *err) {
     *options = (RunOptions){.directory = options_get(arguments, "run-dir"),

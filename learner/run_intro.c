@@ -1,9 +1,9 @@
 #include <string.h>
 
 #include "common/base/text.h"
-#include "learner/command.h"
 #include "learner/report/console.h"
 #include "learner/run.h"
+#include "learner/settings/command.h"
 
 static void say_notes(const char *notes) {
     for (const char *next = notes; *next; next += strspn(next, "\n")) {

@@ -4,8 +4,8 @@
 #include "common/base/env_keywords.h"
 #include "common/base/host.h"
 #include "common/wire/transcript.h"
-#include "learner/command.h"
 #include "learner/hub/hub_state.h"
+#include "learner/settings/command.h"
 
 static void print_command(Buffer *out, const char *path, const Config *env) {
     const char *env_name = config_get(env, "env.name");

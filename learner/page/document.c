@@ -8,7 +8,7 @@
 #include "learner/page/curves.h"
 #include "learner/report/ledger.h"
 
-// The files of web/, as tools/embed-page.sh names them.
+// The files of web/, as tools/embed/page.sh names them.
 extern const char page_html[], page_css[], elements_js[], chart_js[], groups_js[], cards_js[],
     page_js[];
 

@@ -2,8 +2,8 @@
 // Nothing here affects the result.
 #pragma once
 
-#include "learner/experiment.h"
 #include "learner/rounds/rounds.h"
+#include "learner/settings/experiment.h"
 #include "learner/trainer.h"
 
 typedef enum { WAIT_SEGMENTS, WAIT_EVALUATION, WAIT_CHECKPOINT, WAIT_KINDS } WaitKind;

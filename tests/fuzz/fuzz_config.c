@@ -4,8 +4,8 @@
 #include "actor/env/registry.h"
 #include "actor/env/task.h"
 #include "common/base/text.h"
-#include "learner/experiment.h"
-#include "learner/presets.h"
+#include "learner/settings/experiment.h"
+#include "learner/settings/presets.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/testing.h"
 

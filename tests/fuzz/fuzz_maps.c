@@ -3,7 +3,7 @@
 #include <zlib.h>
 
 #include "actor/env/uav/map.h"
-#include "learner/uav_json.h"
+#include "learner/settings/uav_json.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/pictures.h"
 #include "tests/support/testing.h"

@@ -1,7 +1,7 @@
 #include "tests/support/words.h"
 
 #include "common/base/text.h"
-#include "learner/command.h"
+#include "learner/settings/command.h"
 #include "tests/support/testing.h"
 
 bool load_words(Experiment *experiment, const char *line, Error *err) {

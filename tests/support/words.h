@@ -1,7 +1,7 @@
 // Loads an experiment as the learner does, from a command line written as one string.
 #pragma once
 
-#include "learner/experiment.h"
+#include "learner/settings/experiment.h"
 
 // `line` is split at spaces. Free the experiment whether or not this succeeds.
 bool load_words(Experiment *experiment, const char *line, Error *err);

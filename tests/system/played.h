@@ -6,7 +6,7 @@
 
 #include "common/base/memory.h"
 #include "tests/support/probe.h"
-#include "tools/rondo/picture.h"
+#include "tools/picture/picture.h"
 
 #define TRAIN_QUICKLY "rondo train " SHORT_RUN " eval.max_steps=50 "
 

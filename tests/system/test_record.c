@@ -6,9 +6,9 @@
 #include "common/base/rng.h"
 #include "common/base/text.h"
 #include "tests/system/played.h"
-#include "tools/rondo/film.h"
-#include "tools/rondo/palette.h"
-#include "tools/rondo/playback.h"
+#include "tools/picture/film.h"
+#include "tools/picture/palette.h"
+#include "tools/play/playback.h"
 
 typedef struct {
     RondoImage image; // as it is seen after the frames that were played

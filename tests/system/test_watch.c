@@ -8,7 +8,7 @@
 
 #include "common/base/text.h"
 #include "tests/system/played.h"
-#include "tools/rondo/palette.h"
+#include "tools/picture/palette.h"
 
 enum { MAX_COLUMNS = 160, MAX_ROWS = 50, INDEXED = 1 << 24 };
 

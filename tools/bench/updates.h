@@ -2,7 +2,7 @@
 // weights' way back.
 #pragma once
 
-#include "learner/experiment.h"
+#include "learner/settings/experiment.h"
 
 // A filter that no workload's name contains is bad input.
 bool bench_updates_match(const char *filter, Error *err);

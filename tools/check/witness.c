@@ -10,7 +10,7 @@
 
 #include "common/base/host.h"
 #include "common/base/text.h"
-#include "tools/rondo/child.h"
+#include "tools/launch/child.h"
 
 static bool place_failure(const Witness *witness, Error *err) {
     const char *call = witness->call, *check = witness->check;

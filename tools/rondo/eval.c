@@ -5,8 +5,8 @@
 
 #include "common/base/host.h"
 #include "common/base/text.h"
+#include "tools/eval/evaluation.h"
 #include "tools/rondo/commands.h"
-#include "tools/rondo/reports.h"
 
 enum { MAX_EPISODES = 1000000, MAX_THREADS = 1024, USUAL_MAX_STEPS = 1000000 };
 

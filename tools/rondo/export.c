@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "tools/play/trained.h"
 #include "tools/rondo/commands.h"
-#include "tools/rondo/trained.h"
 
 static const Command export_command = {
     .name = "rondo export",

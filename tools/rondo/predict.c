@@ -3,9 +3,9 @@
 
 #include "common/base/memory.h"
 #include "common/compute/cpu/cpu.h"
+#include "tools/eval/evaluation.h"
+#include "tools/eval/trading_backtest.h"
 #include "tools/rondo/commands.h"
-#include "tools/rondo/reports.h"
-#include "tools/rondo/trading_backtest.h"
 
 static const Command predict_command = {
     .name = "rondo predict",

@@ -1,4 +1,4 @@
-#include "learner/presets.h"
+#include "learner/settings/presets.h"
 
 #include <stdio.h>
 

@@ -7,10 +7,10 @@
 
 #include "common/base/number.h"
 #include "common/base/text.h"
+#include "tools/picture/film.h"
+#include "tools/picture/lettering.h"
+#include "tools/play/playback.h"
 #include "tools/rondo/commands.h"
-#include "tools/rondo/film.h"
-#include "tools/rondo/lettering.h"
-#include "tools/rondo/playback.h"
 
 enum { MIN_SIDE = 16, MAX_STEPS = 1000000, MAX_FRAMES = 10000, MAX_SPEED = 100000 };
 enum { USUAL_FPS = 25, MAX_FPS = 50 }; // browsers slow down a GIF that is faster

@@ -6,10 +6,10 @@
 #include "common/base/text.h"
 #include "common/nn/json_fields.h"
 #include "learner/page/document.h"
-#include "learner/run_settings.h"
+#include "learner/settings/run_settings.h"
+#include "tools/play/trained.h"
 #include "tools/rondo/commands.h"
 #include "tools/rondo/report_policy.h"
-#include "tools/rondo/trained.h"
 
 enum { MAX_RUNS = 100, SUMMARY_MAX_BYTES = 1 << 16 };
 

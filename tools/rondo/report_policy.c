@@ -8,8 +8,8 @@
 #include "common/base/text.h"
 #include "common/nn/json_fields.h"
 #include "learner/page/document.h"
-#include "tools/rondo/playback.h"
-#include "tools/rondo/reports.h"
+#include "tools/eval/evaluation.h"
+#include "tools/play/playback.h"
 
 enum { SEED = 1, FLIGHTS = 4, MAX_FLIGHT_STEPS = 100000 }; // the seed is that of `rondo eval`
 

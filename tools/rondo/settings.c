@@ -4,7 +4,7 @@
 #include "actor/env/registry.h"
 #include "actor/env/task.h"
 #include "common/base/options.h"
-#include "learner/run_settings.h"
+#include "learner/settings/run_settings.h"
 #include "tools/rondo/commands.h"
 
 static const Command settings_command = {

@@ -1,10 +1,10 @@
 #include "actor/env/plugin.h"
 #include "common/base/host.h"
 #include "common/base/text.h"
-#include "learner/command.h"
+#include "learner/settings/command.h"
+#include "tools/launch/launch.h"
+#include "tools/launch/supervisor.h"
 #include "tools/rondo/commands.h"
-#include "tools/rondo/launch.h"
-#include "tools/rondo/supervisor.h"
 
 // The learner's options, with --actors in place of the one that this command gives it.
 static void list_options(Option options[OPTIONS_MAX + 1]) {

@@ -5,10 +5,10 @@
 
 #include "common/base/host.h"
 #include "common/base/text.h"
+#include "tools/picture/screen.h"
+#include "tools/play/follower.h"
+#include "tools/play/playback.h"
 #include "tools/rondo/commands.h"
-#include "tools/rondo/follower.h"
-#include "tools/rondo/playback.h"
-#include "tools/rondo/screen.h"
 
 enum { MAX_SPEED = 100000, MOST_DOUBLINGS = 8, MOST_HALVINGS = 5, ESCAPE = 033 };
 static const double FRAME_SECONDS = 1.0 / 30;

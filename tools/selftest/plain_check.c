@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/base/text.h"
-#include "learner/run_settings.h"
+#include "learner/settings/run_settings.h"
 #include "tools/selftest/updates.h"
 #include "tools/workload/synthetic.h"
 

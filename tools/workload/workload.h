@@ -2,7 +2,7 @@
 // and the benchmark times.
 #pragma once
 
-#include "learner/experiment.h"
+#include "learner/settings/experiment.h"
 #include "learner/trainer.h"
 
 typedef struct {

@@ -102,11 +102,11 @@ TEST(a_new_source_is_compiled_even_if_it_is_older_than_its_archive) {
 
 TEST(an_embedded_preset_keeps_every_byte) {
     plant("a b.ini", "\"\\n ?\?/ %s \u00e9\r\n7");
-    plant("learner/presets.h", "typedef struct { const char *name, *text; } Preset;\n");
+    plant("learner/settings/presets.h", "typedef struct { const char *name, *text; } Preset;\n");
     plant("main.c", "#include \"presets.c\"\n#include <stdio.h>\nint main(void) {\n"
                     "for (const Preset *p = presets; p->name; p++)\n"
                     "    printf(\"%s=%s\", p->name, p->text);\n}\n");
-    assert_int_equal(shell("sh \"$ROOT/tools/embed-presets.sh\" 'a b.ini' >presets.c && "
+    assert_int_equal(shell("sh \"$ROOT/tools/embed/presets.sh\" 'a b.ini' >presets.c && "
                            "${CC:-cc} -std=c11 main.c && ./a.out"),
                      0);
     assert_string_equal(output, "a b=\"\\n ?\?/ %s \u00e9\r\n7");

@@ -4,9 +4,9 @@
 #include "common/base/text.h"
 #include "common/policy/briefing.h"
 #include "learner/algo/dqn.h"
-#include "learner/command.h"
-#include "learner/presets.h"
-#include "learner/run_settings.h"
+#include "learner/settings/command.h"
+#include "learner/settings/presets.h"
+#include "learner/settings/run_settings.h"
 #include "tests/support/testing.h"
 #include "tests/support/words.h"
 

@@ -2,7 +2,7 @@
 // place.
 #include "common/base/text.h"
 #include "learner/algo/dqn.h"
-#include "learner/run_settings.h"
+#include "learner/settings/run_settings.h"
 #include "tests/support/testing.h"
 #include "tests/support/words.h"
 

@@ -1,4 +1,4 @@
-#include "tools/rondo/launch.h"
+#include "tools/launch/launch.h"
 
 #include "common/base/text.h"
 #include "tests/support/testing.h"

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
-#include "learner/presets.h"
+#include "learner/settings/presets.h"
 #include "tests/support/player.h"
 #include "tests/support/testing.h"
-#include "tools/rondo/scores.h"
+#include "tools/eval/scores.h"
 
 typedef struct {
     int status;

@@ -7,7 +7,7 @@
 #include "actor/env/task.h"
 #include "common/base/env_paths.h"
 #include "common/base/text.h"
-#include "learner/presets.h"
+#include "learner/settings/presets.h"
 #include "tests/support/testing.h"
 #include "tests/support/words.h"
 #include "tools/rondo/commands.h"

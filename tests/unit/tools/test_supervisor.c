@@ -1,5 +1,5 @@
 // The supervisor runs in a process of its own, with shell scripts for its learner and actors.
-#include "tools/rondo/supervisor.h"
+#include "tools/launch/supervisor.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -1,6 +1,6 @@
 // The figures of a trading report, on a market small enough to work by hand.
 #include "tests/support/testing.h"
-#include "tools/rondo/trading_backtest.h"
+#include "tools/eval/trading_backtest.h"
 
 enum { DAY = 86400 };
 

@@ -1,6 +1,6 @@
 // The random and the scripted drone policy.
 #include "tests/unit/env/uav_rig.h"
-#include "tools/rondo/uav_pilots.h"
+#include "tools/eval/uav_pilots.h"
 
 typedef struct {
     double of[UAV_FIGURES];

@@ -1,0 +1,27 @@
+#include <string.h>
+
+#include "common/base/suggest.h"
+#include "common/base/text.h"
+#include "learner/settings/presets.h"
+
+const Preset *preset_find(const char *name, Error *err) {
+    Suggestion suggestion = {.given = name};
+    for (const Preset *preset = presets; preset->name; preset++) {
+        if (text_equal(name, preset->name)) return preset;
+        suggestion_offer(&suggestion, preset->name);
+    }
+    error_set(err, EXIT_BAD_INPUT, "unknown preset \"%.80s\"; did you mean %s?", name,
+              suggestion.nearest);
+    return NULL;
+}
+
+void presets_print(Buffer *out, const char *indent) {
+    int width = 0;
+    for (const Preset *preset = presets; preset->name; preset++)
+        width = MAX(width, (int)strlen(preset->name));
+    for (const Preset *preset = presets; preset->name; preset++) {
+        const char *comment = preset->text + strspn(preset->text, "#; ");
+        buffer_print(out, "%s%-*s  %.*s\n", indent, width, preset->name,
+                     (int)strcspn(comment, "\n"), comment);
+    }
+}

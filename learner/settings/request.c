@@ -1,0 +1,159 @@
+#include "learner/settings/request.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/base/env_paths.h"
+#include "common/base/files.h"
+#include "common/base/text.h"
+#include "learner/settings/presets.h"
+#include "learner/settings/uav_json.h"
+
+static bool has_suffix(const char *word, const char *suffix) {
+    const char *dot = strrchr(word, '.');
+    return dot && strcasecmp(dot, suffix) == 0;
+}
+
+static size_t length_without_suffix(const char *word) {
+    bool known = has_suffix(word, ".ini") || has_suffix(word, ".json");
+    return known ? (size_t)(strrchr(word, '.') - word) : strlen(word);
+}
+
+// A path may hold '=' too: sweeps often name their directories "lr=0.001".
+static bool is_override(const char *word) {
+    size_t key = strcspn(word, "=");
+    if (!word[key] || memchr(word, '/', key)) return false;
+    if (!memchr(word, '.', key) && word[length_without_suffix(word)]) return false;
+    return !file_exists(word) || directory_exists(word);
+}
+
+static bool is_file(const char *word) {
+    return strchr(word, '/') || word[length_without_suffix(word)] || file_exists(word);
+}
+
+// A preset comes before a file of its name, so that it means the same in every directory.
+static bool read_source(Request *request, const Config *overrides, Error *err) {
+    Config *config = &request->config;
+    const char *word = request->source;
+    if (has_suffix(word, ".json"))
+        return uav_json_load(config, &request->notes, word, !config_get(overrides, "env.map"), err);
+    const Preset *preset = preset_find(word, err);
+    if (preset) return config_parse(config, preset->text, strlen(preset->text), preset->name, err);
+    if (is_file(word)) return config_load(config, word, err);
+    if (!strchr(word, '.')) return false;
+    return bad_input(err, "there is no file \"%.200s\"; a setting is written section.key=value",
+                     word);
+}
+
+static bool sort_words(Request *request, Config *overrides, const Arguments *arguments,
+                       Error *err) {
+    for (int i = 0; i < arguments->count; i++) {
+        const char *word = arguments->items[i].value;
+        if (arguments->items[i].name) continue;
+        if (is_override(word)) {
+            if (!config_override(overrides, word, err)) return false;
+        } else if (request->source) {
+            return bad_input(err,
+                             "name one preset or file, not both \"%.200s\" and \"%.200s\"; a "
+                             "setting is written section.key=value, with no spaces",
+                             request->source, word);
+        } else {
+            request->source = word;
+        }
+    }
+    return true;
+}
+
+static bool is_left_out(const Request *request, const Config *overrides, const char *key) {
+    const char *value = config_get(overrides, key);
+    return value && !value[0] && text_starts_with(key, "env.") && !text_equal(key, "env.name") &&
+           config_get(&request->config, key);
+}
+
+static void write_caveat(Request *request, const char *own, const char *other) {
+    Buffer *line = &request->caveat;
+    const Config *inherited = &request->inherited;
+    buffer_print(line, "%s was written for %s, and now gives %s its", request->source, own, other);
+    for (int i = 0; i < inherited->count; i++)
+        buffer_print(line, " %s=%.80s", inherited->entries[i].key, inherited->entries[i].value);
+    buffer_print(line,
+                 "; to leave one out, give it no value, as in %s=", inherited->entries[0].key);
+}
+
+// The source's other env.* settings stay, since a preset such as drq-original needs its env.pixels
+// for any environment. But they may mean nothing to the new one.
+static void note_other_env(Request *request, const Config *overrides) {
+    const Config *config = &request->config;
+    const char *own = config_get(config, "env.name"), *other = config_get(overrides, "env.name");
+    request->other_env = other && (!own || !env_names_match(own, other));
+    if (!request->other_env || !own) return;
+    for (const ConfigEntry *entry = config->entries; entry < config->entries + config->count;
+         entry++)
+        if (text_starts_with(entry->key, "env.") && !config_get(overrides, entry->key))
+            config_set(&request->inherited, entry->key, entry->value, entry->origin);
+    if (request->inherited.count) write_caveat(request, own, other);
+}
+
+// With another environment, `env.key=` takes the source's setting away.
+static void apply_overrides(Request *request, const Config *overrides) {
+    Config all = {0}, kept = {0};
+    config_merge(&all, &request->config, "");
+    config_merge(&all, overrides, "");
+    for (int i = 0; i < all.count; i++) {
+        const ConfigEntry *entry = &all.entries[i];
+        if (!request->other_env || !is_left_out(request, overrides, entry->key))
+            config_set(&kept, entry->key, entry->value, entry->origin);
+    }
+    config_free(&all);
+    config_free(&request->config);
+    request->config = kept;
+}
+
+bool request_read(Request *request, const Arguments *arguments, Error *err) {
+    Config overrides = {0};
+    bool ok = sort_words(request, &overrides, arguments, err) &&
+              (!request->source || read_source(request, &overrides, err));
+    note_other_env(request, &overrides);
+    apply_overrides(request, &overrides);
+    config_free(&overrides);
+    return ok;
+}
+
+void request_free(Request *request) {
+    config_free(&request->config);
+    config_free(&request->inherited);
+    buffer_free(&request->notes);
+    buffer_free(&request->caveat);
+}
+
+// Keeps letters and digits, and one separator wherever anything else stood between them.
+static void make_name(char *name, size_t size, const char *path) {
+    const char *word = path_name(path);
+    size_t length = 0;
+    char separator = '\0';
+    size_t end =
+        has_suffix(word, ".so") ? strlen(word) - strlen(".so") : length_without_suffix(word);
+    for (size_t i = 0; i < end && length + 2 < size; i++) {
+        if (!isalnum((unsigned char)word[i])) {
+            separator = (char)(strchr("._", word[i]) ? word[i] : '-');
+            continue;
+        }
+        if (separator && length) name[length++] = separator;
+        separator = '\0';
+        name[length++] = word[i];
+    }
+    name[length] = '\0';
+}
+
+void request_name(char *name, size_t size, const Request *request) {
+    const char *env = config_get(&request->config, "env.name");
+    make_name(name, size, request->source ? request->source : "");
+    if (text_equal(name, "config")) name[0] = '\0'; // every run has a config.ini
+    size_t length = strlen(name), start = length ? length + 1 : 0;
+    if (env && (request->other_env || !length) && start < size) {
+        make_name(name + start, size - start, env);
+        if (length && name[start]) name[length] = '-';
+    }
+    if (!name[0]) text_copy(name, size, "run");
+}

@@ -1,0 +1,115 @@
+#include "learner/settings/run_settings.h"
+
+#include "common/policy/briefing.h"
+
+// So that the number of rounds fits a RunPlan, however short they are.
+#define MAX_STEPS 1e14
+
+static const Setting env_settings[] = {
+    {.name = "name",
+     .type = SETTING_TEXT,
+     .offset = offsetof(GeneralSettings, env_name),
+     .initial = "",
+     .help = "the environment; every run needs one"},
+    {0},
+};
+
+static const Setting run_settings[] = {
+    SETTING(INT, RunSettings, seed, "1", "fixes every random draw", .min = 0),
+    SETTING(INT, RunSettings, steps, "100000", "steps to train for, rounded up to whole rounds",
+            .min = 1, .max = MAX_STEPS, .adjustable = true),
+    SETTING(INT, RunSettings, horizon, "auto",
+            "the steps that a percentage is a share of; auto for run.steps", .min = 1,
+            .max = MAX_STEPS, .automatic = true),
+    SETTING(TEXT, RunSettings, device, "auto",
+            "where the learner trains: auto, cpu, cuda or cuda:N", .adjustable = true),
+    SETTING(BOOL, RunSettings, tf32, "true",
+            "a GPU may round the inputs of matrix products to 11 bits, for speed"),
+    SETTING(BOOL, RunSettings, graphs, "true", "a GPU replays each update as one CUDA graph",
+            .adjustable = true),
+    SETTING(INT, RunSettings, threads, "auto", "the learner's threads; auto for one on each core",
+            .min = 1, .max = 1024, .automatic = true, .adjustable = true),
+    SETTING(INT, RunSettings, shards, "4",
+            "vectors of environments; an actor's thread plays one at a time", .min = 1,
+            .max = RUN_MAX_SHARDS),
+    SETTING(INT, RunSettings, envs, "8", "environments in each shard", .min = 1,
+            .max = RUN_MAX_ENVS),
+    SETTING(INT, RunSettings, rollout, "8", "steps that each environment takes in a round",
+            .min = 1, .max = RUN_MAX_ROLLOUT),
+    SETTING(INT, RunSettings, lag, "1", "rounds by which acting runs ahead; 0 to take turns",
+            .min = 0, .max = RUN_MAX_LAG),
+    SETTING(REAL, RunSettings, actor_timeout, "20",
+            "seconds of silence after which an actor's shards go to others", .min = 0.1, .max = 1e6,
+            .adjustable = true),
+    SETTING(REAL, RunSettings, env_timeout, "300",
+            "seconds that one call of the environment may take", .min = 0.1, .max = 1e6,
+            .adjustable = true),
+    SETTING(REAL, RunSettings, checkpoint_seconds, "600", "seconds between checkpoints", .min = 0,
+            .max = 1e9, .adjustable = true),
+    SETTING(TEXT, RunSettings, init, "",
+            "a policy file or a run directory whose weights a new run starts from"),
+    SETTING(INT, RunSettings, log_rounds, "auto",
+            "rounds between lines of metrics; auto for a 200th of the run, from 1 to 200", .min = 1,
+            .max = 1e9, .automatic = true, .adjustable = true),
+    {0},
+};
+
+static const Setting eval_settings[] = {
+    SETTING(SPAN, EvalSettings, every, "5%",
+            "steps between evaluations, rounded to the nearest whole round", .min = 1,
+            .max = MAX_STEPS),
+    SETTING(INT, EvalSettings, episodes, "20", "episodes in an evaluation; 0 for no evaluation",
+            .min = 0, .max = RUN_MAX_EPISODES),
+    SETTING(INT, EvalSettings, envs, "64", "the most episodes that an actor's thread plays at once",
+            .min = 1, .max = RUN_MAX_ENVS, .adjustable = true),
+    SETTING(INT, EvalSettings, max_steps, "100000",
+            "steps after which an evaluation's episode is cut", .min = 1, .max = 1e9),
+    {0},
+};
+
+static const Setting algo_settings[] = {
+    {.name = "name",
+     .type = SETTING_TEXT,
+     .offset = offsetof(GeneralSettings, algorithm_name),
+     .initial = "dqn",
+     .help = "the algorithm, which brings settings of its own"},
+    {0},
+};
+
+static const Section general_sections[] = {
+    {"env", env_settings, 0},
+    {"run", run_settings, offsetof(GeneralSettings, run)},
+    {"eval", eval_settings, offsetof(GeneralSettings, eval)},
+    {"algo", algo_settings, 0},
+    {0},
+};
+
+static void add_sections(Bindings *bindings, const Section *sections, void *target) {
+    for (const Section *part = sections; part->section; part++) {
+        CHECK(bindings->count < BINDINGS_MAX);
+        bindings->items[bindings->count++] =
+            (Binding){part->section, part->table, target ? (char *)target + part->offset : NULL};
+    }
+}
+
+void bindings_add_general(Bindings *bindings, GeneralSettings *target) {
+    add_sections(bindings, general_sections, target);
+}
+
+void bindings_add_algorithm(Bindings *bindings, const Algorithm *algorithm, void *target) {
+    add_sections(bindings, algorithm->sections, target);
+}
+
+void run_settings_print_help(Buffer *out) {
+    Bindings general = {0};
+    bindings_add_general(&general, NULL);
+    buffer_print(out, "Settings of every run:\n");
+    settings_print_help(out, general.items, general.count);
+    for (const Algorithm *const *algorithm = algorithms; *algorithm; algorithm++) {
+        Bindings own = {0};
+        bindings_add_algorithm(&own, *algorithm, NULL);
+        buffer_print(out, "\nWith algo.name = %s (%s):\n", (*algorithm)->name,
+                     (*algorithm)->summary);
+        settings_print_help(out, own.items, own.count);
+    }
+}

@@ -1,0 +1,28 @@
+#include "tools/picture/picture.h"
+
+#include <png.h>
+#include <stdlib.h>
+
+#include "common/base/memory.h"
+
+RondoImage picture_new(uint32_t width, uint32_t height) {
+    RondoImage image = {.width = width, .height = height};
+    image.pixels = NEW_ARRAY(uint8_t, picture_bytes(&image));
+    return image;
+}
+
+size_t picture_bytes(const RondoImage *image) { return (size_t)image->width * image->height * 3; }
+
+bool picture_add_png(Buffer *out, const RondoImage *image, Error *err) {
+    png_image png = {.version = PNG_IMAGE_VERSION,
+                     .width = image->width,
+                     .height = image->height,
+                     .format = PNG_FORMAT_RGB};
+    png_alloc_size_t bytes = PNG_IMAGE_PNG_SIZE_MAX(png);
+    void *file = memory_zeroed(bytes, 1);
+    bool ok = png_image_write_to_memory(&png, file, &bytes, 0, image->pixels, 0, NULL) ||
+              failure(err, "cannot make a PNG: %s", png.message);
+    if (ok) buffer_add(out, file, bytes);
+    free(file);
+    return ok;
+}
