@@ -4,6 +4,7 @@
 # make test-python  tests the Python bridge against the real packages, in a virtual environment
 # make gpu      installs missing packages, finds the CUDA toolkit, builds, and checks the GPU
 # make fuzz     runs each libFuzzer target for 5 minutes; needs clang
+# make bench    installs other trainers under build/peers, and races Rondo against them
 # make install  installs under PREFIX (/usr/local); also make uninstall, and make deb for a package
 # make dist     packs the programs and their libraries, for a host where nothing can be installed
 #
@@ -135,8 +136,10 @@ all:
 	@test -e $(CUDA_LIBRARY) || $(BUILD)/bin/rondo selftest 2>&1 | grep -o 'this build.*NVIDIA card.*' || true
 endif
 
+include tools/bench/bench.mk
 include tools/install/install.mk
 include tests/tests.mk
+include tests/compatibility/compatibility.mk
 
 # Make deletes a file that only pattern rules name. A bare .SECONDARY would keep these too, but would
 # also leave a new source out of its archive if it is older than that.

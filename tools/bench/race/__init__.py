@@ -1,0 +1,1 @@
+"""Races Rondo against other trainers on equal work: `make bench`."""

@@ -1,0 +1,12 @@
+"""The processor and the cores that this process may use."""
+
+import os
+import re
+from pathlib import Path
+
+CORES = len(os.sched_getaffinity(0))
+
+
+def processor(key: str) -> str:
+    found = re.search(rf"^{key}\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return found[1] if found else "unknown"

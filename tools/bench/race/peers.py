@@ -1,0 +1,143 @@
+"""The other side of a row: how each peer is set up and started, and the choices that it has."""
+
+import hashlib
+import json
+import tempfile
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from . import install, machine
+from .install import Venv
+from .process import Command, RaceError, call, say
+from .work import Row, Run, Settings, check_work
+
+ROOT = Path(__file__).resolve().parents[3]
+PROGRAMS = ROOT / "tools/bench/peers"
+
+# Each option with its values, the likeliest to be fastest first.
+Choices = dict[str, list[object]]
+
+
+def run_program(command: Command, variables: dict[str, str] | None = None) -> Run:
+    with tempfile.TemporaryDirectory() as scratch:
+        output = call(command, variables, Path(scratch))
+    lines = [line for line in output.splitlines() if line.startswith('{"seconds"')]
+    if not lines:
+        raise RaceError("the peer printed no result")
+    return Run(**json.loads(lines[-1]))
+
+
+class Peer(ABC):
+    requirements: tuple[str, ...]
+
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+
+    @abstractmethod
+    def install(self) -> None: ...
+
+    @abstractmethod
+    def start(self, job: Settings) -> Run: ...
+
+    def choices(self, row: Row) -> Choices:
+        return {"threads": [*sorted({1, machine.CORES})]}
+
+    def run(self, row: Row, seed: int, options: Settings) -> Run:
+        job = row.job(seed) | options
+        if row.update:
+            return self.start(job | {"update": row.update})
+        if row.goal:
+            return self.start(job | {"goal": row.goal[1]})
+        job["run.steps"] = row.peer_steps or job["run.steps"]
+        run = self.start(job)
+        check_work(job, run, str(row.peer))
+        return run
+
+
+class RLtools(Peer):
+    """Always on the CPU. The flags are those that its own package compiles with."""
+
+    requirements = install.RLTOOLS
+    FLAGS = "-std=c++17", "-O3", "-march=native", "-ffast-math", "-DNDEBUG"
+
+    @property
+    def venv(self) -> Venv:
+        return Venv(self.directory / "rltools")
+
+    def install(self) -> None:
+        self.venv.install(self.requirements, "--no-deps")
+
+    def choices(self, row: Row) -> Choices:
+        return {"blas": ["OpenBLAS", "MKL"], **super().choices(row)}
+
+    def blas_flags(self, blas: str) -> list[str]:
+        if blas == "OpenBLAS":
+            return call(["pkg-config", "--cflags", "--libs", "openblas"]).split()
+        self.venv.install(install.MKL)
+        library = next(self.venv.root.glob("lib/libmkl_rt.so*"))
+        return ["-isystem", str(self.venv.root / "include"), str(library)]
+
+    def compile(self, job: Settings) -> Path:
+        source = PROGRAMS / f"rltools_{job['algo.name']}.cpp"
+        at_run_time = "threads", "blas", "run.seed", "run.device"
+        constants = {key: value for key, value in job.items() if key not in at_run_time}
+        command = [
+            *("g++", *self.FLAGS, f"-I{ROOT}", str(source)),
+            *("-isystem", str(self.venv.packages / "rltools/external/rl_tools/include")),
+            *(f"-D{key.upper().replace('.', '_')}={value}" for key, value in constants.items()),
+            *(f"-DRL_TOOLS_BACKEND_ENABLE_{job['blas'].upper()}", *self.blas_flags(job["blas"])),
+        ]
+        texts = source.read_text(), (PROGRAMS / "rltools.h").read_text()
+        flags = [word for word in command if word not in (f"-I{ROOT}", str(source))]
+        recipe = repr((texts, flags, self.requirements, machine.processor("flags")))
+        program = (
+            self.venv.root / f"{source.stem}-{hashlib.sha256(recipe.encode()).hexdigest():.12}"
+        )
+        if not program.exists():
+            say(f"compiling {source.name} with {job['blas']}")
+            call([*command, "-o", program.with_suffix(".new")])
+            program.with_suffix(".new").rename(program)
+        return program
+
+    def start(self, job: Settings) -> Run:
+        variables = {
+            "OPENBLAS_NUM_THREADS": str(job["threads"]),
+            "MKL_NUM_THREADS": str(job["threads"]),
+            "LD_LIBRARY_PATH": str(self.venv.root / "lib"),
+        }
+        # On a processor newer than itself, OpenBLAS would fall back on slow kernels.
+        if "avx512bw" in machine.processor("flags").split():
+            variables["OPENBLAS_CORETYPE"] = "SkylakeX"
+        return run_program([self.compile(job), str(job["run.seed"])], variables)
+
+
+class PythonPeer(Peer):
+    program: str
+
+    @property
+    def venv(self) -> Venv:
+        return Venv(self.directory / "venv")
+
+    def install(self) -> None:
+        self.venv.install(self.requirements)
+
+    def start(self, job: Settings) -> Run:
+        # NumPy's own threads would only spin beside PyTorch's.
+        variables = {"OPENBLAS_NUM_THREADS": "1"}
+        return run_program([self.venv.python, PROGRAMS / self.program, json.dumps(job)], variables)
+
+
+class StableBaselines(PythonPeer):
+    requirements, program = install.SB3, "sb3.py"
+
+    def choices(self, row: Row) -> Choices:
+        # The others need the final observation at a time limit, or learn worse without it.
+        if row.settings["algo.name"] != "ppo" or row.goal:
+            return super().choices(row)
+        return {"vector": ["numpy", "plain"], **super().choices(row)}
+
+
+PEERS: dict[str, type[Peer]] = {
+    "RLtools": RLtools,
+    "Stable-Baselines3": StableBaselines,
+}

@@ -1,0 +1,86 @@
+"""Rondo's side of a row."""
+
+import json
+import re
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .process import RaceError, call, cause
+from .work import Row, Run, check_work
+
+POLL_SECONDS = 0.005
+
+
+def evaluations(path: Path) -> list[dict[str, Any]]:
+    text = path.read_text() if path.exists() else ""
+    return [json.loads(line) for line in text.split("\n")[:-1]]  # the last may be half written
+
+
+@dataclass(frozen=True)
+class Rondo:
+    program: Path
+
+    def command(self, row: Row, seed: int) -> list[str]:
+        if row.update:
+            return [str(self.program), "bench", "updates", row.update, "--device", row.device]
+        words = [f"{key}={value}" for key, value in row.job(seed).items()]
+        return [str(self.program), "train", *([row.preset] if row.preset else []), *words]
+
+    def run(self, row: Row, seed: int) -> Run:
+        command = self.command(row, seed)
+        if row.update:
+            return read_update(row.update, call(command))
+        with tempfile.TemporaryDirectory() as scratch:
+            directory = Path(scratch, "run")
+            command += ["--run-dir", str(directory)]
+            if row.goal:
+                return train_to_goal(command, directory, *row.goal)
+            run = train(command, directory)
+        if not row.preset:
+            check_work(row.job(seed), run, "Rondo")
+        return run
+
+
+def read_update(name: str, table: str) -> Run:
+    found = re.search(rf"^{name} +\S+ +(\S+) +\S+ +(\S+)$", table, re.MULTILINE)
+    if not found:
+        raise RaceError(f"rondo bench updates printed no line for {name}")
+    seconds, gigaflops = 1e-6 * float(found[1]), float(found[2])
+    return Run(seconds, updates=1, multiply_adds=0.5e9 * gigaflops * seconds)
+
+
+def train(command: list[str], directory: Path) -> Run:
+    start = time.perf_counter()
+    call(command)
+    seconds = time.perf_counter() - start
+    summary = json.loads((directory / "summary.json").read_text())
+    keys = "updates", "steps", "return_mean", "learner_busy", "update_multiply_adds"
+    return Run(seconds, *(summary.get(key) for key in keys))
+
+
+def train_to_goal(command: list[str], directory: Path, key: str, goal: float) -> Run:
+    """From the launch until an evaluation at the goal is in the run's file."""
+    log = directory.with_name("log")
+    with log.open("w") as output:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=output, stderr=output)
+    try:
+        while True:
+            ended = process.poll() is not None
+            so_far = evaluations(directory / "evaluations.jsonl")
+            reached = [evaluation for evaluation in so_far if evaluation[key] >= goal]
+            if reached or ended:
+                break
+            time.sleep(POLL_SECONDS)
+        seconds = time.perf_counter() - start
+    finally:
+        process.terminate()
+        process.wait()
+    if not reached and (process.returncode != 0 or not so_far):
+        raise RaceError(f"rondo ended with {process.returncode}: {cause(log.read_text())}")
+    last = reached[0] if reached else so_far[-1]
+    return Run(seconds, steps=last["steps"], score=last[key])

@@ -1,0 +1,128 @@
+"""The rows of the race. Settings are spelled out, so that a change of a preset moves no row."""
+
+from .work import Row, Settings
+
+
+def rounds(env: str, shards: int, envs: int, rollout: int) -> Settings:
+    return {"env.name": env, "run.shards": shards, "run.envs": envs, "run.rollout": rollout}
+
+
+def net(hidden: str, activation: str = "relu") -> Settings:
+    return {"net.hidden": hidden, "net.activation": activation}
+
+
+def ppo(batch: int, epochs: int, lr: float, gamma: float = 0.99, trace: float = 0.95) -> Settings:
+    return {
+        "algo.name": "ppo",
+        "algo.batch": batch,
+        "algo.epochs": epochs,
+        "algo.lr": lr,
+        "algo.gamma": gamma,
+        "algo.lambda": trace,
+        "algo.clip": 0.2,
+        "algo.clip_norm": 0.5,
+    }
+
+
+def sac(hidden: str, batch: int, steps: int) -> Settings:
+    return {
+        **rounds("pendulum", 2, 4, 8),
+        **net(hidden),
+        "algo.name": "sac",
+        "algo.batch": batch,
+        "algo.updates": 64,
+        "algo.lr": 0.001,
+        "algo.gamma": 0.99,
+        "algo.tau": 0.005,
+        "algo.temperature": 1,
+        "replay.start": batch,
+        "replay.capacity": 100_000,
+        "run.steps": steps,
+    }
+
+
+PPO_PENDULUM = {
+    **rounds("pendulum", 2, 32, 64),
+    **net("64,64"),
+    **ppo(256, 2, lr=0.001, gamma=0.9),
+    "algo.clip_norm": 0,  # RLtools has no such limit
+    "net.deviation": 1,
+    "run.steps": 307_200,
+}
+PPO_LONG = {
+    **rounds("cartpole", 2, 4, 2048),
+    **net("64,64", "tanh"),
+    **ppo(64, 10, lr=0.0003),
+    "run.steps": 20 * 16_384,
+}
+PPO_WIDE = {
+    **rounds("cartpole", 2, 32, 128),
+    **net("64,64", "tanh"),
+    **ppo(2048, 4, lr=0.0003),
+    "run.steps": 256 * 8192,
+}
+PPO_1024 = {
+    **rounds("cartpole", 4, 256, 32),
+    **net("128"),
+    **ppo(4096, 1, lr=0.003),
+    "run.steps": 384 * 32_768,
+}
+PPO_TO_GOAL = {
+    **rounds("cartpole", 2, 4, 32),
+    **net("64,64", "tanh"),
+    **ppo(256, 20, lr=0.001, gamma=0.98, trace=0.8),
+    "algo.lr_schedule": "linear",
+    "algo.clip_schedule": "linear",
+    "run.steps": 100_000,
+    "eval.every": 2560,
+    "eval.episodes": 20,
+}
+DQN = {
+    **rounds("cartpole", 2, 4, 32),
+    **net("256,256"),
+    "algo.name": "dqn",
+    "algo.batch": 64,
+    "algo.updates": 128,
+    "algo.lr": 0.0023,
+    "algo.gamma": 0.99,
+    "algo.double": "false",
+    "algo.loss": "huber",
+    "algo.clip_norm": 10,
+    "algo.target_every": 128,
+    "algo.epsilon_end": 0.04,
+    "algo.epsilon_steps": 8000,
+    "replay.start": 1000,
+    "replay.capacity": 100_000,
+    "run.steps": 25_600,
+}
+SAC_TO_GOAL = {**sac("64,64", 100, 20_000), "eval.every": 512, "eval.episodes": 50}
+
+# fmt: off
+TRAINING = [
+    Row("ppo-pendulum", "PPO Pendulum, 64x64, batch 256, 2 epochs",
+        "steps/s", "RLtools", 1.5, PPO_PENDULUM),
+    Row("sac-64", "SAC Pendulum, 64x64, batch 100",
+        "updates/s", "RLtools", 1.5, sac("64,64", 100, 10_000)),
+    Row("sac-256", "SAC Pendulum, 256x256, batch 256",
+        "updates/s", "RLtools", 1.5, sac("256,256", 256, 1280)),
+    Row("sac-256-sb3", "SAC Pendulum, 256x256, batch 256",
+        "updates/s", "Stable-Baselines3", None, sac("256,256", 256, 1280), peer_steps=768),
+    Row("ppo-cartpole", "PPO CartPole, 8 x 2,048 steps, batch 64, 10 epochs",
+        "steps/s", "Stable-Baselines3", 25, PPO_LONG, peer_steps=2 * 16_384),
+    Row("ppo-wide", "PPO CartPole, 64 x 128 steps, batch 2,048, 4 epochs",
+        "steps/s", "Stable-Baselines3", 10, PPO_WIDE, peer_steps=40 * 8192),
+    Row("dqn-cartpole", "DQN CartPole, 256x256, batch 64, an update for 2 steps",
+        "updates/s", "Stable-Baselines3", 5, DQN, peer_steps=10_240),
+]
+
+TO_A_GOAL = [
+    Row("snake-30", "Snake to a mean of 30",
+        "seconds", None, 2, preset="snake", goal=("mean_score", 30)),
+    Row("cartpole-475", "PPO CartPole to 475",
+        "seconds", "Stable-Baselines3", None, PPO_TO_GOAL, goal=("mean_return", 475)),
+    Row("pendulum-200", "SAC Pendulum to -200",
+        "seconds", "RLtools", None, SAC_TO_GOAL, goal=("mean_return", -200)),
+]
+# fmt: on
+
+ROWS = [*TRAINING, *TO_A_GOAL]
