@@ -104,9 +104,6 @@ int64_t net_weight_count(const NetSpec *spec);
 // no bias in a norm. `network` tells apart the networks of one run.
 void net_initialize(float *weights, const NetSpec *spec, uint64_t seed, int network);
 
-// Looks through host memory for a NaN or an infinity. If there is one, *found is its tensor.
-bool net_find_not_finite(NetTensor *found, const NetSpec *spec, const float *weights);
-
 // The activations. From here on, every float pointer is device memory, and nothing allocates or
 // waits for the device.
 

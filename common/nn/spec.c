@@ -1,8 +1,8 @@
 // A network's description, from settings and as JSON.
 #include <inttypes.h>
 
+#include "common/base/json.h"
 #include "common/nn/dense.h"
-#include "common/nn/json_fields.h"
 #include "common/nn/net.h"
 
 const Setting net_settings[] = {

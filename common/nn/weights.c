@@ -4,7 +4,6 @@
 #include "common/base/rng.h"
 #include "common/base/text.h"
 #include "common/nn/dense.h"
-#include "common/nn/finite.h"
 #include "common/nn/net.h"
 
 void tensors_add(NetTensors *tensors, const char *owner, const char *role, NetTensor tensor) {
@@ -78,14 +77,4 @@ void net_initialize(float *weights, const NetSpec *spec, uint64_t seed, int netw
         for (int64_t j = 0; j < tensor->count; j++) weights[tensor->offset + j] = 1.0f;
         tensor += 2;
     }
-}
-
-bool net_find_not_finite(NetTensor *found, const NetSpec *spec, const float *weights) {
-    if (all_finite(weights, net_weight_count(spec))) return false;
-    NetTensors tensors = net_tensors(spec);
-    for (int t = 0; t < tensors.count; t++) {
-        *found = tensors.items[t];
-        if (!all_finite(weights + found->offset, found->count)) return true;
-    }
-    return false;
 }

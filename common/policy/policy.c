@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/json.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/compute/cpu/cpu.h"
 #include "common/nn/finite.h"
-#include "common/nn/json_fields.h"
 #include "common/policy/encoding.h"
 #include "common/policy/heads.h"
 #include "common/policy/normalizer.h"

@@ -7,8 +7,8 @@
 #include <xxhash.h>
 
 #include "common/base/files.h"
+#include "common/base/json.h"
 #include "common/base/text.h"
-#include "common/nn/json_fields.h"
 #include "common/policy/safetensors.h"
 
 static const char format_version[] = "1";

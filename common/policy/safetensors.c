@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
+#include "common/base/json.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
-#include "common/nn/json_fields.h"
 
 static const char metadata_key[] = "__metadata__";
 
@@ -16,7 +16,7 @@ static json_t *make_header(const Tensor *tensors, int count, json_t *metadata) {
         json_t *shape = json_of_sizes(tensors[i].shape, tensors[i].rank);
         json_t *entry =
             json_pack("{ss so s[II]}", "dtype", "F32", "shape", shape, "data_offsets", offset, end);
-        CHECK(json_object_set_new(header, tensors[i].name, entry) == 0);
+        json_put(header, tensors[i].name, entry);
         offset = end;
     }
     return header;

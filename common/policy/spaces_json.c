@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/base/json.h"
 #include "common/base/text.h"
-#include "common/nn/json_fields.h"
 #include "common/policy/spaces.h"
 
 static const char *const type_names[] = {[FIELD_U8] = "u8", [FIELD_F32] = "f32"};

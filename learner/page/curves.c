@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/nn/json_fields.h"
+#include "common/base/json.h"
 
 enum { WINDOW_BYTES = 8192 }; // holds two of the longest lines
 
@@ -22,7 +22,7 @@ static void pad(json_t *column, size_t length) {
 
 static json_t *column_for(json_t *columns, const char *key) {
     if (!json_object_get(columns, key) && json_object_size(columns) < CURVES_MAX_COLUMNS)
-        CHECK(json_object_set_new(columns, key, json_made(json_array())) == 0);
+        json_put(columns, key, json_made(json_array()));
     return json_object_get(columns, key);
 }
 

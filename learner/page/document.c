@@ -3,29 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/base/memory.h"
-#include "common/nn/json_fields.h"
+#include "common/base/json.h"
 #include "learner/page/curves.h"
 #include "learner/report/ledger.h"
 
 // The files of web/, as tools/embed/page.sh names them.
 extern const char page_html[], page_css[], elements_js[], chart_js[], groups_js[], cards_js[],
     page_js[];
-
-json_t *json_of_text(const char *text) {
-    json_t *json = json_string(text);
-    if (json) return json;
-    char *plain = memory_text(text);
-    for (char *at = plain; *at; at++)
-        if ((unsigned char)*at > 0x7f) *at = '?';
-    json = json_made(json_string(plain));
-    free(plain);
-    return json;
-}
-
-void json_put(json_t *object, const char *key, json_t *value) {
-    CHECK(json_object_set_new(object, key, value) == 0);
-}
 
 static int add_escaped(const char *text, size_t bytes, void *out) {
     for (const char *angle; (angle = memchr(text, '<', bytes)); text = angle + 1) {

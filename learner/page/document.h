@@ -14,7 +14,3 @@ void document_write_json(Buffer *out, json_t *data);
 
 // What the page shows of any run: its name, its settings, and the curves from its directory.
 json_t *document_run(const char *name, const char *directory, const Config *settings);
-
-// Names are any bytes, but JSON is UTF-8: in a text that is not, all but ASCII becomes '?'.
-json_t *json_of_text(const char *text);
-void json_put(json_t *object, const char *key, json_t *value); // takes the value

@@ -6,10 +6,10 @@
 #include <string.h>
 
 #include "common/base/host.h"
+#include "common/base/json.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/base/threads.h"
-#include "common/nn/json_fields.h"
 #include "learner/page/document.h"
 #include "learner/page/listener.h"
 

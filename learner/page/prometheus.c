@@ -1,6 +1,7 @@
 // status_write_metrics. Names that users choose appear only in labels, where any text may stand.
 #include <math.h>
 
+#include "common/base/json.h"
 #include "common/base/number.h"
 #include "learner/page/document.h"
 #include "learner/page/status.h"

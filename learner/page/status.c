@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/nn/json_fields.h"
+#include "common/base/json.h"
 #include "learner/page/document.h"
 
 void status_copy(Status *out, const Status *status) {

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "common/base/host.h"
+#include "common/base/json.h"
 #include "common/base/text.h"
-#include "common/nn/json_fields.h"
 
 static Figure *add(Figures *figures, const char *name, double value) {
     CHECK(figures->count < FIGURES_MAX);
@@ -80,6 +80,6 @@ json_t *figure_to_json(const Figure *figure) {
 json_t *figures_to_json(const Figures *figures) {
     json_t *object = json_made(json_object());
     for (const Figure *f = figures->items; f < figures->items + figures->count; f++)
-        CHECK(json_object_set_new(object, f->name, figure_to_json(f)) == 0);
+        json_put(object, f->name, figure_to_json(f));
     return object;
 }

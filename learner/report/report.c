@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "common/base/host.h"
+#include "common/base/json.h"
 #include "common/base/memory.h"
-#include "common/nn/json_fields.h"
 #include "learner/report/console.h"
 #include "learner/report/events.h"
 #include "learner/report/figures.h"
@@ -127,7 +127,7 @@ bool report_evaluation(Report *report, int64_t version, const float *scores, boo
     Figures figures;
     figures_of_evaluation(&figures, &ledger->latest, &report->setup);
     json_t *line = figures_to_json(&figures);
-    CHECK(json_object_set_new(line, "best", json_boolean(is_best)) == 0);
+    json_put(line, "best", json_boolean(is_best));
     figures.items[figures.count++] = (Figure){.name = "best", .value = is_best};
     return journal_append(&report->journals[JOURNAL_EVALUATIONS], line, err) &&
            events_append(&report->events, JOURNAL_EVALUATIONS, ledger->latest.steps, &figures, err);
@@ -178,7 +178,7 @@ static bool write_summary(const Report *report, Limit limit, bool finished, Erro
                   limit_words[limit].name, "advice", limit_words[limit].advice));
     for (int i = 0; i < WAIT_KINDS; i++) {
         double seconds = fmin(fmax(ledger->run.waited_seconds[i], 0), 1e15);
-        CHECK(json_object_set_new(more, wait_names[i], json_real(seconds)) == 0);
+        json_put(more, wait_names[i], json_real(seconds));
     }
     CHECK(json_object_update(summary, more) == 0);
     json_decref(more);

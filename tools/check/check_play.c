@@ -6,6 +6,7 @@
 #include "common/base/host.h"
 #include "common/base/text.h"
 #include "tools/check/checks.h"
+#include "tools/check/guarded.h"
 
 enum {
     LONGEST_EPISODE = 100000, // where eval.max_steps cuts one by default

@@ -6,6 +6,7 @@
 
 #include "common/base/threads.h"
 #include "tools/check/checks.h"
+#include "tools/check/guarded.h"
 
 // `cause` is what a difference most likely means.
 static bool match(const Play *play, const Digest *others, const char *cause, Error *err) {

@@ -8,26 +8,10 @@
 #include "actor/env/spec.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
-
-enum { GUARD_BYTES = 256, GUARD = 0xa7 };
+#include "tools/check/guarded.h"
 
 // Four of these are a NaN that no arithmetic makes.
 enum { UNWRITTEN = 0xff };
-
-// There is room for floats that were written where bytes belong.
-uint8_t *guarded_new(size_t bytes) {
-    uint8_t *memory = memory_zeroed(sizeof(float), bytes + 16 * (size_t)GUARD_BYTES);
-    memset(memory + bytes, GUARD, GUARD_BYTES);
-    return memory;
-}
-
-static bool is_all(const uint8_t *memory, size_t bytes, uint8_t value) {
-    return bytes == 0 || (memory[0] == value && memcmp(memory, memory + 1, bytes - 1) == 0);
-}
-
-bool guarded_is_intact(const uint8_t *memory, size_t bytes) {
-    return is_all(memory + bytes, GUARD_BYTES, GUARD);
-}
 
 // One of a RondoStep's arrays.
 typedef struct {
@@ -101,8 +85,8 @@ static bool check_places(const Vector *v, const uint8_t *chosen, RondoWhy *why) 
                            "it wrote past the end of %s, which has %zu bytes for each environment",
                            array->name, array->env_bytes);
         for (uint32_t env = 0; env < v->count; env++)
-            if (!chosen[env] &&
-                !is_all(array->data + env * array->env_bytes, array->env_bytes, array->filler))
+            if (!chosen[env] && !bytes_are_all(array->data + env * array->env_bytes,
+                                               array->env_bytes, array->filler))
                 return mistake(why, "it wrote %s of environment %u, which was not chosen",
                                array->name, env);
     }
@@ -118,7 +102,7 @@ static bool check_values(const RondoField *field, const uint8_t *data, size_t by
     for (size_t i = 0; i < bytes / size; i++) {
         float value = data[i];
         if (field->type == RONDO_F32) memcpy(&value, data + i * size, size);
-        if (isnan(value) && is_all(data + i * size, size, UNWRITTEN))
+        if (isnan(value) && bytes_are_all(data + i * size, size, UNWRITTEN))
             return mistake(why, "number %zu of field '%s' was not written%s", i, field->name,
                            field->history > 1 ? "; a first observation fills the whole history, "
                                                 "and a later one its last frame"
@@ -178,7 +162,7 @@ static bool pass_row(Vector *v, const RondoStep *out, uint32_t env, uint32_t age
 static void pass_figures(const Vector *v, const RondoStep *out, uint32_t env) {
     for (size_t count = v->spec->figure_count, i = env * count; i < (env + 1) * count; i++) {
         const float *figure = &v->lent.figures[i];
-        if (is_all((const uint8_t *)figure, sizeof *figure, UNWRITTEN)) continue;
+        if (bytes_are_all((const uint8_t *)figure, sizeof *figure, UNWRITTEN)) continue;
         out->figures[i] = *figure;
         digest_add(&v->inspector->digests[env], PART_FIGURES, figure, sizeof *figure);
     }

@@ -32,7 +32,3 @@ typedef struct {
 
 // The task to open a stepper on. The inspector must not move while that is open.
 const Task *inspector_task(Inspector *inspector);
-
-// Memory that forgives an overrun, and shows it.
-uint8_t *guarded_new(size_t bytes);
-bool guarded_is_intact(const uint8_t *memory, size_t bytes);

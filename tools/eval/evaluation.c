@@ -22,16 +22,6 @@ bool evaluation_run(Evaluation *evaluation, Error *err) {
     return scores_measure(&evaluation->scores, evaluation->trained, &evaluation->setup, err);
 }
 
-json_t *json_of_number(double value) { return isfinite(value) ? json_real(value) : json_null(); }
-
-json_t *json_of_path(Path path) {
-    json_t *json = json_string(path.text);
-    if (json) return json;
-    for (char *at = path.text; *at; at++)
-        if ((unsigned char)*at > 0x7f) *at = '?';
-    return json_string(path.text);
-}
-
 bool json_print_line(json_t *json, Error *err) {
     bool ok =
         json && json_dumpf(json, stdout, JSON_REAL_PRECISION(10)) == 0 && putchar('\n') != EOF;

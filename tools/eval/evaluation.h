@@ -20,9 +20,5 @@ bool evaluation_run(Evaluation *evaluation, Error *err);
 bool trading_report(Evaluation *evaluation, Error *err);
 bool uav_report(Evaluation *evaluation, Error *err);
 
-// JSON has no infinity and no NaN; they become null.
-json_t *json_of_number(double value);
-// A path is any bytes, but JSON is UTF-8.
-json_t *json_of_path(Path path);
 // Prints the object, if it is not NULL, on one line, and takes it.
 bool json_print_line(json_t *json, Error *err);

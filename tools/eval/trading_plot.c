@@ -1,6 +1,6 @@
 #include "tools/eval/trading_plot.h"
 
-#include "common/nn/json_fields.h"
+#include "common/base/json.h"
 #include "tools/eval/evaluation.h"
 #include "tools/eval/trading_backtest.h"
 

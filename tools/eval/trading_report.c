@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "actor/stepper.h"
+#include "common/base/json.h"
 #include "common/base/memory.h"
 #include "common/compute/cpu/cpu.h"
 #include "tools/eval/evaluation.h"
@@ -80,10 +81,10 @@ static void add_row(Evaluation *evaluation, const char *name, Performance perfor
     for (int i = 0; i < RESULT_KINDS; i++) {
         double value = performance.values[i];
         buffer_print(&evaluation->text, " %11s", cell_of(i, value).text);
-        CHECK(json_object_set_new(row, columns[i].key, json_of_number(value)) == 0);
+        json_put(row, columns[i].key, json_of_number(value));
     }
     buffer_print(&evaluation->text, "\n");
-    CHECK(json_object_set_new(json_object_get(evaluation->json, "strategies"), name, row) == 0);
+    json_put(json_object_get(evaluation->json, "strategies"), name, row);
 }
 
 static void add_heading(Evaluation *evaluation, const Market *market) {
@@ -132,7 +133,7 @@ bool trading_report(Evaluation *evaluation, Error *err) {
     add_heading(evaluation, market);
     bool ok = record_orders(orders, evaluation, err) && add_policy(evaluation, market, orders, err);
     if (ok && evaluation->with_plot)
-        CHECK(json_object_set_new(evaluation->json, "plot", trading_plot(market, orders)) == 0);
+        json_put(evaluation->json, "plot", trading_plot(market, orders));
     if (ok) add_baselines(evaluation, market, orders);
     free(orders);
     return ok;

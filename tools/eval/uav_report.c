@@ -1,5 +1,6 @@
 // `rondo eval` for a drone policy: its scenarios are flown again by two simple policies.
 #include "actor/trial.h"
+#include "common/base/json.h"
 #include "tools/eval/evaluation.h"
 #include "tools/eval/uav_pilots.h"
 
@@ -29,9 +30,9 @@ static void add_row(Evaluation *evaluation, const char *name, const double *mean
             buffer_print(&evaluation->text, " %15.2f\n", means[i]);
         else
             buffer_print(&evaluation->text, " %14.1f%%", 100 * means[i]);
-        CHECK(json_object_set_new(row, spec->figures[i], json_of_number(means[i])) == 0);
+        json_put(row, spec->figures[i], json_of_number(means[i]));
     }
-    CHECK(json_object_set_new(json_object_get(evaluation->json, "strategies"), name, row) == 0);
+    json_put(json_object_get(evaluation->json, "strategies"), name, row);
 }
 
 static bool add_pilot(Evaluation *evaluation, const char *name, PilotKind kind, Error *err) {

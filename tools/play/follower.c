@@ -9,23 +9,16 @@
 
 enum { GRACE_SECONDS = 2 }; // for a run that was started in the same breath
 
-// In seconds, or 0 if there is no such file.
-static double written_at(const char *run, const char *name) {
-    struct stat info;
-    if (stat(path_join(run, name).text, &info) != 0) return 0;
-    return (double)info.st_mtim.tv_sec + 1e-9 * (double)info.st_mtim.tv_nsec;
-}
-
 // Unlike trained_find, this counts a run that has no policy yet.
 static Path newest_run(void) {
     Path newest = {0};
-    double latest = 0;
+    int64_t latest = NEVER_WRITTEN;
     DIR *directory = opendir("runs");
     for (const struct dirent *entry; directory && (entry = readdir(directory));) {
         Path run = path_join("runs", entry->d_name);
-        double time =
-            MAX(written_at(run.text, "config.ini"), written_at(run.text, "policy.safetensors"));
-        if (entry->d_name[0] == '.' || time == 0 || time < latest) continue;
+        int64_t time = MAX(run_file_time(run.text, "config.ini"),
+                           run_file_time(run.text, "policy.safetensors"));
+        if (entry->d_name[0] == '.' || time == NEVER_WRITTEN || time < latest) continue;
         if (time == latest && strverscmp(run.text, newest.text) < 0) continue;
         latest = time;
         newest = run;
@@ -55,8 +48,8 @@ void follower_close(Follower *follower) { trained_close(&follower->trained); }
 static bool find_policy(Path *file, Follower *follower) {
     if (!follower->place.text[0]) follower->place = newest_run();
     const char *place = follower->place.text;
-    follower->training = directory_exists(place) && written_at(place, "summary.json") <
-                                                        written_at(place, "policy.safetensors");
+    follower->training = directory_exists(place) && run_file_time(place, "summary.json") <
+                                                        run_file_time(place, "policy.safetensors");
     bool latest = follower->training || options_get(follower->arguments, "latest");
     Error none_yet;
     return place[0] && trained_find(file, place, NULL, latest ? PICK_LATEST : PICK_BEST, &none_yet);

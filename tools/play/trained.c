@@ -20,10 +20,9 @@ static bool find_in_run(Path *file, const char *run, PolicyPick pick) {
     return file_exists(file->text);
 }
 
-// In nanoseconds, or INT64_MIN if there is no such file.
-static int64_t written_at(const char *run, const char *name) {
+int64_t run_file_time(const char *run, const char *name) {
     struct stat info;
-    if (stat(path_join(run, name).text, &info) != 0) return INT64_MIN;
+    if (stat(path_join(run, name).text, &info) != 0) return NEVER_WRITTEN;
     const int64_t billion = 1000000000, limit = INT64_MAX / billion - 1;
     return MAX(MIN(info.st_mtim.tv_sec, limit), -limit) * billion + info.st_mtim.tv_nsec;
 }
@@ -32,12 +31,12 @@ static bool find_newest(Path *file, const char *runs, PolicyPick pick, Error *er
     DIR *directory = opendir(runs);
     if (!directory && errno != ENOENT)
         return bad_input(err, "cannot read %s: %s", runs, strerror(errno));
-    int64_t newest = INT64_MIN;
+    int64_t newest = NEVER_WRITTEN;
     *file = (Path){0};
     for (const struct dirent *entry; directory && (entry = readdir(directory));) {
         Path run = path_join(runs, entry->d_name), found;
         if (entry->d_name[0] == '.' || !find_in_run(&found, run.text, pick)) continue;
-        int64_t best = written_at(run.text, BEST), latest = written_at(run.text, LATEST);
+        int64_t best = run_file_time(run.text, BEST), latest = run_file_time(run.text, LATEST);
         int64_t time = MAX(best, latest);
         // Copies and coarse clocks make ties, which go to the higher run number.
         if (time < newest || (time == newest && strverscmp(found.text, file->text) < 0)) continue;

@@ -16,6 +16,11 @@ typedef enum { PICK_BEST, PICK_LATEST } PolicyPick;
 // policy was written last. A run with no best policy yet gives its latest.
 bool trained_find(Path *file, const char *place, const char *runs, PolicyPick pick, Error *err);
 
+#define NEVER_WRITTEN INT64_MIN
+
+// When a file of a run was last written, in nanoseconds.
+int64_t run_file_time(const char *run, const char *name);
+
 typedef struct {
     Path path;
     PolicyFile policy;

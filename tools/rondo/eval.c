@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/base/host.h"
+#include "common/base/json.h"
 #include "common/base/text.h"
 #include "tools/eval/evaluation.h"
 #include "tools/rondo/commands.h"
@@ -89,13 +90,13 @@ static void print_text(const Trained *trained, const ScoreSetup *setup, const Sc
 static bool print_json(const Evaluation *evaluation, Error *err) {
     const Trained *trained = evaluation->trained;
     json_t *json =
-        json_pack("{s:o, s:s, s:I, s:I, s:i, s:i}", "policy", json_of_path(trained->path), "env",
-                  trained->task->env->name, "steps", (json_int_t)trained->policy.steps, "seed",
-                  (json_int_t)evaluation->setup.seed, "episodes", evaluation->setup.episodes,
-                  "cut_episodes", evaluation->scores.cut_episodes);
+        json_pack("{s:o, s:s, s:I, s:I, s:i, s:i}", "policy", json_of_text(trained->path.text),
+                  "env", trained->task->env->name, "steps", (json_int_t)trained->policy.steps,
+                  "seed", (json_int_t)evaluation->setup.seed, "episodes",
+                  evaluation->setup.episodes, "cut_episodes", evaluation->scores.cut_episodes);
     Measures measures = measures_of(&evaluation->scores, &trained->task->spec);
     for (const Measure *item = measures.items; item < measures.items + measures.count; item++)
-        CHECK(json_object_set_new(json, item->name, json_of_number(item->value)) == 0);
+        json_put(json, item->name, json_of_number(item->value));
     CHECK(json_object_update(json, evaluation->json) == 0);
     return json_print_line(json, err);
 }

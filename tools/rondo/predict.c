@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/base/json.h"
 #include "common/base/memory.h"
 #include "common/compute/cpu/cpu.h"
 #include "tools/eval/evaluation.h"
@@ -57,7 +58,7 @@ static bool predict(const Trained *trained, bool as_json, Error *err) {
             json_pack("{ss ss ss sI sf sb ss so}", "action", order_names[order], "position",
                       position, "time", time.text, "unix_time", (json_int_t)bar_time(newest),
                       "close", newest->close, "synthetic", market->is_synthetic, "notes",
-                      market->source_notes.data, "policy", json_of_path(trained->path)),
+                      market->source_notes.data, "policy", json_of_text(trained->path.text)),
             err);
     printf("%safter the candle of %s UTC, which closed at %.10g, with the account in %s: %s\n",
            market->source_notes.data, time.text, newest->close, position, order_names[order]);

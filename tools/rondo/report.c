@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "common/base/json.h"
 #include "common/base/text.h"
-#include "common/nn/json_fields.h"
 #include "learner/page/document.h"
 #include "learner/settings/run_settings.h"
 #include "tools/play/trained.h"

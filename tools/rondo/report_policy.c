@@ -5,8 +5,8 @@
 
 #include "actor/env/trading/trading.h"
 #include "actor/env/uav/uav.h"
+#include "common/base/json.h"
 #include "common/base/text.h"
-#include "common/nn/json_fields.h"
 #include "learner/page/document.h"
 #include "tools/eval/evaluation.h"
 #include "tools/play/playback.h"

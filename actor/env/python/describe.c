@@ -3,6 +3,7 @@
 
 #include "actor/env/python/bridge.h"
 #include "actor/env/python/vector.h"
+#include "common/base/json.h"
 #include "common/base/text.h"
 
 static uint32_t count_of(const json_t *array, uint32_t most) {
@@ -98,7 +99,7 @@ static bool take_answer(json_t **answer, Interpreter *python, Error *err) {
 bool bridge_describe(Bridge *bridge, bool draws, Error *err) {
     Interpreter *pythons[] = {bridge_interpreter(bridge), interpreter_new(bridge->timeout)};
     json_t *request = json_deep_copy(bridge->request), *answers[] = {NULL, NULL};
-    CHECK(json_object_set_new(request, "draws", json_boolean(draws)) == 0);
+    json_put(request, "draws", json_boolean(draws));
     bool ok = true;
     for (int i = 0; ok && i < COUNT_OF(pythons); i++) // they start side by side
         ok = interpreter_ensure(pythons[i], bridge->program, err);

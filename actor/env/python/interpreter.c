@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "common/base/files.h"
+#include "common/base/json.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 
@@ -100,7 +101,7 @@ static Path choose_program(const char *given) {
 static int open_sources(void) {
     json_t *sources = json_object();
     for (const PythonSource *source = python_sources; source->module; source++)
-        CHECK(json_object_set_new(sources, source->module, json_string(source->text)) == 0);
+        json_put(sources, source->module, json_string(source->text));
     char *text = json_dumps(sources, JSON_ENSURE_ASCII);
     CHECK(text);
     int file = memfd_create("rondo-sources", MFD_CLOEXEC);

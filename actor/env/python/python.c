@@ -6,6 +6,7 @@
 #include "actor/env/python/bridge.h"
 #include "actor/env/spec.h"
 #include "common/base/env_keywords.h"
+#include "common/base/json.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 
@@ -57,7 +58,7 @@ static void close_task(void *task) {
 
 static bool add_settings(json_t *request, const RondoSetup *setup, Error *err) {
     json_t *settings = json_object();
-    CHECK(json_object_set_new(request, "settings", settings) == 0);
+    json_put(request, "settings", settings);
     for (const RondoValue *value = setup->values; value < setup->values + setup->value_count;
          value++)
         if (json_object_set_new(settings, value->name, json_string(value->text)) != 0)

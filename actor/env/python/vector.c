@@ -9,6 +9,7 @@
 
 #include "actor/env/python/python.h"
 #include "actor/env/spec.h"
+#include "common/base/json.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 
@@ -55,8 +56,7 @@ static void lay_out(PythonVector *self) {
 
 static json_t *sizes_to_json(const size_t *sizes, uint32_t count) {
     json_t *array = json_array();
-    for (uint32_t i = 0; i < count; i++)
-        CHECK(json_array_append_new(array, json_integer((json_int_t)sizes[i])) == 0);
+    for (uint32_t i = 0; i < count; i++) json_add(array, json_integer((json_int_t)sizes[i]));
     return array;
 }
 
@@ -71,7 +71,7 @@ static json_t *creation_request(const PythonVector *self, bool training) {
         "bytes", (json_int_t)at->bytes, "frames", sizes_to_json(at->frames, spec->field_count));
     json_t *figures = json_array();
     for (uint32_t i = 0; i < spec->figure_count; i++)
-        CHECK(json_array_append_new(figures, json_string(spec->figures[i])) == 0);
+        json_add(figures, json_string(spec->figures[i]));
     json_t *request =
         json_pack("{sbsisbsososo}", "training", training, "count", (int)self->count, "masked",
                   (int)spec->actions.masked, "figures", figures, "frame_bytes",

@@ -292,18 +292,6 @@ TEST(initial_weights_are_uniform_and_seeded) {
     assert_true(again[0] != weights[0]);
 }
 
-TEST(a_nan_is_found_by_name) {
-    Case c = case_of(small_spec(ACTIVATION_RELU, MEMBERS));
-    NetTensor found;
-    assert_false(net_find_not_finite(&found, &c.spec, c.weights));
-    c.weights[index_of(&c.spec, 2, 2, -1, OUTPUTS - 1)] = INFINITY;
-    assert_true(net_find_not_finite(&found, &c.spec, c.weights));
-    assert_string_equal(found.name, "layer2.bias");
-    c.weights[index_of(&c.spec, 1, 0, 0, 0)] = NAN;
-    assert_true(net_find_not_finite(&found, &c.spec, c.weights));
-    assert_string_equal(found.name, "layer1.weight");
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gradients_pass_finite_differences),
@@ -312,7 +300,6 @@ int main(void) {
         cmocka_unit_test(each_gradient_can_be_had_alone_and_from_the_first_rows),
         cmocka_unit_test(outputs_are_the_same_bits_for_any_batch_and_instruction_set),
         cmocka_unit_test(initial_weights_are_uniform_and_seeded),
-        cmocka_unit_test(a_nan_is_found_by_name),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

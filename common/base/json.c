@@ -1,7 +1,10 @@
-#include "common/nn/json_fields.h"
+#include "common/base/json.h"
 
 #include <limits.h>
+#include <math.h>
+#include <stdlib.h>
 
+#include "common/base/memory.h"
 #include "common/base/text.h"
 
 static bool is_int_within(const json_t *value, int min, int max) {
@@ -60,6 +63,23 @@ json_t *json_made(json_t *value) {
 }
 
 void json_add(json_t *array, json_t *item) { CHECK(json_array_append_new(array, item) == 0); }
+
+void json_put(json_t *object, const char *key, json_t *value) {
+    CHECK(json_object_set_new(object, key, value) == 0);
+}
+
+json_t *json_of_text(const char *text) {
+    json_t *json = json_string(text);
+    if (json) return json;
+    char *plain = memory_text(text);
+    for (char *at = plain; *at; at++)
+        if ((unsigned char)*at > 0x7f) *at = '?';
+    json = json_made(json_string(plain));
+    free(plain);
+    return json;
+}
+
+json_t *json_of_number(double value) { return isfinite(value) ? json_real(value) : json_null(); }
 
 json_t *json_of_sizes(const int *sizes, int count) {
     json_t *array = json_array();
