@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/base/memory.h"
+#include "learner/checkpoint/fields.h"
 
 static const char KIND[8] = "RONDOCKP";
 
@@ -44,7 +45,7 @@ static void add_versions(Buffer *out, const Version *versions, int count) {
     buffer_add_u64(out, (uint64_t)count);
     for (int i = 0; i < count; i++) {
         buffer_add_u64(out, (uint64_t)versions[i].number);
-        buffer_add_sized(out, &versions[i].exploration, sizeof(Exploration));
+        exploration_encode(out, &versions[i].exploration);
         add_blob(out, versions[i].weights);
     }
 }
@@ -63,7 +64,7 @@ void snapshot_encode(Buffer *out, const Snapshot *snapshot) {
     add_versions(out, contest->pending, contest->pending_count);
     add_versions(out, &contest->best, contest->best.weights != NULL);
     buffer_add(out, &contest->best_return, sizeof contest->best_return);
-    buffer_add_sized(out, &snapshot->ledger, sizeof snapshot->ledger);
+    ledger_encode(out, &snapshot->ledger);
     layers_encode(out, &snapshot->layers);
     seal_end(out);
     buffer_free(&settings);
@@ -77,23 +78,13 @@ static Blob *read_blob(Reader *reader) {
     return data && bytes > 0 ? blob_copy(data, bytes) : NULL;
 }
 
-// A struct may gain members at its end, which an older file leaves at zero.
-static bool read_struct(Reader *reader, void *out, size_t size) {
-    size_t bytes = 0;
-    const void *data = reader_sized(reader, &bytes);
-    if (!data || bytes > size) return false;
-    memcpy(out, data, bytes);
-    return true;
-}
-
 static bool read_versions(Reader *reader, Version *versions, int *count, int most) {
     uint64_t wanted = reader_u64(reader);
     if (wanted > (uint64_t)most) return false;
     while (*count < (int)wanted) {
         Version *version = &versions[(*count)++];
         version->number = (int64_t)reader_u64(reader);
-        if (version->number < 0 || !read_struct(reader, &version->exploration, sizeof(Exploration)))
-            return false;
+        if (version->number < 0 || !exploration_decode(&version->exploration, reader)) return false;
         version->weights = read_blob(reader);
         if (!version->weights) return false;
         version->hash = blob_hash(version->weights);
@@ -130,10 +121,8 @@ static bool read_parts(Snapshot *snapshot, Reader *reader, Error *err) {
     return config_parse(&snapshot->settings, settings, settings_bytes, "the checkpoint", err) &&
            read_versions(reader, versions->items, &versions->count, COUNT_OF(versions->items)) &&
            versions->count > 0 && read_states(snapshot, reader) &&
-           read_contest(&snapshot->contest, reader) &&
-           read_struct(reader, &snapshot->ledger, sizeof snapshot->ledger) &&
-           ledger_is_sound(&snapshot->ledger) && layers_decode(&snapshot->layers, reader) &&
-           reader_finished(reader);
+           read_contest(&snapshot->contest, reader) && ledger_decode(&snapshot->ledger, reader) &&
+           layers_decode(&snapshot->layers, reader) && reader_finished(reader);
 }
 
 SealState snapshot_decode(Snapshot *snapshot, const void *data, size_t bytes, Error *err) {

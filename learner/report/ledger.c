@@ -10,7 +10,6 @@ const char *const wait_names[WAIT_KINDS] = {"actor_wait_seconds", "evaluation_wa
                                             "checkpoint_stall_seconds"};
 
 static bool is_count(int64_t number) { return number >= 0 && number < INT64_MAX / 2; }
-static bool is_flag(const bool *flag) { return *(const uint8_t *)flag <= 1; }
 
 // It becomes a key in JSON, which takes only UTF-8.
 static bool is_gauge_name(const char name[GAUGE_NAME_SIZE]) {
@@ -26,8 +25,7 @@ static bool stretch_is_sound(const Stretch *stretch) {
 bool ledger_is_sound(const Ledger *ledger) {
     bool sound = stretch_is_sound(&ledger->run) && stretch_is_sound(&ledger->line) &&
                  is_count(ledger->episodes) && ledger->gauge_count >= 0 &&
-                 ledger->gauge_count <= TRAINER_MAX_GAUGES && is_flag(&ledger->latest.exists) &&
-                 is_flag(&ledger->best.exists) && is_flag(&ledger->episodes_lost);
+                 ledger->gauge_count <= TRAINER_MAX_GAUGES;
     for (int i = 0; i < TRAINER_MAX_GAUGES; i++) sound &= is_gauge_name(ledger->gauge_names[i]);
     for (int i = 0; i < JOURNAL_KINDS; i++) sound &= is_count(ledger->journal_bytes[i]);
     return sound;
@@ -60,20 +58,31 @@ static void note_episodes(Ledger *ledger, const Segment *segment, int width) {
     if (segment->header.flags & SEGMENT_EPISODES_LOST) ledger->episodes_lost = true;
 }
 
+// By name, since an older Rondo that began the run may have had other gauges. TRAINER_MAX_GAUGES if
+// there is no room.
+static int place_of_gauge(Ledger *ledger, const char *name) {
+    int place = 0;
+    while (place < ledger->gauge_count &&
+           strncmp(ledger->gauge_names[place], name, GAUGE_NAME_SIZE - 1) != 0)
+        place++;
+    if (place == ledger->gauge_count && place < TRAINER_MAX_GAUGES)
+        text_copy(ledger->gauge_names[ledger->gauge_count++], GAUGE_NAME_SIZE, name);
+    return place;
+}
+
 Stretch ledger_note_round(Ledger *ledger, const RoundResult *result, const Segment *segments,
                           const RunShape *shape, int width) {
     for (int s = 0; s < shape->shards; s++) note_episodes(ledger, &segments[s], width);
     ledger->exploration = result->exploration;
-    for (; ledger->gauge_count < result->gauge_count; ledger->gauge_count++)
-        text_copy(ledger->gauge_names[ledger->gauge_count], GAUGE_NAME_SIZE,
-                  result->gauges[ledger->gauge_count].name);
-
     Stretch round = {.rounds = result->version - ledger->run.rounds,
                      .updates = result->updates - ledger->run.updates,
                      .busy_seconds = result->busy_seconds};
     round.steps = round.rounds * round_steps(shape);
-    for (int i = 0; i < result->gauge_count; i++)
-        round.gauge_sums[i] = result->gauges[i].value * (double)round.updates;
+    for (int i = 0; i < result->gauge_count; i++) {
+        int place = place_of_gauge(ledger, result->gauges[i].name);
+        if (place < TRAINER_MAX_GAUGES)
+            round.gauge_sums[place] = result->gauges[i].value * (double)round.updates;
+    }
     return round;
 }
 

@@ -1,4 +1,4 @@
-// All that the report remembers of a run. It is plain data, so a checkpoint can hold it as bytes.
+// All that the report remembers of a run. learner/checkpoint/fields.c stores each member.
 #pragma once
 
 #include "learner/report/report.h"

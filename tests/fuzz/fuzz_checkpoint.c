@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "common/base/memory.h"
+#include "learner/checkpoint/fields.h"
 #include "learner/resume.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/testing.h"
@@ -200,15 +201,10 @@ static void seed_trainer(void) {
     snapshot_free(&snapshot);
 }
 
-// The input is a ledger without its recent episodes, which are most of its bytes.
-enum { RECENT_AT = offsetof(Ledger, recent), RECENT_END = offsetof(Ledger, exploration) };
-
 static bool run_ledger(Blob *input) {
     Snapshot snapshot = good_snapshot();
     Reader reader = reader_of_blob(input);
-    reader_copy(&reader, &snapshot.ledger, RECENT_AT);
-    reader_copy(&reader, (char *)&snapshot.ledger + RECENT_END, sizeof(Ledger) - RECENT_END);
-    if (ledger_is_sound(&snapshot.ledger)) return resume_from(&snapshot);
+    if (ledger_decode(&snapshot.ledger, &reader)) return resume_from(&snapshot);
     snapshot_free(&snapshot);
     return false;
 }
@@ -216,8 +212,7 @@ static bool run_ledger(Blob *input) {
 static void seed_ledger(void) {
     Snapshot snapshot = good_snapshot();
     Buffer seed = {0};
-    buffer_add(&seed, &snapshot.ledger, RECENT_AT);
-    buffer_add(&seed, (char *)&snapshot.ledger + RECENT_END, sizeof(Ledger) - RECENT_END);
+    ledger_encode(&seed, &snapshot.ledger);
     seed_add_buffer(&seed);
     snapshot_free(&snapshot);
 }
