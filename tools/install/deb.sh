@@ -34,7 +34,7 @@ mkdir "$root/DEBIAN"
 touch "$scratch/debian/control"
 depends=$(cd "$scratch" && dpkg-shlibdeps -O "$programs/rondo" "$programs/learner" "$programs/actor")
 
-# To dpkg, 0.1.0~dev comes before 0.1.0.
+# To dpkg, 0.2.0~dev comes before 0.2.0.
 version=$("$build/bin/rondo" --version | sed 's/^rondo //; s/-/~/g')
 architecture=$(dpkg --print-architecture)
 cat >"$root/DEBIAN/control" <<END
