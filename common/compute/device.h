@@ -56,6 +56,14 @@ typedef struct {
     void *recording; // the device's to use; starts as NULL, and is freed with the device
 } Routine;
 
+// Two chains of operations, of which neither touches what the other writes. Like a Routine's body,
+// a branch only gives operations, and it may be called on another thread.
+typedef struct {
+    void (*branches[2])(void *context);
+    void *context;
+    int64_t multiply_adds; // of both, roughly
+} Fork;
+
 // A point in the order of operations. The latest DEVICE_MARKS of them are remembered.
 typedef uint64_t Mark;
 enum { DEVICE_MARKS = 16, DEVICE_UPLOAD_BYTES = 8 << 20 };
@@ -90,6 +98,7 @@ struct Device {
     double (*seconds_between)(Device *device, Mark first, Mark last); // both reached
 
     void (*repeat)(Device *device, Routine *routine);
+    void (*fork)(Device *device, const Fork *fork); // may be NULL; see device_fork
     void (*launch)(Device *device, const Kernel *kernel, int rows, int columns, const void *args);
     void (*gemm)(Device *device, const Gemm *gemm);
     // The floats of workspace that a convolution of this kind and window needs, for these rows or
@@ -102,5 +111,15 @@ struct Device {
 };
 
 static inline void device_finish(Device *device) { device->wait(device, device->mark(device)); }
+
+// Gives both branches: side by side if the device gains by it, and otherwise in turn.
+static inline void device_fork(Device *device, const Fork *fork) {
+    if (device->fork) {
+        device->fork(device, fork);
+        return;
+    }
+    fork->branches[0](fork->context);
+    fork->branches[1](fork->context);
+}
 
 C_API_END

@@ -96,16 +96,24 @@ const float *critic_forward(ActorCritic *model, int rows) {
                        model->features, rows);
 }
 
-void actor_critic_backward(ActorCritic *model, const float *d_outputs, const float *d_values,
-                           int rows) {
-    const float *weights = model->optimizer.weights;
-    float *gradients = model->optimizer.gradients;
-    int64_t actor = model->layout.net, critic = model->layout.count;
-    net_backward(&model->critic, (NetGradients){gradients + critic, model->d_critic_features},
-                 weights + critic, d_values, rows);
-    net_backward(&model->actor, (NetGradients){gradients + actor, model->d_actor_features},
-                 weights + actor, d_outputs, rows);
+void actor_backward(ActorCritic *model, const float *d_outputs, int rows) {
+    const Optimizer *optimizer = &model->optimizer;
+    int64_t at = model->layout.net;
+    net_backward(&model->actor, (NetGradients){optimizer->gradients + at, model->d_actor_features},
+                 optimizer->weights + at, d_outputs, rows);
+}
+
+void critic_backward(ActorCritic *model, const float *d_values, int rows) {
+    const Optimizer *optimizer = &model->optimizer;
+    int64_t at = model->layout.count;
+    net_backward(&model->critic, (NetGradients){optimizer->gradients + at, model->d_critic_features},
+                 optimizer->weights + at, d_values, rows);
+}
+
+void actor_critic_step(ActorCritic *model, int rows) {
+    const Optimizer *optimizer = &model->optimizer;
     if (model->d_actor_features)
-        encoder_backward(&model->encoder, gradients, weights, model->d_actor_features,
-                         model->d_critic_features, rows);
+        encoder_backward(&model->encoder, optimizer->gradients, optimizer->weights,
+                         model->d_actor_features, model->d_critic_features, rows);
+    optimizer_step(optimizer);
 }

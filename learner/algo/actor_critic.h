@@ -39,6 +39,9 @@ void actor_critic_see(ActorCritic *model, float *obs, int rows);
 const float *actor_forward(ActorCritic *model, int rows);  // [rows, outputs]
 const float *critic_forward(ActorCritic *model, int rows); // [rows]
 
-// Sets the gradients of the encoder and of both networks.
-void actor_critic_backward(ActorCritic *model, const float *d_outputs, const float *d_values,
-                           int rows);
+// Each sets its network's gradient. Neither touches the other's, so they may be a Fork's branches.
+void actor_backward(ActorCritic *model, const float *d_outputs, int rows);
+void critic_backward(ActorCritic *model, const float *d_values, int rows);
+
+// Carries both back through the encoder, and takes Adam's step.
+void actor_critic_step(ActorCritic *model, int rows);

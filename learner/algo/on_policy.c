@@ -137,25 +137,50 @@ void on_policy_run_epoch(const OnPolicy *base, Routine *update) {
     for (int i = 0; i < base->batch.epoch.count; i++) device->repeat(device, update);
 }
 
+// Between the encoder and the loss, the actor and the critic have nothing in common.
+static void side_by_side(OnPolicy *base, void (*actor)(void *), void (*critic)(void *)) {
+    const ActorCritic *model = &base->model;
+    int64_t row = net_multiply_adds(&model->actor.spec) + net_multiply_adds(&model->critic.spec);
+    device_fork(base->bench.device, &(Fork){{actor, critic}, base, row * base->batch.epoch.rows});
+}
+
+static void run_actor(void *self) {
+    OnPolicy *base = self;
+    measure_actions(base, base->batch.epoch.rows);
+}
+
+static void run_critic(void *self) {
+    OnPolicy *base = self;
+    base->loss.value = critic_forward(&base->model, base->batch.epoch.rows);
+}
+
 PolicyLoss on_policy_forward(OnPolicy *base) {
-    int rows = base->batch.epoch.rows;
     minibatch_draw(&base->batch, gauges_updates(base->bench.gauges));
-    actor_critic_see(&base->model, base->batch.obs, rows);
-    measure_actions(base, rows);
-    base->loss.value = critic_forward(&base->model, rows);
+    actor_critic_see(&base->model, base->batch.obs, base->batch.epoch.rows);
+    side_by_side(base, run_actor, run_critic);
     return base->loss;
+}
+
+static void find_actor_gradient(void *self) {
+    OnPolicy *base = self;
+    ActorCritic *model = &base->model;
+    int rows = base->batch.epoch.rows;
+    distribution_backward(&base->distribution,
+                          model->optimizer.gradients + model->layout.log_deviation,
+                          base->loss.d_log_prob, base->loss.d_entropy, rows);
+    actor_backward(model, base->distribution.d_outputs, rows);
+}
+
+static void find_critic_gradient(void *self) {
+    OnPolicy *base = self;
+    critic_backward(&base->model, base->loss.d_value, base->batch.epoch.rows);
 }
 
 void on_policy_step(OnPolicy *base) {
     Device *device = base->bench.device;
-    ActorCritic *model = &base->model;
-    const PolicyLoss *loss = &base->loss;
     int rows = base->batch.epoch.rows;
-    device->sum_rows(device, base->means, loss->figures, rows, LOSS_FIGURES);
-    distribution_backward(&base->distribution,
-                          model->optimizer.gradients + model->layout.log_deviation,
-                          loss->d_log_prob, loss->d_entropy, rows);
-    actor_critic_backward(model, base->distribution.d_outputs, loss->d_value, rows);
-    optimizer_step(&model->optimizer);
+    device->sum_rows(device, base->means, base->loss.figures, rows, LOSS_FIGURES);
+    side_by_side(base, find_actor_gradient, find_critic_gradient);
+    actor_critic_step(&base->model, rows);
     gauges_record(base->bench.gauges);
 }

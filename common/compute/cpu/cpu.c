@@ -11,8 +11,15 @@
 #include "common/compute/cpu/gemm.h"
 #include "common/compute/cpu/sums.h"
 
-// A launch is shared in tasks of this many cells, once there are enough to repay waking a helper.
-enum { CELLS_PER_TASK = 1 << 15, MIN_SHARED_CELLS = 1 << 18 };
+// A launch is shared in tasks of at least this many cells, once there are enough to repay a helper.
+enum { CELLS_PER_TASK = 1 << 14, MIN_SHARED_CELLS = 1 << 15, TASKS_PER_THREAD = 4 };
+
+// Rows of one cell are cut between whole vectors and cache lines.
+enum { ROWS_TOGETHER = 16 };
+
+// In multiply-adds. A smaller fork is not worth a helper. A larger one would leave any third thread
+// idle, while its operations are large enough to be shared one by one.
+enum { MIN_FORK_WORK = 1 << 18, MAX_FORK_WORK = 1 << 26 };
 
 typedef struct {
     Device device; // first, so that a Device is its Cpu
@@ -87,6 +94,21 @@ static void cpu_repeat(Device *device, Routine *routine) {
     routine->body(routine->context);
 }
 
+static void branch_task(const void *context, int task, int worker) {
+    (void)worker;
+    const Fork *fork = context;
+    fork->branches[task](fork->context);
+}
+
+static void cpu_fork(Device *device, const Fork *fork) {
+    Pool *pool = cpu_of(device)->pool;
+    bool too_large = fork->multiply_adds > MAX_FORK_WORK && pool_threads(pool) > 2;
+    if (fork->multiply_adds >= MIN_FORK_WORK && !too_large)
+        pool_run(pool, branch_task, fork, COUNT_OF(fork->branches));
+    else
+        for (int i = 0; i < COUNT_OF(fork->branches); i++) branch_task(fork, i, 0);
+}
+
 typedef struct {
     KernelLoop *loop;
     const void *args;
@@ -105,11 +127,14 @@ static void cpu_launch(Device *device, const Kernel *kernel, int rows, int colum
                        const void *args) {
     Cpu *cpu = cpu_of(device);
     KernelLoop *loop = kernel->loops[cpu->isa];
-    if ((int64_t)rows * columns < MIN_SHARED_CELLS) {
+    int64_t cells = (int64_t)rows * columns;
+    if (cells < MIN_SHARED_CELLS || pool_free_threads(cpu->pool) == 1) {
         loop(args, 0, rows, columns);
         return;
     }
-    Launch launch = {loop, args, rows, columns, (int)ceil_div(CELLS_PER_TASK, columns)};
+    int64_t tasks = MIN(cells / CELLS_PER_TASK & -2, TASKS_PER_THREAD * pool_threads(cpu->pool));
+    int64_t whole = columns == 1 ? ROWS_TOGETHER : 1;
+    Launch launch = {loop, args, rows, columns, (int)round_up(ceil_div(rows, tasks), whole)};
     pool_run(cpu->pool, launch_task, &launch, (int)ceil_div(rows, launch.rows_per_task));
 }
 
@@ -151,6 +176,7 @@ static const Device cpu_table = {
     .wait = cpu_wait,
     .seconds_between = cpu_seconds_between,
     .repeat = cpu_repeat,
+    .fork = cpu_fork,
     .launch = cpu_launch,
     .gemm = cpu_gemm,
     .convolution_workspace = cpu_convolution_workspace,

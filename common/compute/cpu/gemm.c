@@ -70,12 +70,12 @@ void gemm_run(const Gemm *gemm, Isa isa, Pool *pool, Scratch *scratch) {
     CHECK(gemm->k > 0);
     const Tiles *tiles = tiles_for(isa);
     int64_t work = (int64_t)gemm->m * gemm->n * gemm->k * gemm->members;
-    if (work >= MIN_SHARED_WORK && pool_threads(pool) > 1) {
+    if (work >= MIN_SHARED_WORK && pool_free_threads(pool) > 1) {
         share(gemm, work, tiles, pool, scratch);
         return;
     }
     for (int member = 0; member < gemm->members; member++) {
         Product product = product_of(gemm, member);
-        product_compute(&product, tiles, scratch);
+        product_compute(&product, tiles, &scratch[pool_worker()]);
     }
 }

@@ -21,20 +21,35 @@ typedef struct {
     atomic_int sleepers;
 } Bell;
 
+enum { CACHE_LINE = 64 };
+
+// One worker's share of an operation: tasks end - unclaimed to end - 1.
+typedef struct {
+    atomic_int unclaimed;
+    int end;
+    char apart[2 * CACHE_LINE];
+} Share;
+
 struct Pool {
-    // These three change only while no task is unclaimed or running.
+    // These two, and each share's end, change only while no task is unclaimed or running.
     PoolTask *task;
     const void *context;
-    int count;
-
-    atomic_int unclaimed, unfinished;
+    atomic_uint operations; // begun so far
     atomic_bool closing;
+    int helpers;
+    Share *shares; // [threads]
+    char apart[CACHE_LINE];
+
+    atomic_uint unfinished;
     Bell work_arrived, work_finished;
 
-    int helpers;
     pthread_t *helper; // [helpers]
     atomic_int last_worker;
 };
+
+// Of the task that this thread is running.
+enum { NO_WORKER = -1 };
+static _Thread_local int running_as = NO_WORKER;
 
 static void bell_init(Bell *bell) {
     CHECK(pthread_mutex_init(&bell->lock, NULL) == 0);
@@ -66,43 +81,60 @@ static void relax(void) {
 // harm to lose the core now, when nobody waits for it.
 static void give_way(void) { (void)sched_yield(); }
 
-static void bell_await(Bell *bell, bool (*ready)(Pool *), void (*meanwhile)(void), Pool *pool) {
-    if (ready(pool)) return;
+// What a thread waits for: that a counter has a value, or that it no longer has.
+typedef struct {
+    atomic_uint *counter;
+    unsigned value;
+    bool equal;
+} Condition;
+
+static bool holds(Condition c) { return (atomic_load(c.counter) == c.value) == c.equal; }
+
+static void bell_await(Bell *bell, Condition ready, void (*meanwhile)(void)) {
+    if (holds(ready)) return;
     for (double until = host_seconds() + SPIN_SECONDS; host_seconds() < until; meanwhile())
-        if (ready(pool)) return;
+        if (holds(ready)) return;
     CHECK(pthread_mutex_lock(&bell->lock) == 0);
     atomic_fetch_add(&bell->sleepers, 1);
-    while (!ready(pool)) CHECK(pthread_cond_wait(&bell->rung, &bell->lock) == 0);
+    while (!holds(ready)) CHECK(pthread_cond_wait(&bell->rung, &bell->lock) == 0);
     atomic_fetch_sub(&bell->sleepers, 1);
     CHECK(pthread_mutex_unlock(&bell->lock) == 0);
 }
 
-static bool helper_needed(Pool *pool) {
-    return atomic_load(&pool->unclaimed) > 0 || atomic_load(&pool->closing);
-}
-
-static bool all_finished(Pool *pool) { return atomic_load(&pool->unfinished) == 0; }
-
 // A helper looks at the work only once it holds a task of it. So however late it is, it never
 // mixes one operation with the next.
-static void run_unclaimed_tasks(Pool *pool, int worker) {
-    int left = atomic_load(&pool->unclaimed);
+static void run_share(Pool *pool, Share *share, int worker) {
+    int left = atomic_load(&share->unclaimed);
     while (left > 0) {
-        if (!atomic_compare_exchange_weak(&pool->unclaimed, &left, left - 1)) continue;
-        pool->task(pool->context, pool->count - left, worker);
+        if (!atomic_compare_exchange_weak(&share->unclaimed, &left, left - 1)) continue;
+        pool->task(pool->context, share->end - left, worker);
         if (atomic_fetch_sub(&pool->unfinished, 1) == 1) bell_ring(&pool->work_finished);
-        left = atomic_load(&pool->unclaimed);
+        left = atomic_load(&share->unclaimed);
     }
+}
+
+// Its own share first, and then what is left of the others'.
+static void run_unclaimed_tasks(Pool *pool, int worker) {
+    int threads = pool_threads(pool);
+    running_as = worker;
+    for (int i = 0; i < threads; i++) run_share(pool, &pool->shares[(worker + i) % threads], worker);
+    running_as = NO_WORKER;
 }
 
 static void *help(void *argument) {
     Pool *pool = argument;
     int worker = atomic_fetch_add(&pool->last_worker, 1) + 1;
-    while (!atomic_load(&pool->closing)) {
-        bell_await(&pool->work_arrived, helper_needed, give_way, pool);
+    for (unsigned seen = 0;;) {
+        bell_await(&pool->work_arrived, (Condition){&pool->operations, seen, false}, give_way);
+        seen = atomic_load(&pool->operations);
+        if (atomic_load(&pool->closing)) return NULL;
         run_unclaimed_tasks(pool, worker);
     }
-    return NULL;
+}
+
+static void alert_helpers(Pool *pool) {
+    atomic_fetch_add(&pool->operations, 1);
+    bell_ring(&pool->work_arrived);
 }
 
 // Helpers block every signal, so that signals reach the threads that expect them.
@@ -121,6 +153,7 @@ static int start_helpers(Pool *pool, int count) {
 Pool *pool_new(int threads, Error *err) {
     Pool *pool = NEW(Pool);
     pool->helper = NEW_ARRAY(pthread_t, threads - 1);
+    pool->shares = NEW_ARRAY(Share, threads);
     bell_init(&pool->work_arrived);
     bell_init(&pool->work_finished);
     int problem = start_helpers(pool, threads - 1);
@@ -133,27 +166,37 @@ Pool *pool_new(int threads, Error *err) {
 void pool_free(Pool *pool) {
     if (!pool) return;
     atomic_store(&pool->closing, true);
-    bell_ring(&pool->work_arrived);
+    alert_helpers(pool);
     for (int i = 0; i < pool->helpers; i++) CHECK(pthread_join(pool->helper[i], NULL) == 0);
     bell_destroy(&pool->work_arrived);
     bell_destroy(&pool->work_finished);
     free(pool->helper);
+    free(pool->shares);
     free(pool);
 }
 
 int pool_threads(const Pool *pool) { return pool->helpers + 1; }
 
+int pool_free_threads(const Pool *pool) { return running_as == NO_WORKER ? pool_threads(pool) : 1; }
+
+int pool_worker(void) { return running_as == NO_WORKER ? 0 : running_as; }
+
 void pool_run(Pool *pool, PoolTask *task, const void *context, int count) {
-    if (count == 1 || pool->helpers == 0) {
-        for (int i = 0; i < count; i++) task(context, i, 0);
+    int threads = pool_free_threads(pool);
+    if (count <= 1 || threads == 1) {
+        for (int i = 0; i < count; i++) task(context, i, pool_worker());
         return;
     }
     pool->task = task;
     pool->context = context;
-    pool->count = count;
-    atomic_store(&pool->unfinished, count);
-    atomic_store(&pool->unclaimed, count);
-    bell_ring(&pool->work_arrived);
+    atomic_store(&pool->unfinished, (unsigned)count);
+    for (int worker = 0, first = 0; worker < threads; worker++) {
+        int end = (int)ceil_div((int64_t)count * (worker + 1), threads);
+        pool->shares[worker].end = end;
+        atomic_store_explicit(&pool->shares[worker].unclaimed, end - first, memory_order_release);
+        first = end;
+    }
+    alert_helpers(pool);
     run_unclaimed_tasks(pool, 0);
-    bell_await(&pool->work_finished, all_finished, relax, pool);
+    bell_await(&pool->work_finished, (Condition){&pool->unfinished, 0, true}, relax);
 }

@@ -64,21 +64,25 @@ INLINE void begin_tile(Sums sums, Shape shape, const Block *block, int64_t row, 
     }
 }
 
-INLINE void gate_tile(Sums sums, Shape shape, const float *gate, int64_t stride) {
+INLINE Vector tanh_backward(Vector y, Vector dy) { return dy * multiply_add(-y, y, splat(1.0f)); }
+
+INLINE void gate_tile(Sums sums, Shape shape, const float *gate, int64_t stride, bool is_relu) {
     EACH(i, shape.rows) {
         if (i > 0) ADVANCE(gate, stride);
         EACH(v, shape.vectors) {
             Vector y = load_up_to(gate + v * LANES, lanes_of(shape, v));
-            sums[i][v] = relu_backward(y, sums[i][v]);
+            sums[i][v] = is_relu ? relu_backward(y, sums[i][v]) : tanh_backward(y, sums[i][v]);
         }
     }
 }
 
-// ReLU is so cheap that it is worth applying before the sums leave the registers. Tanh is not.
+// ReLU and the gates are so cheap that they are applied before the sums leave the registers.
 INLINE void end_tile(Sums sums, Shape shape, const Block *block, int64_t row, int64_t column) {
     const int64_t stride = block->c_row_stride, corner = row * stride + column;
     if (block->activation == ACTIVATION_RELU && block->gate) {
-        gate_tile(sums, shape, block->gate + corner, stride);
+        gate_tile(sums, shape, block->gate + corner, stride, true);
+    } else if (block->activation == ACTIVATION_TANH && block->gate) {
+        gate_tile(sums, shape, block->gate + corner, stride, false);
     } else if (block->activation == ACTIVATION_RELU) {
         EACH(i, shape.rows) EACH(v, shape.vectors) sums[i][v] = relu(sums[i][v]);
     }
@@ -90,9 +94,8 @@ INLINE void end_tile(Sums sums, Shape shape, const Block *block, int64_t row, in
 }
 
 INLINE void end_block(const Block *block) {
-    if (block->activation != ACTIVATION_TANH) return;
-    finish(block->c, block->gate, block->c_row_stride, block->rows, block->columns,
-           ACTIVATION_TANH);
+    if (block->activation != ACTIVATION_TANH || block->gate) return;
+    finish(block->c, NULL, block->c_row_stride, block->rows, block->columns, ACTIVATION_TANH);
 }
 
 INLINE void fetch_ahead(Lookahead *ahead) {

@@ -21,7 +21,7 @@
 #define CUDA_BACKEND_SYMBOL "rondo_cuda_backend"
 
 // Raise it when anything in device.h or loader.h changes its layout or its meaning.
-enum { CUDA_BACKEND_VERSION = 2 };
+enum { CUDA_BACKEND_VERSION = 3 };
 
 typedef struct {
     int version;
