@@ -106,7 +106,8 @@ void actor_backward(ActorCritic *model, const float *d_outputs, int rows) {
 void critic_backward(ActorCritic *model, const float *d_values, int rows) {
     const Optimizer *optimizer = &model->optimizer;
     int64_t at = model->layout.count;
-    net_backward(&model->critic, (NetGradients){optimizer->gradients + at, model->d_critic_features},
+    net_backward(&model->critic,
+                 (NetGradients){optimizer->gradients + at, model->d_critic_features},
                  optimizer->weights + at, d_values, rows);
 }
 

@@ -205,6 +205,12 @@ static void lazy_sum_squares(Device *device, float *out, const float *x, int64_t
     enqueue(device, (Op){.kind = OP_SUM_SQUARES, .to = out, .from = x, .count = count});
 }
 
+static void lazy_fork(Device *device, const Fork *fork) {
+    (void)device;
+    fork->branches[1](fork->context);
+    fork->branches[0](fork->context);
+}
+
 static const Device lazy_table = {
     .name = "lazy",
     .close = lazy_close,
@@ -221,6 +227,7 @@ static const Device lazy_table = {
     .wait = lazy_wait,
     .seconds_between = lazy_seconds_between,
     .repeat = lazy_repeat,
+    .fork = lazy_fork,
     .launch = lazy_launch,
     .gemm = lazy_gemm,
     .convolution_workspace = lazy_convolution_workspace,

@@ -1,6 +1,7 @@
 // The CPU with a GPU's manners: operations run only when the host waits for them, a Routine's body
-// is called once, device memory is closed to the host, and old marks lose their times. Code that
-// breaks a rule of device.h crashes on it, or gets other numbers than on the CPU.
+// is called once, a Fork's second branch goes first, device memory is closed to the host, and old
+// marks lose their times. Code that breaks a rule of device.h crashes on it, or gets other numbers
+// than on the CPU.
 #pragma once
 
 #include "common/compute/device.h"

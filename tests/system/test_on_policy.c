@@ -22,6 +22,17 @@ TEST(ppo_has_one_result) { assert_one_result("pendulum-ppo"); }
 
 TEST(impala_has_one_result) { assert_one_result("cartpole-impala"); }
 
+// Networks this large run side by side, and with three threads one of them stays idle.
+TEST(learner_threads_change_no_bit) {
+    for (int threads = 1; threads <= 3; threads++)
+        run_expecting(0,
+                      "rondo train cartpole-ppo run.device=cpu run.steps=2000 algo.epochs=4 "
+                      "eval.episodes=0 run.threads=%d --run-dir threads%d",
+                      threads, threads);
+    assert_same_tensors("threads2", "threads1");
+    assert_same_tensors("threads3", "threads1");
+}
+
 TEST(a_run_starts_from_a_policy_with_its_normalizer) {
     run_expecting(0, "rondo train pendulum-ppo run.device=cpu run.steps=80_000 --run-dir first");
     run_expecting(0, "rondo train pendulum-ppo run.device=cpu run.steps=1 algo.lr=0 "
@@ -36,6 +47,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ppo_has_one_result),
         cmocka_unit_test(impala_has_one_result),
+        cmocka_unit_test(learner_threads_change_no_bit),
         cmocka_unit_test(a_run_starts_from_a_policy_with_its_normalizer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

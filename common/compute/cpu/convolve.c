@@ -29,6 +29,7 @@ typedef struct {
     const Convolution *conv;
     const Tiles *tiles;
     Isa isa;
+    Pool *pool;
     Source source;
     int bunch, tasks;
     bool winograd;
@@ -157,7 +158,7 @@ static float *bias_sums(const Job *job) {
 static void add_bias_gradient(const Job *job, const Bunch *image) {
     ImageShape out = job->conv->window.out;
     float *d_bias = bias_sums(job) + (int64_t)image->task * out.channels;
-    sums_of_rows(job->isa, image->spare, job->conv->dy + image->first * image_size(out),
+    sums_of_rows(job->isa, job->pool, image->spare, job->conv->dy + image->first * image_size(out),
                  (int)image_pixels(out), out.channels);
     for (int i = 0; i < out.channels; i++)
         d_bias[i] = image->begins_task ? image->spare[i] : d_bias[i] + image->spare[i];
@@ -326,8 +327,9 @@ static void run_task(const void *context, int task, int worker) {
 static void add_groups(const Job *job) {
     const Convolution *conv = job->conv;
     float *sum = job->winograd ? worker_space(job, 0) - job->weight_floats : conv->d_weights;
-    sums_of_rows(job->isa, sum, conv->workspace, job->tasks, (int)job->weight_floats);
-    sums_of_rows(job->isa, conv->d_bias, bias_sums(job), job->tasks, conv->window.out.channels);
+    sums_of_rows(job->isa, job->pool, sum, conv->workspace, job->tasks, (int)job->weight_floats);
+    sums_of_rows(job->isa, job->pool, conv->d_bias, bias_sums(job), job->tasks,
+                 conv->window.out.channels);
     if (job->winograd) winograd_collect_weights(conv, sum);
 }
 
@@ -335,6 +337,7 @@ void convolve_run(const Convolution *conv, Isa isa, Pool *pool) {
     const ImageWindow *w = &conv->window;
     Job job = plan(conv);
     job.isa = isa;
+    job.pool = pool;
     job.tiles = tiles_for(isa);
     double work = (double)conv->rows * (double)(image_pixels(w->out) * window_weight_count(w));
     int most = pool_threads(pool) > 1 ? MIN(conv->rows, TASKS_PER_THREAD * pool_threads(pool)) : 1;
@@ -348,6 +351,6 @@ void convolve_run(const Convolution *conv, Isa isa, Pool *pool) {
     if (worth_sharing > 1)
         pool_run(pool, run_task, &job, job.tasks);
     else
-        for (int task = 0; task < job.tasks; task++) run_task(&job, task, 0);
+        for (int task = 0; task < job.tasks; task++) run_task(&job, task, pool_worker());
     if (conv->kind == CONVOLVE_WEIGHT_GRADIENT) add_groups(&job);
 }

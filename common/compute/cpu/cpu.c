@@ -152,11 +152,11 @@ static void cpu_convolve(Device *device, const Convolution *convolution) {
 }
 
 static void cpu_sum_rows(Device *device, float *out, const float *x, int rows, int columns) {
-    sums_of_rows(cpu_of(device)->isa, out, x, rows, columns);
+    sums_of_rows(cpu_of(device)->isa, cpu_of(device)->pool, out, x, rows, columns);
 }
 
 static void cpu_sum_squares(Device *device, float *out, const float *x, int64_t count) {
-    *out = sums_of_squares(cpu_of(device)->isa, x, count);
+    *out = sums_of_squares(cpu_of(device)->isa, cpu_of(device)->pool, x, count);
 }
 
 static const Device cpu_table = {

@@ -2,7 +2,10 @@
 
 // In multiply-adds. Below the first, waking a helper and moving the operands to its cache cost
 // about as much as it saves.
-enum { MIN_SHARED_WORK = 4 << 20, MIN_TASK_WORK = 2 << 20 };
+enum { MIN_SHARED_WORK = 2 << 20, MIN_TASK_WORK = 1 << 20 };
+
+// The multiply-adds that take as long as moving one float. Thin products do little else.
+enum { WORK_OF_MOVING = 16 };
 
 // More tasks than threads let the caller take over from a helper that starts late.
 enum { TASKS_PER_THREAD = 2 };
@@ -54,9 +57,15 @@ static void multiply_slice(const void *context, int task, int worker) {
     product_compute(&slice, sharing->tiles, &sharing->scratch[worker]);
 }
 
+// A weight gradient is cut as Adam will cut it, so that each thread finds its part in its cache.
+static bool cuts_rows(const Gemm *gemm, const Tiles *tiles) {
+    if (gemm->a.transposed) return gemm->m > tiles->strip || gemm->m >= gemm->n;
+    return gemm->m >= gemm->n;
+}
+
 static void share(const Gemm *gemm, int64_t work, const Tiles *tiles, Pool *pool,
                   Scratch *scratch) {
-    Sharing sharing = {gemm, tiles, scratch, .by_rows = gemm->m > gemm->n};
+    Sharing sharing = {gemm, tiles, scratch, .by_rows = cuts_rows(gemm, tiles)};
     int64_t tasks = MIN(work / MIN_TASK_WORK, (int64_t)TASKS_PER_THREAD * pool_threads(pool));
     int extent = sharing.by_rows ? gemm->m : gemm->n;
     sharing.slice_size =
@@ -69,7 +78,8 @@ void gemm_run(const Gemm *gemm, Isa isa, Pool *pool, Scratch *scratch) {
     if (gemm->m == 0 || gemm->n == 0) return;
     CHECK(gemm->k > 0);
     const Tiles *tiles = tiles_for(isa);
-    int64_t work = (int64_t)gemm->m * gemm->n * gemm->k * gemm->members;
+    int64_t m = gemm->m, n = gemm->n, k = gemm->k;
+    int64_t work = (m * n * k + WORK_OF_MOVING * (m * k + k * n + m * n)) * gemm->members;
     if (work >= MIN_SHARED_WORK && pool_free_threads(pool) > 1) {
         share(gemm, work, tiles, pool, scratch);
         return;

@@ -117,7 +117,8 @@ static void run_share(Pool *pool, Share *share, int worker) {
 static void run_unclaimed_tasks(Pool *pool, int worker) {
     int threads = pool_threads(pool);
     running_as = worker;
-    for (int i = 0; i < threads; i++) run_share(pool, &pool->shares[(worker + i) % threads], worker);
+    for (int i = 0; i < threads; i++)
+        run_share(pool, &pool->shares[(worker + i) % threads], worker);
     running_as = NO_WORKER;
 }
 

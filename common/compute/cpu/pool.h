@@ -1,9 +1,9 @@
 // Threads that help one caller with large operations.
 //
-// Each thread begins with the same part of every operation, whose data is then already in its cache.
-// But the cores are shared with actors, so a helper may start late or never. Tasks are therefore
-// claimed one at a time, a thread that is done takes over another's, and the caller waits only for
-// tasks that have begun.
+// Each thread begins with the same part of every operation, whose data is then already in its
+// cache. But the cores are shared with actors, so a helper may start late or never. Tasks are
+// therefore claimed one at a time, a thread that is done takes over another's, and the caller waits
+// only for tasks that have begun.
 #pragma once
 
 #include "common/base/error.h"
@@ -19,8 +19,8 @@ void pool_free(Pool *pool);
 
 int pool_threads(const Pool *pool);
 
-// Within a task that shares the pool with others, these are 1 and that task's worker. Elsewhere they
-// are all the threads, and 0.
+// Within a task that shares the pool with others, these are 1 and that task's worker. Elsewhere
+// they are all the threads, and 0.
 int pool_free_threads(const Pool *pool);
 int pool_worker(void);
 

@@ -78,7 +78,7 @@ static void check_grid_kernel(Device *device) {
 
 static void check_sum_rows(Device *device) {
     for (int columns = 1; columns <= 160; columns++) {
-        int rows = columns * 7 % 40;
+        int rows = columns % 50 == 0 ? 700 : columns * 7 % 40; // the tall ones are shared
         float *x = random_floats(rows * columns), *out = random_floats(columns + 1);
         float guard = out[columns];
         device->sum_rows(device, out, x, rows, columns);
@@ -109,6 +109,48 @@ static void check_sum_squares(Device *device) {
     plainest->close(plainest);
 }
 
+// Each branch multiplies by a transposed matrix, which takes a thread's working space, and then
+// launches a kernel that would otherwise be shared.
+enum { SIDE = 200, AREA = SIDE * SIDE };
+
+typedef struct {
+    Device *device;
+    const float *x;
+    float *products[2], *results[2];
+} Branches;
+
+static void give_branch(const Branches *b, int i) {
+    Gemm gemm = {.m = SIDE,
+                 .n = SIDE,
+                 .k = SIDE,
+                 .members = 1,
+                 .a = {b->x, .row_stride = SIDE},
+                 .b = {b->x + (i + 1L) * AREA, .row_stride = SIDE, .transposed = true},
+                 .c = b->products[i],
+                 .c_row_stride = SIDE};
+    b->device->gemm(b->device, &gemm);
+    add_tanh(b->device, AREA, (AddTanh){b->results[i], b->products[i]});
+}
+
+static void give_first(void *context) { give_branch(context, 0); }
+static void give_second(void *context) { give_branch(context, 1); }
+
+static void check_fork(Device *device) {
+    float *x = random_floats(3 * AREA), *space = NEW_ARRAY(float, 6L * AREA);
+    Branches in_turn = {device, x, {space, space + AREA}, {space + 2L * AREA, space + 3L * AREA}};
+    Branches forked = {device, x, {space, space + AREA}, {space + 4L * AREA, space + 5L * AREA}};
+    const int64_t sizes[] = {1, 1 << 24, 1LL << 40}; // too small to fork, right, and too large
+    for (int i = 0; i < COUNT_OF(sizes); i++) {
+        give_first(&in_turn);
+        give_second(&in_turn);
+        device_fork(device, &(Fork){{give_first, give_second}, &forked, sizes[i]});
+        assert_memory_equal(in_turn.results[0], forked.results[0], sizeof(float) * 2 * AREA);
+    }
+    free(x);
+    free(space);
+}
+
+TEST(a_fork_gives_what_its_branches_give_in_turn) { on_every_device(check_fork); }
 TEST(row_kernels_run_each_row_once) { on_every_device(check_row_kernel); }
 TEST(grid_kernels_run_each_cell_once) { on_every_device(check_grid_kernel); }
 TEST(rows_are_summed_in_order) { on_every_device(check_sum_rows); }
@@ -194,6 +236,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(row_kernels_run_each_row_once),
         cmocka_unit_test(grid_kernels_run_each_cell_once),
+        cmocka_unit_test(a_fork_gives_what_its_branches_give_in_turn),
         cmocka_unit_test(rows_are_summed_in_order),
         cmocka_unit_test(sums_of_squares_are_accurate_and_the_same_everywhere),
         cmocka_unit_test(memory_is_zeroed_aligned_and_copied),

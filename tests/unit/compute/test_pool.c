@@ -73,10 +73,39 @@ TEST(sleeping_helpers_join_in_and_are_waited_for) {
     pool_free(pool);
 }
 
+typedef struct {
+    Pool *pool;
+    Meeting meeting;
+    int (*runs)[MAX_TASKS], (*by_worker)[MAX_THREADS]; // [threads]
+} Nest;
+
+static void meet_and_run_more(const void *context, int task, int worker) {
+    const Nest *nest = context;
+    meet(&nest->meeting, task, worker);
+    pool_run(nest->pool, count_task, &(Tally){nest->runs[task], nest->by_worker[task]}, MAX_TASKS);
+}
+
+TEST(each_thread_begins_with_its_own_task_and_keeps_the_tasks_within) {
+    Pool *pool = open_pool(MAX_THREADS);
+    atomic_int arrived = 0;
+    bool met[MAX_THREADS] = {false};
+    int runs[MAX_THREADS][MAX_TASKS] = {{0}}, by_worker[MAX_THREADS][MAX_THREADS] = {{0}};
+    Nest nest = {pool, {MAX_THREADS, &arrived, met}, runs, by_worker};
+    pool_run(pool, meet_and_run_more, &nest, MAX_THREADS);
+    for (int task = 0; task < MAX_THREADS; task++) {
+        assert_true(met[task]);
+        assert_int_equal(by_worker[task][task], MAX_TASKS);
+        for (int inner = 0; inner < MAX_TASKS; inner++) assert_int_equal(runs[task][inner], 1);
+    }
+    assert_int_equal(pool_free_threads(pool), MAX_THREADS);
+    pool_free(pool);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_task_runs_once),
         cmocka_unit_test(sleeping_helpers_join_in_and_are_waited_for),
+        cmocka_unit_test(each_thread_begins_with_its_own_task_and_keeps_the_tasks_within),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
