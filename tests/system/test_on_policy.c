@@ -27,7 +27,7 @@ TEST(learner_threads_change_no_bit) {
     for (int threads = 1; threads <= 3; threads++)
         run_expecting(0,
                       "rondo train cartpole-ppo run.device=cpu run.steps=2000 algo.epochs=4 "
-                      "eval.episodes=0 run.threads=%d --run-dir threads%d",
+                      "eval.episodes=2 run.threads=%d --run-dir threads%d",
                       threads, threads);
     assert_same_tensors("threads2", "threads1");
     assert_same_tensors("threads3", "threads1");
