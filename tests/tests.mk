@@ -2,6 +2,7 @@
 
 include tests/cuda/cuda_tests.mk
 include tests/fuzz/fuzz.mk
+include tests/manual/manual.mk
 
 TEST_SOURCES := $(sort $(shell find tests -name 'test_*.c' -not -path 'tests/cuda/*' -not -path 'tests/python/*'))
 # Learning to a score takes minutes under a sanitizer, and the system tests run the same code.
