@@ -11,18 +11,26 @@ import itertools
 import json
 import math
 import random
-import statistics
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
 import torch
+from reference_shared import (
+    FIRST,
+    MIDDLE,
+    RNG_SAMPLE,
+    SEED,
+    TERMINAL,
+    follow,
+    invent_round,
+    mean_figures,
+    random_bits,
+    rounded,
+)
 from torch import nn
 
-SEED, ENVS, ROLLOUT, ROUNDS = 11, 2, 6, 4
+ENVS, ROLLOUT, ROUNDS = 2, 6, 4
 INPUTS, HIDDEN, ACTIONS = 3, 5, 3
-FIRST, MIDDLE, TERMINAL, TRUNCATED = 1, 2, 3, 4
-RNG_SAMPLE = 6
-MASK_64 = 2**64 - 1
 
 
 @dataclass
@@ -102,34 +110,10 @@ class Transition(NamedTuple):
     next_mask: list[int]
 
 
-def mix(x: int) -> int:
-    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9 & MASK_64
-    x = (x ^ x >> 27) * 0x94D049BB133111EB & MASK_64
-    return x ^ x >> 31
-
-
-def random_bits(*coordinates: int) -> int:
-    key = mix(SEED)
-    for index in coordinates:
-        key = mix(key + (index + 1) * 0x9E3779B97F4A7C15 & MASK_64)
-    return key
-
-
 def invent_record(rng: random.Random, stream: int, kind: int) -> Record:
     frame = [round(rng.uniform(-2, 2), 1) for _ in range(INPUTS)]
     mask = rng.choice([[1, 1, 1], [1, 1, 1], [0, 1, 1], [1, 0, 1], [1, 1, 0]])
     return Record(stream, kind, rng.randrange(ACTIONS), round(rng.uniform(-2, 2), 1), frame, mask)
-
-
-def invent_round(rng: random.Random, first: bool) -> list[Record]:
-    records = [invent_record(rng, stream, FIRST) for stream in range(ENVS) if first]
-    for _ in range(ROLLOUT):
-        for stream in range(ENVS):
-            kind = rng.choices([MIDDLE, TERMINAL, TRUNCATED], [6, 1, 1])[0]
-            records.append(invent_record(rng, stream, kind))
-            if kind != MIDDLE:
-                records.append(invent_record(rng, stream, FIRST))
-    return records
 
 
 def transition_from(records: list[Record], algo: Algo) -> Transition | None:
@@ -229,10 +213,6 @@ def find_gradient(
     return {name: figure.mean().item() for name, figure in figures.items()}
 
 
-def rounded(value: float) -> float:
-    return float(f"{value:.7g}")
-
-
 def tensors_of(network: nn.Module) -> list[list[float]]:
     """Rondo keeps a weight as [in, out]."""
     return [[rounded(x) for x in tensor.t().flatten().tolist()] for tensor in network.parameters()]
@@ -258,12 +238,6 @@ def make_network(case: Case) -> nn.Module:
     return network
 
 
-def move_target(target: nn.Module, online: nn.Module, algo: Algo, update: int) -> None:
-    share = algo.tau or float((update + 1) % algo.target_every == 0)
-    for old, new in zip(target.parameters(), online.parameters(), strict=True):
-        old.data.lerp_(new.data, share)
-
-
 def train(rounds: list[list[Record]], case: Case) -> dict[str, object]:
     algo = case.algo
     online = make_network(case)
@@ -279,8 +253,8 @@ def train(rounds: list[list[Record]], case: Case) -> dict[str, object]:
         for update in range(number * algo.updates, (number + 1) * algo.updates):
             figures.append(find_gradient(online, target, replay, update, steps))
             adam.step()
-            move_target(target, online, algo, update)
-        gauges.append({k: rounded(statistics.mean(f[k] for f in figures)) for k in figures[0]})
+            follow(target, online, algo.tau or float((update + 1) % algo.target_every == 0))
+        gauges.append(mean_figures(figures))
 
     sections = {
         "algo": asdict(algo),
@@ -300,7 +274,9 @@ def train(rounds: list[list[Record]], case: Case) -> dict[str, object]:
 def main() -> None:
     torch.set_default_dtype(torch.float64)
     rng = random.Random(SEED)
-    rounds = [invent_round(rng, number == 0) for number in range(ROUNDS)]
+    rounds = [
+        invent_round(rng, invent_record, ENVS, ROLLOUT, number == 0) for number in range(ROUNDS)
+    ]
     reference = {
         "shape": {"seed": SEED, "envs": ENVS, "rollout": ROLLOUT},
         "spaces": {"inputs": INPUTS, "actions": ACTIONS},

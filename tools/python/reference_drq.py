@@ -7,32 +7,40 @@ have an Adam each, and a shift is a crop of an image whose edges were extended.
 """
 
 import copy
-import itertools
 import json
 import random
-import statistics
 import struct
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
 import torch
-from reference_dqn import FIRST, MIDDLE, RNG_SAMPLE, SEED, TERMINAL, TRUNCATED, random_bits, rounded
 from reference_off_policy import (
     ACTIONS,
     ENVS,
     HIGH,
     LOW,
-    RNG_POLICY_NOISE,
-    RNG_TARGET_NOISE,
     ROLLOUT,
     ROUNDS,
     Algo,
     draw_normals,
     draw_subset,
     flat,
-    follow,
     values,
     weights_of,
+)
+from reference_shared import (
+    FIRST,
+    MIDDLE,
+    RNG_POLICY_NOISE,
+    RNG_SAMPLE,
+    RNG_TARGET_NOISE,
+    SEED,
+    TERMINAL,
+    TRUNCATED,
+    follow,
+    invent_round,
+    mean_figures,
+    random_bits,
 )
 from torch import Tensor, nn
 
@@ -71,18 +79,10 @@ class Record(NamedTuple):
         return header + struct.pack(f"<{ACTIONS}f", *self.action) + self.frame + padding
 
 
-def invent_round(rng: random.Random, first: bool) -> list[Record]:
-    def record(stream: int, kind: int) -> Record:
-        action = [rng.uniform(low, high) for low, high in zip(LOW, HIGH, strict=True)]
-        frame = rng.randbytes(HEIGHT * WIDTH * COLORS)
-        return Record(stream, kind, action, rng.uniform(-2, 2), frame)
-
-    records = [record(stream, FIRST) for stream in range(ENVS) if first]
-    for _, stream in itertools.product(range(ROLLOUT), range(ENVS)):
-        records.append(record(stream, rng.choices([MIDDLE, TERMINAL, TRUNCATED], [6, 1, 1])[0]))
-        if records[-1].kind != MIDDLE:
-            records.append(record(stream, FIRST))
-    return records
+def invent_record(rng: random.Random, stream: int, kind: int) -> Record:
+    action = [rng.uniform(low, high) for low, high in zip(LOW, HIGH, strict=True)]
+    frame = rng.randbytes(HEIGHT * WIDTH * COLORS)
+    return Record(stream, kind, action, rng.uniform(-2, 2), frame)
 
 
 def stacks_of(stream: list[Record]) -> list[Tensor]:
@@ -240,7 +240,7 @@ def train(rounds: list[list[Record]], algo: Drq) -> dict[str, object]:
         replay += records
         agent.follow_schedules(number * ENVS * ROLLOUT)
         figures = [agent.update(replay, number * algo.updates + i) for i in range(algo.updates)]
-        gauges.append({k: rounded(statistics.mean(f[k] for f in figures)) for k in figures[0]})
+        gauges.append(mean_figures(figures))
     final = agent.pieces()
     assert all(final[name] != initial[name] for name in final), "a network did not learn"
 
@@ -255,7 +255,9 @@ def train(rounds: list[list[Record]], algo: Drq) -> dict[str, object]:
 def main() -> None:
     torch.set_default_dtype(torch.float64)
     rng = random.Random(SEED)
-    rounds = [invent_round(rng, number == 0) for number in range(ROUNDS)]
+    rounds = [
+        invent_round(rng, invent_record, ENVS, ROLLOUT, number == 0) for number in range(ROUNDS)
+    ]
     assert {TERMINAL, TRUNCATED} <= {record.kind for records in rounds for record in records}
     packed = [b"".join(record.packed() for record in records).hex() for records in rounds]
     runs = ",\n".join(json.dumps(train(rounds, algo), separators=(",", ":")) for algo in CASES)

@@ -6,17 +6,30 @@ Only the random bits are shared with Rondo. Each critic here is a network of its
 """
 
 import copy
-import itertools
 import json
 import math
 import random
-import statistics
 import struct
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
 import torch
-from reference_dqn import FIRST, MIDDLE, RNG_SAMPLE, SEED, TERMINAL, TRUNCATED, random_bits, rounded
+from reference_shared import (
+    ALIGNMENT,
+    FIRST,
+    MIDDLE,
+    RNG_POLICY_NOISE,
+    RNG_SAMPLE,
+    RNG_TARGET_CRITICS,
+    RNG_TARGET_NOISE,
+    SEED,
+    TERMINAL,
+    follow,
+    invent_round,
+    mean_figures,
+    random_bits,
+    rounded,
+)
 from torch import Tensor, nn
 from torch.distributions import Normal, TanhTransform
 
@@ -24,8 +37,6 @@ ENVS, ROLLOUT, ROUNDS = 2, 6, 3
 HEIGHT, WIDTH, FILTERS, HIDDEN = 2, 3, 2, (4, 4)
 LOW, HIGH = (-2.0, 0.0), (2.0, 1.0)
 ACTIONS = len(LOW)
-RNG_TARGET_NOISE, RNG_POLICY_NOISE, RNG_TARGET_CRITICS = 8, 9, 10
-ALIGNMENT = 16
 
 
 @dataclass
@@ -106,16 +117,6 @@ def invent_record(rng: random.Random, stream: int, kind: int) -> Record:
     return Record(stream, kind, action, rng.uniform(-2, 2), frame)
 
 
-def invent_round(rng: random.Random, first: bool) -> list[Record]:
-    records = [invent_record(rng, stream, FIRST) for stream in range(ENVS) if first]
-    for _, stream in itertools.product(range(ROLLOUT), range(ENVS)):
-        kind = rng.choices([MIDDLE, TERMINAL, TRUNCATED], [6, 1, 1])[0]
-        records.append(invent_record(rng, stream, kind))
-        if kind != MIDDLE:
-            records.append(invent_record(rng, stream, FIRST))
-    return records
-
-
 def transition_from(records: list[Record], algo: Algo) -> Transition | None:
     """The transition that starts at the first of a stream's `records`, if it is whole."""
     if records[0].kind not in (FIRST, MIDDLE):
@@ -177,11 +178,6 @@ def weights_of(members: list[nn.Sequential]) -> list[float]:
     """Rondo keeps a layer's weights as [E, in, out], and the first layer's as [in, E, out]."""
     roles = zip(*(member.parameters() for member in members), strict=True)
     return flat([torch.stack([t.t() for t in role], int(i == 0)) for i, role in enumerate(roles)])
-
-
-def follow(target: nn.Module, online: nn.Module, tau: float) -> None:
-    for old, new in zip(target.parameters(), online.parameters(), strict=True):
-        old.data.lerp_(new.data, tau)
 
 
 class Agent:
@@ -318,7 +314,7 @@ def train(rounds: list[list[Record]], case: Case) -> dict[str, object]:
         for adam in agent.critic_adam, agent.actor_adam:
             adam.param_groups[0]["lr"] = algo.lr + (algo.lr_end - algo.lr) * share
         figures = [agent.update(replay, number * algo.updates + i) for i in range(algo.updates)]
-        gauges.append({k: rounded(statistics.mean(f[k] for f in figures)) for k in figures[0]})
+        gauges.append(mean_figures(figures))
     final = agent.pieces()
     return {"settings": settings_of(case), "initial": initial, "gauges": gauges, "final": final}
 
@@ -326,7 +322,9 @@ def train(rounds: list[list[Record]], case: Case) -> dict[str, object]:
 def main() -> None:
     torch.set_default_dtype(torch.float64)
     rng = random.Random(SEED)
-    rounds = [invent_round(rng, number == 0) for number in range(ROUNDS)]
+    rounds = [
+        invent_round(rng, invent_record, ENVS, ROLLOUT, number == 0) for number in range(ROUNDS)
+    ]
     packed = [b"".join(record.packed() for record in records).hex() for records in rounds]
     runs = ",\n".join(json.dumps(train(rounds, case), separators=(",", ":")) for case in CASES)
     print(f'{{"rounds": {json.dumps(packed)},\n"runs": [\n{runs}]}}')

@@ -13,14 +13,24 @@ import struct
 from dataclasses import asdict, dataclass, field
 
 import torch
-from reference_dqn import FIRST, MASK_64, MIDDLE, RNG_SAMPLE, TERMINAL, TRUNCATED, mix, rounded
+from reference_shared import (
+    ALIGNMENT,
+    FIRST,
+    MIDDLE,
+    RNG_SAMPLE,
+    TERMINAL,
+    TRUNCATED,
+    mean_figures,
+    mix,
+    rounded,
+    split,
+)
 from torch import Tensor, nn
 from torch.distributions import Categorical, Normal
 
 SEED, AGENTS, ROLLOUT, ROUNDS = 5, 2, 7, 3
 HISTORY, FRAME, FILTERS, HIDDEN = 3, 2, 2, 4
 CHOICES, LOW, HIGH = [3, 5], [-2.0, 0.0], [2.0, 1.0]
-ALIGNMENT = 16
 
 
 @dataclass
@@ -179,10 +189,6 @@ class Model(nn.Module):
         return [rounded(x) for values in padded for x in values]
 
 
-def split(key: int, index: int) -> int:
-    return mix((key + (index + 1) * 0x9E3779B97F4A7C15) & MASK_64)
-
-
 def shuffled(epoch: int, count: int) -> list[int]:
     key = split(split(split(mix(SEED), RNG_SAMPLE), 0), epoch)
     width = max((count - 1).bit_length(), 2)
@@ -295,7 +301,7 @@ def train_round(
             gauges = backward(model, batch, algo, CLIP * left)
             figures.append({"explained_variance": explained, **gauges})
             adam.step()
-    return {key: rounded(statistics.mean(f[key] for f in figures)) for key in figures[0]}
+    return mean_figures(figures)
 
 
 def settings_of(encoded: bool, algo: Algo) -> str:
