@@ -1,3 +1,4 @@
+#include "common/base/env_paths.h"
 #include "common/base/host.h"
 #include "common/base/text.h"
 #include "learner/hub/hub_state.h"
@@ -67,12 +68,23 @@ static void accept_failure(Hub *hub, int line, int status, const char *why) {
     }
 }
 
+// Another Rondo may round a built-in environment differently, or correct it, and must still resume.
+static bool continues_run(const Description *saved, const Description *found, Error *err) {
+    const char *name = config_get(&saved->env, "env.name");
+    Description wanted = *saved;
+    if (name && !env_name_is_plugin(name) && !env_name_is_python(name))
+        wanted.fingerprint = found->fingerprint;
+    if (!description_match(&wanted, found, err)) return false;
+    if (wanted.fingerprint != saved->fingerprint)
+        console_say("%s does not play bit for bit as in the Rondo that saved this run", name);
+    return true;
+}
+
 // Other settings or data are the user's doing. So is any difference, if the actors are the run's
 // own.
 static bool fits_checkpoint(Hub *hub, int line, const Description *found) {
     Error err;
-    if (!hub->resumed || hub->described || description_match(hub->resumed, found, &err))
-        return true;
+    if (!hub->resumed || hub->described || continues_run(hub->resumed, found, &err)) return true;
     if (err.status == EXIT_BAD_INPUT || hub->expected_actors > 0) {
         error_prefix(&err, "cannot resume");
         give_up(hub, EXIT_BAD_INPUT, err.text);
