@@ -47,6 +47,8 @@ matching() { printf '%s\n' "$files" | grep -E "$1" || true; }
 
 cd "$(dirname "$0")/.."
 if [ $# = 0 ]; then files=$(git ls-files); else files=$(realpath -es --relative-to=. "$@"); fi
+# What a release left is never edited.
+files=$(printf '%s\n' "$files" | grep -v '^tests/compatibility/releases/' || true)
 failed=''
 
 check "$(matching '\.(c|h|cu|cuh|cpp)$')" layout
