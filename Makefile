@@ -2,9 +2,11 @@
 # make demo     installs missing packages, builds, and trains Snake
 # make test     installs missing packages, builds, and runs the tests
 # make test-python  tests the Python bridge against the real packages, in a virtual environment
+# make test-manual  runs the manual's commands there too, and checks its links
 # make gpu      installs missing packages, finds the CUDA toolkit, builds, and checks the GPU
 # make fuzz     runs each libFuzzer target for 5 minutes; needs clang
 # make bench    installs other trainers under build/peers, and races Rondo against them
+# make scores   trains every quick preset on five seeds, and prints the scores beside their references
 # make install  installs under PREFIX (/usr/local); also make uninstall, and make deb for a package
 # make dist     packs the programs and their libraries, for a host where nothing can be installed
 #
@@ -137,8 +139,10 @@ all:
 endif
 
 include tools/bench/bench.mk
+include tools/bench/scores.mk
 include tools/install/install.mk
 include tests/tests.mk
+include tests/compatibility/compatibility.mk
 
 # Make deletes a file that only pattern rules name. A bare .SECONDARY would keep these too, but would
 # also leave a new source out of its archive if it is older than that.
