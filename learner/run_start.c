@@ -147,14 +147,16 @@ static bool open_files(Run *run, Error *err) {
     run->best_file =
         shelf_at(run_dir_file(&run->dir, "best.safetensors"), policy, env, &experiment->shape);
     run->shelved_version = shelf_find_version(&run->latest_file);
-    run->report = report_open(&(ReportSetup){.resumed = &run->resume.snapshot.ledger,
-                                             .directory = run->dir.path.text,
-                                             .experiment = experiment,
-                                             .spaces = &run->description->spaces,
-                                             .head = policy->head,
-                                             .unrepeatable = run->description->unrepeatable,
-                                             .device = run->device},
-                              err);
+    run->report =
+        report_open(&(ReportSetup){.resumed = &run->resume.snapshot.ledger,
+                                   .directory = run->dir.path.text,
+                                   .experiment = experiment,
+                                   .spaces = &run->description->spaces,
+                                   .head = policy->head,
+                                   .multiply_adds = trainer_plan(run->trainer)->multiply_adds,
+                                   .unrepeatable = run->description->unrepeatable,
+                                   .device = run->device},
+                    err);
     return run->report != NULL;
 }
 

@@ -180,6 +180,8 @@ static bool write_summary(const Report *report, Limit limit, bool finished, Erro
         double seconds = fmin(fmax(ledger->run.waited_seconds[i], 0), 1e15);
         json_put(more, wait_names[i], json_real(seconds));
     }
+    CHECK(json_object_set_new(more, "update_multiply_adds",
+                              json_real(report->setup.multiply_adds)) == 0);
     CHECK(json_object_update(summary, more) == 0);
     json_decref(more);
     return journal_write_whole(summary_path(report), summary, err);

@@ -17,8 +17,9 @@ typedef struct {
     const Experiment *experiment;
     const Spaces *spaces;
     const Device *device;
-    HeadKind head;     // of the policy
-    bool unrepeatable; // the environment
+    double multiply_adds; // in one update
+    HeadKind head;        // of the policy
+    bool unrepeatable;    // the environment
 } ReportSetup;
 
 typedef struct Report Report;

@@ -6,6 +6,7 @@
 #include "tools/bench/critics.h"
 #include "tools/bench/envs.h"
 #include "tools/bench/gemm.h"
+#include "tools/bench/peak.h"
 #include "tools/bench/updates.h"
 #include "tools/rondo/commands.h"
 
@@ -20,15 +21,15 @@ static const Option options[] = {
 
 static const Command bench_command = {
     .name = "rondo bench",
-    .usage = "[envs [ENV] | gemm | critics | updates [NAME]]",
-    .summary = "Times environments alone, the CPU's matrix product beside OpenBLAS's, critics as "
-               "one model and apart, and whole "
-               "updates on each device. NAME keeps the updates whose names contain it.",
+    .usage = "[envs [ENV] | peak | gemm | critics | updates [NAME]]",
+    .summary = "Times environments alone, the CPU's peak of arithmetic, its matrix product beside "
+               "OpenBLAS's, critics as one model and apart, and whole updates on each device. "
+               "NAME keeps the updates whose names contain it.",
     .options = options,
 };
 
 typedef struct {
-    bool envs, gemm, critics, updates;
+    bool envs, peak, gemm, critics, updates;
     const char *env, *filter;
     RunSettings run;
 } Request;
@@ -40,10 +41,13 @@ static bool read_words(Request *request, const Arguments *arguments, Error *err)
         if (arguments->items[i].name) continue;
         if (++words == 1) {
             request->envs = text_equal(word, "envs");
+            request->peak = text_equal(word, "peak");
             request->gemm = text_equal(word, "gemm");
             request->critics = text_equal(word, "critics");
             request->updates = text_equal(word, "updates");
-            if (request->envs || request->gemm || request->critics || request->updates) continue;
+            if (request->envs || request->peak || request->gemm || request->critics ||
+                request->updates)
+                continue;
         } else if (words == 2 && request->envs) {
             request->env = word;
             continue;
@@ -52,7 +56,7 @@ static bool read_words(Request *request, const Arguments *arguments, Error *err)
             continue;
         }
         return bad_input(
-            err, "bench takes envs, gemm, critics or updates [NAME], but was given \"%.80s\"",
+            err, "bench takes envs, peak, gemm, critics or updates [NAME], but was given \"%.80s\"",
             word);
     }
     return bench_updates_match(request->filter, err);
@@ -60,6 +64,7 @@ static bool read_words(Request *request, const Arguments *arguments, Error *err)
 
 static bool read_request(Request *request, const Arguments *arguments, Error *err) {
     *request = (Request){.envs = true,
+                         .peak = true,
                          .gemm = true,
                          .critics = true,
                          .updates = true,
@@ -74,10 +79,10 @@ static bool read_request(Request *request, const Arguments *arguments, Error *er
         return false;
     request->run.threads = threads;
     if (!threads && !text_starts_with(request->run.device, "cuda")) return true;
-    request->envs = request->gemm = request->critics = false;
+    request->envs = request->peak = request->gemm = request->critics = false;
     return request->updates ||
-           bad_input(err, "bench envs, gemm and critics run on one thread of the CPU; --threads "
-                          "and a GPU are for bench updates");
+           bad_input(err, "bench envs, peak, gemm and critics choose their own threads of the CPU; "
+                          "--threads and a GPU are for bench updates");
 }
 
 bool command_bench(int argc, char **argv, Error *err) {
@@ -88,7 +93,9 @@ bool command_bench(int argc, char **argv, Error *err) {
     if (!read_request(&request, &arguments, err)) return false;
     if (request.env) return bench_env(request.env, options_get(&arguments, "python"), err);
     if (request.envs && !bench_envs(err)) return false;
-    if (request.envs && request.gemm) printf("\n");
+    if (request.envs && request.peak) printf("\n");
+    if (request.peak && !bench_peak(err)) return false;
+    if (request.peak && request.gemm) printf("\n");
     if (request.gemm && !bench_gemm(err)) return false;
     if (request.gemm && request.critics) printf("\n");
     if (request.critics && !bench_critics(err)) return false;
