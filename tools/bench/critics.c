@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "common/base/host.h"
 #include "common/base/rng.h"
 #include "common/compute/cpu/cpu.h"
 #include "common/compute/device_arena.h"
@@ -114,9 +115,9 @@ static bool time_shape(const Shape *shape, Device *device, Error *err) {
     return ok;
 }
 
-bool bench_critics(Error *err) {
+static bool time_shapes(int threads, Error *err) {
     Isa isa;
-    Device *device = cpu_choose_isa(&isa, err) ? cpu_open(isa, 1, err) : NULL;
+    Device *device = cpu_choose_isa(&isa, err) ? cpu_open(isa, threads, err) : NULL;
     if (!device) return false;
     printf("The critics' part of an update, with two hidden layers, in microseconds (%s).\n\n"
            "%7s %6s %6s %6s %11s %11s %6s\n",
@@ -125,4 +126,11 @@ bool bench_critics(Error *err) {
     for (int i = 0; ok && i < COUNT_OF(shapes); i++) ok = time_shape(&shapes[i], device, err);
     device->close(device);
     return ok;
+}
+
+bool bench_critics(Error *err) {
+    if (!time_shapes(1, err)) return false;
+    if (host_cores() == 1) return true;
+    printf("\n");
+    return time_shapes(host_cores(), err);
 }

@@ -2,6 +2,6 @@
 
 #include "common/base/error.h"
 
-// Prints the time of the critics' part of an update on one thread of the CPU, as one model and as
+// Prints the time of the critics' part of an update on one thread and on all, as one model and as
 // separate networks.
 bool bench_critics(Error *err);
