@@ -46,14 +46,14 @@ static json_t *networks_to_json(const PolicySpec *spec) {
         json_pack("[oo]", encoder_to_json(&spec->encoder), net_spec_to_json(&spec->net)));
 }
 
-bool policy_spec_match(const PolicySpec *wanted, const PolicySpec *found, Error *err) {
-    if (!spaces_match(&wanted->spaces, &found->spaces, err)) return false;
-    if (wanted->head != found->head || wanted->centered != found->centered)
+bool policy_spec_match(const PolicySpec *run, const PolicySpec *policy, Error *err) {
+    if (!spaces_match(&policy->spaces, &run->spaces, err)) return false;
+    if (run->head != policy->head || run->centered != policy->centered)
         return bad_input(err, "it is another kind of algorithm's");
-    if (wanted->normalized != found->normalized)
+    if (run->normalized != policy->normalized)
         return bad_input(err, "it needs algo.normalize_observations=%s",
-                         found->normalized ? "true" : "false");
-    json_t *ours = networks_to_json(wanted), *theirs = networks_to_json(found);
+                         policy->normalized ? "true" : "false");
+    json_t *ours = networks_to_json(run), *theirs = networks_to_json(policy);
     bool same = json_equal(ours, theirs);
     json_decref(ours);
     json_decref(theirs);

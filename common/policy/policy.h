@@ -49,8 +49,8 @@ json_t *policy_spec_to_json(const PolicySpec *spec);
 // Checks that the parts fit each other, since the JSON comes from a file or a peer.
 bool policy_spec_from_json(PolicySpec *spec, const json_t *json, Error *err);
 
-// Whether the weights of `found` mean the same to `wanted`. If not, the error says how they differ.
-bool policy_spec_match(const PolicySpec *wanted, const PolicySpec *found, Error *err);
+// Whether the weights of `policy` mean the same to `run`. If not, the error says how they differ.
+bool policy_spec_match(const PolicySpec *run, const PolicySpec *policy, Error *err);
 
 // The part of a version that changes even when the weights do not. It travels as these bytes.
 typedef struct {

@@ -16,7 +16,7 @@ const LimitWords limit_words[LIMIT_KINDS] = {
                        "raise run.rollout, so that the weights are sent less often"},
     [LIMIT_SHORT_ROUNDS] = {"network", "rounds too short: raise run.rollout",
                             "rounds are too short to hide a round trip, so raise run.rollout or "
-                            "run.lag"},
+                            "run.lag; or else other programs hold the cores"},
 };
 
 Limit limit_find(const Stretch *stretch, const RoundsStatus *status, const RunShape *shape) {

@@ -22,7 +22,7 @@ TEST(ppo_has_one_result) { assert_one_result("pendulum-ppo"); }
 
 TEST(impala_has_one_result) { assert_one_result("cartpole-impala"); }
 
-// Networks this large run side by side, and with three threads one of them stays idle.
+// Networks this large run side by side.
 TEST(learner_threads_change_no_bit) {
     for (int threads = 1; threads <= 3; threads++)
         run_expecting(0,

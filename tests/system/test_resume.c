@@ -145,6 +145,8 @@ TEST(a_new_run_starts_from_a_policy) {
     assert_int_equal(tensors_hash("best-heir", "policy.safetensors"),
                      tensors_hash("calm", "best.safetensors"));
     assert_contains(run_expecting(EXIT_BAD_INPUT, "rondo train snake run.init=calm"), "net.*");
+    assert_contains(run_expecting(EXIT_BAD_INPUT, "rondo train snake-grid run.init=calm"),
+                    "the policy needs 'features'");
     assert_contains(run_expecting(EXIT_BAD_INPUT, "rondo train snake run.init=gone"), "gone");
 }
 

@@ -23,28 +23,31 @@ typedef struct {
 
 enum { CACHE_LINE = 64 };
 
-// One worker's share of an operation: tasks end - unclaimed to end - 1.
+// Worker 0 is the caller. Each has a bell of its own, so that an operation of few tasks leaves the
+// other helpers asleep.
 typedef struct {
+    Pool *pool;
+    pthread_t thread;
+    atomic_uint calls; // how often it has been called to work
+    Bell called;
+    // Its share of the operation is the tasks from end - unclaimed to end - 1.
     atomic_int unclaimed;
     int end;
-    char apart[2 * CACHE_LINE];
-} Share;
+    char apart[CACHE_LINE];
+} Worker;
 
 struct Pool {
-    // These two, and each share's end, change only while no task is unclaimed or running.
+    // These two, and each worker's end, change only while no task is unclaimed or running.
     PoolTask *task;
     const void *context;
-    atomic_uint operations; // begun so far
+    atomic_int sharers; // the workers that have a share
     atomic_bool closing;
-    int helpers;
-    Share *shares; // [threads]
+    int threads, started;
+    Worker *workers; // [threads]
     char apart[CACHE_LINE];
 
     atomic_uint unfinished;
-    Bell work_arrived, work_finished;
-
-    pthread_t *helper; // [helpers]
-    atomic_int last_worker;
+    Bell work_finished;
 };
 
 // Of the task that this thread is running.
@@ -103,49 +106,50 @@ static void bell_await(Bell *bell, Condition ready, void (*meanwhile)(void)) {
 
 // A helper looks at the work only once it holds a task of it. So however late it is, it never
 // mixes one operation with the next.
-static void run_share(Pool *pool, Share *share, int worker) {
-    int left = atomic_load(&share->unclaimed);
+static void run_share(Pool *pool, Worker *owner, int worker) {
+    int left = atomic_load(&owner->unclaimed);
     while (left > 0) {
-        if (!atomic_compare_exchange_weak(&share->unclaimed, &left, left - 1)) continue;
-        pool->task(pool->context, share->end - left, worker);
+        if (!atomic_compare_exchange_weak(&owner->unclaimed, &left, left - 1)) continue;
+        pool->task(pool->context, owner->end - left, worker);
         if (atomic_fetch_sub(&pool->unfinished, 1) == 1) bell_ring(&pool->work_finished);
-        left = atomic_load(&share->unclaimed);
+        left = atomic_load(&owner->unclaimed);
     }
 }
 
 // Its own share first, and then what is left of the others'.
 static void run_unclaimed_tasks(Pool *pool, int worker) {
-    int threads = pool_threads(pool);
+    int sharers = atomic_load(&pool->sharers);
     running_as = worker;
-    for (int i = 0; i < threads; i++)
-        run_share(pool, &pool->shares[(worker + i) % threads], worker);
+    for (int i = 0; i < sharers; i++)
+        run_share(pool, &pool->workers[(worker + i) % sharers], worker);
     running_as = NO_WORKER;
 }
 
 static void *help(void *argument) {
-    Pool *pool = argument;
-    int worker = atomic_fetch_add(&pool->last_worker, 1) + 1;
+    Worker *self = argument;
+    Pool *pool = self->pool;
     for (unsigned seen = 0;;) {
-        bell_await(&pool->work_arrived, (Condition){&pool->operations, seen, false}, give_way);
-        seen = atomic_load(&pool->operations);
+        bell_await(&self->called, (Condition){&self->calls, seen, false}, give_way);
+        seen = atomic_load(&self->calls);
         if (atomic_load(&pool->closing)) return NULL;
-        run_unclaimed_tasks(pool, worker);
+        run_unclaimed_tasks(pool, (int)(self - pool->workers));
     }
 }
 
-static void alert_helpers(Pool *pool) {
-    atomic_fetch_add(&pool->operations, 1);
-    bell_ring(&pool->work_arrived);
+static void call(Worker *helper) {
+    atomic_fetch_add(&helper->calls, 1);
+    bell_ring(&helper->called);
 }
 
 // Helpers block every signal, so that signals reach the threads that expect them.
-static int start_helpers(Pool *pool, int count) {
+static int start_helpers(Pool *pool) {
     sigset_t all, before;
     CHECK(sigfillset(&all) == 0 && pthread_sigmask(SIG_SETMASK, &all, &before) == 0);
     int problem = 0;
-    while (pool->helpers < count && !problem) {
-        problem = pthread_create(&pool->helper[pool->helpers], NULL, help, pool);
-        if (!problem) pool->helpers++;
+    while (pool->started < pool->threads && !problem) {
+        Worker *helper = &pool->workers[pool->started];
+        problem = pthread_create(&helper->thread, NULL, help, helper);
+        if (!problem) pool->started++;
     }
     CHECK(pthread_sigmask(SIG_SETMASK, &before, NULL) == 0);
     return problem;
@@ -153,11 +157,15 @@ static int start_helpers(Pool *pool, int count) {
 
 Pool *pool_new(int threads, Error *err) {
     Pool *pool = NEW(Pool);
-    pool->helper = NEW_ARRAY(pthread_t, threads - 1);
-    pool->shares = NEW_ARRAY(Share, threads);
-    bell_init(&pool->work_arrived);
+    pool->threads = threads;
+    pool->started = 1;
+    pool->workers = NEW_ARRAY(Worker, threads);
+    for (int i = 0; i < threads; i++) {
+        pool->workers[i].pool = pool;
+        bell_init(&pool->workers[i].called);
+    }
     bell_init(&pool->work_finished);
-    int problem = start_helpers(pool, threads - 1);
+    int problem = start_helpers(pool);
     if (!problem) return pool;
     error_set(err, EXIT_FAILED, "cannot start %d threads: %s", threads, strerror(problem));
     pool_free(pool);
@@ -167,37 +175,37 @@ Pool *pool_new(int threads, Error *err) {
 void pool_free(Pool *pool) {
     if (!pool) return;
     atomic_store(&pool->closing, true);
-    alert_helpers(pool);
-    for (int i = 0; i < pool->helpers; i++) CHECK(pthread_join(pool->helper[i], NULL) == 0);
-    bell_destroy(&pool->work_arrived);
+    for (int i = 1; i < pool->started; i++) call(&pool->workers[i]);
+    for (int i = 1; i < pool->started; i++) CHECK(pthread_join(pool->workers[i].thread, NULL) == 0);
+    for (int i = 0; i < pool->threads; i++) bell_destroy(&pool->workers[i].called);
     bell_destroy(&pool->work_finished);
-    free(pool->helper);
-    free(pool->shares);
+    free(pool->workers);
     free(pool);
 }
 
-int pool_threads(const Pool *pool) { return pool->helpers + 1; }
+int pool_threads(const Pool *pool) { return pool->threads; }
 
 int pool_free_threads(const Pool *pool) { return running_as == NO_WORKER ? pool_threads(pool) : 1; }
 
 int pool_worker(void) { return running_as == NO_WORKER ? 0 : running_as; }
 
 void pool_run(Pool *pool, PoolTask *task, const void *context, int count) {
-    int threads = pool_free_threads(pool);
-    if (count <= 1 || threads == 1) {
+    int sharers = MIN(count, pool_free_threads(pool));
+    if (sharers <= 1) {
         for (int i = 0; i < count; i++) task(context, i, pool_worker());
         return;
     }
     pool->task = task;
     pool->context = context;
+    atomic_store_explicit(&pool->sharers, sharers, memory_order_relaxed);
     atomic_store(&pool->unfinished, (unsigned)count);
-    for (int worker = 0, first = 0; worker < threads; worker++) {
-        int end = (int)ceil_div((int64_t)count * (worker + 1), threads);
-        pool->shares[worker].end = end;
-        atomic_store_explicit(&pool->shares[worker].unclaimed, end - first, memory_order_release);
-        first = end;
+    for (int i = 0, first = 0; i < sharers; i++) {
+        Worker *worker = &pool->workers[i];
+        worker->end = (int)ceil_div((int64_t)count * (i + 1), sharers);
+        atomic_store_explicit(&worker->unclaimed, worker->end - first, memory_order_release);
+        first = worker->end;
     }
-    alert_helpers(pool);
+    for (int i = 1; i < sharers; i++) call(&pool->workers[i]);
     run_unclaimed_tasks(pool, 0);
     bell_await(&pool->work_finished, (Condition){&pool->unfinished, 0, true}, relax);
 }

@@ -101,10 +101,20 @@ TEST(each_thread_begins_with_its_own_task_and_keeps_the_tasks_within) {
     pool_free(pool);
 }
 
+TEST(few_tasks_call_on_no_more_threads_than_that) {
+    Pool *pool = open_pool(MAX_THREADS);
+    int runs[MAX_TASKS] = {0}, by_worker[MAX_THREADS] = {0};
+    for (int round = 0; round < 3000; round++)
+        pool_run(pool, count_task, &(Tally){runs, by_worker}, 2);
+    assert_int_equal(by_worker[0] + by_worker[1], 6000);
+    pool_free(pool);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_task_runs_once),
         cmocka_unit_test(sleeping_helpers_join_in_and_are_waited_for),
+        cmocka_unit_test(few_tasks_call_on_no_more_threads_than_that),
         cmocka_unit_test(each_thread_begins_with_its_own_task_and_keeps_the_tasks_within),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
