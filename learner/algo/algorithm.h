@@ -24,6 +24,17 @@ typedef struct {
         .initial = (text), .help = __VA_ARGS__                                    \
     }
 
+// The rows of a Struct's Schedule `lr`, with the defaults of its start and its end.
+#define LEARNING_RATE_SETTINGS(Struct, first, last)                                          \
+    SETTING_NAMED(Struct, REAL, "lr", lr.start, first, "Adam's learning rate at the start",  \
+                  .min = 0, .max = 1000),                                                    \
+        SETTING_NAMED(Struct, REAL, "lr_end", lr.end, last,                                  \
+                      "the learning rate that its schedule ends at", .min = 0, .max = 1000), \
+        SETTING_NAMED(Struct, CHOICE, "lr_schedule", lr.kind, "constant",                    \
+                      "how the learning rate moves", .choices = SCHEDULE_CHOICES),           \
+        SETTING_NAMED(Struct, SPAN, "lr_steps", lr.length, "100%",                           \
+                      "steps over which the learning rate moves", .min = 1, .max = 1e15)
+
 // What an algorithm needs the trainer to provide.
 typedef struct {
     PolicySpec policy;

@@ -126,9 +126,9 @@ void critics_fit(Critics *critics, float *d_features, const float *features,
     if (d_features) take_input_gradient(critics, d_features, 0, critics->features);
 }
 
-void critics_step(const Critics *critics, bool track) {
-    optimizer_step_and_track(&critics->optimizer, track ? critics->target_weights : NULL,
-                             (float)critics->config.tau);
+void critics_step(const Critics *critics, Targets targets) {
+    float *following = targets == TARGETS_FOLLOW ? critics->target_weights : NULL;
+    optimizer_step_and_track(&critics->optimizer, following, (float)critics->config.tau);
 }
 
 Verdict critics_verdict(const Critics *critics, Verdict usual) {

@@ -59,8 +59,10 @@ float *critics_next_value(Critics *critics, const float *next_features, const fl
 void critics_fit(Critics *critics, float *d_features, const float *features,
                  const float *next_value);
 
-// An Adam step. With `track`, the target critics then move a share tau of the way to the new ones.
-void critics_step(const Critics *critics, bool track);
+// Target critics that follow move a share tau of the way to the new weights.
+typedef enum { TARGETS_STAY, TARGETS_FOLLOW } Targets;
+
+void critics_step(const Critics *critics, Targets targets);
 
 // Which of the members' values a policy climbs.
 typedef enum { VERDICT_LEAST, VERDICT_MEAN, VERDICT_FIRST } Verdict;

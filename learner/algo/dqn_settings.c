@@ -3,13 +3,7 @@
 #define KEY(...) SETTING_NAMED(DqnConfig, __VA_ARGS__)
 
 static const Setting dqn_settings[] = {
-    KEY(REAL, "lr", lr.start, "0.001", "Adam's learning rate at the start", .min = 0, .max = 1000),
-    KEY(REAL, "lr_end", lr.end, "0.0001", "the learning rate that its schedule ends at", .min = 0,
-        .max = 1000),
-    KEY(CHOICE, "lr_schedule", lr.kind, "constant", "how the learning rate moves",
-        .choices = SCHEDULE_CHOICES),
-    KEY(SPAN, "lr_steps", lr.length, "100%", "steps over which the learning rate moves", .min = 1,
-        .max = 1e15),
+    LEARNING_RATE_SETTINGS(DqnConfig, "0.001", "0.0001"),
     SETTING(BOOL, DqnConfig, amsgrad, "false", "Adam divides by the largest variance so far"),
     SETTING(REAL, DqnConfig, gamma, "0.99", "the discount for each step", .min = 0, .max = 1),
     SETTING(INT, DqnConfig, batch, "64", "transitions in an update", .min = 1, .max = 65536),

@@ -85,7 +85,7 @@ static void fit_critics(Drq *drq) {
                 next_value);
     net_backward(&drq->trunk_pass, (NetGradients){trunk->gradients, base->d_features},
                  trunk->weights, drq->d_summary, critics->rows);
-    critics_step(critics, true);
+    critics_step(critics, TARGETS_FOLLOW);
     optimizer_step_and_track(trunk, drq->trunk_target, (float)critics->config.tau);
     off_policy_fit_encoder(base);
 }

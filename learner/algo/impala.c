@@ -17,6 +17,7 @@ typedef struct {
     Routine update;
 } Impala;
 
+// The policy climbs min(ratio, max_rho) * advantage * log probability.
 static void update(void *self) {
     OnPolicy *base = self;
     const ImpalaConfig *config = base->bench.config;
@@ -25,6 +26,8 @@ static void update(void *self) {
     on_policy_step(base);
 }
 
+// V-trace: n-step targets, whose steps weigh less where the present policy would have acted
+// otherwise.
 static void estimate_targets(Impala *impala) {
     OnPolicy *base = &impala->base;
     const ImpalaConfig *config = base->bench.config;

@@ -117,9 +117,9 @@ void off_policy_sample(OffPolicy *base) {
     base->next_features = base->features + (int64_t)rows * base->bench.policy->net.inputs;
 }
 
-void off_policy_fit(OffPolicy *base, const float *next_value, bool track) {
+void off_policy_fit(OffPolicy *base, const float *next_value, Targets targets) {
     critics_fit(&base->critics, base->d_features, base->features, next_value);
-    critics_step(&base->critics, track);
+    critics_step(&base->critics, targets);
     off_policy_fit_encoder(base);
 }
 

@@ -61,7 +61,7 @@ void off_policy_initialize(OffPolicy *base);
 void off_policy_sample(OffPolicy *base);
 
 // A step of the critics and the encoder, as critics_fit and critics_step describe it.
-void off_policy_fit(OffPolicy *base, const float *next_value, bool track);
+void off_policy_fit(OffPolicy *base, const float *next_value, Targets targets);
 
 // The encoder's part of that step, from base->d_features.
 void off_policy_fit_encoder(OffPolicy *base);

@@ -3,13 +3,7 @@
 #define KEY(...) SETTING_NAMED(OnPolicyConfig, __VA_ARGS__)
 
 const Setting on_policy_settings[] = {
-    KEY(REAL, "lr", lr.start, "0.0003", "Adam's learning rate at the start", .min = 0, .max = 1000),
-    KEY(REAL, "lr_end", lr.end, "0", "the learning rate that its schedule ends at", .min = 0,
-        .max = 1000),
-    KEY(CHOICE, "lr_schedule", lr.kind, "constant", "how the learning rate moves",
-        .choices = SCHEDULE_CHOICES),
-    KEY(SPAN, "lr_steps", lr.length, "100%", "steps over which the learning rate moves", .min = 1,
-        .max = 1e15),
+    LEARNING_RATE_SETTINGS(OnPolicyConfig, "0.0003", "0"),
     SETTING(REAL, OnPolicyConfig, gamma, "0.99", "the discount for each step", .min = 0, .max = 1),
     SETTING(INT, OnPolicyConfig, batch, "256", "transitions in an update", .min = 1,
             .max = 1 << 20),

@@ -17,6 +17,8 @@ typedef struct {
     Routine update;
 } Ppo;
 
+// The policy climbs min(ratio * advantage, clamp(ratio, 1 - clip, 1 + clip) * advantage).
+//
 // A round is up to run.lag versions old. So the ratio is against the probabilities that the actors
 // recorded, and the values are the present critic's.
 static void update(void *self) {
@@ -27,6 +29,7 @@ static void update(void *self) {
     on_policy_step(base);
 }
 
+// advantage = reward + gamma * next value - value + gamma * lambda * next advantage
 static void estimate_advantages(OnPolicy *base) {
     on_policy_assess(base, NULL);
     gae(base->bench.device, base->rollout.points.streams,

@@ -55,7 +55,7 @@ static void fit_critics(Sac *sac) {
     float *next_value = critics_next_value(&base->critics, base->next_features, next->action);
     sac_soften(base->bench.device, base->batch.config.size,
                (SacSoften){next_value, next->log_prob, sac->log_temperature.weights});
-    off_policy_fit(base, next_value, true);
+    off_policy_fit(base, next_value, TARGETS_FOLLOW);
 }
 
 // The loss is the mean of temperature * log p(a) - Q(obs, a), for a fresh draw a.

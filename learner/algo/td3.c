@@ -44,13 +44,13 @@ typedef struct {
 } Td3;
 
 // The target is reward + discount * the least Q_target(next_obs, target actor's action + noise).
-static void fit_critics(Td3 *td3, bool track) {
+static void fit_critics(Td3 *td3, Targets targets) {
     OffPolicy *base = &td3->base;
     off_policy_sample(base);
     const float *next_action =
         tanh_actor_act(&td3->target_actor, td3->target_weights, base->next_features);
     off_policy_fit(base, critics_next_value(&base->critics, base->next_features, next_action),
-                   track);
+                   targets);
 }
 
 // The loss is minus the mean of Q(obs, the actor's action).
@@ -70,13 +70,13 @@ static void improve_actor(Td3 *td3) {
 // The target networks move only when the actor does.
 static void critics_only(void *self) {
     Td3 *td3 = self;
-    fit_critics(td3, false);
+    fit_critics(td3, TARGETS_STAY);
     gauges_record(td3->base.bench.gauges);
 }
 
 static void critics_and_actor(void *self) {
     Td3 *td3 = self;
-    fit_critics(td3, true);
+    fit_critics(td3, TARGETS_FOLLOW);
     improve_actor(td3);
     gauges_record(td3->base.bench.gauges);
 }
