@@ -4,6 +4,7 @@
 
 #include "common/base/host.h"
 #include "common/base/text.h"
+#include "common/base/version.h"
 #include "common/policy/segment.h"
 
 static Task *open_task(const Briefing *briefing, const AllowedEnvs *allowed, Error *err) {
@@ -27,6 +28,7 @@ bool job_describe(Message *reply, Agreement *agreement, Tools *tools, Error *err
     if (!task) return false;
 
     Description description = {.env = task->resolved,
+                               .rondo = RONDO_VERSION,
                                .state_bytes = shard_state_bytes(task, briefing->envs),
                                .costly_load = task->spec.flags & RONDO_COSTLY_LOAD,
                                .unrepeatable = task->spec.flags & RONDO_UNREPEATABLE};

@@ -105,21 +105,22 @@ Blob *description_encode(const Description *description) {
     const uint64_t *hashes = description->data_hashes;
     add_json(
         &out,
-        json_pack("{so so sI so sb sb so so so}", "spaces", spaces_to_json(&description->spaces),
+        json_pack("{so so sI so sb sb so so so so}", "spaces", spaces_to_json(&description->spaces),
                   "settings", bytes_to_json(env.data ? env.data : ""), "state_bytes",
                   (json_int_t)description->state_bytes, "fingerprint",
                   hash_to_json(description->fingerprint), "costly_load", description->costly_load,
                   "unrepeatable", description->unrepeatable, "data_hash", hash_to_json(hashes[0]),
-                  "map_hash", hash_to_json(hashes[1]), "notes", bytes_to_json(description->notes)),
+                  "map_hash", hash_to_json(hashes[1]), "notes", bytes_to_json(description->notes),
+                  "rondo", bytes_to_json(description->rondo)),
         JSON_INDENT(2));
     buffer_free(&env);
     return finish(&out);
 }
 
-static void notes_from_json(Description *description, const json_t *json) {
+static void text_from_json(char *out, size_t size, const json_t *json) {
     Buffer text = {0};
     if (json_is_string(json)) bytes_from_json(&text, json_string_value(json));
-    text_copy(description->notes, sizeof description->notes, text.data ? text.data : "");
+    text_copy(out, size, text.data ? text.data : "");
     buffer_free(&text);
 }
 
@@ -144,7 +145,8 @@ static bool description_from_json(Description *description, json_t *json, Error 
         description->data_hashes[i] = strtoull(hashes[i], NULL, 16);
     description->costly_load = costly_load;
     description->unrepeatable = unrepeatable;
-    notes_from_json(description, json_object_get(json, "notes"));
+    text_from_json(description->notes, sizeof description->notes, json_object_get(json, "notes"));
+    text_from_json(description->rondo, sizeof description->rondo, json_object_get(json, "rondo"));
 
     Buffer text = {0};
     bytes_from_json(&text, settings);

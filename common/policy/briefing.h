@@ -38,6 +38,7 @@ typedef struct {
     bool costly_load, unrepeatable;
     uint64_t data_hashes[DATA_SETTINGS];
     char notes[2048]; // the environment's lines for the user
+    char rondo[32];   // the version of the actor that made it
 } Description;
 
 // An actor that cannot describe the environment reports an exit status, or one of these.

@@ -1,6 +1,7 @@
 #include "common/base/env_paths.h"
 #include "common/base/host.h"
 #include "common/base/text.h"
+#include "common/base/version.h"
 #include "learner/hub/hub_state.h"
 #include "learner/report/console.h"
 
@@ -68,11 +69,14 @@ static void accept_failure(Hub *hub, int line, int status, const char *why) {
     }
 }
 
-// Another Rondo may round a built-in environment differently, or correct it, and must still resume.
+// Another version may round a built-in environment differently, or correct it, and must still
+// resume.
 static bool continues_run(const Description *saved, const Description *found, Error *err) {
     const char *name = config_get(&saved->env, "env.name");
     Description wanted = *saved;
-    if (name && !env_name_is_plugin(name) && !env_name_is_python(name))
+    bool upgraded =
+        !text_equal(saved->rondo, RONDO_VERSION) && text_equal(found->rondo, RONDO_VERSION);
+    if (upgraded && name && !env_name_is_plugin(name) && !env_name_is_python(name))
         wanted.fingerprint = found->fingerprint;
     if (!description_match(&wanted, found, err)) return false;
     if (wanted.fingerprint != saved->fingerprint)

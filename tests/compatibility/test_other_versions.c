@@ -1,4 +1,5 @@
 // Files as an older or a newer Rondo would have left them, forged from those of 0.1.0.
+#include "common/base/version.h"
 #include "learner/checkpoint/vault.h"
 #include "tests/compatibility/releases.h"
 
@@ -60,6 +61,20 @@ TEST(a_setting_that_came_later_takes_its_default) {
 static void play_otherwise(Snapshot *snapshot, Description *description) {
     (void)snapshot;
     description->fingerprint += 2;
+    text_copy(description->rondo, sizeof description->rondo, "0.0.9");
+}
+
+static void play_otherwise_in_this_version(Snapshot *snapshot, Description *description) {
+    play_otherwise(snapshot, description);
+    text_copy(description->rondo, sizeof description->rondo, RONDO_VERSION);
+}
+
+TEST(within_one_version_other_arithmetic_is_refused) {
+    copy_run("dqn-cartpole", "miscompiled");
+    rewrite("miscompiled", play_otherwise_in_this_version);
+    assert_contains(
+        run_expecting(EXIT_BAD_INPUT, "rondo train --run-dir miscompiled run.steps=512"),
+        "seeded rollout");
 }
 
 TEST(a_built_in_environment_may_have_been_corrected) {
@@ -107,6 +122,7 @@ TEST(a_newer_policy_is_refused) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_setting_that_came_later_takes_its_default),
+        cmocka_unit_test(within_one_version_other_arithmetic_is_refused),
         cmocka_unit_test(a_built_in_environment_may_have_been_corrected),
         cmocka_unit_test(a_plugin_may_not_have_changed),
         cmocka_unit_test(a_newer_checkpoint_is_refused_and_left_alone),

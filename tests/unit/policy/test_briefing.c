@@ -22,7 +22,8 @@ static Description example_description(void) {
                          true,
                          false,
                          {0xe123456789abcdef, 7},
-                         ""};
+                         "",
+                         "0.1.0"};
 }
 
 static RunPlan example_plan(void) {
