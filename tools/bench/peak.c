@@ -13,8 +13,10 @@
 #endif
 
 // Twelve chains hide the latency of a multiply-add, and fit in the 16 registers of AVX2.
-enum { CHAINS = 12, STEPS = 50000, TASKS_PER_THREAD = 32, MOST_TURNS = 50 };
-#define MOST_SECONDS 0.4
+enum { CHAINS = 12, STEPS = 16000, TASKS_PER_THREAD = 32 };
+
+// Turns take about a millisecond, so that some are undisturbed even on a busy machine.
+#define SECONDS 0.3
 
 // Each step is x * 1 + 1, with ones that the compiler cannot see. So a chain counts its own steps.
 #define FMA_LOOP(name, target, Vector, multiply_add)                             \
@@ -62,12 +64,12 @@ static bool print_peak(Loop loop, int threads, Error *err) {
     if (!pool) return false;
     static const float one = 1;
     int tasks = threads * TASKS_PER_THREAD;
-    double best = INFINITY, end = host_seconds() + MOST_SECONDS;
-    for (int turn = 0; turn == 0 || (turn < MOST_TURNS && host_seconds() < end); turn++) {
+    double best = INFINITY, end = host_seconds() + SECONDS;
+    do {
         double start = host_seconds();
         pool_run(pool, loop.run, &one, tasks);
         best = fmin(best, host_seconds() - start);
-    }
+    } while (host_seconds() < end);
     pool_free(pool);
     printf("%-8d %8.1f\n", threads, 2e-9 * tasks * STEPS * CHAINS * loop.lanes / best);
     return true;

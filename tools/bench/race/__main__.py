@@ -18,6 +18,10 @@ from .work import Row
 METHOD = """\
 Figures are medians, with the least and the most, of {turns} turns, or of {seeds} seeds to a score.
 Rondo's time is its whole process, actor included. A peer's leaves out its imports and set-up."""
+GIGAFLOPS = """\
+Below, GFLOP/s are the products in Rondo's updates over its whole time, against the peak of all the
+cores. Winograd convolutions count as direct ones. A score is that of the last training episodes,
+or of the evaluation that ended the run."""
 
 
 def positive(text: str) -> int:
@@ -42,14 +46,29 @@ def parse() -> argparse.Namespace:
     return arguments
 
 
-def heading(rondo: Rondo, rows: list[Row]) -> str:
+def heading(rondo: Rondo, rows: list[Row], isa: str) -> str:
     used = [peer for name, peer in PEERS.items() if any(row.peer == name for row in rows)]
     packages = dict.fromkeys(package for peer in used for package in peer.requirements)
     versions = [call([rondo.program, "--version"]).strip(), *packages]
     return (
-        f"{machine.processor('model name')}, cores: {machine.CORES}.\n"
+        f"{machine.processor('model name')}, {isa}, cores: {machine.CORES}.\n"
         f"{', '.join(versions).replace('==', ' ')}."
     )
+
+
+def arithmetic(peaks: dict[int, float], gemm: list[str]) -> str:
+    all_cores = f", {peaks[max(peaks)]:.0f} on {max(peaks)}" if len(peaks) > 1 else ""
+    blas = f", {gemm[2]} times OpenBLAS's {gemm[1]}" if len(gemm) > 1 else ""
+    return (
+        f"The peak is {peaks[1]:.0f} GFLOP/s on one thread{all_cores} (`rondo bench peak`).\n"
+        f"Matrix products on one thread reach {gemm[0]}{blas} (`rondo bench gemm`).\n{GIGAFLOPS}"
+    )
+
+
+def without_missing_gpu(rondo: Rondo, rows: list[Row]) -> tuple[list[Row], str]:
+    on_cpu = [row for row in rows if row.device == "cpu"]
+    reason = rondo.why_no_gpu() if on_cpu != rows else None
+    return (on_cpu, f"The GPU's rows were skipped: {reason}.") if reason else (rows, "")
 
 
 def save(path: Path, about: str, outcomes: list[Outcome]) -> None:
@@ -66,21 +85,26 @@ def main() -> int:
             print(f"{row.name}: {row.title}\n    {shlex.join(rondo.command(row, 1))}")
         return 0
 
-    about, outcomes = heading(rondo, rows), []
+    rows, skipped = without_missing_gpu(rondo, rows)
+    isa, peaks = rondo.peak()
+    about, speeds = heading(rondo, rows, isa), arithmetic(peaks, rondo.gemm())
+    outcomes = []
     directory = (arguments.peers or arguments.build / "peers").resolve()
     for row in rows:
         peer = PEERS[row.peer](directory) if row.peer else None
         outcomes.append(race(row, rondo, peer, arguments.seeds if row.goal else arguments.turns))
-        save(arguments.build / "bench.json", about, outcomes)
+        save(arguments.build / "bench.json", f"{about}\n{speeds}", outcomes)
     parts = [
         about,
         METHOD.format(turns=arguments.turns, seeds=arguments.seeds),
         report.results(outcomes),
-        report.details(outcomes, 1),
+        skipped,
+        speeds,
+        report.details(outcomes, max(peaks.values())),
         report.problems(outcomes),
     ]
     print("\n\n".join(filter(None, parts)))
-    return 0 if all(outcome.ours for outcome in outcomes) else 1
+    return 0 if outcomes and all(outcome.ours for outcome in outcomes) else 1
 
 
 try:

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 CORES = len(os.sched_getaffinity(0))
+HAS_NVIDIA_DRIVER = Path("/dev/nvidiactl").exists()
 
 
 def processor(key: str) -> str:

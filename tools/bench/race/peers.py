@@ -112,8 +112,6 @@ class RLtools(Peer):
 
 
 class PythonPeer(Peer):
-    program: str
-
     @property
     def venv(self) -> Venv:
         return Venv(self.directory / "venv")
@@ -121,14 +119,18 @@ class PythonPeer(Peer):
     def install(self) -> None:
         self.venv.install(self.requirements)
 
-    def start(self, job: Settings) -> Run:
-        # NumPy's own threads would only spin beside PyTorch's.
-        variables = {"OPENBLAS_NUM_THREADS": "1"}
-        return run_program([self.venv.python, PROGRAMS / self.program, json.dumps(job)], variables)
+    def python(self, program: str, job: Settings, **variables: str) -> Run:
+        variables["OPENBLAS_NUM_THREADS"] = "1"  # NumPy's would only spin beside PyTorch's
+        variables["PYTHONPYCACHEPREFIX"] = str(self.directory / "bytecode")
+        variables["TORCHINDUCTOR_CACHE_DIR"] = str(self.directory / "inductor")
+        return run_program([self.venv.python, PROGRAMS / program, json.dumps(job)], variables)
 
 
 class StableBaselines(PythonPeer):
-    requirements, program = install.SB3, "sb3.py"
+    requirements = install.SB3
+
+    def start(self, job: Settings) -> Run:
+        return self.python("sb3.py", job)
 
     def choices(self, row: Row) -> Choices:
         # The others need the final observation at a time limit, or learn worse without it.
@@ -137,7 +139,56 @@ class StableBaselines(PythonPeer):
         return {"vector": ["numpy", "plain"], **super().choices(row)}
 
 
+class PufferLib(PythonPeer):
+    requirements = *install.TORCH, install.PUFFER
+
+    def install(self) -> None:
+        install.install_puffer(self.venv)
+
+    def start(self, job: Settings) -> Run:
+        return self.python("puffer_ppo.py", job, **install.puffer_variables())
+
+    def choices(self, row: Row) -> Choices:
+        return {**super().choices(row), "compile": [False, True]}
+
+
+class SampleFactory(PythonPeer):
+    requirements = *install.TORCH, install.FACTORY
+
+    def install(self) -> None:
+        self.venv.install(install.FACTORY_NEEDS)
+        self.venv.install([install.FACTORY], "--no-deps")
+
+    def start(self, job: Settings) -> Run:
+        return self.python("factory_ppo.py", job)
+
+    def choices(self, row: Row) -> Choices:
+        return {**super().choices(row), "mode": ["serial", "async"]}
+
+
+class PyTorch(PythonPeer):
+    requirements = install.TORCH
+    UPDATES = {
+        "nature-dqn": "torch_nature.py",
+        "drq-original": "torch_drq.py",
+        "uav-dqn": "torch_uav.py",
+        "wide-sac": "torch_sac.py",
+    }
+
+    def start(self, job: Settings) -> Run:
+        return self.python(self.UPDATES[job["update"]], job)
+
+
+class PyTorchGraphs(PyTorch):
+    def start(self, job: Settings) -> Run:
+        return super().start(job | {"graphs": True})
+
+
 PEERS: dict[str, type[Peer]] = {
     "RLtools": RLtools,
     "Stable-Baselines3": StableBaselines,
+    "PufferLib": PufferLib,
+    "Sample Factory": SampleFactory,
+    "PyTorch": PyTorch,
+    "PyTorch, CUDA graphs": PyTorchGraphs,
 }

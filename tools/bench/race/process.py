@@ -19,7 +19,8 @@ def say(text: str) -> None:
 
 def cause(output: str) -> str:
     lines = [line.strip() for line in output.splitlines() if line.strip()] or ["it said nothing"]
-    return next((line for line in lines if "error:" in line.lower()), lines[-1])[:300]
+    raised = [line for line in lines if "Error: " in line]  # Python's last, or a compiler's first
+    return (raised[-1:] or [line for line in lines if "error: " in line] or lines[-1:])[0][:300]
 
 
 def call(
@@ -34,6 +35,7 @@ def call(
     except OSError as error:
         raise RaceError(f"cannot run {name}: {error.strerror}") from error
     if done.returncode != 0:
-        say("\n".join(done.stderr.splitlines()[-20:]))
+        if len(lines := done.stderr.splitlines()) > 1:
+            say("\n".join(lines[-20:]))
         raise RaceError(f"{name} ended with {done.returncode}: {cause(done.stderr or done.stdout)}")
     return done.stdout

@@ -44,6 +44,23 @@ class Rondo:
             check_work(row.job(seed), run, "Rondo")
         return run
 
+    def why_no_gpu(self) -> str | None:
+        try:
+            call([self.program, "bench", "updates", "cartpole-dqn", "--device", "cuda"])
+        except RaceError as error:
+            return str(error)
+        return None
+
+    def peak(self) -> tuple[str, dict[int, float]]:
+        """The instruction set, and the GFLOP/s for each number of threads."""
+        table = call([self.program, "bench", "peak"])
+        rates = re.findall(r"^(\d+) +(\S+)$", table, re.MULTILINE)
+        return re.findall(r"\((.*)\)", table)[0], {int(n): float(rate) for n, rate in rates}
+
+    def gemm(self) -> list[str]:
+        """The mean GFLOP/s, and where OpenBLAS is installed, its own and the ratio."""
+        return call([self.program, "bench", "gemm"]).split("geometric mean")[1].split()
+
 
 def read_update(name: str, table: str) -> Run:
     found = re.search(rf"^{name} +\S+ +(\S+) +\S+ +(\S+)$", table, re.MULTILINE)

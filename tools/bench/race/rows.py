@@ -1,5 +1,7 @@
 """The rows of the race. Settings are spelled out, so that a change of a preset moves no row."""
 
+from dataclasses import replace
+
 from .work import Row, Settings
 
 
@@ -65,7 +67,7 @@ PPO_1024 = {
     **rounds("cartpole", 4, 256, 32),
     **net("128"),
     **ppo(4096, 1, lr=0.003),
-    "run.steps": 384 * 32_768,
+    "run.steps": 192 * 32_768,
 }
 PPO_TO_GOAL = {
     **rounds("cartpole", 2, 4, 32),
@@ -113,6 +115,17 @@ TRAINING = [
         "steps/s", "Stable-Baselines3", 10, PPO_WIDE, peer_steps=40 * 8192),
     Row("dqn-cartpole", "DQN CartPole, 256x256, batch 64, an update for 2 steps",
         "updates/s", "Stable-Baselines3", 5, DQN, peer_steps=10_240),
+    Row("ppo-1024", "PPO CartPole, MLP 128, 1,024 x 32 steps, batch 4,096, 1 epoch",
+        "steps/s", "PufferLib", 2, PPO_1024, peer_steps=96 * 32_768),
+    Row("ppo-1024-factory", "PPO CartPole, MLP 128, 1,024 x 32 steps, batch 4,096, 1 epoch",
+        "steps/s", "Sample Factory", None, PPO_1024, peer_steps=64 * 32_768),
+]
+
+UPDATES = [
+    Row("nature-dqn", "Nature DQN update, batch 32",
+        "updates/s", "PyTorch", 1.2, update="nature-dqn"),
+    Row("drq", "DrQ-v2 update, batch 256",
+        "updates/s", "PyTorch", 2, update="drq-original"),
 ]
 
 TO_A_GOAL = [
@@ -123,6 +136,39 @@ TO_A_GOAL = [
     Row("pendulum-200", "SAC Pendulum to -200",
         "seconds", "RLtools", None, SAC_TO_GOAL, goal=("mean_return", -200)),
 ]
+
+GPU_UPDATES = [
+    Row("dqn-graphs", "Nature DQN update, batch 32",
+        "updates/s", "PyTorch, CUDA graphs", 1.5, update="nature-dqn"),
+    Row("uav-graphs", "uav-original's update, batch 128",
+        "updates/s", "PyTorch, CUDA graphs", 1.5, update="uav-dqn"),
+    Row("sac-graphs", "SAC update, 256x256, batch 256",
+        "updates/s", "PyTorch, CUDA graphs", 1.5, update="wide-sac"),
+]
+
+GPU_BUSY = [
+    Row("dqn-busy", "DQN CartPole, 256x256, batch 64",
+        "% busy", None, 95, DQN | {"run.steps": 200_000}),
+    Row("uav-busy", "uav-original",
+        "% busy", None, 95, {"run.steps": 30_000, "replay.start": 256}, preset="uav-original"),
+    Row("sac-busy", "SAC Pendulum, 256x256, batch 256",
+        "% busy", None, 95, sac("256,256", 256, 50_000)),
+]
 # fmt: on
 
-ROWS = [*TRAINING, *TO_A_GOAL]
+
+def eager(row: Row) -> Row:
+    return replace(row, name=row.name.replace("graphs", "eager"), peer="PyTorch", target=None)
+
+
+def on_gpu(row: Row) -> Row:
+    return replace(row, name=f"gpu-{row.name}", title=f"{row.title}, on a GPU", device="cuda")
+
+
+GPU_ROWS = [
+    *(replace(row, target=None) for row in TRAINING),  # the targets are for a CPU
+    *map(eager, GPU_UPDATES),
+    *GPU_UPDATES,
+    *GPU_BUSY,
+]
+ROWS = [*TRAINING, *TO_A_GOAL, *UPDATES, *map(on_gpu, GPU_ROWS)]

@@ -1,0 +1,74 @@
+"""The arithmetic of `make bench`, on made-up runs."""
+
+import unittest
+
+from race import report
+from race.process import RaceError
+from race.rondo import read_update
+from race.rows import PPO_WIDE, ROWS, sac
+from race.turns import Outcome, race
+from race.work import Row, Run, check_work
+
+RATE = Row("rate", "", "steps/s", "Peer", 2)
+GOAL = Row("goal", "", "seconds", "Peer", goal=("mean_return", 10))
+
+
+def runs(*seconds, **more):
+    return [Run(each, steps=600, **more) for each in seconds]
+
+
+class Side:
+    def __init__(self, seconds):
+        self.seconds = seconds
+
+    def install(self):
+        pass
+
+    def choices(self, row):
+        return {"blas": ["a", "b", "c"], "threads": [1, 2]}
+
+    def run(self, row, seed, options=None):
+        key = tuple((options or {}).values())
+        if key not in self.seconds:
+            raise RaceError("absent")
+        return Run(self.seconds[key], steps=600)
+
+
+class Arithmetic(unittest.TestCase):
+    def test_a_ratio_is_of_medians(self):
+        outcome = Outcome(RATE, runs(1, 2, 6), runs(3, 5, 100))
+        line = "| 300 (100 to 600) | Peer | 120 (6.00 to 200) | 2.50 | 2x | met |"
+        self.assertIn(line, report.results([outcome]))
+        self.assertIs(Outcome(RATE, runs(2), runs(3.9)).met, False)
+
+    def test_a_missed_goal_counts_as_the_slowest(self):
+        outcome = Outcome(GOAL, runs(1, 2, score=10) + runs(0.5, score=9), runs(8, score=11))
+        self.assertIn("| 2.00 (1.00 to never) | Peer | 8.00 | 4.00 |", report.results([outcome]))
+
+    def test_the_peer_keeps_its_fastest_options(self):
+        peer = Side({("a", 1): 4, ("b", 1): 3, ("b", 2): 5})
+        outcome = race(RATE, Side({(): 1}), peer, 3)
+        self.assertEqual(outcome.options, {"blas": "b", "threads": 1})
+        self.assertEqual((outcome.ratio, len(outcome.theirs), len(outcome.problems)), (3, 3, 1))
+
+    def test_rondo_goes_on_without_a_peer(self):
+        outcome = race(RATE, Side({(): 1}), Side({}), 3)
+        self.assertEqual((len(outcome.ours), outcome.ratio, outcome.met), (3, None, None))
+
+    def test_too_little_work_is_refused(self):
+        ppo, replay = PPO_WIDE | {"run.steps": 8192}, sac("64,64", 100, 10_000)
+        check_work(ppo, Run(1, 16, 8192), "")
+        check_work(replay, Run(1, 9984, 10_048), "")
+        for job, run in (ppo, Run(1, 15, 8192)), (ppo, Run(1)), (replay, Run(1, 9800, 10_000)):
+            self.assertRaises(RaceError, check_work, job, run, "")
+
+    def test_an_update_is_read_by_its_whole_name(self):
+        run = read_update("snake", "snake-x 1.0M 9.0 1 1.0\nsnake  1.0M  20.0  50000  100.0\n")
+        self.assertAlmostEqual(run.seconds, 20e-6)
+        self.assertAlmostEqual(run.multiply_adds, 1e6)
+
+    def test_no_two_rows_share_a_name(self):
+        self.assertEqual(len({row.name for row in ROWS}), len(ROWS))
+
+
+unittest.main()

@@ -1,0 +1,20 @@
+// The harness of `make bench`, without its peers.
+#include "tests/support/process.h"
+
+#define PYTHON "PYTHONPATH='" SOURCE_DIR "/tools/bench' python "
+
+TEST(medians_ratios_and_checks_of_work_are_right) {
+    run_expecting(0, PYTHON "'%s/tests/python/race_arithmetic.py'", SOURCE_DIR);
+}
+
+TEST(an_unknown_row_is_answered_with_the_known_ones) {
+    assert_contains(run_expecting(2, PYTHON "-m race sac-65"), " sac-64 ");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(medians_ratios_and_checks_of_work_are_right),
+        cmocka_unit_test(an_unknown_row_is_answered_with_the_known_ones),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
