@@ -1,5 +1,5 @@
 # make bench ROWS="ppo-pendulum sac-64" TURNS=1 picks rows and turns; ROWS=--list shows the rows.
-# SEEDS is for the times to a score. The peers take some 8 GB, so builds can share them by PEERS.
+# SEEDS is for the times to a score. The peers take some 7 GB, so builds can share them by PEERS.
 PEERS ?= $(BUILD)/peers
 
 .PHONY: bench

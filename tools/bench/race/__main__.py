@@ -16,12 +16,13 @@ from .turns import Outcome, race
 from .work import Row
 
 METHOD = """\
-Figures are medians, with the least and the most, of {turns} turns, or of {seeds} seeds to a score.
-Rondo's time is its whole process, actor included. A peer's leaves out its imports and set-up."""
+Figures are medians, with the least and the most. Turns: {turns}; seeds to a score: {seeds}.
+Rondo's time is its whole process, actor included. A peer's leaves out its imports and set-up.
+A single update is timed alike on both sides, as the best of a few stretches."""
 GIGAFLOPS = """\
 Below, GFLOP/s are the products in Rondo's updates over its whole time, against the peak of all the
-cores. Winograd convolutions count as direct ones. A score is that of the last training episodes,
-or of the evaluation that ended the run."""
+cores. A backward pass counts as two forward ones, and Winograd convolutions as direct ones.
+A score is that of the last 100 training episodes, or of the evaluation that ended the run."""
 
 
 def positive(text: str) -> int:
@@ -101,6 +102,7 @@ def main() -> int:
         skipped,
         speeds,
         report.details(outcomes, max(peaks.values())),
+        report.trials(outcomes),
         report.problems(outcomes),
     ]
     print("\n\n".join(filter(None, parts)))

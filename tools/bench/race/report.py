@@ -89,5 +89,15 @@ def details(outcomes: list[Outcome], peak: float) -> str:
     return table(heads, lines)
 
 
+def trials(outcomes: list[Outcome]) -> str:
+    lines = [
+        (f"`{each.row.name}`", options(tried), f"{number(figure(each.row, run))} {each.row.unit}")
+        for each in outcomes
+        for tried, run in each.trials
+        if len(each.trials) > 1
+    ]
+    return table(("Row", "The peer's options", "In the first turn"), lines) if lines else ""
+
+
 def problems(outcomes: list[Outcome]) -> str:
     return "\n".join(f"- `{each.row.name}`: {text}" for each in outcomes for text in each.problems)

@@ -116,9 +116,9 @@ TRAINING = [
     Row("dqn-cartpole", "DQN CartPole, 256x256, batch 64, an update for 2 steps",
         "updates/s", "Stable-Baselines3", 5, DQN, peer_steps=10_240),
     Row("ppo-1024", "PPO CartPole, MLP 128, 1,024 x 32 steps, batch 4,096, 1 epoch",
-        "steps/s", "PufferLib", 2, PPO_1024, peer_steps=96 * 32_768),
+        "steps/s", "PufferLib", 2, PPO_1024, peer_steps=64 * 32_768),
     Row("ppo-1024-factory", "PPO CartPole, MLP 128, 1,024 x 32 steps, batch 4,096, 1 epoch",
-        "steps/s", "Sample Factory", None, PPO_1024, peer_steps=64 * 32_768),
+        "steps/s", "Sample Factory", None, PPO_1024, peer_steps=40 * 32_768),
 ]
 
 UPDATES = [
@@ -162,7 +162,8 @@ def eager(row: Row) -> Row:
 
 
 def on_gpu(row: Row) -> Row:
-    return replace(row, name=f"gpu-{row.name}", title=f"{row.title}, on a GPU", device="cuda")
+    where = "Rondo on a GPU" if row.peer == "RLtools" else "on a GPU"
+    return replace(row, name=f"gpu-{row.name}", title=f"{row.title}, {where}", device="cuda")
 
 
 GPU_ROWS = [

@@ -16,7 +16,7 @@ class Outcome:
     ours: list[Run] = field(default_factory=list)
     theirs: list[Run] = field(default_factory=list)
     options: Settings = field(default_factory=dict)  # the peer's fastest
-    trials: list[tuple[Settings, Run]] = field(default_factory=list)
+    trials: list[tuple[Settings, Run]] = field(default_factory=list)  # of each that it tried
     problems: list[str] = field(default_factory=list)
 
     def median(self, runs: list[Run]) -> float:
