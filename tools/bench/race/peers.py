@@ -121,7 +121,7 @@ class PythonPeer(Peer):
 
     def python(self, program: str, job: Settings, **variables: str) -> Run:
         variables["OPENBLAS_NUM_THREADS"] = "1"  # NumPy's would only spin beside PyTorch's
-        variables["PYTHONPYCACHEPREFIX"] = str(self.directory / "bytecode")
+        variables["PYTHONDONTWRITEBYTECODE"] = "1"
         variables["TORCHINDUCTOR_CACHE_DIR"] = str(self.directory / "inductor")
         return run_program([self.venv.python, PROGRAMS / program, json.dumps(job)], variables)
 
