@@ -94,7 +94,7 @@ TEST(bad_usage_is_one_line) {
     assert_says("--verison", EXIT_BAD_INPUT, "did you mean --version?");
     assert_says("train --local-actors 2", EXIT_BAD_INPUT, "unknown option --local-actors");
     assert_says("bench gem", EXIT_BAD_INPUT, "critics or updates");
-    assert_says("bench gemm --threads 2", EXIT_BAD_INPUT, "one thread of the CPU");
+    assert_says("bench gemm --threads 2", EXIT_BAD_INPUT, "their own threads");
     assert_says("bench updates snaek", EXIT_BAD_INPUT, "did you mean snake?");
     assert_says("bench updates --device gpu", EXIT_BAD_INPUT, "--device must be");
     assert_says("selftest --device cpu", EXIT_BAD_INPUT, "cuda or cuda:N");
