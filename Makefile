@@ -142,7 +142,6 @@ include tools/bench/bench.mk
 include tools/bench/scores.mk
 include tools/install/install.mk
 include tests/tests.mk
-include tests/compatibility/compatibility.mk
 
 # Make deletes a file that only pattern rules name. A bare .SECONDARY would keep these too, but would
 # also leave a new source out of its archive if it is older than that.

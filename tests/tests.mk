@@ -59,3 +59,5 @@ $(BUILD)/tests/$(1)/%: $(BUILD)/obj/tests/$(1)/%.o $(call archives,support $(USE
 endef
 $(foreach part,base compute nn policy wire env actor learner tools,$(eval $(call test_rule,unit/$(part),$(part))))
 $(foreach kind,numeric learning system python,$(eval $(call test_rule,$(kind),tools)))
+
+include tests/compatibility/compatibility.mk
