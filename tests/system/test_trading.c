@@ -139,9 +139,11 @@ TEST(mistakes_are_refused_by_name) {
                               {"predict base env.window=2", "changes what the policy sees"},
                               {"predict snake", "for trading policies"},
                               {"eval snake --trades t.csv", "--trades is for"},
+                              {"eval base --trades short.csv", "other than fills"},
                               {"eval base --trades none/t.csv", "--trades: "}};
     for (int i = 0; i < COUNT_OF(cases); i++)
         assert_contains(run_expecting(2, "rondo %s", cases[i][0]), cases[i][1]);
+    assert_contains(run_expecting(0, "rondo data short.csv"), "300 valid rows");
 }
 
 int main(void) {

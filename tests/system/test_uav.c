@@ -77,12 +77,20 @@ TEST(a_fixed_scenario_trains_and_is_reported_beside_simple_policies) {
                     "9,0 is not a landing cell");
 }
 
+TEST(a_recording_does_not_replace_its_map) {
+    run_expecting(0, "cp '" SOURCE_DIR "/docs/examples/city.png' .");
+    run_expecting(0, TRAIN "run.steps=256 env.map=city.png --run-dir mapped");
+    assert_contains(run_expecting(2, "rondo record mapped -o ./city.png"), "is the map");
+    run_expecting(0, "rondo record mapped -o flight.png");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_team_trains_the_same_for_any_actors_and_across_a_resume),
         cmocka_unit_test(the_original_has_the_papers_parameters_and_resumes_whole),
         cmocka_unit_test(coverage_has_the_papers_parameters_and_resumes_whole),
         cmocka_unit_test(a_fixed_scenario_trains_and_is_reported_beside_simple_policies),
+        cmocka_unit_test(a_recording_does_not_replace_its_map),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

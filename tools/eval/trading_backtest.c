@@ -14,7 +14,7 @@ static void write_fill(Buffer *csv, const Bar *bar, const Entry *entry, const Ac
 Performance backtest(const Market *market, RowSpan span, const uint8_t *orders, Buffer *csv) {
     Account account = account_open(market->settings.starts_in_coin);
     double peak = 0, fall = 0, squares = 0, steps = span.last - span.first;
-    if (csv) buffer_print(csv, "time,side,price,quantity,fee,net_worth\n");
+    if (csv) buffer_print(csv, FILLS_HEADER "\n");
     for (uint32_t row = span.first; row < span.last; row++) {
         Entry entry = account_step(&account, (Order)orders[row - span.first],
                                    market_prices(market, row), market->settings.costs);

@@ -21,6 +21,8 @@ typedef struct {
 
 extern const char *const order_names[ORDER_KINDS];
 
+#define FILLS_HEADER "time,side,price,quantity,fee,net_worth"
+
 // Appends the fills to `csv`, under a header, unless it is NULL.
 Performance backtest(const Market *market, RowSpan span, const uint8_t *orders, Buffer *csv);
 

@@ -1,9 +1,11 @@
 // `rondo eval` for a trading policy: one pass over the test span, beside simple strategies.
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "actor/stepper.h"
 #include "common/base/json.h"
 #include "common/base/memory.h"
+#include "common/base/text.h"
 #include "common/compute/cpu/cpu.h"
 #include "tools/eval/evaluation.h"
 #include "tools/eval/trading_backtest.h"
@@ -107,13 +109,26 @@ static void add_heading(Evaluation *evaluation, const Market *market) {
     CHECK(json_object_update_new(evaluation->json, json) == 0);
 }
 
+// --trades is easily taken for the place to name one's candles.
+static bool check_replaceable(const char *path, Error *err) {
+    enum { MAX_FILLS_BYTES = 1 << 28 };
+    struct stat info;
+    if (stat(path, &info) != 0 || info.st_size == 0) return true;
+    Buffer old = {0};
+    bool ok = file_read(&old, path, MAX_FILLS_BYTES, err) &&
+              (text_starts_with(old.data, FILLS_HEADER) ||
+               bad_input(err, "%.900s holds something other than fills; name a new file", path));
+    buffer_free(&old);
+    return ok;
+}
+
 static bool add_policy(Evaluation *evaluation, const Market *market, const uint8_t *orders,
                        Error *err) {
     Buffer csv = {0};
     const char *path = evaluation->trades;
     add_row(evaluation, "policy",
             backtest(market, market->spans[RONDO_TEST], orders, path ? &csv : NULL));
-    bool ok = !path || file_write(path, csv.data, csv.size, err);
+    bool ok = !path || (check_replaceable(path, err) && file_write(path, csv.data, csv.size, err));
     buffer_free(&csv);
     return ok || bad_input(err, "--trades: %s", err->text);
 }

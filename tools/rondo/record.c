@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "common/base/number.h"
 #include "common/base/text.h"
@@ -192,7 +193,16 @@ static void print_summary(const Recording *recording, const char *output, size_t
            progress.over ? "" : "; the episode goes on, and --steps records more");
 }
 
+static bool is_the_map(const char *path, const Task *task) {
+    const char *map = config_get(&task->resolved, "env.map");
+    struct stat ours, theirs;
+    return map && stat(path, &ours) == 0 && stat(map, &theirs) == 0 &&
+           ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+}
+
 static bool record(const Trained *trained, const Wishes *wishes, Error *err) {
+    if (is_the_map(wishes->output, trained->task))
+        return bad_input(err, "%.900s is the map; name another file to write", wishes->output);
     Recording recording = {.playback = playback_open(trained, (uint64_t)wishes->seed, 0, err)};
     if (!recording.playback) return false;
     size_frame(&recording, wishes);
