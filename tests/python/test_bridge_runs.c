@@ -206,6 +206,8 @@ TEST(what_is_missing_or_unfit_is_refused_with_what_to_do) {
     for (int i = 0; i < COUNT_OF(cases); i++)
         assert_contains(run_expecting(2, "rondo train " SHORT_RUN " env.name=gym:%s", cases[i][0]),
                         cases[i][1]);
+    assert_null(strstr(run_expecting(2, "rondo train ppo env.name=gym:CartPole-v1 --python bare"),
+                       "Traceback"));
 }
 
 int main(void) {

@@ -1,5 +1,6 @@
 """Messages to and from the parent. actor/env/python/interpreter.h has the same numbers."""
 
+import contextlib
 import os
 import struct
 
@@ -37,6 +38,7 @@ def send(result: int, payload: bytes) -> None:
 
 
 def refuse(why: str) -> None:
-    """Answers the first request of a child that cannot serve."""
-    receive()
-    send(FAILED, why.encode(errors="replace"))
+    """Answers the first request of a child that cannot serve. A spare one may get none."""
+    with contextlib.suppress(EOFError, ConnectionError):
+        receive()
+        send(FAILED, why.encode(errors="replace"))
