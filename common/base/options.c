@@ -91,9 +91,11 @@ static const Option *find_option(const Command *command, const char *word, Error
     if (strchr(given, '.'))
         error_set(err, EXIT_BAD_INPUT, "unknown option %s; a setting is written %s=VALUE", given,
                   suggestion.given);
-    else
+    else if (suggestion_is_close(&suggestion))
         error_set(err, EXIT_BAD_INPUT, "unknown option %s; did you mean --%s?", given,
                   suggestion.nearest);
+    else
+        error_set(err, EXIT_BAD_INPUT, "unknown option %s; --help lists them", given);
     return NULL;
 }
 

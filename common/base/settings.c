@@ -70,10 +70,14 @@ static bool in_section(const char *key, const char *section) {
     return section && text_starts_with(key, section) && key[strlen(section)] == '.';
 }
 
-static bool refuse_key(Walk walk, const ConfigEntry *entry, Error *err) {
+// A key without a section may belong to the open one, whose names are not known here.
+static bool refuse_key(Walk walk, const ConfigEntry *entry, const char *open_section, Error *err) {
     Suggestion suggestion = {.given = entry->key};
     while (walk_on(&walk)) suggestion_offer(&suggestion, walk.key);
-    if (suggestion.nearest[0])
+    if (open_section && !strchr(entry->key, '.') && !suggestion_is_close(&suggestion))
+        error_set(err, EXIT_BAD_INPUT, "unknown setting %s; did you mean %s.%s or %s?", entry->key,
+                  open_section, entry->key, suggestion.nearest);
+    else if (suggestion.nearest[0])
         error_set(err, EXIT_BAD_INPUT, "unknown setting %s; did you mean %s?", entry->key,
                   suggestion.nearest);
     else
@@ -86,7 +90,7 @@ bool settings_check_keys(const Binding *bindings, int count, const Config *confi
     for (int i = 0; i < config->count; i++) {
         const ConfigEntry *entry = &config->entries[i];
         if (!in_section(entry->key, open_section) && !settings_find(bindings, count, entry->key))
-            return refuse_key(walk_of(bindings, count), entry, err);
+            return refuse_key(walk_of(bindings, count), entry, open_section, err);
     }
     return true;
 }

@@ -5,6 +5,8 @@
 
 #include "common/base/text.h"
 
+enum { SHORTEST_PREFIX = 3, CLOSE_EDITS = 2 };
+
 static bool same_letter(char a, char b) {
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
@@ -35,13 +37,20 @@ static const char *without_section(const char *name) {
 
 void suggestion_offer(Suggestion *suggestion, const char *name) {
     const char *given = suggestion->given;
-    // A wrong or missing section counts as one edit. Between equals, the whole names decide.
+    // A wrong or missing section counts as one edit, and so does a missing end. Between equals,
+    // the whole names decide.
     int whole = edit_distance(given, name);
     int distance = MIN(whole, 1 + edit_distance(without_section(given), without_section(name)));
+    if (strlen(given) >= SHORTEST_PREFIX && text_starts_with(name, given))
+        distance = MIN(distance, 1);
     bool nearer =
         !suggestion->nearest[0] || distance < suggestion->distance ||
         (distance == suggestion->distance && whole < edit_distance(given, suggestion->nearest));
     if (!nearer) return;
     text_copy(suggestion->nearest, sizeof suggestion->nearest, name);
     suggestion->distance = distance;
+}
+
+bool suggestion_is_close(const Suggestion *suggestion) {
+    return suggestion->distance <= CLOSE_EDITS;
 }

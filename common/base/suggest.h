@@ -11,3 +11,6 @@ typedef struct {
 } Suggestion;
 
 void suggestion_offer(Suggestion *suggestion, const char *name);
+
+// Whether a slip of the fingers would explain the difference.
+bool suggestion_is_close(const Suggestion *suggestion);

@@ -32,6 +32,21 @@ static bool is_file(const char *word) {
     return strchr(word, '/') || word[length_without_suffix(word)] || file_exists(word);
 }
 
+// Files that are easily named where a preset or an INI file is due.
+static bool check_not_misplaced(const char *word, Error *err) {
+    static const char *const keys[][2] = {{".csv", "env.data"},
+                                          {".png", "env.map"},
+                                          {".so", "env.name"},
+                                          {".safetensors", "run.init"}};
+    for (int i = 0; i < COUNT_OF(keys); i++)
+        if (has_suffix(word, keys[i][0]))
+            return bad_input(err, "%.200s holds no settings; after a preset, write %s=%.200s", word,
+                             keys[i][1], word);
+    bool is_run = strchr(word, '/') && directory_exists(path_join(word, "checkpoint").text);
+    return !is_run ||
+           bad_input(err, "%.200s is a run; to resume it, write --run-dir %.200s", word, word);
+}
+
 // A preset comes before a file of its name, so that it means the same in every directory.
 static bool read_source(Request *request, const Config *overrides, Error *err) {
     Config *config = &request->config;
@@ -53,6 +68,8 @@ static bool sort_words(Request *request, Config *overrides, const Arguments *arg
         if (arguments->items[i].name) continue;
         if (is_override(word)) {
             if (!config_override(overrides, word, err)) return false;
+        } else if (!check_not_misplaced(word, err)) {
+            return false;
         } else if (request->source) {
             return bad_input(err,
                              "name one preset or file, not both \"%.200s\" and \"%.200s\"; a "

@@ -41,6 +41,8 @@ TEST(bad_usage_says_what_to_change) {
     char *cases[][3] = {
         {"--rundir=a", NULL, "unknown option --rundir; did you mean --run-dir?"},
         {"-json", NULL, "unknown option -json; did you mean --json?"},
+        {"--run", NULL, "unknown option --run; did you mean --run-dir?"},
+        {"--resume", NULL, "unknown option --resume; --help lists them"},
         {"--algo.lr=1", NULL, "unknown option --algo.lr; a setting is written algo.lr=VALUE"},
         {"--json=1", NULL, "--json takes no value"},
         {"--actors", NULL, "--actors needs a value: --actors N"},

@@ -191,6 +191,7 @@ TEST(bad_input_names_its_cause) {
     save("typo.ini", "[evn]\nname = snake\n");
     save("bare.ini", "[run]\nseed = 2\n");
     save("algo.ini", "env.name = snake\nalgo.name = dnq\n");
+    save("runs/old/checkpoint/state-000001", "");
     static const char *const cases[][2] = {
         {"", "name a preset"},
         {"run.seed=1", "or set env.name"},
@@ -206,6 +207,11 @@ TEST(bad_input_names_its_cause) {
         {"typo.ini", "typo.ini:2: unknown setting evn.name; did you mean env.name?"},
         {"snake algo.gama=1", "did you mean algo.gamma?"},
         {"snake seed=1", "did you mean run.seed?"},
+        {"snake width=16", "did you mean env.width or "},
+        {"drq", "did you mean drq-small?"},
+        {"trading prices.csv", "write env.data=prices.csv"},
+        {"./catch.so", "write env.name=./catch.so"},
+        {"runs/old", "to resume it, write --run-dir runs/old"},
         {"algo.ini", "algo.ini:2: algo.name: there is no algorithm \"dnq\"; did you mean dqn?"},
         {"snake algo.gamma=1.5", "algo.gamma must be a number from 0 to 1"},
         {"snake run.steps=0", "run.steps must be"},
