@@ -49,9 +49,20 @@ static bool open_device(Run *run, Error *err) {
     return run->device != NULL;
 }
 
+static bool has_only_options(const Arguments *arguments) {
+    for (int i = 0; i < arguments->count; i++)
+        if (!arguments->items[i].name) return false;
+    return true;
+}
+
 static bool load_experiment(Run *run, const Arguments *arguments, Error *err) {
     Resume *resume = &run->resume;
     if (run->dir.locked && !resume_find(resume, run->dir.path.text, err)) return false;
+    const char *named = options_get(arguments, "run-dir");
+    if (!resume->found && named && has_only_options(arguments))
+        return bad_input(
+            err, "%.200s holds no run to resume; to start one, name a preset or an INI file",
+            named);
     if (!resume->found)
         return (!run->dir.locked || run_dir_check_unused(&run->dir, err)) &&
                experiment_load(run->experiment, arguments, err);

@@ -19,6 +19,7 @@ TEST(bad_settings_are_named) {
     assert_refused("rondo train snake env.name=pendulum", "discrete");
     assert_refused("rondo train missing.ini", "missing.ini");
     assert_refused("rondo train snaek", "snake");
+    assert_refused("rondo train --run-dir runs/snaek-1", "runs/snaek-1 holds no run to resume");
 }
 
 TEST(a_replay_too_large_for_memory_is_named) {

@@ -1,6 +1,7 @@
 #include "actor/env/candles/candles.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "actor/env/candles/pile.h"
 #include "common/base/memory.h"
@@ -59,6 +60,11 @@ static bool read_source(Pile *pile, uint32_t index, Error *err) {
 static bool explain_no_rows(const Pile *pile, Error *err) {
     const Sources *sources = &pile->sources;
     const CandleDrop *drop = pile->out->drops;
+    if (drop && drop->reason == DROP_BAD_TIME && strstr(drop->value, "E+"))
+        return bad_input(err,
+                         "%s:%u: bad time (\"%s\"): a spreadsheet has rounded it; use the original "
+                         "file, or save the column with the format 0",
+                         sources->items[drop->source].report.name, drop->line, drop->value);
     if (drop)
         return bad_input(err, "%s:%u: %s (\"%s\"), and no other row is a valid candle either",
                          sources->items[drop->source].report.name, drop->line,

@@ -113,9 +113,10 @@ static void note_source(Buffer *out, const Market *market) {
                                                          : "a random walk");
         return;
     }
-    buffer_print(out, "env.data: %zu candles of %s read, %zu rows dropped, %zu gaps%s\n",
+    buffer_print(out, "env.data: %zu candles of %s read, %zu row%s dropped, %zu gap%s%s\n",
                  candles->count, candle_interval_label(candles->interval).text, candles->drop_count,
-                 candles->gaps, candles->drop_count ? "; rondo data lists them" : "");
+                 candles->drop_count == 1 ? "" : "s", candles->gaps, candles->gaps == 1 ? "" : "s",
+                 candles->drop_count ? "; rondo data lists them" : "");
     if (candles->closes_only)
         buffer_print(out, "the data has closes only, so orders fill at the next close\n");
     int64_t fitted = market->settings.interval;

@@ -139,7 +139,7 @@ TEST(times_in_many_spellings) {
         assert_ok(read_text(text), err);
         assert_int_equal(got.rows[0].time, 1736780400);
     }
-    expect_refusal(read_text("time,close\n1.73678E+12,5"), "bad time");
+    expect_refusal(read_text("time,close\n1.73678E+12,5"), "a spreadsheet has rounded it");
 }
 
 TEST(numbers_are_rounded_as_strtod_does) {
