@@ -4,6 +4,7 @@ PEERS ?= $(BUILD)/peers
 
 .PHONY: bench
 bench:
+	@sh tools/packages.sh install build test python >&2
 	@$(MAKE) -s all >&2
 	@PYTHONPATH=tools/bench python3 -B -m race --build $(BUILD) --peers $(PEERS) \
 	    $(if $(TURNS),--turns $(TURNS)) $(if $(SEEDS),--seeds $(SEEDS)) $(ROWS)
