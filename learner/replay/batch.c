@@ -62,6 +62,8 @@ static void gather_field(Device *device, const Field *field, BatchGather gather,
     if (gather.is_u8) gather.scale = observation_scale(field->high);
     if (gather.shifts)
         gather_shifted(device, field, gather, count);
+    else if (!gather.is_u8 && gather.history == 1 && gather.frame_size <= FEW_FLOATS)
+        batch_gather_few(device, count, gather);
     else if (!field_is_interleaved(field))
         (gather.is_u8 ? batch_gather_u8 : batch_gather_f32)(device, frames, gather.frame_size,
                                                             gather);

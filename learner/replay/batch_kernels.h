@@ -6,7 +6,7 @@
 #include "learner/replay/shift.h"
 #include "learner/replay/transition.h"
 
-enum { BATCH_MAX_TRIES = 64 };
+enum { BATCH_MAX_TRIES = 64, FEW_FLOATS = 8 };
 
 typedef struct {
     Moment *starts, *ends;            // [B]
@@ -112,6 +112,16 @@ HD void batch_gather_f32_cell(const BatchGather *k, int row, int i) {
     gather_target(k, row)[i] = ((const float *)gather_source(k, row))[i];
 }
 GRID_KERNEL(batch_gather_f32, BatchGather)
+
+// The same for a few floats with no history. The time goes in waiting for memory, and the shorter a
+// row's code, the more rows a CPU waits for at once.
+HD void batch_gather_few_row(const BatchGather *k, int row) {
+    Moment moment = k->moments[row];
+    const uint8_t *frame = ring_record(&k->ring, moment.stream, moment.slot) + k->frame_offset;
+    float *obs = k->obs + (int64_t)row * k->obs_size;
+    for (int i = 0; i < FEW_FLOATS && i < k->frame_size; i++) obs[i] = ((const float *)frame)[i];
+}
+KERNEL(batch_gather_few, BatchGather)
 
 // For an image with a history. A row is one of the channels that a moment ends up with.
 HD void batch_stack_cell(const BatchGather *k, int row, int pixel) {

@@ -48,13 +48,14 @@ void minibatch_draw(const Minibatch *batch, const int64_t *update) {
                                    .update = update,
                                    .seed = batch->seed,
                                    .minibatches = batch->epoch.count});
-    minibatch_pick(device, rows,
-                   (MinibatchPick){.point = batch->point,
-                                   .share = batch->share,
-                                   .moments = batch->moments,
-                                   .deal = batch->deal,
-                                   .steps = rollout->steps,
-                                   .all_moments = points->moments});
+    MinibatchPick pick = {.point = batch->point,
+                          .share = batch->share,
+                          .moments = batch->moments,
+                          .deal = batch->deal,
+                          .steps = rollout->steps,
+                          .all_moments = points->moments};
+    minibatch_pick(device, rows, pick);
+    minibatch_find(device, rows, pick);
     batch_gather_observations(rollout->replay, batch->obs, batch->moments, rows);
     recall_actions(batch, batch->moments, rows);
 }

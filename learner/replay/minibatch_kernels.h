@@ -34,15 +34,22 @@ typedef struct {
     const Moment *all_moments;
 } MinibatchPick;
 
+// Leaves in `point` the place of each row among the steps, for minibatch_find.
 HD void minibatch_pick_row(const MinibatchPick *k, int b) {
     const Deal *deal = k->deal;
     bool valid = b < deal->count;
-    int point = valid ? k->steps[shuffle_at(&deal->shuffle, (uint32_t)(deal->first + b))] : 0;
-    k->point[b] = point;
+    k->point[b] = valid ? (int32_t)shuffle_at(&deal->shuffle, (uint32_t)(deal->first + b)) : 0;
     k->share[b] = valid ? deal->share : 0.0f;
-    k->moments[b] = k->all_moments[point];
 }
 KERNEL(minibatch_pick, MinibatchPick)
+
+// Apart from the shuffle, so that a CPU waits for many rows' memory at once.
+HD void minibatch_find_row(const MinibatchPick *k, int b) {
+    int point = b < k->deal->count ? k->steps[k->point[b]] : 0;
+    k->point[b] = point;
+    k->moments[b] = k->all_moments[point];
+}
+KERNEL(minibatch_find, MinibatchPick)
 
 typedef struct {
     int32_t *out;          // [items, rows]

@@ -37,7 +37,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--list", action="store_true", help="show each row's Rondo command")
     parser.add_argument("--build", type=Path, default=Path("build"), help="Rondo's build directory")
     parser.add_argument("--peers", type=Path, help="where peers are installed (BUILD/peers)")
-    parser.add_argument("--turns", type=positive, default=3, help="runs of each side, for a rate")
+    parser.add_argument("--turns", type=positive, default=5, help="runs of each side, for a rate")
     parser.add_argument("--seeds", type=positive, default=5, help="the same, for a time to a score")
     arguments = parser.parse_args()
     names = [row.name for row in ROWS]
