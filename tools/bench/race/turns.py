@@ -9,6 +9,8 @@ from .process import RaceError, say
 from .rondo import Rondo
 from .work import Row, Run, Settings, figure
 
+MOST_TRIALS, TRIAL_SECONDS = 5, 8
+
 
 @dataclass
 class Outcome:
@@ -54,6 +56,16 @@ def speed(row: Row, run: Run) -> float:
     return run.steps / run.seconds if row.goal else figure(row, run)
 
 
+def trial(row: Row, peer: Peer, options: Settings) -> Run:
+    """The best of a few runs where they are short, so that one slow moment does not decide."""
+    runs: list[Run] = []
+    while len(runs) < MOST_TRIALS and sum(run.seconds for run in runs) < TRIAL_SECONDS:
+        runs.append(tell(row, f"{row.peer} {options}", peer.run(row, 1, options)))
+        if row.update:  # already the best of a few stretches
+            break
+    return max(runs, key=lambda run: speed(row, run))
+
+
 def first_turn(outcome: Outcome, peer: Peer) -> Run:
     """Tries the peer's options one at a time, and keeps each that is faster."""
     row, choices = outcome.row, peer.choices(outcome.row)
@@ -63,7 +75,7 @@ def first_turn(outcome: Outcome, peer: Peer) -> Run:
     for change in [{}, *changes]:
         options = outcome.options | change
         try:
-            run = tell(row, f"{row.peer} {options}", peer.run(row, 1, options))
+            run = trial(row, peer, options)
         except RaceError as error:
             outcome.problems.append(f"{row.peer} with {options}: {error}")
             continue
