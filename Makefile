@@ -6,6 +6,7 @@
 # make gpu      installs missing packages, finds the CUDA toolkit, builds, and checks the GPU
 # make fuzz     runs each libFuzzer target for 5 minutes; needs clang
 # make bench    installs other trainers under build/peers, and races Rondo against them
+# make bench-feed  shows how busy the GPU presets keep a device that only sleeps
 # make scores   trains every quick preset on five seeds, and prints the scores beside their references
 # make install  installs under PREFIX (/usr/local); also make uninstall, and make deb for a package
 # make dist     packs the programs and their libraries, for a host where nothing can be installed
@@ -28,10 +29,13 @@ PACKAGES := libzmq libprotobuf-c libzstd jansson libxxhash zlib libpng libmicroh
 INCLUDES := -I. -I$(BUILD)/gen -D_GNU_SOURCE \
     $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 ALL_CFLAGS = -std=c11 -pthread $(ARITHMETIC) $(WARNINGS) $(SANITIZER) $(INCLUDES) $(CPPFLAGS) $(CFLAGS)
-LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -lgif -lm -ldl
+LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -lgif \
+    -lzip -lcsv -luchardet -lm -ldl
 LINK = @mkdir -p $(@D) && echo "LINK $@" && $(CC) -pthread $(SANITIZER) $(CFLAGS) $(LDFLAGS) -o $@ $^
 
-objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(wildcard $(addsuffix /*.c,$(1)))))
+# The files that match $(2), and the objects, in the folders $(1) and in all below them.
+files_under = $(sort $(foreach folder,$(1),$(wildcard $(folder)/$(2)) $(call files_under,$(patsubst %/.,%,$(wildcard $(folder)/*/.)),$(2))))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(call files_under,$(1),*.c)))
 archives = $(patsubst %,$(BUILD)/lib/%.a,$(1))
 
 .PHONY: all demo gpu dist clean compile-flags
@@ -43,25 +47,23 @@ all: $(PROGRAMS) $(BUILD)/include/rondo/env.h
 # Each part, and what it may use. Linking in this order keeps the dependencies one-way.
 USES_base := base
 USES_compute := compute $(USES_base)
-USES_nn := nn $(USES_compute)
-USES_policy := policy $(USES_nn)
+USES_config := config $(USES_base)
+USES_model := model optim config $(USES_compute)
+USES_policy := policy data $(USES_model)
 USES_wire := wire $(USES_base)
-USES_env := env $(USES_base)
+USES_env := env $(USES_config)
 USES_actor := actor env wire $(USES_policy)
 USES_learner := learner wire $(USES_policy)
 USES_tools := tools learner $(USES_actor)
 
-$(BUILD)/lib/base.a: $(call objects,common/base)
-$(BUILD)/lib/compute.a: $(call objects,common/compute common/compute/cpu common/compute/cuda)
-$(BUILD)/lib/nn.a: $(call objects,common/nn)
-$(BUILD)/lib/policy.a: $(call objects,common/policy)
-$(BUILD)/lib/wire.a: $(call objects,common/wire) $(BUILD)/gen/proto/wire.pb-c.o
-$(BUILD)/lib/env.a: $(call objects,actor/env actor/env/candles actor/env/trading actor/env/uav) \
-    $(call objects,actor/env/python) $(BUILD)/gen/python_sources.o
-$(BUILD)/lib/actor.a: $(call objects,actor)
-$(BUILD)/lib/learner.a: $(call objects,learner learner/*) $(BUILD)/gen/presets.o $(BUILD)/gen/page_sources.o \
+$(foreach part,$(notdir $(wildcard common/*)),$(eval $(BUILD)/lib/$(part).a: $(call objects,common/$(part))))
+$(BUILD)/lib/wire.a: $(BUILD)/gen/proto/wire.pb-c.o
+$(BUILD)/lib/env.a: $(call objects,actor/env) $(BUILD)/gen/python_sources.o
+$(BUILD)/lib/actor.a: $(filter-out $(BUILD)/obj/actor/env/%,$(call objects,actor))
+$(BUILD)/lib/learner.a: $(call objects,learner) $(BUILD)/gen/presets.o $(BUILD)/gen/page_sources.o \
     $(BUILD)/gen/proto/tensorboard.pb-c.o
-$(BUILD)/lib/tools.a: $(call objects,tools/*) $(BUILD)/gen/proto/onnx.pb-c.o
+$(BUILD)/lib/tools.a: $(filter-out $(BUILD)/obj/tools/bench/feed/%,$(call objects,tools)) \
+    $(BUILD)/gen/proto/onnx.pb-c.o $(BUILD)/gen/torch_sources.o
 
 $(BUILD)/bin/learner: $(BUILD)/obj/learner/main.o $(call archives,$(USES_learner))
 	$(LINK) $(LIBS)
@@ -84,43 +86,47 @@ $(BUILD)/gen/%.o: $(BUILD)/gen/%.c
 	@$(CC) $(ALL_CFLAGS) -c -o $@ $<
 
 $(BUILD)/gen/proto/%.pb-c.c $(BUILD)/gen/proto/%.pb-c.h: proto/%.proto | $(BUILD)/packages-found
-	@mkdir -p $(@D) && protoc-c --c_out=$(BUILD)/gen $<
+	@mkdir -p $(@D) && protoc --c_out=$(BUILD)/gen $<
 $(call objects,common/wire): $(BUILD)/gen/proto/wire.pb-c.h
 $(call objects,tools/export): $(BUILD)/gen/proto/onnx.pb-c.h
 $(BUILD)/obj/learner/report/event_record.o: $(BUILD)/gen/proto/tensorboard.pb-c.h
 
 # The presets are compiled in, so that the programs work from any directory.
-$(BUILD)/gen/presets.c: tools/embed/presets.sh deploy/presets $(wildcard deploy/presets/*.ini)
-	@mkdir -p $(@D) && sh $< $(sort $(filter %.ini,$^)) > $@
+$(BUILD)/gen/presets.c: tools/make/embed.sh deploy/presets $(wildcard deploy/presets/*.ini)
+	@mkdir -p $(@D) && sh $< table learner/settings/presets.h 'Preset presets' $(sort $(filter %.ini,$^)) > $@
 
 # So is the page.
-$(BUILD)/gen/page_sources.c: tools/embed/page.sh $(wildcard learner/page/web/*.*)
-	@mkdir -p $(@D) && sh $< $(filter %.html %.css %.js,$^) > $@
+$(BUILD)/gen/page_sources.c: tools/make/embed.sh $(wildcard learner/dashboard/web/*.*)
+	@mkdir -p $(@D) && sh $< strings $(filter %.html %.css %.js,$^) > $@
 
 # So is the Python side of the bridge.
 BRIDGE := tools/python/rondo_bridge
-$(BUILD)/gen/python_sources.c: tools/embed/python.sh $(BRIDGE) $(wildcard $(BRIDGE)/*.py)
-	@mkdir -p $(@D) && sh $< $(sort $(filter %.py,$^)) > $@
+$(BUILD)/gen/python_sources.c: tools/make/embed.sh $(BRIDGE) $(wildcard $(BRIDGE)/*.py)
+	@mkdir -p $(@D) && sh $< table actor/env/python/interpreter.h 'PythonSource python_sources' $(sort $(filter %.py,$^)) > $@
+
+# So are the updates in PyTorch, for `rondo bench card`.
+$(BUILD)/gen/torch_sources.c: tools/make/embed.sh tools/bench/peers $(wildcard tools/bench/peers/torch_*.py)
+	@mkdir -p $(@D) && sh $< table actor/env/python/interpreter.h 'PythonSource torch_sources' $(sort $(filter %.py,$^)) > $@
 
 $(BUILD)/packages-found:
-	@sh tools/packages.sh check build && mkdir -p $(@D) && touch $@
+	@sh tools/make/packages.sh check build && mkdir -p $(@D) && touch $@
 
 demo:
-	@sh tools/packages.sh install build
+	@sh tools/make/packages.sh install build
 	@$(MAKE) all
 	$(BUILD)/bin/rondo train snake
 	$(BUILD)/bin/rondo eval
 
 gpu:
-	@sh tools/packages.sh install build gpu
-	@sh tools/check-cuda.sh '$(if $(CUDA_HOME),$(NVCC))' '$(CUDA_INCLUDE)' '$(CUDA_LIB)'
+	@sh tools/make/packages.sh install build gpu
+	@sh tools/make/check-cuda.sh '$(if $(CUDA_HOME),$(NVCC))' '$(CUDA_INCLUDE)' '$(CUDA_LIB)'
 	@$(MAKE) all
 	$(BUILD)/bin/rondo selftest
 
 dist: all
-	@sh tools/packages.sh check dist && sh tools/dist.sh $(BUILD)
+	@sh tools/make/packages.sh check dist && sh tools/make/dist.sh $(BUILD)
 
-# For tools/lint.sh: makes the generated headers, and prints flags that suit every source file.
+# For tools/make/lint.sh: makes the generated headers, and prints flags that suit every source file.
 compile-flags: $(BUILD)/include/rondo/env.h $(patsubst proto/%.proto,$(BUILD)/gen/proto/%.pb-c.h,$(wildcard proto/*.proto))
 	@echo $(ALL_CFLAGS) '-DBUILD_DIR="$(BUILD)"' '-DSOURCE_DIR="."' -isystem $(BUILD)/include \
 	    $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags openblas))
@@ -139,8 +145,9 @@ all:
 endif
 
 include tools/bench/bench.mk
+include tools/bench/feed/feed.mk
 include tools/bench/scores.mk
-include tools/install/install.mk
+include tools/make/install/install.mk
 include tests/tests.mk
 
 # Make deletes a file that only pattern rules name. A bare .SECONDARY would keep these too, but would

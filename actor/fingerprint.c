@@ -1,9 +1,10 @@
 // task_fingerprint: a hash of all that a short random rollout shows of an environment.
 #include <xxhash.h>
 
-#include "actor/stepper.h"
+#include "actor/env/python/python.h"
+#include "actor/rollout/env_runner.h"
 #include "common/base/rng.h"
-#include "common/policy/segment.h"
+#include "common/data/segment.h"
 
 enum { ENVS = 4, STEPS = 64, SEED = 1 };
 
@@ -38,46 +39,49 @@ static bool choose_at_random(const void *spaces, const PolicyBatch *batch, Error
     return true;
 }
 
-static void plan_episode(Stepper *stepper, int env, uint32_t number) {
-    stepper_plan(stepper, env, number, rng_bits(SEED, RNG_TRAINING_EPISODE, (uint64_t)env, number));
+static void plan_episode(EnvRunner *runner, int env, uint32_t number) {
+    env_runner_plan(runner, env, number,
+                    rng_bits(SEED, RNG_TRAINING_EPISODE, (uint64_t)env, number));
 }
 
 // Appends the step's records, and the results of the episodes that it ends.
-static bool take_step(Stepper *stepper, Buffer *seen, uint64_t step, Error *err) {
-    const Spaces *spaces = stepper_spaces(stepper);
-    for (int env = 0; env < ENVS; env++)
-        stepper_set_draws(stepper, env, rng_bits(SEED, RNG_EXPLORE, (uint64_t)env, step));
-    if (!stepper_reset(stepper, err)) return false;
-    if (!stepper_step(stepper, (Chooser){choose_at_random, spaces}, err)) return false;
+static bool take_step(EnvRunner *runner, Buffer *seen, int envs, uint64_t step, Error *err) {
+    const Spaces *spaces = env_runner_spaces(runner);
+    for (int env = 0; env < envs; env++)
+        env_runner_set_draws(runner, env, rng_bits(SEED, RNG_EXPLORE, (uint64_t)env, step));
+    if (!env_runner_reset(runner, err)) return false;
+    if (!env_runner_step(runner, (Chooser){choose_at_random, spaces}, err)) return false;
 
-    const Episode *episodes = stepper_episodes(stepper);
-    for (int env = 0; env < ENVS; env++) {
+    const Episode *episodes = env_runner_episodes(runner);
+    for (int env = 0; env < envs; env++) {
         if (episodes[env].due) continue;
-        float results[EPISODE_FIGURES + SPACES_MAX_FIGURES];
-        if (!stepper_finish(stepper, results, env, err)) return false;
+        float results[EPISODE_METRICS + SPACES_MAX_METRICS];
+        if (!env_runner_finish(runner, results, env, err)) return false;
         buffer_add(seen, results, (size_t)episode_width(spaces) * sizeof(float));
-        plan_episode(stepper, env, episodes[env].number + 1);
+        plan_episode(runner, env, episodes[env].number + 1);
     }
     return true;
 }
 
-bool task_fingerprint(const Task *task, uint64_t *hash, Pulse *pulse, Error *err) {
+bool task_fingerprint(const Task *task, uint64_t *hash, WatchdogCounter *watchdog_counter,
+                      Error *err) {
     *hash = 0;
     if (task->spec.flags & RONDO_UNREPEATABLE) return true;
-    StepperSetup setup = {.purpose = RONDO_TRAINING, .envs = ENVS};
-    Stepper *stepper = stepper_open(task, &setup, pulse, err);
-    if (!stepper) return false;
+    int envs = python_traits(task).one_copy ? 1 : ENVS;
+    EnvRunnerSetup setup = {.purpose = RONDO_TRAINING, .envs = envs};
+    EnvRunner *runner = env_runner_open(task, &setup, watchdog_counter, err);
+    if (!runner) return false;
 
     Buffer seen = {0};
-    stepper_attach(stepper, pulse, &seen);
-    for (int env = 0; env < ENVS; env++) plan_episode(stepper, env, 0);
+    env_runner_attach(runner, watchdog_counter, &seen);
+    for (int env = 0; env < envs; env++) plan_episode(runner, env, 0);
     bool ok = true;
     for (uint64_t step = 0; ok && step < STEPS; step++) {
         seen.size = 0;
-        ok = take_step(stepper, &seen, step, err);
+        ok = take_step(runner, &seen, envs, step, err);
         *hash = XXH3_64bits_withSeed(seen.data, seen.size, *hash) | 1; // never the 0 above
     }
     buffer_free(&seen);
-    stepper_close(stepper);
+    env_runner_close(runner);
     return ok;
 }

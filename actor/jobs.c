@@ -2,16 +2,18 @@
 
 #include <stdlib.h>
 
+#include "actor/env/python/python.h"
+#include "actor/eval_task.h"
 #include "common/base/host.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
-#include "common/policy/segment.h"
+#include "common/data/segment.h"
 
-static Task *open_task(const Briefing *briefing, const AllowedEnvs *allowed, Error *err) {
-    const char *name = config_get(&briefing->env, "env.name");
-    const char *permitted = env_permit(name ? name : "", &briefing->env, allowed, err);
-    const RondoEnv *env = permitted ? env_load(permitted, &briefing->env, allowed, err) : NULL;
-    Task *task = env ? task_open_with_data(env, &briefing->env, &briefing->data, err) : NULL;
+static Task *open_task(const Handshake *handshake, const AllowedEnvs *allowed, Error *err) {
+    const char *name = config_get(&handshake->env, "env.name");
+    const char *permitted = env_permit(name ? name : "", &handshake->env, allowed, err);
+    const RondoEnv *env = permitted ? env_load(permitted, &handshake->env, allowed, err) : NULL;
+    Task *task = env ? task_open_with_data(env, &handshake->env, &handshake->data, err) : NULL;
     if (task) return task;
     if (!permitted) err->status = DESCRIBE_NOT_ALLOWED;
     // In Python, what is wrong may always be something that only this machine lacks.
@@ -20,23 +22,48 @@ static Task *open_task(const Briefing *briefing, const AllowedEnvs *allowed, Err
     return NULL;
 }
 
-bool job_describe(Message *reply, Agreement *agreement, Tools *tools, Error *err) {
-    const Briefing *briefing = &agreement->briefing;
-    atomic_fetch_add(&tools->pulse, 1); // opening can hang like any other call
-    Task *task = open_task(briefing, agreement->allowed, err);
-    atomic_fetch_add(&tools->pulse, 1);
+static bool add_eval_task(Description *description, Agreement *agreement, const Task *training,
+                          WatchdogCounter *watchdog_counter, Error *err) {
+    const Handshake *handshake = &agreement->handshake;
+    Task *task;
+    atomic_fetch_add(watchdog_counter, 1);
+    bool opened = eval_task_open(&task, training, handshake, agreement->allowed, err);
+    atomic_fetch_add(watchdog_counter, 1);
+    if (task && !eval_task_describe(description, task, handshake, watchdog_counter, err)) {
+        task_close(task);
+        return false;
+    }
+    agreement->eval_task = task;
+    return opened;
+}
+
+bool job_describe(Message *reply, Agreement *agreement, WorkerState *worker_state, Error *err) {
+    const Handshake *handshake = &agreement->handshake;
+    atomic_fetch_add(&worker_state->watchdog_counter, 1); // opening can hang like any other call
+    Task *task = open_task(handshake, agreement->allowed, err);
+    atomic_fetch_add(&worker_state->watchdog_counter, 1);
     if (!task) return false;
 
+    PythonTraits python = python_traits(task);
     Description description = {.env = task->resolved,
+                               .needs = python.needs,
+                               .provenance = python.provenance,
+                               .serial = python.serial,
+                               .endless = python.endless,
                                .rondo = RONDO_VERSION,
-                               .state_bytes = shard_state_bytes(task, briefing->envs),
+                               .state_bytes = env_runner_state_bytes(task, handshake->envs),
                                .costly_load = task->spec.flags & RONDO_COSTLY_LOAD,
                                .unrepeatable = task->spec.flags & RONDO_UNREPEATABLE};
+    if (task->pixels) { // they replace its observations
+        description.needs.observations[0] = '\0';
+        description.needs.small_bytes = false;
+    }
     task_spaces(task, &description.spaces);
     if (task->spec.notes) text_copy(description.notes, sizeof description.notes, task->spec.notes);
     for (int i = 0; i < DATA_SETTINGS; i++)
-        description.data_hashes[i] = data_files_hash(&briefing->data, i);
-    if (!task_fingerprint(task, &description.fingerprint, &tools->pulse, err)) {
+        description.data_hashes[i] = data_files_hash(&handshake->data, i);
+    if (!task_fingerprint(task, &description.fingerprint, &worker_state->watchdog_counter, err) ||
+        !add_eval_task(&description, agreement, task, &worker_state->watchdog_counter, err)) {
         task_close(task);
         return false;
     }
@@ -45,76 +72,84 @@ bool job_describe(Message *reply, Agreement *agreement, Tools *tools, Error *err
     return true;
 }
 
-static bool prepare(Acting *acting, const ActorJob *job, const RunPlan *plan, Tools *tools,
-                    Error *err) {
-    if (!tools->policy) tools->policy = policy_new(&plan->policy, tools->isa, err);
-    *acting = (Acting){.policy = tools->policy,
-                       .weights = blob_data(job->weights.values),
-                       .exploration = job->kind == JOB_SHARD ? &job->weights.exploration : NULL,
-                       .pulse = &tools->pulse};
-    return tools->policy != NULL;
+static bool prepare(Acting *acting, const ActorJob *job, const RunPlan *plan,
+                    WorkerState *worker_state, Error *err) {
+    if (!worker_state->policy)
+        worker_state->policy = policy_new(&plan->policy, worker_state->isa, err);
+    const Exploration *exploration = plan->eval_samples ? &plan->eval_exploration : NULL;
+    if (job->kind == JOB_SHARD) exploration = &job->weights.exploration;
+    *acting =
+        (Acting){.behavior = {worker_state->policy, blob_data(job->weights.values), exploration},
+                 .watchdog_counter = &worker_state->watchdog_counter,
+                 .stopping = worker_state->stopping};
+    return worker_state->policy != NULL;
 }
 
-bool job_act(Message *reply, ActorJob *job, const Agreement *agreement, Tools *tools, Error *err) {
+bool job_act(Message *reply, ActorJob *job, const Agreement *agreement, WorkerState *worker_state,
+             Error *err) {
     const RunPlan *plan = &agreement->plan;
     Acting acting;
-    if (!prepare(&acting, job, plan, tools, err)) return false;
+    if (!prepare(&acting, job, plan, worker_state, err)) return false;
     if (!job->shard) {
-        ShardSetup setup = {plan->seed, job->index, agreement->briefing.envs, plan->rollout};
+        ShardSetup setup = {plan->seed, job->index, agreement->handshake.envs, plan->rollout};
         job->shard = shard_open(agreement->task, &setup, blob_data(job->state),
-                                blob_size(job->state), &tools->pulse, err);
+                                blob_size(job->state), &worker_state->watchdog_counter, err);
         blob_release(&job->state);
         if (!job->shard) return false;
     }
     double start = host_seconds();
-    tools->segment.size = 0;
-    if (!shard_act(job->shard, &tools->segment, job->round, &acting, err)) return false;
-    *reply = (Message){.kind = MESSAGE_SEGMENT,
-                       .job = job->id,
-                       .round = job->round,
-                       .payload = blob_copy(tools->segment.data, tools->segment.size)};
+    worker_state->segment.size = 0;
+    if (!shard_act(job->shard, &worker_state->segment, job->round, &acting, err)) return false;
+    *reply =
+        (Message){.kind = MESSAGE_SEGMENT,
+                  .job = job->id,
+                  .round = job->round,
+                  .payload = blob_copy(worker_state->segment.data, worker_state->segment.size)};
     if (agreement->compress) message_compress(reply);
     reply->seconds = host_seconds() - start;
     return true;
 }
 
-bool job_evaluate(Message *reply, ActorJob *job, const Agreement *agreement, Tools *tools,
-                  const atomic_uint *news, unsigned seen, Error *err) {
+bool job_evaluate(Message *reply, ActorJob *job, const Agreement *agreement,
+                  WorkerState *worker_state, const atomic_uint *news, unsigned seen, Error *err) {
     const RunPlan *plan = &agreement->plan;
     Acting acting;
-    if (!prepare(&acting, job, plan, tools, err)) return false;
-    if (!job->trial) {
-        TrialSetup setup = {.seed = plan->seed,
-                            .purpose = RONDO_VALIDATION,
-                            .first = job->index,
-                            .count = job->episodes,
-                            .width = plan->eval_envs,
-                            .max_steps = plan->eval_max_steps};
-        job->trial = trial_open(agreement->task, &setup, &tools->pulse, err);
-        if (!job->trial) return false;
+    if (!prepare(&acting, job, plan, worker_state, err)) return false;
+    if (!job->evaluator) {
+        EvaluatorSetup setup = {.seed = plan->seed,
+                                .purpose = RONDO_VALIDATION,
+                                .first = job->index,
+                                .count = job->episodes,
+                                .width = plan->eval_envs,
+                                .max_steps = plan->eval_max_steps};
+        const Task *task = agreement->eval_task ? agreement->eval_task : agreement->task;
+        job->evaluator = evaluator_open(task, &setup, &worker_state->watchdog_counter, err);
+        if (!job->evaluator) return false;
     }
     double start = host_seconds();
-    while (!trial_finished(job->trial) && atomic_load_explicit(news, memory_order_relaxed) == seen)
-        if (!trial_advance(job->trial, &acting, err)) return false;
+    while (!evaluator_finished(job->evaluator) &&
+           atomic_load_explicit(news, memory_order_relaxed) == seen)
+        if (!evaluator_advance(job->evaluator, &acting, err)) return false;
     job->seconds += host_seconds() - start;
-    if (!trial_finished(job->trial)) return true;
+    if (!evaluator_finished(job->evaluator)) return true;
     size_t floats = (size_t)job->episodes * (size_t)episode_width(&plan->policy.spaces);
-    *reply = (Message){.kind = MESSAGE_SCORES,
-                       .seconds = job->seconds,
-                       .job = job->id,
-                       .payload = blob_copy(trial_results(job->trial), floats * sizeof(float))};
+    *reply =
+        (Message){.kind = MESSAGE_SCORES,
+                  .seconds = job->seconds,
+                  .job = job->id,
+                  .payload = blob_copy(evaluator_results(job->evaluator), floats * sizeof(float))};
     return true;
 }
 
 void job_free(ActorJob *job) {
     if (job->shard) shard_close(job->shard);
-    if (job->trial) trial_close(job->trial);
+    if (job->evaluator) evaluator_close(job->evaluator);
     blob_release(&job->state);
     blob_release(&job->weights.values);
     free(job);
 }
 
-void tools_free(Tools *tools) {
-    if (tools->policy) policy_free(tools->policy);
-    buffer_free(&tools->segment);
+void worker_state_free(WorkerState *worker_state) {
+    if (worker_state->policy) policy_free(worker_state->policy);
+    buffer_free(&worker_state->segment);
 }

@@ -2,15 +2,16 @@
 #pragma once
 
 #include "actor/env/plugin.h"
-#include "actor/shard.h"
-#include "actor/trial.h"
-#include "common/policy/briefing.h"
+#include "actor/rollout/evaluator.h"
+#include "actor/rollout/shard.h"
+#include "common/policy/handshake.h"
 #include "common/wire/message.h"
 
 // What a connection has agreed on. Each part is set once, before any job that reads it exists.
 typedef struct {
-    Briefing briefing;
+    Handshake handshake;
     Task *task;
+    Task *eval_task; // NULL if evaluations play `task`
     RunPlan plan;
     bool compress;
     const AllowedEnvs *allowed;
@@ -24,7 +25,7 @@ typedef struct {
     Exploration exploration;
 } Weights;
 
-typedef enum { JOB_DESCRIBE, JOB_SHARD, JOB_TRIAL } JobKind;
+typedef enum { JOB_DESCRIBE, JOB_SHARD, JOB_EVALUATION } JobKind;
 
 typedef struct ActorJob {
     struct ActorJob *next;
@@ -40,25 +41,27 @@ typedef struct ActorJob {
     Shard *shard;
 
     int episodes;
-    Trial *trial;
-    double seconds;  // that it has been played
-    Weights weights; // a trial's; a shard's while it runs
+    Evaluator *evaluator;
+    double seconds;  // spent on this evaluation so far
+    Weights weights; // an evaluation's; a shard's while it runs
 } ActorJob;
 
-// One thread's own.
+// The state of one worker thread.
 typedef struct {
     Isa isa;
     Policy *policy;
     Buffer segment;
-    Pulse pulse;
-} Tools;
+    WatchdogCounter watchdog_counter;
+    const atomic_bool *stopping; // as in Acting
+} WorkerState;
 
 // Each leaves `reply` alone if it fails.
-bool job_describe(Message *reply, Agreement *agreement, Tools *tools, Error *err);
-bool job_act(Message *reply, ActorJob *job, const Agreement *agreement, Tools *tools, Error *err);
+bool job_describe(Message *reply, Agreement *agreement, WorkerState *worker_state, Error *err);
+bool job_act(Message *reply, ActorJob *job, const Agreement *agreement, WorkerState *worker_state,
+             Error *err);
 // Also leaves it alone if it stops early, which it does as soon as *news is no longer `seen`.
-bool job_evaluate(Message *reply, ActorJob *job, const Agreement *agreement, Tools *tools,
-                  const atomic_uint *news, unsigned seen, Error *err);
+bool job_evaluate(Message *reply, ActorJob *job, const Agreement *agreement,
+                  WorkerState *worker_state, const atomic_uint *news, unsigned seen, Error *err);
 
 void job_free(ActorJob *job);
-void tools_free(Tools *tools);
+void worker_state_free(WorkerState *worker_state);

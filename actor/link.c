@@ -1,22 +1,23 @@
 #include "actor/link.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "common/base/host.h"
+#include "common/base/signals.h"
+#include "common/base/stderr.h"
 #include "common/base/text.h"
-#include "common/base/threads.h"
-#include "common/policy/briefing.h"
+#include "common/policy/handshake.h"
 #include "common/wire/dial.h"
 
 static const double GREETING_SECONDS = 20; // until the learner sets its own time-out
 static const double TICK_SECONDS = 0.1, LINGER_SECONDS = 0.5;
+static const double STUCK_SECONDS = 1, LAST_STEP_SECONDS = 10, SILENT_SECONDS = 2;
 
 typedef struct {
     const LinkSetup *setup;
     Socket *socket;
     Channel *channel;
-    Workshop *workshop;
+    WorkerPool *pool;
     double timeout;
     LinkState state;
     bool hung_up;
@@ -33,7 +34,7 @@ static void greet(Link *link, double now) {
     link->channel = channel_new(PAYLOAD_MAX_BYTES, now);
     Message hello = {.kind = MESSAGE_HELLO,
                      .protocol = WIRE_PROTOCOL,
-                     .count = (uint32_t)link->setup->workshop.threads};
+                     .count = (uint32_t)link->setup->pool.threads};
     text_copy(hello.text, sizeof hello.text, link->setup->name);
     channel_send(link->channel, &hello);
 }
@@ -47,12 +48,14 @@ static void accept_message(Link *link, const Message *message) {
         end_link(link, LINK_FAILED, err.text);
     } else if (message->kind == MESSAGE_GOODBYE) {
         end_link(link, LINK_LOST, message->text);
-    } else if (!workshop_receive(link->workshop, message, &err)) {
+    } else if (link->hung_up) {
+        return; // ZeroMQ may have connected again, to anyone who has taken the address
+    } else if (!worker_pool_receive(link->pool, message, &err)) {
         end_link(link, LINK_LOST, err.text);
     } else if (message->kind == MESSAGE_WELCOME) {
         link->timeout = fmax(message->seconds, 0.1);
     } else if (message->kind == MESSAGE_START && !link->setup->quiet) {
-        fprintf(stderr, "actor: joined the learner at %s\n", link->setup->endpoint.text);
+        stderr_print("actor: joined the learner at %s\n", link->setup->endpoint.text);
     }
 }
 
@@ -76,9 +79,9 @@ static void receive(Link *link, double now) {
 }
 
 static void send_replies(Link *link, double now) {
-    for (Message reply; workshop_next_reply(link->workshop, &reply);) {
+    for (Message reply; worker_pool_next_reply(link->pool, &reply);) {
         if (reply.kind == MESSAGE_FAILED && !link->setup->quiet)
-            fprintf(stderr, "actor: %s\n", reply.text);
+            stderr_print("actor: %s\n", reply.text);
         channel_send(link->channel, &reply);
         blob_release(&reply.payload);
     }
@@ -90,14 +93,14 @@ static void send_replies(Link *link, double now) {
 static void serve(Link *link) {
     Message report = {0};
     while (link->state == LINK_OPEN) {
-        socket_wait(link->socket, link->setup->workshop.bell, TICK_SECONDS);
+        socket_wait(link->socket, link->setup->pool.bell, TICK_SECONDS);
         double now = host_seconds();
         receive(link, now);
-        if (!report.kind && workshop_is_stuck(link->workshop, &report, now))
+        if (signals_caught()) end_link(link, LINK_STOPPED, "it was stopped by a signal");
+        if (!report.kind && worker_pool_is_stuck(link->pool, &report, now))
             channel_send(link->channel, &report);
         if (link->state == LINK_OPEN) send_replies(link, now);
         if (report.kind && channel_drained(link->channel)) end_link(link, LINK_STUCK, report.text);
-        if (signals_caught()) end_link(link, LINK_STOPPED, "it was stopped by a signal");
     }
 }
 
@@ -110,26 +113,40 @@ static void hang_up(Link *link) {
     channel_free(link->channel);
 }
 
-// A process that is about to end does not wait long for a segment that nobody wants.
-static void close_workshop(Link *link) {
-    double start = host_seconds();
-    while (!workshop_stop(link->workshop)) {
-        Message report;
-        double now = host_seconds();
-        if (link->state == LINK_LOST && signals_caught()) link->state = LINK_STOPPED;
-        if (link->state == LINK_LOST && workshop_is_stuck(link->workshop, &report, now))
+// A process that is about to end waits for its environments to close, but not long for a step that
+// nobody wants.
+static bool is_worth_waiting(Link *link, double waited) {
+    Message report;
+    if (link->state == LINK_STUCK) return waited < STUCK_SECONDS;
+    if (link->state == LINK_LOST && signals_caught()) link->state = LINK_STOPPED;
+    if (worker_pool_is_stuck(link->pool, &report, host_seconds())) {
+        if (link->state == LINK_LOST)
             link->state = LINK_STUCK;
-        if (link->state != LINK_LOST && now - start > 1) return;
-        host_sleep(0.001);
+        else
+            stderr_print("actor: an environment was left open: %s\n", report.text);
+        return false;
     }
-    workshop_close(link->workshop);
+    return link->state == LINK_LOST || waited < LAST_STEP_SECONDS ||
+           !worker_pool_is_playing(link->pool);
+}
+
+static void close_worker_pool(Link *link) {
+    bool said = link->setup->quiet;
+    for (double start = host_seconds(); !worker_pool_stop(link->pool); host_sleep(0.001)) {
+        double waited = host_seconds() - start;
+        if (!is_worth_waiting(link, waited)) return;
+        if (said || waited < SILENT_SECONDS) continue;
+        stderr_print("actor: waiting for the environments to close%s\n", signals_how_to_quit());
+        said = true;
+    }
+    worker_pool_close(link->pool);
 }
 
 LinkState link_serve(const LinkSetup *setup, Error *err) {
     Link link = {.setup = setup, .timeout = GREETING_SECONDS, .why = err};
-    link.socket = dial(&setup->endpoint, setup->workshop.bell, err);
-    link.workshop = link.socket ? workshop_open(&setup->workshop, err) : NULL;
-    if (!link.workshop) {
+    link.socket = dial(&setup->endpoint, setup->pool.bell, setup->wait_seconds, err);
+    link.pool = link.socket ? worker_pool_open(&setup->pool, err) : NULL;
+    if (!link.pool) {
         socket_close(link.socket, 0);
         return signals_caught() ? LINK_STOPPED : LINK_FAILED;
     }
@@ -137,6 +154,6 @@ LinkState link_serve(const LinkSetup *setup, Error *err) {
     send_replies(&link, host_seconds());
     serve(&link);
     hang_up(&link);
-    close_workshop(&link);
+    close_worker_pool(&link);
     return link.state;
 }

@@ -2,14 +2,15 @@
 // does no other work, and so answers however long a segment takes.
 #pragma once
 
-#include "actor/workshop.h"
+#include "actor/worker_pool.h"
 #include "common/wire/endpoint.h"
 
 typedef struct {
     Endpoint endpoint;
     const char *name; // for the learner's log
     bool quiet;
-    WorkshopSetup workshop;
+    int wait_seconds; // for a learner to answer
+    WorkerPoolSetup pool;
 } LinkSetup;
 
 typedef enum {
@@ -21,5 +22,5 @@ typedef enum {
     LINK_FAILED,    // refused, or unable to go on; `err` has the exit status
 } LinkState;
 
-// Waits for a learner as long as it takes. `err` says why the connection ended.
+// `err` says why the connection ended.
 LinkState link_serve(const LinkSetup *setup, Error *err);

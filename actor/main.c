@@ -1,17 +1,18 @@
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "actor/link.h"
 #include "actor/rerun.h"
 #include "common/base/host.h"
-#include "common/base/options.h"
+#include "common/base/signals.h"
+#include "common/base/stderr.h"
 #include "common/base/text.h"
 #include "common/base/threads.h"
 #include "common/compute/cpu/cpu.h"
+#include "common/config/options.h"
 
-enum { MAX_THREADS = 1024 };
+enum { MAX_THREADS = 1024, USUAL_WAIT_SECONDS = 3600 };
 
 static const Command command = {
     .name = "actor",
@@ -21,61 +22,65 @@ static const Command command = {
     .options = (const Option[]){
         {"connect", "ENDPOINT", "the learner's address (default " ENDPOINT_DEFAULT ")"},
         {"keys", "DIR", "the actor's folder from rondo keygen, or the one above it"},
+        {"insecure", NULL, "without keys, work for a learner of another user of this machine"},
         {"threads", "N", "threads that act (default: one for each core)"},
+        {"wait", "SECONDS", "without a learner, before it gives up (default: 3600)"},
         ALLOW_ENV_OPTION,
         PYTHON_OPTION,
         {"replay", "FILE", "run the job that stopped a run, with no learner"},
-        {"quiet", NULL, "print only why it gives up"},
+        {"quiet", NULL, "print only what goes wrong"},
         {0},
     }};
 
 static bool read_setup(LinkSetup *setup, const Arguments *arguments, Error *err) {
-    for (int i = 0; i < arguments->count; i++)
-        if (!arguments->items[i].name)
-            return bad_input(err, "unexpected '%s': an actor gets its settings from the learner",
-                             arguments->items[i].value);
+    const char *word = options_word(arguments, 0);
+    if (word)
+        return bad_input(err, "unexpected '%s': an actor gets its settings from the learner", word);
     const char *address = options_get(arguments, "connect");
-    WorkshopSetup *workshop = &setup->workshop;
-    workshop->threads = MIN(host_cores(), MAX_THREADS);
+    WorkerPoolSetup *pool = &setup->pool;
+    pool->threads = MIN(host_cores(), MAX_THREADS);
     setup->quiet = options_get(arguments, "quiet") != NULL;
+    setup->wait_seconds = USUAL_WAIT_SECONDS;
     if (!endpoint_parse(&setup->endpoint, address ? address : ENDPOINT_DEFAULT, false, err) ||
-        !options_get_int(&workshop->threads, arguments, "threads", 1, MAX_THREADS, err))
+        !options_get_int(&setup->wait_seconds, arguments, "wait", 1, INT_MAX, err) ||
+        !options_get_int(&pool->threads, arguments, "threads", 1, MAX_THREADS, err))
         return false;
-    workshop->compress = !setup->endpoint.is_local;
-    return cpu_choose_isa(&workshop->isa, err) && bell_open(&workshop->bell, err) &&
-           signals_catch(workshop->bell, err);
+    pool->compress = !setup->endpoint.is_local;
+    return cpu_choose_isa(&pool->isa, err) && bell_open(&pool->bell, err) &&
+           signals_catch(pool->bell, err);
 }
 
 static bool read_keys(Endpoint *endpoint, Keys *keys, const Arguments *arguments, Error *err) {
     const char *directory = options_get(arguments, "keys");
     endpoint->keys = directory ? keys : NULL;
+    endpoint_keep_private(endpoint, options_get(arguments, "insecure") != NULL);
     return !directory || keys_load_actor(keys, directory, err) || failure_in(err, "--keys");
 }
 
 static int serve(const LinkSetup *setup, char **argv) {
     Error err;
-    if (!setup->quiet)
-        fprintf(stderr, "actor: waiting for a learner at %s\n", setup->endpoint.text);
+    if (!setup->quiet) stderr_print("actor: waiting for a learner at %s\n", setup->endpoint.text);
     LinkState end;
     while ((end = link_serve(setup, &err)) == LINK_LOST) {
-        if (!setup->quiet) fprintf(stderr, "actor: lost the learner: %s; trying again\n", err.text);
+        if (!setup->quiet) stderr_print("actor: lost the learner: %s; trying again\n", err.text);
         host_sleep(0.05 + 1e-4 * (double)(host_random() % 1000)); // so that not all return at once
     }
-    if (end == LINK_STUCK) {
-        fprintf(stderr, "actor: an environment hangs; starting again\n");
+    if (end == LINK_STUCK && !signals_caught()) {
+        stderr_print("actor: an environment hangs; starting again\n");
+        stderr_flush_for(1);
         execv(host_program().text, argv);
         error_set(&err, EXIT_FAILED, "cannot start again: %s", strerror(errno));
     }
     if (end == LINK_STUCK || end == LINK_FAILED) return error_report(&err, "actor");
-    if (!setup->quiet) fprintf(stderr, "actor: %s\n", err.text);
+    if (!setup->quiet) stderr_print("actor: %s\n", err.text);
     return end == LINK_DISMISSED ? EXIT_DONE : EXIT_FAILED;
 }
 
-static int replay(const char *path, WorkshopSetup workshop) {
+static int replay(const char *path, WorkerPoolSetup pool) {
     Error err;
-    workshop.threads = 1;
-    if (!rerun_job(path, &workshop, &err)) return error_report(&err, "actor");
-    fprintf(stderr, "actor: the job ended well here\n");
+    pool.threads = 1;
+    if (!rerun_job(path, &pool, &err)) return error_report(&err, "actor");
+    stderr_print("actor: the job ended well here\n");
     return EXIT_DONE;
 }
 
@@ -95,7 +100,7 @@ int main(int argc, char **argv) {
         return error_report(&err, "actor");
     AllowedEnvs allowed = {0};
     allowed_envs_read(&allowed, &arguments);
-    setup.workshop.allowed = &allowed;
+    setup.pool.allowed = &allowed;
     const char *job = options_get(&arguments, "replay");
-    return job ? replay(job, setup.workshop) : serve(&setup, argv);
+    return job ? replay(job, setup.pool) : serve(&setup, argv);
 }

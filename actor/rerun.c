@@ -1,18 +1,18 @@
 #include "actor/rerun.h"
 
 #include "common/base/host.h"
-#include "common/base/threads.h"
+#include "common/base/signals.h"
 #include "common/wire/transcript.h"
 
 static const double TICK_SECONDS = 0.01;
 
 // Waits for the reply that ends the present job.
-static bool await_outcome(Workshop *workshop, Error *err) {
+static bool await_outcome(WorkerPool *pool, Error *err) {
     Message reply = {0};
     while (!reply.kind || reply.kind == MESSAGE_RECEIPT) {
         if (signals_caught()) return failure(err, "stopped by a signal");
-        if (!workshop_next_reply(workshop, &reply) &&
-            !workshop_is_stuck(workshop, &reply, host_seconds()))
+        if (!worker_pool_next_reply(pool, &reply) &&
+            !worker_pool_is_stuck(pool, &reply, host_seconds()))
             host_sleep(TICK_SECONDS);
         blob_release(&reply.payload);
     }
@@ -21,30 +21,34 @@ static bool await_outcome(Workshop *workshop, Error *err) {
     return false;
 }
 
-static bool play(Workshop *workshop, MessageQueue *messages, const char *path, Error *err) {
+static bool play(WorkerPool *pool, MessageQueue *messages, const char *path, Error *err) {
     for (Message message; message_queue_pop(messages, &message);) {
-        bool accepted = workshop_receive(workshop, &message, err);
+        bool accepted = worker_pool_receive(pool, &message, err);
         blob_release(&message.payload);
         if (!accepted) return bad_input(err, "%s cannot be played: %s", path, err->text);
-        if (message.kind == MESSAGE_WELCOME && !await_outcome(workshop, err)) return false;
+        if (message.kind == MESSAGE_WELCOME && !await_outcome(pool, err)) return false;
         if (message.kind == MESSAGE_LEASE || message.kind == MESSAGE_EVALUATE)
-            return await_outcome(workshop, err);
+            return await_outcome(pool, err);
     }
     return bad_input(err, "%s holds no job", path);
 }
 
-bool rerun_job(const char *path, const WorkshopSetup *setup, Error *err) {
-    MessageQueue messages = {0};
-    Workshop *workshop = transcript_read(&messages, path, err) ? workshop_open(setup, err) : NULL;
-    bool done = workshop && play(workshop, &messages, path, err);
-    message_queue_free(&messages);
-    // A thread that hangs never stops.
-    for (double end = host_seconds() + 1; workshop && host_seconds() < end;) {
-        if (workshop_stop(workshop)) {
-            workshop_close(workshop);
-            break;
-        }
-        host_sleep(TICK_SECONDS);
+// A thread that hangs never stops.
+static void close_worker_pool(WorkerPool *pool) {
+    Message report;
+    for (double end = host_seconds() + 1; !worker_pool_stop(pool); host_sleep(TICK_SECONDS)) {
+        double now = host_seconds();
+        if (worker_pool_is_stuck(pool, &report, now) || (now > end && worker_pool_is_playing(pool)))
+            return;
     }
+    worker_pool_close(pool);
+}
+
+bool rerun_job(const char *path, const WorkerPoolSetup *setup, Error *err) {
+    MessageQueue messages = {0};
+    WorkerPool *pool = transcript_read(&messages, path, err) ? worker_pool_open(setup, err) : NULL;
+    bool done = pool && play(pool, &messages, path, err);
+    message_queue_free(&messages);
+    if (pool) close_worker_pool(pool);
     return done;
 }

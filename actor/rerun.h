@@ -1,7 +1,7 @@
 // actor --replay: runs the job that stopped a run, from the file that the learner wrote.
 #pragma once
 
-#include "actor/workshop.h"
+#include "actor/worker_pool.h"
 
 // True if the job now ends well. If the environment crashes, so does this process.
-bool rerun_job(const char *path, const WorkshopSetup *setup, Error *err);
+bool rerun_job(const char *path, const WorkerPoolSetup *setup, Error *err);

@@ -5,7 +5,7 @@ ARG BASE=debian:bookworm-slim
 ARG CUDA=13.0.2
 
 FROM ${BASE} AS compiler
-COPY tools/packages.sh /opt/
+COPY tools/make/packages.sh /opt/
 RUN sh /opt/packages.sh install build
 
 FROM compiler AS build
@@ -15,7 +15,7 @@ RUN make CUDA=no CFLAGS=-O3 LDFLAGS=-s
 
 # The user has a number, as Kubernetes needs one to tell that it is not root.
 FROM ${BASE} AS runtime
-COPY tools/packages.sh /opt/
+COPY tools/make/packages.sh /opt/
 RUN sh /opt/packages.sh install run && apt-get clean && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group rondo && install -d -o rondo -g rondo /runs
 USER 10001:10001
@@ -42,7 +42,7 @@ COPY --from=build /src/build/bin/ /usr/local/bin/
 ENTRYPOINT ["learner"]
 
 FROM nvidia/cuda:${CUDA}-devel-ubuntu24.04 AS build-gpu
-COPY tools/packages.sh /opt/
+COPY tools/make/packages.sh /opt/
 RUN sh /opt/packages.sh install build gpu
 WORKDIR /src
 COPY . .
@@ -50,7 +50,7 @@ COPY . .
 RUN make CFLAGS=-O3 LDFLAGS=-s all cuda
 
 FROM nvidia/cuda:${CUDA}-runtime-ubuntu24.04 AS learner-gpu
-COPY tools/packages.sh /opt/
+COPY tools/make/packages.sh /opt/
 RUN sh /opt/packages.sh install run learner && apt-get clean && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group rondo && install -d -o rondo -g rondo /runs
 COPY --from=build-gpu /src/build/bin/ /usr/local/bin/

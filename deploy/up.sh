@@ -54,7 +54,7 @@ sh keys.sh ../keys
 docker compose up --build --detach --scale "actor=$actors"
 learner=$(docker compose ps --all --quiet learner)
 
-# Actors that the learner never dismissed would wait for ever, and restarts cannot mend exit 2.
+# Actors that the learner never dismissed would keep waiting, and restarts cannot mend exit 2.
 trap 'docker compose stop' EXIT
 trap 'exit 1' INT TERM
 trap 'trap - EXIT; exit 1' HUP # a lost terminal leaves the run going

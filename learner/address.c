@@ -24,6 +24,7 @@ static bool read_endpoint(Endpoint *endpoint, Keys *keys, const Arguments *argum
 
 bool address_read(Endpoint *endpoint, Keys *keys, const Arguments *arguments, Error *err) {
     if (!read_endpoint(endpoint, keys, arguments, err)) return false;
+    endpoint_keep_private(endpoint, options_get(arguments, "insecure") != NULL);
     return endpoint->is_local || endpoint->keys || options_get(arguments, "insecure") ||
            bad_input(err,
                      "other machines can reach %s; run rondo keygen and add --keys keys, or add "
@@ -32,9 +33,9 @@ bool address_read(Endpoint *endpoint, Keys *keys, const Arguments *arguments, Er
 }
 
 void address_announce(const Endpoint *endpoint, const char *bound, int local_actors) {
-    if (endpoint->is_local && local_actors > 0) return;
-    if (!endpoint->is_local && !endpoint->keys)
+    if (!endpoint->is_private && !endpoint->keys)
         console_say("--insecure: anyone who can reach %s can read and change this run", bound);
+    if (endpoint->is_local && local_actors > 0) return;
     Endpoint public = *endpoint;
     text_copy(public.text, sizeof public.text, bound);
     char host[HOST_NAME_MAX + 1] = "";

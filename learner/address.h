@@ -1,7 +1,7 @@
 // Where the learner listens, from --listen, --keys and --insecure, and how others get there.
 #pragma once
 
-#include "common/base/options.h"
+#include "common/config/options.h"
 #include "common/wire/endpoint.h"
 
 // The endpoint borrows `keys`. An address that other machines can reach needs keys or --insecure.

@@ -14,6 +14,8 @@ Device *device_open(const RunSettings *settings, Error *err);
 
 // Checks "auto", "cpu", "cuda" or "cuda:N", and leaves it in one spelling. `what` names its source.
 bool device_name_settle(char name[CONFIG_VALUE_SIZE], const char *what, Error *err);
+// The same for a --device that must be a GPU, and is the first if `given` is NULL.
+bool device_name_of_card(char name[CONFIG_VALUE_SIZE], const char *given, Error *err);
 
 typedef struct {
     char text[1280]; // why `auto` chose as it did; empty for a named device

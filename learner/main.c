@@ -1,12 +1,15 @@
-#include "common/base/threads.h"
+#include "common/base/signals.h"
+#include "common/base/stderr.h"
 #include "learner/address.h"
 #include "learner/report/console.h"
-#include "learner/run.h"
+#include "learner/run/run.h"
 #include "learner/settings/command.h"
 
 static bool read_options(RunOptions *options, Keys *keys, const Arguments *arguments, Error *err) {
     *options = (RunOptions){.directory = options_get(arguments, "run-dir"),
-                            .page = options_get(arguments, "page")};
+                            .page = options_get(arguments, "page"),
+                            .insecure = options_get(arguments, "insecure") != NULL,
+                            .allow_changed_env = options_get(arguments, ALLOW_CHANGED_ENV) != NULL};
     if (!address_read(&options->endpoint, keys, arguments, err)) return false;
     return options_get_int(&options->local_actors, arguments, "local-actors", 0, MAX_ACTORS, err);
 }
@@ -19,6 +22,8 @@ static bool learn(const Arguments *arguments, Error *err) {
     Experiment experiment = {0};
     Run run = {.experiment = &experiment};
     bool done = run_start(&run, &options, arguments, err) && run_train(&run, err);
+    console_finish();
+    stderr_flush(); // `rondo train` does not wait long for a learner that has dismissed its actors
     run_close(&run);
     console_finish();
     return done;

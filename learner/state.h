@@ -4,6 +4,7 @@
 
 #include "common/base/buffer.h"
 #include "common/compute/device.h"
+#include "common/model/tensors.h"
 
 enum { STATE_MAX_PIECES = 64, STATE_NAME_SIZE = 48 };
 
@@ -14,10 +15,11 @@ typedef struct {
     StatePlace place;
     void *data;
     size_t bytes;
-    bool is_computed; // floats whose rounding depends on the device; the rest is alike on all
+    bool is_computed;       // floats whose rounding depends on the device; the rest is alike on all
+    const Tensors *tensors; // its layout, or NULL for plain bytes
 } StatePiece;
 
-// Starts as {.device = device}. It borrows the data.
+// Starts as {.device = device}. It borrows the data. With only host pieces, it needs no device.
 typedef struct {
     Device *device;
     int count;
@@ -26,10 +28,15 @@ typedef struct {
 
 void state_add(StateList *list, const char *name, StatePlace place, void *data, size_t bytes);
 void state_add_computed(StateList *list, const char *name, float *device_data, size_t bytes);
+// Registers device_data[tensors->floats]. `tensors` is borrowed too. A checkpoint holds
+// each tensor as NAME/TENSOR, so these names and shapes are a stored format (docs/formats.md).
+void state_add_tensors(StateList *list, const char *name, float *device_data,
+                       const Tensors *tensors);
 const StatePiece *state_find(const StateList *list, const char *name); // or NULL
 
 // These three wait until the device is idle.
 void state_save(const StateList *list, Buffer *out);
 uint64_t state_hash(const StateList *list);
-// Bytes that are damaged, or that another list saved, are bad input, and change nothing.
+// Matches by name and shape, in any order. Anything missing, left over or of another shape is bad
+// input, and changes nothing.
 bool state_load(const StateList *list, const void *data, size_t bytes, Error *err);

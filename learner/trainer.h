@@ -1,28 +1,32 @@
 // version r + 1 = train(version r, the segments of round r in shard order): a pure function, on any
 // device. It knows nothing of sockets, files or clocks.
+//
+// A round is two calls. trainer_queue stores its segments in the replay and calls the algorithm's
+// `train`, and trainer_collect returns the new weights. A CPU does the work within the first.
 #pragma once
 
-#include "common/policy/segment.h"
+#include "common/data/segment.h"
 #include "learner/algo/algorithm.h"
+#include "learner/parts/accumulator.h"
 #include "learner/state.h"
 
-enum { TRAINER_QUEUE = 2, TRAINER_MAX_GAUGES = 16 };
+enum { TRAINER_QUEUE = 2 };
 
-// Left free on a GPU for what its driver and libraries take later, such as recorded routines.
+// Left free on a GPU for what its driver and libraries take later, such as recorded graphs.
 enum { TRAINER_RESERVE_BYTES = 256 << 20 };
 
 typedef struct {
     const char *name; // "loss"
     float value;      // its mean over the round's updates
-} GaugeReading;
+} TrainMetricReading;
 
 typedef struct {
     int64_t version, updates; // both since the run began
     double busy_seconds;      // that the device spent on this round's updates
     const float *weights;     // host memory; good until the next round is queued
     Exploration exploration;
-    GaugeReading gauges[TRAINER_MAX_GAUGES];
-    int gauge_count; // 0 in a round without updates
+    TrainMetricReading train_metrics[MAX_TRAIN_METRICS];
+    int train_metric_count; // 0 in a round without updates
 } RoundResult;
 
 typedef struct Trainer Trainer;
@@ -39,7 +43,7 @@ size_t trainer_memory(const Trainer *trainer, MemoryKind kind);
 MemoryKind trainer_replay_memory(const Trainer *trainer); // shared if the device has no room
 
 // Starts from a trained policy. One with other spaces or another network is refused.
-bool trainer_adopt(Trainer *trainer, const PolicySpec *spec, const float *weights, Error *err);
+bool trainer_warm_start(Trainer *trainer, const PolicySpec *spec, const float *weights, Error *err);
 // Loads what state_save made of this version. The ring is left to the caller.
 bool trainer_restore(Trainer *trainer, int64_t version, const void *state, size_t bytes,
                      Error *err);
@@ -57,6 +61,7 @@ int trainer_queued(const Trainer *trainer);
 // an infinity has appeared, naming the place and the update.
 bool trainer_ready(Trainer *trainer);
 bool trainer_collect(Trainer *trainer, RoundResult *result, Error *err);
+bool trainer_diverged(const Trainer *trainer); // that is why collecting failed
 
 // All that changes as the run goes on, but for the replay's records.
 const StateList *trainer_state(const Trainer *trainer);

@@ -32,7 +32,7 @@ count_cases() {
         }' "$1"
 }
 
-verdict() {
+outcome() {
     if [ "$1" = 124 ]; then
         echo "FAILED: still running after ${limit}s"
     elif [ "$1" -gt 128 ] && [ "$1" -le 192 ]; then
@@ -52,7 +52,7 @@ report() {
         read -r passed failed skipped <<END
 $(count_cases "$log" "$status")
 END
-        result="${program#"$build"/} ($((tenths / 10)).$((tenths % 10))s) $(verdict "$status" "$failed")"
+        result="${program#"$build"/} ($((tenths / 10)).$((tenths % 10))s) $(outcome "$status" "$failed")"
         printf '=== %s\n' "$result"
         awk 1 "$log"
         [ "$failed" = 0 ] || failures="$failures$result

@@ -15,7 +15,7 @@ TEST_LIBS = $(shell $(PKG_CONFIG) --libs cmocka) $(LIBS)
 .PHONY: test test-python test-programs run-tests
 
 test:
-	@sh tools/packages.sh install build test
+	@sh tools/make/packages.sh install build test
 	@$(MAKE) run-tests
 
 # One source makes a good plug-in, one with other dynamics, and three that must be refused.
@@ -38,7 +38,7 @@ PYTHON_VENV ?= $(BUILD)/python-venv
 PYTHON_TESTS ?= $(basename $(wildcard tests/python/test_*.c))
 
 test-python:
-	@sh tools/packages.sh install build test python opengl browser
+	@sh tools/make/packages.sh install build test python opengl browser
 	@$(MAKE) all $(addprefix $(BUILD)/,$(PYTHON_TESTS)) $(PYTHON_VENV)/pyvenv.cfg
 	@. $(PYTHON_VENV)/bin/activate && PYTHONDONTWRITEBYTECODE=1 \
 	    sh tests/run.sh $(BUILD) $(addprefix $(BUILD)/,$(PYTHON_TESTS))
@@ -57,7 +57,8 @@ define test_rule
 $(BUILD)/tests/$(1)/%: $(BUILD)/obj/tests/$(1)/%.o $(call archives,support $(USES_$(2)))
 	$$(LINK) $$(TEST_LIBS)
 endef
-$(foreach part,base compute nn policy wire env actor learner tools,$(eval $(call test_rule,unit/$(part),$(part))))
-$(foreach kind,numeric learning system python,$(eval $(call test_rule,$(kind),tools)))
+$(foreach part,base config compute model policy wire env actor learner tools,$(eval $(call test_rule,unit/$(part),$(part))))
+$(foreach kind,numeric learning system python reference,$(eval $(call test_rule,$(kind),tools)))
+$(BUILD)/tests/system/test_serial: | $(BUILD)/tests/reference/serial
 
 include tests/compatibility/compatibility.mk

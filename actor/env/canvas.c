@@ -7,11 +7,11 @@ enum { OPAQUE = 256 };
 // The pixels from `first` up to `end` along one axis.
 typedef struct {
     int first, end;
-} Run;
+} PixelRun;
 
-static Run run_covering(float low, float high, uint32_t size) {
+static PixelRun run_covering(float low, float high, uint32_t size) {
     float first = fmath_clamp(low, 0, (float)size), end = fmath_clamp(high, 0, (float)size);
-    return first < end ? (Run){(int)first, (int)ceilf(end)} : (Run){0, 0};
+    return first < end ? (PixelRun){(int)first, (int)ceilf(end)} : (PixelRun){0, 0};
 }
 
 static int alpha_of(float share) { return (int)(fmath_clamp(share, 0, 1) * OPAQUE + 0.5f); }
@@ -62,8 +62,8 @@ static float overlap(int pixel, float low, float high) {
 void canvas_rectangle(const Canvas *canvas, Box box, Color color) {
     Point low = to_pixels(canvas, (Point){box.left, box.top});
     Point high = to_pixels(canvas, (Point){box.right, box.bottom});
-    Run columns = run_covering(low.x, high.x, canvas->image.width);
-    Run rows = run_covering(low.y, high.y, canvas->image.height);
+    PixelRun columns = run_covering(low.x, high.x, canvas->image.width);
+    PixelRun rows = run_covering(low.y, high.y, canvas->image.height);
     for (int y = rows.first; y < rows.end; y++)
         for (int x = columns.first; x < columns.end; x++)
             blend(canvas, x, y, color, overlap(x, low.x, high.x) * overlap(y, low.y, high.y));
@@ -75,8 +75,10 @@ void canvas_line(const Canvas *canvas, Point from, Point to, float thickness, Co
     float width = thickness * canvas->scale, reach = (width + 1) / 2;
     float length_squared = along.x * along.x + along.y * along.y;
     float inverse = length_squared > 1e-12f ? 1 / length_squared : 0;
-    Run columns = run_covering(MIN(a.x, b.x) - reach, MAX(a.x, b.x) + reach, canvas->image.width);
-    Run rows = run_covering(MIN(a.y, b.y) - reach, MAX(a.y, b.y) + reach, canvas->image.height);
+    PixelRun columns =
+        run_covering(MIN(a.x, b.x) - reach, MAX(a.x, b.x) + reach, canvas->image.width);
+    PixelRun rows =
+        run_covering(MIN(a.y, b.y) - reach, MAX(a.y, b.y) + reach, canvas->image.height);
 
     for (int y = rows.first; y < rows.end; y++) {
         for (int x = columns.first; x < columns.end; x++) {

@@ -6,7 +6,7 @@
 
 typedef uint32_t Color; // 0xRRGGBB
 
-// One palette, so that the environments look like a family.
+// The palette of all built-in environments.
 enum {
     COLOR_BACKGROUND = 0x151b26,
     COLOR_SURFACE = 0x1f2838,

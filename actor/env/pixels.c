@@ -5,11 +5,8 @@
 
 #include "actor/env/spec.h"
 #include "common/base/memory.h"
-#include "common/base/text.h"
 
-#define refuse(why, ...) (text_format((why)->text, sizeof(why)->text, __VA_ARGS__), RONDO_FAILED)
-
-enum { SMALLEST_SIDE = 8, LARGEST_SIDE = 512, USUAL_STACK = 3, DEEPEST_STACK = 16 };
+enum { SMALLEST_SIDE = 8, LARGEST_SIDE = 512, DEEPEST_STACK = 16 };
 
 struct PixelTask {
     RondoEnv env;
@@ -25,7 +22,7 @@ typedef struct {
     uint32_t count;
     uint64_t *started;              // [count]  a bit for each agent that has had its first frames
     void *unseen[RONDO_MAX_FIELDS]; // where the inner environment writes its own observations
-} Vector;
+} PixelVector;
 
 // Settings ----------------------------------------------------------------------------------------
 
@@ -61,10 +58,7 @@ bool pixels_check_possible(const RondoEnv *env, const Config *config, Error *err
 }
 
 bool pixels_check(const PixelSettings *settings, Error *err) {
-    if (settings->pixels == 0)
-        return settings->frame_stack == USUAL_STACK ||
-               bad_input(err, "env.frame_stack stacks pictures, so it needs env.pixels");
-    return settings->pixels >= SMALLEST_SIDE ||
+    return settings->pixels == 0 || settings->pixels >= SMALLEST_SIDE ||
            bad_input(err, "env.pixels is %d, and must be from %d to %d, or 0 for no pictures",
                      (int)settings->pixels, SMALLEST_SIDE, LARGEST_SIDE);
 }
@@ -72,14 +66,14 @@ bool pixels_check(const PixelSettings *settings, Error *err) {
 // Vectors -----------------------------------------------------------------------------------------
 
 static void destroy(void *vector) {
-    Vector *self = vector;
+    PixelVector *self = vector;
     if (self->inner) self->env->destroy(self->inner);
     for (int f = 0; f < RONDO_MAX_FIELDS; f++) free(self->unseen[f]);
     free(self->started);
     free(self);
 }
 
-static bool allocate(Vector *self) {
+static bool allocate(PixelVector *self) {
     const RondoSpec *spec = &self->task->inner_spec;
     for (uint32_t f = 0; f < spec->field_count; f++) {
         const RondoField *field = &spec->fields[f];
@@ -98,8 +92,8 @@ static int create(void **vector, const void *task, uint32_t count, uint32_t purp
     int result = pixels->inner.env->create(&inner, pixels->inner.handle, count, purpose, why);
     if (result != RONDO_OK) return result;
 
-    Vector *self = NEW(Vector);
-    *self = (Vector){.task = pixels, .env = pixels->inner.env, .inner = inner, .count = count};
+    PixelVector *self = NEW(PixelVector);
+    *self = (PixelVector){.task = pixels, .env = pixels->inner.env, .inner = inner, .count = count};
     if (!allocate(self)) {
         destroy(self);
         return refuse(why, "not enough memory for %u environments", count);
@@ -109,21 +103,21 @@ static int create(void **vector, const void *task, uint32_t count, uint32_t purp
 }
 
 static int draw(void *vector, uint32_t index, const RondoImage *image, RondoWhy *why) {
-    const Vector *self = vector;
+    const PixelVector *self = vector;
     return self->env->draw(self->inner, index, image, why);
 }
 
 // Playing -----------------------------------------------------------------------------------------
 
-// Statuses, rewards, masks and figures go straight to the caller.
-static RondoStep without_frames(const Vector *self, const RondoStep *out) {
+// Statuses, rewards, masks and metrics go straight to the caller.
+static RondoStep without_frames(const PixelVector *self, const RondoStep *out) {
     RondoStep inner = *out;
     memcpy(inner.frames, self->unseen, sizeof inner.frames);
     return inner;
 }
 
 // Each agent that is not idle gets the picture. Its first one fills its history.
-static int observe(Vector *self, uint32_t index, const RondoStep *out, RondoWhy *why) {
+static int observe(PixelVector *self, uint32_t index, const RondoStep *out, RondoWhy *why) {
     const PixelTask *task = self->task;
     size_t bytes = (size_t)task->side * task->side * 3;
     for (uint32_t agent = 0; agent < task->inner_spec.agents; agent++) {
@@ -142,7 +136,7 @@ static int observe(Vector *self, uint32_t index, const RondoStep *out, RondoWhy 
     return RONDO_OK;
 }
 
-static int observe_chosen(Vector *self, const uint8_t *chosen, const RondoStep *out,
+static int observe_chosen(PixelVector *self, const uint8_t *chosen, const RondoStep *out,
                           RondoWhy *why) {
     for (uint32_t i = 0; i < self->count; i++)
         if (chosen[i] && observe(self, i, out, why) != RONDO_OK) return RONDO_FAILED;
@@ -151,7 +145,7 @@ static int observe_chosen(Vector *self, const uint8_t *chosen, const RondoStep *
 
 static int reset(void *vector, const uint8_t *chosen, const uint64_t *seeds, const RondoStep *out,
                  RondoWhy *why) {
-    Vector *self = vector;
+    PixelVector *self = vector;
     for (uint32_t i = 0; i < self->count; i++)
         if (chosen[i]) self->started[i] = 0;
     RondoStep inner = without_frames(self, out);
@@ -161,7 +155,7 @@ static int reset(void *vector, const uint8_t *chosen, const uint64_t *seeds, con
 
 static int step(void *vector, const uint8_t *chosen, const void *actions, const RondoStep *out,
                 RondoWhy *why) {
-    Vector *self = vector;
+    PixelVector *self = vector;
     RondoStep inner = without_frames(self, out);
     int result = self->env->step(self->inner, chosen, actions, &inner, why);
     return result == RONDO_OK ? observe_chosen(self, chosen, out, why) : result;
@@ -170,7 +164,7 @@ static int step(void *vector, const uint8_t *chosen, const void *actions, const 
 // Saving: the inner state, then `started`. The caller keeps the history ---------------------------
 
 static int save(void *vector, void *state, size_t *bytes, RondoWhy *why) {
-    const Vector *self = vector;
+    const PixelVector *self = vector;
     int result = self->env->save(self->inner, state, bytes, why);
     if (result != RONDO_OK) return result;
     if (*bytes > self->count * self->task->inner_spec.state_bytes)
@@ -182,7 +176,7 @@ static int save(void *vector, void *state, size_t *bytes, RondoWhy *why) {
 }
 
 static int load(void *vector, const void *state, size_t bytes, RondoWhy *why) {
-    Vector *self = vector;
+    PixelVector *self = vector;
     size_t own = self->count * sizeof *self->started;
     if (bytes < own)
         return refuse(why, "a saved state of %zu bytes is too short for %u environments", bytes,
@@ -217,4 +211,4 @@ PixelTask *pixels_wrap(RondoSpec *spec, OpenEnv inner, const PixelSettings *sett
 
 OpenEnv pixels_env(const PixelTask *task) { return (OpenEnv){&task->env, task}; }
 
-void *pixels_inner_vector(const void *vector) { return ((const Vector *)vector)->inner; }
+void *pixels_inner_vector(const void *vector) { return ((const PixelVector *)vector)->inner; }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "actor/env/env.h"
-#include "common/base/settings.h"
+#include "common/config/settings.h"
 
 typedef struct {
     int64_t pixels, frame_stack;

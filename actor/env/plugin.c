@@ -2,13 +2,16 @@
 
 #include <dlfcn.h>
 #include <string.h>
+#include <strings.h>
 
 #include "actor/env/python/python.h"
 #include "actor/env/registry.h"
 #include "actor/env/spec.h"
-#include "common/base/env_keywords.h"
-#include "common/base/env_paths.h"
+#include "actor/env/watchdog.h"
 #include "common/base/text.h"
+#include "common/config/env_keywords.h"
+#include "common/config/env_paths.h"
+#include "common/config/eval_env.h"
 
 void allowed_envs_read(AllowedEnvs *allowed, const Arguments *arguments) {
     for (const Argument *item = arguments->items; item < arguments->items + arguments->count;
@@ -19,16 +22,18 @@ void allowed_envs_read(AllowedEnvs *allowed, const Arguments *arguments) {
 }
 
 static bool is_setting(const char *allowance) {
-    return text_starts_with(allowance, "env.") && strchr(allowance, '=');
+    return text_starts_with(eval_env_plain_key(allowance), "env.") && strchr(allowance, '=');
 }
 
 static bool has_leave(const ConfigEntry *setting, const AllowedEnvs *allowed) {
     const char *own = allowed->own ? config_get(allowed->own, setting->key) : NULL;
     bool found = own && text_equal(own, setting->value);
-    Buffer word = {0};
-    buffer_print(&word, "%s=%s", setting->key, setting->value);
-    for (int i = 0; i < allowed->count; i++) found |= text_equal(word.data, allowed->names[i]);
-    buffer_free(&word);
+    size_t length = strlen(setting->key);
+    for (int i = 0; i < allowed->count; i++) {
+        const char *word = allowed->names[i];
+        found |= strncasecmp(word, setting->key, length) == 0 && word[length] == '=' &&
+                 text_equal(word + length + 1, setting->value);
+    }
     return found;
 }
 
@@ -37,8 +42,9 @@ static void add_missing_settings(Buffer *missing, const char *name, const Config
                                  const AllowedEnvs *allowed) {
     for (int i = 0; i < config->count; i++) {
         const ConfigEntry *setting = &config->entries[i];
-        if (env_setting_needs_leave(name, setting) && !(allowed && has_leave(setting, allowed)))
-            env_print_leave(missing, setting);
+        if (env_setting_needs_permission(name, setting) &&
+            !(allowed && has_leave(setting, allowed)))
+            env_print_permission(missing, setting);
     }
 }
 
@@ -54,6 +60,8 @@ const char *env_permit(const char *name, const Config *config, const AllowedEnvs
     for (int i = allowed ? allowed->count - 1 : -1; i >= 0; i--)
         if (!is_setting(allowed->names[i]) && env_names_match(name, allowed->names[i]))
             return allowed->names[i];
+    const char *own = allowed && allowed->own ? config_get(allowed->own, "env.name") : NULL;
+    if (own && env_names_match(name, own)) return own;
 
     Buffer words = {0};
     buffer_add_shell_word(&words, name);
@@ -71,15 +79,17 @@ const char *env_permit(const char *name, const Config *config, const AllowedEnvs
 static bool load_plugin(const RondoEnv **env, const char *given, Error *err) {
     Path path; // absolute, or dlopen would search the system's directories
     if (!path_resolve(&path, given, err)) return false;
+    watchdog_enter();
     void *library = dlopen(path.text, RTLD_NOW | RTLD_LOCAL);
+    watchdog_leave();
     if (!library) return bad_input(err, "cannot load the plug-in: %s", dlerror());
     *env = dlsym(library, "rondo_env");
     if (!*env) return bad_input(err, "%s exports no `const RondoEnv rondo_env`", path.text);
     return spec_check_env(*env, err) || failure_in(err, "%s", path.text);
 }
 
-static bool permit_settings(const char *name, const Config *config, const AllowedEnvs *allowed,
-                            Error *err) {
+bool env_permit_settings(const char *name, const Config *config, const AllowedEnvs *allowed,
+                         Error *err) {
     Buffer missing = {0};
     add_missing_settings(&missing, name, config, allowed);
     bool ok = missing.size == 0 ||
@@ -95,10 +105,11 @@ static bool permit_settings(const char *name, const Config *config, const Allowe
 const RondoEnv *env_load(const char *permitted, const Config *config, const AllowedEnvs *allowed,
                          Error *err) {
     if (env_name_is_python(permitted))
-        return permit_settings(permitted, config, allowed, err)
+        return env_permit_settings(permitted, config, allowed, err)
                    ? python_env(permitted, config, allowed->python, allowed->timeout, err)
                    : NULL;
     if (!env_name_is_plugin(permitted)) return env_find(permitted, err);
+    if (allowed && allowed->timeout && !watchdog_start(allowed->timeout, err)) return NULL;
     const RondoEnv *env = NULL;
     return load_plugin(&env, permitted, err) ? env : NULL;
 }

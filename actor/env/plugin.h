@@ -1,20 +1,22 @@
 // Environments that are code from outside. A run or a policy file can only name one: the path or
-// module that gets loaded is always from this process's own command line. So is any text that goes
-// to Python as a keyword argument, since it could name a file or a module to run.
+// module that gets loaded is from this process's own command line, or from what its user allowed
+// when they trained the run (trust.h). So is any text that goes to Python as a keyword argument,
+// since it could name a file or a module to run.
 #pragma once
 
 #include "actor/env/env.h"
-#include "common/base/config.h"
-#include "common/base/options.h"
+#include "common/config/config.h"
+#include "common/config/options.h"
 
 // Starts as {0}, and borrows the names.
 typedef struct {
     const char *names[OPTIONS_MAX_WORDS];
     int count;
-    const Config *own;  // settings that were given to this process, and so need no leave; or NULL
+    const Config
+        *own; // settings that the user trusts, env.name too, which need no --allow-env; or NULL
     const char *python; // NULL for the active one
-    int timeout;        // seconds that a call of Python may take; 0 where a watchdog sees to that
-    bool installed;     // a Python name needs no leave if it only picks from installed packages
+    int timeout;        // seconds that a call may take; 0 if the caller has its own watchdog
+    bool installed; // a Python name needs no --allow-env if it only picks from installed packages
 } AllowedEnvs;
 
 #define ALLOW_ENV_OPTION \
@@ -30,6 +32,10 @@ void allowed_envs_read(AllowedEnvs *allowed, const Arguments *arguments);
 // lacks, for the settings in `config` too. NULL allows none.
 const char *env_permit(const char *name, const Config *config, const AllowedEnvs *allowed,
                        Error *err);
+
+// Whether the text in keyword arguments is allowed. env_load asks this itself.
+bool env_permit_settings(const char *name, const Config *config, const AllowedEnvs *allowed,
+                         Error *err);
 
 // Takes only what env_permit has returned, and the settings that it will be opened with. The result
 // lasts until the process ends.

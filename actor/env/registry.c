@@ -2,12 +2,12 @@
 
 #include <strings.h>
 
-#include "actor/env/acrobot.h"
-#include "actor/env/balance.h"
-#include "actor/env/cartpole.h"
-#include "actor/env/pendulum.h"
-#include "actor/env/reacher.h"
-#include "actor/env/snake.h"
+#include "actor/env/classic/acrobot.h"
+#include "actor/env/classic/cartpole.h"
+#include "actor/env/classic/pendulum.h"
+#include "actor/env/control/balance.h"
+#include "actor/env/control/reacher.h"
+#include "actor/env/snake/snake.h"
 #include "actor/env/trading/trading.h"
 #include "actor/env/uav/uav.h"
 #include "common/base/buffer.h"
@@ -40,4 +40,10 @@ const RondoEnv *env_find(const char *name, Error *err) {
               name, known.data);
     buffer_free(&known);
     return NULL;
+}
+
+MetricsSoFar env_metrics_so_far(const RondoEnv *env) {
+    if (env == &trading_env) return trading_metrics;
+    if (env == &uav_env) return uav_metrics;
+    return env == &snake_env ? snake_metrics : NULL;
 }

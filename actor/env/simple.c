@@ -6,23 +6,20 @@
 #include "common/base/memory.h"
 #include "common/base/text.h"
 
-#define explain(why, ...) text_format((why)->text, sizeof(why)->text, __VA_ARGS__)
-#define env_failure(why, ...) (explain(why, __VA_ARGS__), RONDO_FAILED)
-
 typedef struct {
     Dynamics dynamics;
     RondoActions actions;
-    size_t frame_bytes, figure_count;
+    size_t frame_bytes, metric_count;
 } SimpleTask;
 
-// Every state is sound at all times, so that even one whose episode is over can be drawn.
+// Every state is valid at all times, so that even one whose episode is over can be drawn.
 typedef struct {
     const SimpleTask *task;
     uint32_t count;
     bool *playing;   // [count]  whether an episode is in progress
     uint8_t *states; // [count, stride]
     size_t stride;
-} Vector;
+} SimpleVector;
 
 int simple_open(void **task, RondoSpec *spec, const Dynamics *dynamics) {
     spec->agents = 1;
@@ -34,7 +31,7 @@ int simple_open(void **task, RondoSpec *spec, const Dynamics *dynamics) {
     *simple = (SimpleTask){.dynamics = *dynamics,
                            .actions = spec->actions,
                            .frame_bytes = spec_frame_bytes(&spec->fields[0]),
-                           .figure_count = spec->figure_count};
+                           .metric_count = spec->figure_count};
     *task = simple;
     return RONDO_OK;
 }
@@ -44,11 +41,11 @@ void simple_close(void *task) {
     free(task);
 }
 
-static void *state_at(const Vector *vector, uint32_t index) {
+static void *state_at(const SimpleVector *vector, uint32_t index) {
     return vector->states + index * vector->stride;
 }
 
-static void end_all_episodes(Vector *vector) {
+static void end_all_episodes(SimpleVector *vector) {
     for (uint32_t i = 0; i < vector->count; i++) {
         vector->task->dynamics.start(state_at(vector, i), 0);
         vector->playing[i] = false;
@@ -60,9 +57,9 @@ int simple_create(void **vector, const void *task, uint32_t count, uint32_t purp
     (void)purpose;
     const SimpleTask *simple = task;
     const Dynamics *dynamics = &simple->dynamics;
-    if (count == 0) return env_failure(why, "a vector needs at least one environment");
+    if (count == 0) return refuse(why, "a vector needs at least one environment");
 
-    Vector *made = NEW(Vector);
+    SimpleVector *made = NEW(SimpleVector);
     made->task = simple;
     made->count = count;
     made->stride = (size_t)round_up((int64_t)dynamics->state_size, _Alignof(max_align_t));
@@ -70,7 +67,7 @@ int simple_create(void **vector, const void *task, uint32_t count, uint32_t purp
     made->states = calloc(count, made->stride);
     if (!made->playing || !made->states) {
         simple_destroy(made);
-        return env_failure(why, "not enough memory for %u environments", count);
+        return refuse(why, "not enough memory for %u environments", count);
     }
     if (dynamics->prepare)
         for (uint32_t i = 0; i < count; i++) dynamics->prepare(state_at(made, i), dynamics->shared);
@@ -80,7 +77,7 @@ int simple_create(void **vector, const void *task, uint32_t count, uint32_t purp
 }
 
 void simple_destroy(void *vector) {
-    Vector *self = vector;
+    SimpleVector *self = vector;
     free(self->playing);
     free(self->states);
     free(self);
@@ -88,7 +85,8 @@ void simple_destroy(void *vector) {
 
 // Stepping --------------------------------------------------------------------------------------
 
-static inline void publish(Vector *vector, uint32_t index, Outcome outcome, const RondoStep *out) {
+static inline void publish(SimpleVector *vector, uint32_t index, SimpleOutcome outcome,
+                           const RondoStep *out) {
     const SimpleTask *task = vector->task;
     const void *state = state_at(vector, index);
     task->dynamics.observe((uint8_t *)out->frames[0] + index * task->frame_bytes, state);
@@ -96,17 +94,22 @@ static inline void publish(Vector *vector, uint32_t index, Outcome outcome, cons
     out->reward[index] = outcome.reward;
     vector->playing[index] = outcome.status == RONDO_ACTS;
     if (outcome.status != RONDO_ACTS && task->dynamics.report)
-        task->dynamics.report(out->figures + index * task->figure_count, state);
+        task->dynamics.report(out->figures + index * task->metric_count, state);
+}
+
+void simple_metrics(float *metrics, const void *vector, uint32_t index) {
+    const SimpleVector *self = vector;
+    self->task->dynamics.report(metrics, state_at(self, index));
 }
 
 int simple_reset(void *vector, const uint8_t *chosen, const uint64_t *seeds, const RondoStep *out,
                  RondoWhy *why) {
     (void)why;
-    Vector *self = vector;
+    SimpleVector *self = vector;
     for (uint32_t i = 0; i < self->count; i++) {
         if (!chosen[i]) continue;
         self->task->dynamics.start(state_at(self, i), seeds[i]);
-        publish(self, i, (Outcome){.status = RONDO_ACTS}, out);
+        publish(self, i, (SimpleOutcome){.status = RONDO_ACTS}, out);
     }
     return RONDO_OK;
 }
@@ -116,7 +119,8 @@ static const void *checked_choices(const int32_t *action, const RondoActions *sp
                                    RondoWhy *why) {
     for (uint32_t a = 0; a < space->count; a++) {
         if ((uint32_t)action[a] < space->choices[a]) continue;
-        explain(why, "action %d is not between 0 and %u", action[a], space->choices[a] - 1);
+        text_format(why->text, sizeof why->text, "action %d is not between 0 and %u", action[a],
+                    space->choices[a] - 1);
         return NULL;
     }
     return action;
@@ -127,30 +131,30 @@ static const void *clipped_floats(float *clipped, const float *action, const Ron
     for (uint32_t a = 0; a < space->count; a++) {
         clipped[a] = fmath_clamp(action[a], space->low[a], space->high[a]);
         if (!isnan(clipped[a])) continue;
-        explain(why, "an action is not a number");
+        text_format(why->text, sizeof why->text, "an action is not a number");
         return NULL;
     }
     return clipped;
 }
 
-static inline Outcome hold_action(const Dynamics *dynamics, void *state, const void *action) {
-    Outcome all = dynamics->advance(state, action);
+static inline SimpleOutcome hold_action(const Dynamics *dynamics, void *state, const void *action) {
+    SimpleOutcome all = dynamics->advance(state, action);
     for (uint32_t held = 1; held < dynamics->repeat && all.status == RONDO_ACTS; held++) {
-        Outcome next = dynamics->advance(state, action);
-        all = (Outcome){all.reward + next.reward, next.status};
+        SimpleOutcome next = dynamics->advance(state, action);
+        all = (SimpleOutcome){all.reward + next.reward, next.status};
     }
     return all;
 }
 
 int simple_step(void *vector, const uint8_t *chosen, const void *actions, const RondoStep *out,
                 RondoWhy *why) {
-    Vector *self = vector;
+    SimpleVector *self = vector;
     const SimpleTask *task = self->task;
     const RondoActions *space = &task->actions;
     float clipped[RONDO_MAX_ACTIONS];
     for (uint32_t i = 0; i < self->count; i++) {
         if (!chosen[i]) continue;
-        if (!self->playing[i]) return env_failure(why, "environment %u must be reset first", i);
+        if (!self->playing[i]) return refuse(why, "environment %u must be reset first", i);
         const void *action = (const int32_t *)actions + (size_t)i * space->count;
         action = space->kind == RONDO_DISCRETE ? checked_choices(action, space, why)
                                                : clipped_floats(clipped, action, space, why);
@@ -170,7 +174,7 @@ static size_t save_one(uint8_t *out, const void *state, const Dynamics *dynamics
 
 int simple_save(void *vector, void *state, size_t *bytes, RondoWhy *why) {
     (void)why;
-    const Vector *self = vector;
+    const SimpleVector *self = vector;
     uint8_t *next = state;
     for (uint32_t i = 0; i < self->count; i++) {
         *next++ = self->playing[i];
@@ -180,7 +184,7 @@ int simple_save(void *vector, void *state, size_t *bytes, RondoWhy *why) {
     return RONDO_OK;
 }
 
-static bool load_one(Vector *vector, uint32_t index, Reader *in) {
+static bool load_one(SimpleVector *vector, uint32_t index, Reader *in) {
     const Dynamics *dynamics = &vector->task->dynamics;
     void *state = state_at(vector, index);
     uint8_t playing;
@@ -196,7 +200,7 @@ static bool load_one(Vector *vector, uint32_t index, Reader *in) {
 }
 
 int simple_load(void *vector, const void *state, size_t bytes, RondoWhy *why) {
-    Vector *self = vector;
+    SimpleVector *self = vector;
     Reader in = reader_of(state, bytes);
     uint32_t loaded = 0;
     while (loaded < self->count && load_one(self, loaded, &in)) loaded++;
@@ -204,15 +208,15 @@ int simple_load(void *vector, const void *state, size_t bytes, RondoWhy *why) {
 
     end_all_episodes(self);
     if (loaded < self->count && !in.overrun)
-        return env_failure(why, "the saved state of environment %u is damaged", loaded);
-    return env_failure(why, "a saved state of %zu bytes is too %s for %u environments", bytes,
-                       in.overrun ? "short" : "long", self->count);
+        return refuse(why, "the saved state of environment %u is damaged", loaded);
+    return refuse(why, "a saved state of %zu bytes is too %s for %u environments", bytes,
+                  in.overrun ? "short" : "long", self->count);
 }
 
 int simple_draw(void *vector, uint32_t index, const RondoImage *image, RondoWhy *why) {
-    const Vector *self = vector;
+    const SimpleVector *self = vector;
     if (index >= self->count)
-        return env_failure(why, "there is no environment %u among %u", index, self->count);
+        return refuse(why, "there is no environment %u among %u", index, self->count);
     self->task->dynamics.draw(image, state_at(self, index));
     return RONDO_OK;
 }

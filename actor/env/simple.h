@@ -9,7 +9,7 @@
 typedef struct {
     float reward;
     uint8_t status; // RONDO_ACTS, RONDO_TERMINATED or RONDO_TRUNCATED
-} Outcome;
+} SimpleOutcome;
 
 // Each function works on one environment's `state`.
 typedef struct {
@@ -19,10 +19,11 @@ typedef struct {
     void (*prepare)(void *state, const void *shared);
     void (*start)(void *state, uint64_t seed);
     // The action is valid: choices are in range, and floats are clipped to their bounds.
-    Outcome (*advance)(void *state, const void *action);
-    uint32_t repeat; // a step advances this often, or once if it is 0, and sums the rewards
+    SimpleOutcome (*advance)(void *state, const void *action);
+    uint32_t repeat; // action repeat: a step advances this often, or once if it is 0, and sums the
+                     // rewards
     void (*observe)(void *frame, const void *state);
-    void (*report)(float *figures, const void *state); // NULL if there are no figures
+    void (*report)(float *metrics, const void *state); // NULL if there are no metrics
     void (*draw)(const RondoImage *image, const void *state);
 
     // Whether an episode in progress could be in this loaded state. Must hold after every step that
@@ -34,7 +35,7 @@ typedef struct {
     size_t state_size, packed_size; // the latter is the most that `pack` writes
 } Dynamics;
 
-// Ends an `open` that has put its field, actions and figures in `spec`.
+// Ends an `open` that has put its field, actions and metrics in `spec`.
 int simple_open(void **task, RondoSpec *spec, const Dynamics *dynamics);
 
 void simple_close(void *task);
@@ -47,9 +48,10 @@ int simple_step(void *vector, const uint8_t *chosen, const void *actions, const 
 int simple_save(void *vector, void *state, size_t *bytes, RondoWhy *why);
 int simple_load(void *vector, const void *state, size_t bytes, RondoWhy *why);
 int simple_draw(void *vector, uint32_t index, const RondoImage *image, RondoWhy *why);
+void simple_metrics(float *metrics, const void *vector, uint32_t index); // needs `report`
 
-// const RondoEnv x_env = {.name = "x", .summary = "...", .open = open_x, SIMPLE_ENV_MEMBERS};
-#define SIMPLE_ENV_MEMBERS                                                         \
+// const RondoEnv x_env = {.name = "x", .summary = "...", .open = open_x, SIMPLE_ENV_FUNCTIONS};
+#define SIMPLE_ENV_FUNCTIONS                                                       \
     .version = RONDO_ENV_VERSION, .size = sizeof(RondoEnv), .close = simple_close, \
     .create = simple_create, .destroy = simple_destroy, .reset = simple_reset,     \
     .step = simple_step, .save = simple_save, .load = simple_load, .draw = simple_draw
@@ -59,7 +61,7 @@ static inline double episode_uniform(uint64_t seed, int index, double limit) {
     return (2.0 * rng_uniform(rng_bits(seed, RNG_ENVIRONMENT, (uint64_t)index, 0)) - 1.0) * limit;
 }
 
-// An episode that ends for good on its last allowed step is terminated, not truncated.
+// An episode that reaches a terminal state on its last allowed step is terminated, not truncated.
 static inline uint8_t episode_status(bool terminated, bool out_of_time) {
     return terminated ? RONDO_TERMINATED : out_of_time ? RONDO_TRUNCATED : RONDO_ACTS;
 }

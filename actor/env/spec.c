@@ -59,7 +59,7 @@ static const char *missing_function(const RondoEnv *env) {
     return NULL;
 }
 
-static bool check_members(const RondoEnv *env, Error *err) {
+static bool check_functions(const RondoEnv *env, Error *err) {
     const char *missing = missing_function(env);
     if (missing) return bad_input(err, "it has no %s function", missing);
     for (uint32_t i = 0; env->options && env->options[i].name; i++) {
@@ -78,7 +78,7 @@ bool spec_check_env(const RondoEnv *env, Error *err) {
         return bad_input(err, "the environment gives its size as %u, and a RondoEnv has %zu bytes",
                          env->size, sizeof(RondoEnv));
     if (!env->name || !env->name[0]) return bad_input(err, "the environment has no name");
-    return check_members(env, err) || failure_in(err, "environment %s", env->name);
+    return check_functions(env, err) || failure_in(err, "environment %s", env->name);
 }
 
 // The RondoSpec -----------------------------------------------------------------------------------
@@ -151,13 +151,13 @@ static bool check_actions(const RondoActions *actions, Error *err) {
                      actions->kind);
 }
 
-static bool check_figures(const RondoSpec *spec, Error *err) {
+static bool check_metrics(const RondoSpec *spec, Error *err) {
     if (!check_count(spec->figure_count, "figure_count", 0, RONDO_MAX_FIGURES, err)) return false;
     for (uint32_t f = 0; f < spec->figure_count; f++) {
-        if (!check_name(spec->figures[f], "figure", f, err)) return false;
+        if (!check_name(spec->figures[f], "metric", f, err)) return false;
         for (uint32_t other = 0; other < f; other++)
             if (text_equal(spec->figures[other], spec->figures[f]))
-                return bad_input(err, "two figures are called %s", spec->figures[f]);
+                return bad_input(err, "two metrics are called %s", spec->figures[f]);
     }
     return true;
 }
@@ -167,6 +167,6 @@ bool spec_check(const RondoSpec *spec, Error *err) {
         return bad_input(err, "the flags %#x include unknown ones", spec->flags);
     return check_count(spec->agents, "agents", 1, RONDO_MAX_AGENTS, err) &&
            check_fields(spec, err) && check_actions(&spec->actions, err) &&
-           check_figures(spec, err) &&
+           check_metrics(spec, err) &&
            check_count(spec->state_bytes, "state_bytes", 0, SPEC_MAX_STATE_BYTES, err);
 }

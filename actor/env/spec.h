@@ -3,6 +3,7 @@
 
 #include "actor/env/env.h"
 #include "common/base/error.h"
+#include "common/base/text.h"
 
 enum {
     SPEC_MAX_OPTIONS = 128,
@@ -20,3 +21,6 @@ bool spec_check(const RondoSpec *spec, Error *err);
 
 // Of a field that has passed the check.
 size_t spec_frame_bytes(const RondoField *field);
+
+// For a function of a RondoEnv: gives the reason, and is RONDO_FAILED.
+#define refuse(why, ...) (text_format((why)->text, sizeof(why)->text, __VA_ARGS__), RONDO_FAILED)

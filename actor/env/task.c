@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
+#include "actor/env/history.h"
 #include "actor/env/spec.h"
+#include "actor/env/watchdog.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 
@@ -13,14 +15,14 @@ typedef union {
     bool flag;
     int choice;
     char text[CONFIG_VALUE_SIZE];
-} Slot;
+} OptionSlot;
 
 typedef struct {
     char text[CONFIG_KEY_SIZE];
-} Key;
+} OptionKey;
 
-static Key key_of(const char *option) {
-    Key key;
+static OptionKey key_of(const char *option) {
+    OptionKey key;
     text_format(key.text, sizeof key.text, "env.%s", option);
     return key;
 }
@@ -41,7 +43,7 @@ static SettingType setting_type(uint32_t option_type) {
     }
 }
 
-static double slot_number(const Slot *slot, uint32_t option_type) {
+static double slot_number(const OptionSlot *slot, uint32_t option_type) {
     switch (option_type) {
     case RONDO_OPTION_INT: return (double)slot->integer;
     case RONDO_OPTION_REAL: return slot->real;
@@ -58,7 +60,7 @@ Setting *task_settings(const RondoEnv *env) {
         const RondoOption *option = &env->options[i];
         table[i] = (Setting){.name = option->name,
                              .type = setting_type(option->type),
-                             .offset = (size_t)i * sizeof(Slot),
+                             .offset = (size_t)i * sizeof(OptionSlot),
                              .initial = option->initial,
                              .help = option->help ? option->help : "",
                              .min = option->min,
@@ -80,7 +82,7 @@ static Config gather_settings(const RondoEnv *env, const Config *config) {
     return given;
 }
 
-static void list_values(Task *task, const Slot *slots, int count) {
+static void list_values(Task *task, const OptionSlot *slots, int count) {
     task->values = NEW_ARRAY(RondoValue, count);
     for (int i = 0; i < count; i++) {
         const RondoOption *option = &task->env->options[i];
@@ -96,12 +98,13 @@ static bool resolve_settings(Task *task, const Config *config, Error *err) {
     static const Setting name_table[] = {
         {.name = "name", .type = SETTING_TEXT, .initial = "", .help = "the environment"}, {0}};
     int count = count_options(task->env);
-    Slot name, *slots = NEW_ARRAY(Slot, count);
+    OptionSlot name, *slots = NEW_ARRAY(OptionSlot, count);
     Setting *table = task_settings(task->env);
-    const Binding bindings[] = {
-        {"env", name_table, &name}, {"env", table, slots}, {"env", pixel_settings, &task->view}};
-    bool draws = pixels_offered(task->env);
-    int bound = COUNT_OF(bindings) - !draws;
+    Binding bindings[4] = {{"env", name_table, &name}, {"env", table, slots}};
+    int bound = 2;
+    bool draws = pixels_offered(task->env), stacks = history_offered(task->env);
+    if (draws) bindings[bound++] = (Binding){"env", pixel_settings, &task->view};
+    if (stacks) bindings[bound++] = (Binding){"env", history_settings, &task->history};
     Config given = gather_settings(task->env, config);
 
     bool ok = settings_check_keys(bindings, bound, &given, NULL, err) &&
@@ -109,6 +112,8 @@ static bool resolve_settings(Task *task, const Config *config, Error *err) {
               (!draws || pixels_check(&task->view, err));
     if (ok) {
         settings_write(&task->asked, bindings, bound);
+        // If it were always listed, a config.ini would hand it to an environment that has its own.
+        if (stacks && task->history == 1) config_remove(&task->asked, "env.history");
         config_merge(&task->resolved, &task->asked, "env.");
         list_values(task, slots, count);
     }
@@ -126,14 +131,17 @@ static void forget_settings(Task *task) {
 
 static bool call_open(Task *task, Error *err) {
     RondoWhy why = {{0}};
-    if (task->env->open(&task->handle, &task->spec, &task->setup, &why) == RONDO_OK) return true;
+    watchdog_enter();
+    int result = task->env->open(&task->handle, &task->spec, &task->setup, &why);
+    watchdog_leave();
+    if (result == RONDO_OK) return true;
     why.text[sizeof why.text - 1] = '\0';
     return bad_input(err, "environment %s: %s", task->env->name,
                      why.text[0] ? why.text : "it did not open, and gave no reason");
 }
 
 // What the environment has resolved must be a setting that it would accept.
-static bool adopt_resolved(Task *task, Error *err) {
+static bool take_resolved(Task *task, Error *err) {
     const RondoSpec *spec = &task->spec;
     if (spec->resolved_count == 0) return true;
     Config all = {0};
@@ -173,13 +181,15 @@ Task *task_open(const RondoEnv *env, const Config *config, const RondoFile *file
         task_free(task);
         return NULL;
     }
-    if (!spec_check(&task->spec, err) || !adopt_resolved(task, err)) {
+    if (!spec_check(&task->spec, err) || !take_resolved(task, err)) {
         error_prefix(err, "environment %s", env->name);
         task_close(task);
         return NULL;
     }
     if (task->view.pixels) task->pixels = pixels_wrap(&task->spec, task_player(task), &task->view);
-    return task;
+    if (history_settle(task, err)) return task;
+    task_close(task);
+    return NULL;
 }
 
 OpenEnv task_player(const Task *task) {
@@ -215,6 +225,8 @@ Task *task_read_settings(const RondoEnv *env, const Config *config, Error *err) 
 void task_close(Task *task) {
     if (!task) return;
     free(task->pixels);
+    watchdog_enter();
     if (task->setup.size) task->env->close(task->handle); // it was opened
+    watchdog_leave();
     task_free(task);
 }

@@ -3,14 +3,15 @@
 
 #include "actor/env/env.h"
 #include "actor/env/pixels.h"
-#include "common/base/data_files.h"
-#include "common/base/settings.h"
+#include "common/config/data_files.h"
+#include "common/config/settings.h"
 
 typedef struct {
     const RondoEnv *env;
     void *handle; // what env->open made
     PixelSettings view;
     PixelTask *pixels; // NULL without env.pixels
+    int64_t history;   // env.history, unless that is the environment's own; see history.h
     RondoSpec spec;    // of task_player
     Config resolved;   // every env.* setting, env.name first, in canonical spelling
     Config asked;      // the same, before the environment resolved any; `values` borrow from it

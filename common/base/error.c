@@ -3,7 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/base/text.h"
 
@@ -25,11 +24,6 @@ void error_prefix(Error *err, const char *format, ...) {
     text_vformat(context, sizeof context, format, args);
     va_end(args);
     error_set(err, err->status, "%s: %s", context, err->text);
-}
-
-int error_report(const Error *err, const char *program) {
-    fprintf(stderr, "%s: %s\n", program, err->text);
-    return err->status;
 }
 
 void check_failed(const char *condition, const char *file, int line) {

@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/base/host.h"
 #include "common/base/text.h"
 
 Path path_join(const char *directory, const char *name) {
@@ -31,11 +33,22 @@ Path path_parent(const char *path) {
     return parent;
 }
 
+Path path_printable(const char *path) {
+    Path shown;
+    text_copy(shown.text, sizeof shown.text, path);
+    text_make_printable(shown.text);
+    return shown;
+}
+
 bool file_exists(const char *path) { return access(path, F_OK) == 0; }
 
 bool directory_exists(const char *path) {
     struct stat info;
     return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+bool file_is_same(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 static bool read_to_end(Buffer *out, int fd, const char *path, size_t limit, Error *err) {
@@ -84,32 +97,52 @@ static bool sync_and_close(int fd) {
     return synced;
 }
 
-bool file_sync(const char *path, Error *err) {
+// Waits until what was written to a file or a directory is on the disk.
+static bool file_sync(const char *path, Error *err) {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     return (fd >= 0 && sync_and_close(fd)) ||
            failure(err, "cannot sync %s: %s", path, strerror(errno));
 }
 
-static bool write_new(const char *path, const void *data, size_t bytes) {
-    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+// Only root can give a file away, and some file systems have no modes, so neither call must work.
+static void copy_permissions(int fd, int directory, const char *name) {
+    struct stat old;
+    if (fstatat(directory, name, &old, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(old.st_mode)) return;
+    (void)!fchown(fd, old.st_uid, old.st_gid);
+    (void)fchmod(fd, old.st_mode & ACCESSPERMS);
+}
+
+bool file_replace_at(int directory, const char *name, const char *draft, const void *data,
+                     size_t bytes) {
+    int fd = openat(directory, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0) return false;
-    if (file_write_all(fd, data, bytes)) return sync_and_close(fd);
+    copy_permissions(fd, directory, name);
+    bool written = file_write_all(fd, data, bytes);
     int cause = errno;
-    close(fd);
+    if (written && sync_and_close(fd) && renameat(directory, draft, directory, name) == 0)
+        return true;
+    if (written)
+        cause = errno;
+    else
+        close(fd);
+    (void)unlinkat(directory, draft, 0);
     errno = cause;
     return false;
 }
 
+// The draft's name is random, since any fixed one may be another file's.
 bool file_write(const char *path, const void *data, size_t bytes, Error *err) {
-    Path draft;
-    if (!text_format(draft.text, sizeof draft.text, "%s.part", path))
-        return failure(err, "cannot write %s: the path is too long", path);
-    if (!write_new(draft.text, data, bytes) || rename(draft.text, path) != 0) {
-        error_set(err, EXIT_FAILED, "cannot write %s: %s", path, strerror(errno));
-        unlink(draft.text);
-        return false;
-    }
-    return file_sync(path_parent(path).text, err);
+    Path real;
+    struct stat info;
+    if (lstat(path, &info) == 0 && (stat(path, &info) != 0 || !S_ISREG(info.st_mode)))
+        return failure(err, "cannot write %s: it is not an ordinary file", path);
+    const char *target = realpath(path, real.text) ? real.text : path;
+    char name[32];
+    text_format(name, sizeof name, "rondo-%016" PRIx64 ".part", host_random());
+    Path parent = path_parent(target);
+    if (!file_replace_at(AT_FDCWD, target, path_join(parent.text, name).text, data, bytes))
+        return failure(err, "cannot write %s: %s", path, strerror(errno));
+    return file_sync(parent.text, err);
 }
 
 bool directory_make(const char *path, Error *err) {

@@ -2,12 +2,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "common/base/cgroup.h"
+#include "common/base/text.h"
 
 double host_seconds(void) {
     struct timespec now;
@@ -21,8 +25,7 @@ void host_sleep(double seconds) {
     while (nanosleep(&left, &left) != 0 && errno == EINTR) continue;
 }
 
-// The number that follows `label` in a small file of the kernel's, or 0.
-static double kernel_figure(const char *path, const char *label) {
+double host_kernel_metric(const char *path, const char *label) {
     char text[4096];
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) return 0;
@@ -38,26 +41,17 @@ int host_cores(void) {
     int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                     ? CPU_COUNT(&allowed)
                     : (int)sysconf(_SC_NPROCESSORS_ONLN);
-    int64_t quota = (int64_t)kernel_figure("/sys/fs/cgroup/cpu.max", "");
-    int64_t period = (int64_t)kernel_figure("/sys/fs/cgroup/cpu.max", " ");
-    if (quota > 0 && period > 0) cores = (int)MIN(cores, ceil_div(quota, period));
-    return MAX(cores, 1);
+    return (int)fmax(fmin(cores, ceil(cgroup_cores(""))), 1);
 }
 
 size_t host_memory_available(void) {
-    double available = 1024 * kernel_figure("/proc/meminfo", "MemAvailable:");
+    double available = 1024 * host_kernel_metric("/proc/meminfo", "MemAvailable:");
     if (available <= 0) available = (double)sysconf(_SC_PHYS_PAGES) * (double)getpagesize();
-    const char *limits[] = {"/sys/fs/cgroup/memory.max",
-                            "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
-    for (int i = 0; i < COUNT_OF(limits); i++) {
-        double limit = kernel_figure(limits[i], "");
-        if (limit > 0) available = MIN(available, limit);
-    }
-    return (size_t)available;
+    return (size_t)fmin(available, cgroup_memory_free(""));
 }
 
 size_t host_memory_resident(void) {
-    return (size_t)kernel_figure("/proc/self/statm", " ") * (size_t)getpagesize();
+    return (size_t)host_kernel_metric("/proc/self/statm", " ") * (size_t)getpagesize();
 }
 
 uint64_t host_random(void) {
@@ -69,5 +63,9 @@ uint64_t host_random(void) {
 Path host_program(void) {
     Path path = {{0}};
     if (readlink("/proc/self/exe", path.text, sizeof path.text - 1) < 0) path.text[0] = '\0';
+    // The kernel adds this once the file is replaced, as by an upgrade.
+    static const char DELETED[] = " (deleted)";
+    if (text_ends_with(path.text, DELETED) && !file_exists(path.text))
+        path.text[strlen(path.text) - strlen(DELETED)] = '\0';
     return path;
 }

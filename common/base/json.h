@@ -5,7 +5,7 @@
 
 #include "common/base/error.h"
 
-// Members of an object that came from a file or a peer. One that is missing, of another type or out
+// Values of an object that came from a file or a peer. One that is missing, of another type or out
 // of range is bad input, and the message names its key.
 bool json_get_bool(bool *out, const json_t *object, const char *key, Error *err);
 bool json_get_int(int *out, const json_t *object, const char *key, int min, int max, Error *err);

@@ -1,5 +1,8 @@
 #include "common/base/number.h"
 
+#include <ctype.h>
+#include <errno.h>
+#include <float.h>
 #include <locale.h>
 #include <math.h>
 #include <stdlib.h>
@@ -7,90 +10,61 @@
 
 #include "common/base/error.h"
 
-enum { MAX_DIGITS = 400, EXPONENT_CAP = 100000 };
+enum { MAX_LENGTH = 512 };
 
-// Stands for digits x 10^exponent.
-typedef struct {
-    bool negative;
-    char digits[MAX_DIGITS + 1];
-    int count, exponent;
-} Decimal;
+_Static_assert(LDBL_MANT_DIG >= 64, "a long double must hold any int64_t exactly");
 
-static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-static bool take_minus(const char **next) {
-    char sign = **next;
-    if (sign == '+' || sign == '-') ++*next;
-    return sign == '-';
+static locale_t c_locale(void) {
+    locale_t locale = newlocale(LC_ALL_MASK, "C", NULL);
+    CHECK(locale);
+    return locale;
 }
 
-static int take_digits(Decimal *number, const char **next) {
-    int before = number->count;
-    while (is_digit(**next) && number->count < MAX_DIGITS) {
-        number->digits[number->count++] = *(*next)++;
-        if (**next == '_' && is_digit((*next)[1])) ++*next;
+// Removes each '_' between digits. Refuses what strtod takes beyond decimals: "inf", "0x10", " 1".
+static bool copy_decimal(char out[MAX_LENGTH], const char *text) {
+    size_t length = 0;
+    for (const char *c = text; *c; c++) {
+        if (*c == '_' && c > text && isdigit((uint8_t)c[-1]) && isdigit((uint8_t)c[1])) continue;
+        if (length + 1 == MAX_LENGTH) return false;
+        out[length++] = *c;
     }
-    return number->count - before;
-}
-
-static bool scan(Decimal *number, const char *next) {
-    *number = (Decimal){.negative = take_minus(&next)};
-    take_digits(number, &next);
-    if (*next == '.') {
-        next++;
-        number->exponent = -take_digits(number, &next);
-    }
-    if (*next == 'e' || *next == 'E') {
-        next++;
-        bool negative = take_minus(&next);
-        if (!is_digit(*next)) return false;
-        int power = 0;
-        for (; is_digit(*next); next++) power = MIN(10 * power + (*next - '0'), EXPONENT_CAP);
-        number->exponent += negative ? -power : power;
-    }
-    return number->count > 0 && *next == '\0';
+    out[length] = '\0';
+    return length > 0 && strspn(out, "0123456789+-.eE") == length;
 }
 
 bool number_read_int(int64_t *value, const char *text) {
-    Decimal number;
-    if (!scan(&number, text)) return false;
-    int whole_digits = number.count + number.exponent;
-    for (int i = MAX(whole_digits, 0); i < number.count; i++)
-        if (number.digits[i] != '0') return false;
-
-    int64_t sum = 0;
-    for (int i = 0; i < whole_digits; i++) {
-        int digit = i < number.count ? number.digits[i] - '0' : 0;
-        if (__builtin_mul_overflow(sum, 10, &sum) ||
-            __builtin_add_overflow(sum, number.negative ? -digit : digit, &sum))
-            return false;
-    }
-    *value = sum;
-    return true;
+    char decimal[MAX_LENGTH], *end = NULL;
+    if (!copy_decimal(decimal, text)) return false;
+    locale_t locale = c_locale();
+    errno = 0;
+    long double number = strtold_l(decimal, &end, locale); // strtoll would refuse 1e6
+    bool ok =
+        !*end && errno == 0 && number >= -0x1p63L && number < 0x1p63L && number == truncl(number);
+    freelocale(locale);
+    if (ok) *value = (int64_t)number;
+    return ok;
 }
 
 bool number_read_real(double *value, const char *text) {
-    Decimal number;
-    if (!scan(&number, text)) return false;
-    // With no decimal point in it, strtod reads this alike in every locale.
-    char plain[MAX_DIGITS + 16];
-    text_format(plain, sizeof plain, "%se%d", number.digits, number.exponent);
-    double size = strtod(plain, NULL);
-    if (isinf(size) || (size == 0 && strpbrk(number.digits, "123456789"))) return false;
-    *value = number.negative ? -size : size;
-    return true;
+    char decimal[MAX_LENGTH], *end = NULL;
+    if (!copy_decimal(decimal, text)) return false;
+    locale_t locale = c_locale();
+    errno = 0;
+    double number = strtod_l(decimal, &end, locale);
+    bool ok = !*end && (errno == 0 || fpclassify(number) == FP_SUBNORMAL || isnormal(number));
+    freelocale(locale);
+    if (ok) *value = number;
+    return ok;
 }
 
 Label label_real(double value) {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    CHECK(plain);
-    locale_t before = uselocale(plain);
+    locale_t locale = c_locale(), before = uselocale(locale);
     Label label;
     for (int digits = 15; digits <= 17; digits++) {
         text_format(label.text, sizeof label.text, "%.*g", digits, value);
         if (strtod(label.text, NULL) == value) break;
     }
     uselocale(before);
-    freelocale(plain);
+    freelocale(locale);
     return label;
 }

@@ -20,7 +20,7 @@ bool text_ends_with(const char *text, const char *suffix);
 // line of the log.
 void text_make_printable(char *text);
 
-// A figure as people read it. Returned by value, for use as a printf argument.
+// A number as people read it. Returned by value, for use as a printf argument.
 typedef struct {
     char text[32];
 } Label;

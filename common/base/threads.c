@@ -1,13 +1,11 @@
 #include "common/base/threads.h"
 
 #include <errno.h>
-#include <signal.h>
-#include <stdatomic.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <time.h>
-#include <unistd.h>
+
+#include "common/base/signals.h"
 
 void monitor_init(Monitor *monitor) {
     pthread_condattr_t monotonic;
@@ -41,9 +39,7 @@ bool monitor_wait_until(Monitor *monitor, double deadline) {
 }
 
 bool thread_start(pthread_t *thread, void *(*body)(void *), void *argument, Error *err) {
-    sigset_t stops, before;
-    CHECK(sigemptyset(&stops) == 0);
-    CHECK(sigaddset(&stops, SIGINT) == 0 && sigaddset(&stops, SIGTERM) == 0);
+    sigset_t stops = signals_that_stop(), before;
     CHECK(pthread_sigmask(SIG_BLOCK, &stops, &before) == 0);
     int status = pthread_create(thread, NULL, body, argument);
     CHECK(pthread_sigmask(SIG_SETMASK, &before, NULL) == 0);
@@ -63,28 +59,3 @@ void bell_silence(int bell) {
     eventfd_t rings;
     CHECK(eventfd_read(bell, &rings) == 0 || errno == EAGAIN);
 }
-
-static atomic_int caught, signal_bell;
-
-static void on_signal(int number) {
-    int saved = errno;
-    if (atomic_exchange(&caught, number) != 0) _exit(128 + number);
-    if (signal_bell >= 0) bell_ring(signal_bell);
-    errno = saved;
-}
-
-bool signals_catch(int bell, Error *err) {
-    signal_bell = bell;
-    struct sigaction count = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
-    struct sigaction ignore = {.sa_handler = SIG_IGN};
-    struct rlimit files;
-    if (sigaction(SIGINT, &count, NULL) != 0 || sigaction(SIGTERM, &count, NULL) != 0 ||
-        sigaction(SIGPIPE, &ignore, NULL) != 0 || sigaction(SIGXFSZ, &ignore, NULL) != 0 ||
-        getrlimit(RLIMIT_NOFILE, &files) != 0)
-        return failure(err, "cannot set up signals: %s", strerror(errno));
-    files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, 65536));
-    return setrlimit(RLIMIT_NOFILE, &files) == 0 ||
-           failure(err, "cannot raise the limit of open files: %s", strerror(errno));
-}
-
-int signals_caught(void) { return caught; }

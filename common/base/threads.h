@@ -1,4 +1,5 @@
-// Locks, conditions and doorbells. Their calls fail only through a bug, and so abort.
+// Locks, conditions and wake-up descriptors (bells). Their calls fail only through a bug, and so
+// abort.
 #pragma once
 
 #include <pthread.h>
@@ -23,12 +24,8 @@ bool monitor_wait_until(Monitor *monitor, double deadline); // false once host_s
 bool thread_start(pthread_t *thread, void *(*body)(void *), void *argument, Error *err);
 void thread_join(pthread_t thread);
 
-// A descriptor that one thread polls and others ring. Ringing is safe in a signal handler.
+// A bell is an eventfd: one thread polls it, and others ring it. Ringing is safe in a signal
+// handler.
 bool bell_open(int *bell, Error *err);
 void bell_ring(int bell);
 void bell_silence(int bell);
-
-// Counts SIGINT and SIGTERM instead of dying of them. The second one ends the process at once.
-// Also ignores SIGPIPE and SIGXFSZ, and allows as many open files as the system does.
-bool signals_catch(int bell, Error *err); // rings the bell too, unless it is -1
-int signals_caught(void);                 // the signal's number, or 0

@@ -9,7 +9,8 @@
 //
 // A row writes only its own outputs and reads no other row's, so rows run in any order, in vector
 // lanes or on other threads. Kernels live in *_kernels.h, in the common subset of C and C++. Each
-// such header is included by one source file, and never by another header.
+// such header is included by one source file, and never by another header. For CUDA they are all
+// compiled together, so the names that they define must differ.
 #pragma once
 
 #include "common/compute/device.h"

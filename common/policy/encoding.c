@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "common/base/text.h"
-#include "common/policy/observation.h"
+#include "common/data/observation.h"
 
 _Static_assert((int)SPACES_MAX_FIELDS <= ENCODER_MAX_FIELDS, "an encoder takes every field");
 

@@ -1,8 +1,8 @@
 // An environment's fields as an encoder sees them, in the layout of observation.h.
 #pragma once
 
-#include "common/nn/encoder.h"
-#include "common/policy/spaces.h"
+#include "common/data/spaces.h"
+#include "common/model/encoder.h"
 
 // The encoder that `text` (the setting net.encoder) describes, or that "auto" chooses. The Net that
 // follows it takes encoder_features(spec) inputs.

@@ -7,12 +7,12 @@
 
 typedef struct {
     float log_prob;
-    float slope; // of log_prob with respect to z = (action - mean) / deviation
+    float d_z; // the derivative of log_prob with respect to z = (action - mean) / std
 } Likelihood;
 
 HD float gaussian_log_density(float z) { return fmaf(-0.5f * z, z, -0.918938533f); }
 
-HD float gaussian_entropy(float log_deviation) { return log_deviation + 1.41893853f; }
+HD float gaussian_entropy(float log_std) { return log_std + 1.41893853f; }
 
 // Of all from z upward. It rests on the Chebyshev fit of erfc in Press et al., Numerical Recipes,
 // whose relative error is 1.2e-7 however far out z lies.
@@ -45,24 +45,24 @@ HD float action_side(float action, float low, float high) {
     return action >= high ? 1.0f : action <= low ? -1.0f : 0.0f;
 }
 
-HD Likelihood gaussian_likelihood(float z, float log_deviation, float side) {
+HD Likelihood gaussian_likelihood(float z, float log_std, float side) {
     Likelihood tail = gaussian_tail(side * z);
-    Likelihood found = {side == 0.0f ? gaussian_log_density(z) - log_deviation : tail.log_prob,
-                        side == 0.0f ? -z : side * tail.slope};
+    Likelihood found = {side == 0.0f ? gaussian_log_density(z) - log_std : tail.log_prob,
+                        side == 0.0f ? -z : side * tail.d_z};
     return found;
 }
 
 // A squashed Gaussian's action is the tanh of its draw (Haarnoja et al., 2018). The network gives
-// each log deviation, which is held within these.
-#define SQUASHED_LOG_DEVIATION_MIN (-20.0f)
-#define SQUASHED_LOG_DEVIATION_MAX 2.0f
+// each log std, which is held within these.
+#define SQUASHED_LOG_STD_MIN (-20.0f)
+#define SQUASHED_LOG_STD_MAX 2.0f
 
-HD float squashed_log_deviation(float output) {
-    return fmath_clamp(output, SQUASHED_LOG_DEVIATION_MIN, SQUASHED_LOG_DEVIATION_MAX);
+HD float squashed_log_std(float output) {
+    return fmath_clamp(output, SQUASHED_LOG_STD_MIN, SQUASHED_LOG_STD_MAX);
 }
 
 // log(1 - tanh(x)^2), in a form that stays exact where tanh rounds to 1.
-HD float squashed_log_slope(float x) {
+HD float squashed_log_jacobian(float x) {
     float size = fabsf(x);
     return 2.0f * (0.693147181f - size - fmath_log(1.0f + fmath_exp(-2.0f * size)));
 }

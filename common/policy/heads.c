@@ -5,7 +5,7 @@
 #include "common/base/rng.h"
 #include "common/policy/sampling_kernels.h"
 
-enum { MAX_LOG_DEVIATION = 30, MAX_EPSILON_SPREAD = 100 };
+enum { MAX_EPSILON_SPREAD = 100 };
 
 // In these three, a NULL mask allows everything.
 
@@ -150,9 +150,9 @@ static bool check_exploration(const Exploration *exploration, Error *err) {
                        spread);
     if (temperature != 0 && !(temperature >= FLT_MIN && temperature <= 1 / FLT_MIN))
         return failure(err, "a temperature must be positive and finite, not %g", temperature);
-    if (!(exploration->deviation >= 0 && exploration->deviation <= FLT_MAX))
-        return failure(err, "the noise's deviation must be finite and at least 0, not %g",
-                       exploration->deviation);
+    if (!(exploration->std >= 0 && exploration->std <= FLT_MAX))
+        return failure(err, "the noise's std must be finite and at least 0, not %g",
+                       exploration->std);
     return true;
 }
 
@@ -194,11 +194,11 @@ static bool act_gaussian(const PolicyBatch *batch, const HeadInput *in,
     }
     GaussianSample sample = {.s = sampling_of(batch, in, space->count), .actions = batch->actions};
     for (; sample.s.part < space->count; sample.s.part++, sample.s.outputs++) {
-        sample.log_deviation = in->log_deviations[sample.s.part];
-        if (!(fabsf(sample.log_deviation) <= MAX_LOG_DEVIATION))
+        sample.log_std = in->log_stds[sample.s.part];
+        if (!(fabsf(sample.log_std) <= MAX_LOG_STD))
             return failure(err, "log_deviation is %g, and must be within %d of zero",
-                           sample.log_deviation, MAX_LOG_DEVIATION);
-        sample.deviation = fmath_exp(sample.log_deviation);
+                           sample.log_std, MAX_LOG_STD);
+        sample.std = fmath_exp(sample.log_std);
         sample.low = space->low[sample.s.part];
         sample.high = space->high[sample.s.part];
         gaussian_sample(in->device, batch->count, sample);
@@ -216,7 +216,7 @@ static bool choose_by_tanh(const PolicyBatch *batch, const HeadInput *in,
     TanhSample sample = {.s = sampling_of(batch, in, space->count * (squashed ? 2 : 1)),
                          .actions = batch->actions,
                          .epsilon = exploration ? exploration->epsilon : 0,
-                         .deviation = exploration ? exploration->deviation : 0,
+                         .std = exploration ? exploration->std : 0,
                          .squashed = squashed};
     if (!exploration) sample.s.draws = NULL;
     for (; sample.s.part < space->count; sample.s.part++, sample.s.outputs++) {
@@ -233,16 +233,52 @@ static bool act_tanh(const PolicyBatch *batch, const HeadInput *in, const Explor
     return choose_by_tanh(batch, in, exploration, false, err);
 }
 
-// The outputs are the means of the squashed Gaussian of gaussian.h, and then its log deviations.
+// The outputs are the means of the squashed Gaussian of gaussian.h, and then its log stds.
 static bool act_squashed(const PolicyBatch *batch, const HeadInput *in,
                          const Exploration *exploration, Error *err) {
     return choose_by_tanh(batch, in, exploration, true, err);
 }
 
+static Symbol emit_outputs(Emitter *e, Symbol outputs) {
+    (void)e;
+    return outputs;
+}
+
+static Symbol emit_tanh(Emitter *e, Symbol outputs) { return e->unary(e, UNARY_TANH, outputs); }
+
+static Symbol emit_squashed(Emitter *e, Symbol outputs) {
+    return emit_tanh(e, e->slice(e, outputs, 0, outputs.width / 2));
+}
+
 const Head heads[HEAD_KINDS] = {
-    [HEAD_EPSILON_GREEDY] = {"epsilon-greedy", false, spaces_choice_count, act_epsilon_greedy},
-    [HEAD_SOFTMAX] = {"softmax", false, spaces_choice_count, act_softmax},
-    [HEAD_GAUSSIAN] = {"gaussian", true, action_count, act_gaussian},
-    [HEAD_TANH] = {"tanh", true, action_count, act_tanh},
-    [HEAD_SQUASHED_GAUSSIAN] = {"squashed-gaussian", true, two_for_each_action, act_squashed},
+    [HEAD_EPSILON_GREEDY] = {.name = "epsilon-greedy",
+                             .meaning = "the value of each choice",
+                             .output_count = spaces_choice_count,
+                             .act = act_epsilon_greedy,
+                             .emit = emit_outputs},
+    [HEAD_SOFTMAX] = {.name = "softmax",
+                      .meaning = "the logit of each choice",
+                      .output_count = spaces_choice_count,
+                      .act = act_softmax,
+                      .emit = emit_outputs},
+    [HEAD_GAUSSIAN] = {.name = "gaussian",
+                       .meaning = "the means, where the bounds are -1 and 1",
+                       .continuous = true,
+                       .has_log_std = true,
+                       .output_count = action_count,
+                       .act = act_gaussian,
+                       .emit = emit_outputs},
+    [HEAD_TANH] = {.name = "tanh",
+                   .meaning = "the actions before tanh",
+                   .continuous = true,
+                   .output_count = action_count,
+                   .act = act_tanh,
+                   .emit = emit_tanh},
+    [HEAD_SQUASHED_GAUSSIAN] = {.name = "squashed-gaussian",
+                                .meaning =
+                                    "the means before tanh, then the log standard deviations",
+                                .continuous = true,
+                                .output_count = two_for_each_action,
+                                .act = act_squashed,
+                                .emit = emit_squashed},
 };

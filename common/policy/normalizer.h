@@ -4,9 +4,9 @@
 
 #include "common/compute/device.h"
 
-// A normalized number is held within this many deviations of the mean.
+// A normalized number is held within this many stds of the mean.
 #define NORMALIZER_LIMIT 10.0f
 
-// In place, on obs[rows, size]. `mean` and `scale` are [size]; a scale is 1 / deviation.
+// In place, on obs[rows, size]. `mean` and `scale` are [size]; a scale is 1 / std.
 void normalizer_apply(Device *device, float *obs, const float *mean, const float *scale, int rows,
                       int size);

@@ -3,15 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/finite.h"
 #include "common/base/json.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/compute/cpu/cpu.h"
-#include "common/nn/finite.h"
+#include "common/data/observation.h"
 #include "common/policy/encoding.h"
 #include "common/policy/heads.h"
 #include "common/policy/normalizer.h"
-#include "common/policy/observation.h"
 
 // A batch goes through the network in chunks, whose activations stay in the cache between layers.
 enum { CHUNK_BYTES = 128 << 10, CHUNK_UNIT = 16, CHUNK_MAX_ROWS = 256 };
@@ -21,8 +21,7 @@ struct Policy {
     PolicyLayout layout;
     Device *device;
     Arena *arena;
-    EncoderPass encoder;
-    Pass pass;
+    ModelPass pass;
     float *input; // [pass.max_rows, observation]
 };
 
@@ -35,10 +34,9 @@ static json_t *encoder_to_json(const EncoderSpec *encoder) {
 }
 
 static bool encoder_from_json(PolicySpec *spec, const json_t *json, Error *err) {
-    if (json && (!json_is_string(json) || json_string_length(json) >= CONFIG_VALUE_SIZE))
+    if (!json_is_string(json) || json_string_length(json) >= CONFIG_VALUE_SIZE)
         return bad_input(err, "'encoder' must be text of under %d bytes", CONFIG_VALUE_SIZE);
-    const char *text = json ? json_string_value(json) : "none";
-    return encoder_for_spaces(&spec->encoder, &spec->spaces, text, err);
+    return encoder_for_spaces(&spec->encoder, &spec->spaces, json_string_value(json), err);
 }
 
 static json_t *networks_to_json(const PolicySpec *spec) {
@@ -48,7 +46,8 @@ static json_t *networks_to_json(const PolicySpec *spec) {
 
 bool policy_spec_match(const PolicySpec *run, const PolicySpec *policy, Error *err) {
     if (!spaces_match(&policy->spaces, &run->spaces, err)) return false;
-    if (run->head != policy->head || run->centered != policy->centered)
+    if (run->head != policy->head ||
+        (run->normalized == policy->normalized && run->centered != policy->centered))
         return bad_input(err, "it is another kind of algorithm's");
     if (run->normalized != policy->normalized)
         return bad_input(err, "it needs algo.normalize_observations=%s",
@@ -75,8 +74,9 @@ static bool check_fit(const PolicySpec *spec, Error *err) {
     if (head->continuous != spec->spaces.actions.continuous)
         return bad_input(err, "the %s head needs %s actions", head->name,
                          head->continuous ? "continuous" : "discrete");
-    if (spec->net.members != 1)
-        return bad_input(err, "a policy's network has one member, not %d", spec->net.members);
+    if (spec->net.ensemble_size != 1)
+        return bad_input(err, "a policy's network has an ensemble size of 1, not %d",
+                         spec->net.ensemble_size);
     bool encoded = spec->encoder.layer_count > 0;
     if (encoded && spec->net.inputs != encoder_features(&spec->encoder))
         return bad_input(err, "the network has %d inputs, but the encoder makes %d features",
@@ -90,11 +90,6 @@ static bool check_fit(const PolicySpec *spec, Error *err) {
     return true;
 }
 
-static bool flag_from_json(bool *flag, const json_t *json, const char *key, Error *err) {
-    *flag = false;
-    return !json_object_get(json, key) || json_get_bool(flag, json, key, err);
-}
-
 bool policy_spec_from_json(PolicySpec *spec, const json_t *json, Error *err) {
     if (!spaces_from_json(&spec->spaces, json_object_get(json, "spaces"), err))
         return failure_in(err, "spaces");
@@ -106,8 +101,8 @@ bool policy_spec_from_json(PolicySpec *spec, const json_t *json, Error *err) {
     int head = 0;
     if (!json_get_choice(&head, json, "head", names, HEAD_KINDS, err)) return false;
     spec->head = (HeadKind)head;
-    return flag_from_json(&spec->normalized, json, "normalized", err) &&
-           flag_from_json(&spec->centered, json, "centered", err) && check_fit(spec, err);
+    return json_get_bool(&spec->normalized, json, "normalized", err) &&
+           json_get_bool(&spec->centered, json, "centered", err) && check_fit(spec, err);
 }
 
 static int chunk_rows(const PolicySpec *spec) {
@@ -131,9 +126,9 @@ Policy *policy_new(const PolicySpec *spec, Isa isa, Error *err) {
     int rows = chunk_rows(spec);
     int64_t inputs = (int64_t)rows * spaces_observation_size(&spec->spaces);
     policy->input = ARENA_ARRAY(policy->arena, float, inputs);
-    encoder_pass_init(&policy->encoder, device, policy->arena, &spec->encoder, rows,
-                      PASS_FORWARD_ONLY);
-    pass_init(&policy->pass, device, policy->arena, &spec->net, rows, PASS_FORWARD_ONLY);
+    Model model = {0};
+    policy_build(&model, spec, (ModelInit){0});
+    model_pass_init(&policy->pass, device, policy->arena, &model, rows, PASS_FORWARD_ONLY);
     arena_seal(policy->arena);
     if (arena_ok(policy->arena)) return policy;
     error_set(err, EXIT_FAILED, "not enough memory for the policy's %s of activations",
@@ -182,12 +177,12 @@ static void gather_input(Policy *policy, const PolicyBatch *chunk) {
 }
 
 static bool explain_not_finite(const Policy *policy, int rows, const float *weights, Error *err) {
-    NetTensor tensor;
-    if (policy_find_not_finite(&tensor, &policy->spec, weights))
-        return failure(err, "the policy's output is not finite, because %s is not", tensor.name);
+    const Tensor *tensor = tensors_find_not_finite(&policy->pass.model.tensors, weights);
+    if (tensor)
+        return failure(err, "the policy's output is not finite, because %s is not", tensor->name);
     if (!all_finite(policy->input, (int64_t)rows * spaces_observation_size(&policy->spec.spaces)))
         return failure(err, "the policy's output is not finite, because an observation is not");
-    return failure(err, "the policy's output is not finite: its arithmetic overflowed");
+    return failure(err, POLICY_OVERFLOWED);
 }
 
 bool policy_act(Policy *policy, const PolicyBatch *batch, const float *weights,
@@ -203,13 +198,10 @@ bool policy_act(Policy *policy, const PolicyBatch *batch, const float *weights,
             normalizer_apply(policy->device, policy->input, weights + layout->mean,
                              weights + layout->scale, chunk.count,
                              spaces_observation_size(&spec->spaces));
-        const float *features =
-            encoder_forward(&policy->encoder, weights, policy->input, chunk.count);
-        const float *outputs =
-            net_forward(&policy->pass, weights + layout->net, features, chunk.count);
+        const float *outputs = model_apply(&policy->pass, weights, policy->input, chunk.count);
         if (!all_finite(outputs, (int64_t)chunk.count * net_outputs(&spec->net)))
             return explain_not_finite(policy, chunk.count, weights, err);
-        HeadInput in = {policy->device, &spec->spaces, outputs, weights + layout->log_deviation};
+        HeadInput in = {policy->device, &spec->spaces, outputs, weights + layout->log_std};
         if (!heads[spec->head].act(&chunk, &in, exploration, err)) return false;
     }
     return true;

@@ -1,8 +1,8 @@
 // A policy turns observations into actions. Actors know kinds of head, and never an algorithm.
 #pragma once
 
-#include "common/nn/encoder.h"
-#include "common/policy/spaces.h"
+#include "common/data/spaces.h"
+#include "common/model/encoder.h"
 
 typedef enum {
     HEAD_EPSILON_GREEDY,
@@ -26,24 +26,21 @@ typedef struct {
 // policy lacks is empty.
 typedef struct {
     int64_t net;
-    int64_t log_deviation; // [actions.count], of a Gaussian head
-    int64_t mean, scale;   // [observation], of the normalizer
-    int64_t count;         // of them all; a multiple of NET_ALIGNMENT
+    int64_t log_std;     // [actions.count], of a Gaussian head
+    int64_t mean, scale; // [observation], of the normalizer
+    int64_t count;       // of them all; a multiple of TENSOR_ALIGNMENT
 } PolicyLayout;
 
-enum { POLICY_MAX_TENSORS = 2 * NET_MAX_TENSORS + 3 };
+// Gives an empty model the encoder and the net, whose output becomes output 0, and then the tensors
+// log_deviation (initially 0), normalizer.mean (0) and normalizer.scale (1) if the policy has them.
+// Returns the features, on which a critic may be built: its tensors then follow the policy's.
+// The model's input is an observation that has been normalized already.
+int policy_build(Model *model, const PolicySpec *spec, ModelInit init);
 
-typedef struct {
-    int count;
-    NetTensor items[POLICY_MAX_TENSORS];
-} PolicyTensors;
-
+// Each of these builds the model, so a loop should keep the result.
 PolicyLayout policy_layout(const PolicySpec *spec);
-PolicyTensors policy_tensors(const PolicySpec *spec);
+Tensors policy_tensors(const PolicySpec *spec);
 int64_t policy_weight_count(const PolicySpec *spec);
-
-// Looks through host memory for a NaN or an infinity. If there is one, *found is its tensor.
-bool policy_find_not_finite(NetTensor *found, const PolicySpec *spec, const float *weights);
 
 json_t *policy_spec_to_json(const PolicySpec *spec);
 // Checks that the parts fit each other, since the JSON comes from a file or a peer.
@@ -60,7 +57,7 @@ typedef struct {
     // If positive, actions are drawn from the softmax of outputs / temperature, whatever epsilon
     // is.
     float temperature;
-    float deviation; // of the noise on a tanh head's action, whose bounds are -1 and 1
+    float std; // of the noise on a tanh head's action, whose bounds are -1 and 1
 } Exploration;
 
 // Some rows of the caller's buffers. Inputs and outputs are all indexed by rows[i].
@@ -73,6 +70,7 @@ typedef struct {
     void *actions;                         // [all rows, actions.count]
     float *log_probs;                      // [all rows]
     int64_t first_env;                     // the number in the run of row 0's environment
+    float *hidden; // [all rows, hidden size]  NULL for a feed-forward policy
 } PolicyBatch;
 
 typedef struct Policy Policy;
@@ -80,6 +78,9 @@ typedef struct Policy Policy;
 // Workspace for one thread, on the CPU. It takes batches of any size.
 Policy *policy_new(const PolicySpec *spec, Isa isa, Error *err);
 void policy_free(Policy *policy);
+
+// How policy_act fails if the weights and the observation are finite, but too large.
+#define POLICY_OVERFLOWED "the policy's output is not finite: its arithmetic overflowed"
 
 // Greedy if `exploration` is NULL. A row's action depends on no other row. Fails if the network's
 // output is not finite.

@@ -9,6 +9,7 @@
 #include "common/base/files.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
+#include "common/config/env_keywords.h"
 #include "common/policy/safetensors.h"
 
 static const char format_version[] = "1";
@@ -18,9 +19,12 @@ enum { META_FORMAT, META_POLICY, META_ENV, META_STEPS, META_CHECKSUM, META_COUNT
 static const char *const meta_keys[META_COUNT] = {"rondo.format", "rondo.policy", "rondo.env",
                                                   "rondo.steps", "rondo.xxh3"};
 
+// Optional, and outside the checksum.
+static const char provenance_key[] = "rondo.provenance";
+
 typedef struct {
     const char *texts[META_COUNT];
-    Tensor tensors[POLICY_MAX_TENSORS]; // in the policy's order
+    StoredTensor tensors[TENSORS_MAX]; // in the policy's order
     int count;
 } Contents;
 
@@ -38,16 +42,17 @@ static Label checksum_of(const Contents *contents) {
 }
 
 // All but its data.
-static Tensor tensor_of(const NetTensor *tensor) {
-    Tensor out = {tensor->name, tensor->rank, .bytes = (size_t)tensor->count * sizeof(float)};
+static StoredTensor tensor_of(const Tensor *tensor) {
+    StoredTensor out = {tensor->name, tensor->rank, .bytes = (size_t)tensor->count * sizeof(float)};
     for (int i = 0; i < tensor->rank; i++) out.shape[i] = (int)tensor->shape[i];
     return out;
 }
 
 static bool check_finite(const PolicyFile *file, int status, Error *err) {
-    NetTensor tensor;
-    if (!policy_find_not_finite(&tensor, &file->spec, file->weights)) return true;
-    error_set(err, status, "%s is not finite", tensor.name);
+    Tensors tensors = policy_tensors(&file->spec);
+    const Tensor *tensor = tensors_find_not_finite(&tensors, file->weights);
+    if (!tensor) return true;
+    error_set(err, status, "%s is not finite", tensor->name);
     return false;
 }
 
@@ -66,7 +71,7 @@ static bool escape_env(Buffer *out, const Config *env, Error *err) {
     return fits || failure(err, "the env settings take more than %d bytes", CONFIG_MAX_BYTES);
 }
 
-static bool parse_env(Config *env, const char *escaped, Error *err) {
+static bool parse_env(PolicyFile *file, const char *escaped, Error *err) {
     Buffer text = {0};
     buffer_add(&text, "", 0);
     for (const char *c = escaped; *c; c++) {
@@ -77,15 +82,20 @@ static bool parse_env(Config *env, const char *escaped, Error *err) {
         }
         buffer_add(&text, &byte, 1);
     }
-    bool ok = config_parse(env, text.data, text.size, meta_keys[META_ENV], err);
+    bool ok = config_parse(&file->env, text.data, text.size, meta_keys[META_ENV], err);
+    env_settings_upgrade(&file->env, spaces_longest_history(&file->spec.spaces));
     buffer_free(&text);
     return ok;
 }
 
-static bool encode_contents(Buffer *out, const Contents *contents, Error *err) {
+static bool encode_contents(Buffer *out, const Contents *contents, const json_t *provenance,
+                            Error *err) {
     json_t *metadata = json_object();
     for (int i = 0; i < META_COUNT; i++)
         CHECK(json_object_set_new(metadata, meta_keys[i], json_string(contents->texts[i])) == 0);
+    char *text = provenance ? json_dumps(provenance, JSON_COMPACT) : NULL;
+    if (text) json_put(metadata, provenance_key, json_string(text));
+    free(text);
     bool ok = safetensors_write(out, contents->tensors, contents->count, metadata, err);
     json_decref(metadata);
     return ok;
@@ -98,7 +108,7 @@ static bool encode(Buffer *out, const PolicyFile *file, const char *env, Error *
     CHECK(policy);
     text_format(steps, sizeof steps, "%" PRId64, file->steps);
 
-    PolicyTensors tensors = policy_tensors(&file->spec);
+    Tensors tensors = policy_tensors(&file->spec);
     Contents contents = {{format_version, policy, env, steps}, .count = tensors.count};
     for (int i = 0; i < tensors.count; i++) {
         contents.tensors[i] = tensor_of(&tensors.items[i]);
@@ -106,20 +116,17 @@ static bool encode(Buffer *out, const PolicyFile *file, const char *env, Error *
     }
     Label checksum = checksum_of(&contents);
     contents.texts[META_CHECKSUM] = checksum.text;
-    bool ok = encode_contents(out, &contents, err);
+    bool ok = encode_contents(out, &contents, file->provenance, err);
     free(policy);
     return ok;
 }
 
-bool policy_file_write(const PolicyFile *file, const char *path, Error *err) {
-    Buffer env = {0}, bytes = {0};
+bool policy_file_encode(Buffer *out, const PolicyFile *file, Error *err) {
+    Buffer env = {0};
     bool encoded = check_finite(file, EXIT_FAILED, err) && escape_env(&env, &file->env, err) &&
-                   encode(&bytes, file, env.data, err);
-    bool ok = encoded ? file_write(path, bytes.data, bytes.size, err)
-                      : failure_in(err, "cannot write %s", path);
+                   encode(out, file, env.data, err);
     buffer_free(&env);
-    buffer_free(&bytes);
-    return ok;
+    return encoded;
 }
 
 static bool find_texts(Contents *contents, const Safetensors *stored, Error *err) {
@@ -149,14 +156,14 @@ static bool parse_steps(int64_t *steps, const char *text, Error *err) {
     return *steps >= 0 || bad_input(err, "%s is not a count", meta_keys[META_STEPS]);
 }
 
-static bool find_tensors(Contents *contents, const Safetensors *stored,
-                         const PolicyTensors *tensors, Error *err) {
+static bool find_tensors(Contents *contents, const Safetensors *stored, const Tensors *tensors,
+                         Error *err) {
     if (stored->count != tensors->count)
         return bad_input(err, "it has %d tensors, but its network has %d", stored->count,
                          tensors->count);
     for (int i = 0; i < tensors->count; i++) {
-        Tensor wanted = tensor_of(&tensors->items[i]);
-        const Tensor *found = safetensors_find(stored, wanted.name);
+        StoredTensor wanted = tensor_of(&tensors->items[i]);
+        const StoredTensor *found = safetensors_find(stored, wanted.name);
         if (!found) return bad_input(err, "it lacks the tensor %s", wanted.name);
         if (found->rank != wanted.rank ||
             memcmp(found->shape, wanted.shape, sizeof wanted.shape) != 0)
@@ -171,22 +178,25 @@ static bool decode(PolicyFile *file, const Safetensors *stored, Error *err) {
     if (!find_texts(&contents, stored, err) ||
         !parse_spec(&file->spec, contents.texts[META_POLICY], err))
         return false;
-    PolicyTensors tensors = policy_tensors(&file->spec);
+    Tensors tensors = policy_tensors(&file->spec);
     if (!find_tensors(&contents, stored, &tensors, err)) return false;
     if (!text_equal(checksum_of(&contents).text, contents.texts[META_CHECKSUM]))
         return bad_input(err, "it is damaged: the checksum does not match");
 
     size_t bytes = (size_t)policy_weight_count(&file->spec) * sizeof(float);
-    file->weights = aligned_alloc(NET_ALIGNMENT * sizeof(float), bytes);
+    file->weights = aligned_alloc(TENSOR_ALIGNMENT * sizeof(float), bytes);
     if (!file->weights) return failure(err, "not enough memory for its weights");
     memset(file->weights, 0, bytes);
     for (int i = 0; i < tensors.count; i++)
         memcpy(file->weights + tensors.items[i].offset, contents.tensors[i].data,
                contents.tensors[i].bytes);
 
+    const char *provenance = safetensors_metadata(stored, provenance_key);
+    if (provenance && !(file->provenance = json_loads(provenance, 0, NULL)))
+        return bad_input(err, "it is damaged: %s is not JSON", provenance_key);
     return check_finite(file, EXIT_BAD_INPUT, err) &&
            parse_steps(&file->steps, contents.texts[META_STEPS], err) &&
-           parse_env(&file->env, contents.texts[META_ENV], err);
+           parse_env(file, contents.texts[META_ENV], err);
 }
 
 bool policy_file_parse(PolicyFile *file, const void *data, size_t bytes, Error *err) {
@@ -197,6 +207,15 @@ bool policy_file_parse(PolicyFile *file, const void *data, size_t bytes, Error *
     safetensors_free(&stored);
     if (!ok) policy_file_free(file);
     return ok;
+}
+
+Path policy_file_in(const char *place) {
+    Path file = path_join(place, "best.safetensors");
+    if (!directory_exists(place))
+        text_copy(file.text, sizeof file.text, place);
+    else if (!file_exists(file.text))
+        file = path_join(place, "policy.safetensors");
+    return file;
 }
 
 bool policy_file_read(PolicyFile *file, const char *path, Error *err) {
@@ -211,5 +230,6 @@ bool policy_file_read(PolicyFile *file, const char *path, Error *err) {
 void policy_file_free(PolicyFile *file) {
     config_free(&file->env);
     free(file->weights);
+    json_decref(file->provenance);
     *file = (PolicyFile){0};
 }

@@ -1,21 +1,30 @@
 // A policy on disk: a safetensors file whose metadata holds everything else that acting needs.
 #pragma once
 
-#include "common/base/config.h"
+#include "common/base/buffer.h"
+#include "common/base/files.h"
+#include "common/config/config.h"
 #include "common/policy/policy.h"
 
 // The largest network, and room for its metadata.
 enum { POLICY_FILE_MAX_BYTES = NET_MAX_WEIGHTS * sizeof(float) + (16 << 20) };
+
+// The folder of a run directory that holds the files of run.snapshot_every.
+#define POLICY_SNAPSHOTS "snapshots"
 
 typedef struct {
     PolicySpec spec;
     Config env;    // the env.* settings that it was trained with
     int64_t steps; // of training
     float *weights;
+    json_t *provenance; // see provenance.h
 } PolicyFile;
 
+// `place` itself, unless it is a run directory: then its best policy, or failing that its latest.
+Path policy_file_in(const char *place);
+
 // The same contents always give the same bytes. Weights that are not finite are refused.
-bool policy_file_write(const PolicyFile *file, const char *path, Error *err);
+bool policy_file_encode(Buffer *out, const PolicyFile *file, Error *err);
 
 // A damaged, foreign or newer file is bad input. Free what these two fill.
 bool policy_file_read(PolicyFile *file, const char *path, Error *err);

@@ -8,7 +8,7 @@
 
 static const char metadata_key[] = "__metadata__";
 
-static json_t *make_header(const Tensor *tensors, int count, json_t *metadata) {
+static json_t *make_header(const StoredTensor *tensors, int count, json_t *metadata) {
     json_t *header = json_made(json_pack("{sO}", metadata_key, metadata));
     json_int_t offset = 0;
     for (int i = 0; i < count; i++) {
@@ -22,7 +22,7 @@ static json_t *make_header(const Tensor *tensors, int count, json_t *metadata) {
     return header;
 }
 
-bool safetensors_write(Buffer *out, const Tensor *tensors, int count, json_t *metadata,
+bool safetensors_write(Buffer *out, const StoredTensor *tensors, int count, json_t *metadata,
                        Error *err) {
     json_t *header = make_header(tensors, count, metadata);
     size_t length = json_dumpb(header, NULL, 0, JSON_COMPACT);
@@ -51,7 +51,8 @@ static bool parse_header(Safetensors *file, Reader *reader, Error *err) {
     return bad_input(err, "its header is damaged at byte %d", fault.position);
 }
 
-static bool parse_tensor(Tensor *tensor, const json_t *entry, const Reader *body, Error *err) {
+static bool parse_tensor(StoredTensor *tensor, const json_t *entry, const Reader *body,
+                         Error *err) {
     const char *type = json_string_value(json_object_get(entry, "dtype"));
     if (!type || !text_equal(type, "F32")) return bad_input(err, "its type is not F32");
     if (!json_get_sizes(tensor->shape, &tensor->rank, entry, "shape", SAFETENSORS_MAX_RANK, err))
@@ -70,22 +71,23 @@ static bool parse_tensor(Tensor *tensor, const json_t *entry, const Reader *body
 }
 
 static int by_position(const void *first, const void *second) {
-    const uint8_t *a = ((const Tensor *)first)->data, *b = ((const Tensor *)second)->data;
+    const uint8_t *a = ((const StoredTensor *)first)->data,
+                  *b = ((const StoredTensor *)second)->data;
     return (a > b) - (a < b);
 }
 
 static bool parse_tensors(Safetensors *file, Reader *body, Error *err) {
-    file->tensors = NEW_ARRAY(Tensor, json_object_size(file->header) + 1);
+    file->tensors = NEW_ARRAY(StoredTensor, json_object_size(file->header) + 1);
     for (void *at = json_object_iter(file->header); at;
          at = json_object_iter_next(file->header, at)) {
         const char *name = json_object_iter_key(at);
         if (text_equal(name, metadata_key)) continue;
-        Tensor *tensor = &file->tensors[file->count++];
+        StoredTensor *tensor = &file->tensors[file->count++];
         tensor->name = name;
         if (!parse_tensor(tensor, json_object_iter_value(at), body, err))
             return failure_in(err, "tensor '%.60s'", name);
     }
-    qsort(file->tensors, (size_t)file->count, sizeof(Tensor), by_position);
+    qsort(file->tensors, (size_t)file->count, sizeof(StoredTensor), by_position);
     for (int i = 0; i < file->count; i++)
         if (reader_take(body, file->tensors[i].bytes) != file->tensors[i].data)
             return bad_input(err, "its tensors overlap or leave a gap");
@@ -106,7 +108,7 @@ void safetensors_free(Safetensors *file) {
     *file = (Safetensors){0};
 }
 
-const Tensor *safetensors_find(const Safetensors *file, const char *name) {
+const StoredTensor *safetensors_find(const Safetensors *file, const char *name) {
     for (int i = 0; i < file->count; i++)
         if (text_equal(file->tensors[i].name, name)) return &file->tensors[i];
     return NULL;

@@ -15,15 +15,16 @@ typedef struct {
     int rank, shape[SAFETENSORS_MAX_RANK];
     const void *data; // need not be aligned
     size_t bytes;
-} Tensor;
+} StoredTensor;
 
 // Appends a whole file to `out`. `metadata` is an object of strings.
-bool safetensors_write(Buffer *out, const Tensor *tensors, int count, json_t *metadata, Error *err);
+bool safetensors_write(Buffer *out, const StoredTensor *tensors, int count, json_t *metadata,
+                       Error *err);
 
 // The tensors borrow from the bytes that they were parsed from.
 typedef struct {
     json_t *header;
-    Tensor *tensors;
+    StoredTensor *tensors;
     int count;
 } Safetensors;
 
@@ -33,5 +34,5 @@ bool safetensors_parse(Safetensors *file, const void *data, size_t bytes, Error 
 void safetensors_free(Safetensors *file);
 
 // Each is NULL if there is none.
-const Tensor *safetensors_find(const Safetensors *file, const char *name);
+const StoredTensor *safetensors_find(const Safetensors *file, const char *name);
 const char *safetensors_metadata(const Safetensors *file, const char *key);

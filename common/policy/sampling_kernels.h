@@ -61,18 +61,18 @@ KERNEL(softmax_sample, SoftmaxSample)
 typedef struct {
     Sampling s;
     float *actions; // [all rows, parts]
-    float log_deviation, deviation, low, high;
+    float log_std, std, low, high;
 } GaussianSample;
 
 HD void gaussian_sample_row(const GaussianSample *k, int i) {
     float mean = k->s.outputs[(int64_t)i * k->s.width];
-    float unit = fmaf(k->deviation, rng_normal(sampling_bits(&k->s, i)), mean);
+    float unit = fmaf(k->std, rng_normal(sampling_bits(&k->s, i)), mean);
     float action = action_from_unit(unit, k->low, k->high);
     k->actions[(int64_t)k->s.rows[i] * k->s.parts + k->s.part] = action;
     // From the action as it was rounded, since that is what the learner will see.
-    float z = (action_to_unit(action, k->low, k->high) - mean) / k->deviation;
+    float z = (action_to_unit(action, k->low, k->high) - mean) / k->std;
     float side = action_side(action, k->low, k->high);
-    sampling_note(&k->s, i, gaussian_likelihood(z, k->log_deviation, side).log_prob);
+    sampling_note(&k->s, i, gaussian_likelihood(z, k->log_std, side).log_prob);
 }
 KERNEL(gaussian_sample, GaussianSample)
 
@@ -81,17 +81,17 @@ KERNEL(gaussian_sample, GaussianSample)
 typedef struct {
     Sampling s;     // `draws` is NULL when greedy
     float *actions; // [all rows, parts]
-    float epsilon, deviation, low, high;
-    bool squashed; // the outputs are means and then log deviations, and `deviation` is unused
+    float epsilon, std, low, high;
+    bool squashed; // the outputs are means and then log stds, and `std` is unused
 } TanhSample;
 
 HD float tanh_explore(const TanhSample *k, int i, const float *output) {
     uint64_t bits = sampling_bits(&k->s, i);
     if (rng_uniform(k->s.draws[k->s.rows[i]]) < k->epsilon)
         return fmaf(2.0f, rng_uniform(bits), -1.0f);
-    if (!k->squashed) return fmaf(k->deviation, rng_normal(bits), fmath_tanh(*output));
-    float deviation = fmath_exp(squashed_log_deviation(output[k->s.parts]));
-    return fmath_tanh(fmaf(deviation, rng_normal(bits), *output));
+    if (!k->squashed) return fmaf(k->std, rng_normal(bits), fmath_tanh(*output));
+    float std = fmath_exp(squashed_log_std(output[k->s.parts]));
+    return fmath_tanh(fmaf(std, rng_normal(bits), *output));
 }
 
 HD void tanh_sample_row(const TanhSample *k, int i) {

@@ -14,13 +14,13 @@ typedef struct {
     Message message;
     size_t done;
     uint64_t hash;
-} Transfer;
+} PartialMessage;
 
 typedef struct {
     uint64_t packets;
     uint64_t cost, confirmed; // of all packets, and of those that the sender knows have arrived
     double last;              // when the last packet went or came
-    Transfer transfer;
+    PartialMessage transfer;
 } Direction;
 
 struct Channel {
@@ -34,7 +34,7 @@ static uint64_t packet_cost(const Packet *packet) {
     return packet->chunk_bytes + CHANNEL_WINDOW_BYTES / CHANNEL_WINDOW_PACKETS;
 }
 
-static bool under_way(const Transfer *transfer) {
+static bool under_way(const PartialMessage *transfer) {
     return transfer->done < blob_size(transfer->message.payload);
 }
 
@@ -66,7 +66,7 @@ bool channel_drained(const Channel *channel) {
     return channel->queue.count == 0 && !under_way(&channel->out.transfer);
 }
 
-static void cut_chunk(Packet *packet, Transfer *transfer) {
+static void cut_chunk(Packet *packet, PartialMessage *transfer) {
     packet->owner = transfer->message.payload;
     packet->chunk = (const uint8_t *)blob_data(packet->owner) + transfer->done;
     packet->chunk_bytes = MIN(blob_size(packet->owner) - transfer->done, PACKET_CHUNK_BYTES);
@@ -77,10 +77,10 @@ bool channel_next_packet(Channel *channel, Packet *packet, double ping_seconds, 
     static const Message ping = {.kind = (MessageKind)PACKET_PING};
     static const Message more = {.kind = (MessageKind)PACKET_MORE};
     Direction *out = &channel->out, *in = &channel->in;
-    Transfer *transfer = &out->transfer;
+    PartialMessage *transfer = &out->transfer;
     if (!under_way(transfer)) blob_release(&transfer->message.payload);
 
-    Envelope envelope = {.number = out->packets, .received = in->cost};
+    PacketFields fields = {.number = out->packets, .received = in->cost};
     const Message *message = &ping;
     packet->chunk_bytes = 0;
     if (!channel_drained(channel) && out->cost - out->confirmed < CHANNEL_WINDOW_BYTES) {
@@ -89,8 +89,8 @@ bool channel_next_packet(Channel *channel, Packet *packet, double ping_seconds, 
             message_queue_pop(&channel->queue, &transfer->message);
             message = &transfer->message;
             transfer->done = 0;
-            envelope.payload_bytes = blob_size(message->payload);
-            envelope.payload_hash = envelope.payload_bytes ? blob_hash(message->payload) : 0;
+            fields.payload_bytes = blob_size(message->payload);
+            fields.payload_hash = fields.payload_bytes ? blob_hash(message->payload) : 0;
         }
         cut_chunk(packet, transfer);
         out->cost += packet_cost(packet);
@@ -98,7 +98,7 @@ bool channel_next_packet(Channel *channel, Packet *packet, double ping_seconds, 
                now - out->last < ping_seconds) {
         return false;
     }
-    header_pack(packet, &envelope, message);
+    header_pack(packet, &fields, message);
     in->confirmed = in->cost;
     out->packets++;
     out->last = now;
@@ -108,7 +108,7 @@ bool channel_next_packet(Channel *channel, Packet *packet, double ping_seconds, 
 void packet_farewell(Packet *packet, MessageKind kind, const char *text) {
     Message message = {.kind = kind};
     text_copy(message.text, sizeof message.text, text);
-    header_pack(packet, &(Envelope){0}, &message);
+    header_pack(packet, &(PacketFields){0}, &message);
     packet->chunk_bytes = 0;
 }
 
@@ -134,16 +134,16 @@ static bool decompress(Message *message, size_t limit, Error *err) {
     return fits || failure(err, "it sent damaged compressed data");
 }
 
-static bool add_chunk(Channel *channel, const Envelope *envelope, const Message *head,
+static bool add_chunk(Channel *channel, const PacketFields *fields, const Message *head,
                       const Packet *packet, Error *err) {
-    Transfer *transfer = &channel->in.transfer;
+    PartialMessage *transfer = &channel->in.transfer;
     Message *message = &transfer->message;
     if (under_way(transfer) != ((int)head->kind == PACKET_MORE))
         return failure(err, "it sent a message's chunks out of order");
     if (!under_way(transfer)) {
-        *transfer = (Transfer){*head, 0, envelope->payload_hash};
-        if (envelope->payload_bytes > 0 &&
-            !make_room(&message->payload, envelope->payload_bytes, channel->limit, err))
+        *transfer = (PartialMessage){*head, 0, fields->payload_hash};
+        if (fields->payload_bytes > 0 &&
+            !make_room(&message->payload, fields->payload_bytes, channel->limit, err))
             return false;
     }
     if (packet->chunk_bytes > blob_size(message->payload) - transfer->done)
@@ -155,7 +155,7 @@ static bool add_chunk(Channel *channel, const Envelope *envelope, const Message 
 }
 
 static bool hand_over(Channel *channel, Message *message, Error *err) {
-    Transfer *transfer = &channel->in.transfer;
+    PartialMessage *transfer = &channel->in.transfer;
     *message = transfer->message;
     transfer->message.payload = NULL;
     bool sound = message->payload && blob_hash(message->payload) != transfer->hash
@@ -165,32 +165,32 @@ static bool hand_over(Channel *channel, Message *message, Error *err) {
     return sound;
 }
 
-static bool follows(const Channel *channel, const Envelope *envelope, Error *err) {
-    if (envelope->number != channel->in.packets)
+static bool follows(const Channel *channel, const PacketFields *fields, Error *err) {
+    if (fields->number != channel->in.packets)
         return failure(err, "messages were lost (number %" PRIu64 " came in place of %" PRIu64 ")",
-                       envelope->number, channel->in.packets);
-    if (envelope->received < channel->out.confirmed || envelope->received > channel->out.cost)
+                       fields->number, channel->in.packets);
+    if (fields->received < channel->out.confirmed || fields->received > channel->out.cost)
         return failure(err, "it confirmed messages that were never sent");
     return true;
 }
 
 ChannelEvent channel_receive(Channel *channel, Message *message, const Packet *packet, double now,
                              Error *err) {
-    Envelope envelope;
-    if (!header_unpack(&envelope, message, packet, err)) return CHANNEL_BROKEN;
+    PacketFields fields;
+    if (!header_unpack(&fields, message, packet, err)) return CHANNEL_BROKEN;
     MessageKind kind = message->kind;
     if (kind == MESSAGE_REFUSE || kind == MESSAGE_GOODBYE || kind == MESSAGE_DISMISS)
         return CHANNEL_MESSAGE;
-    if (!follows(channel, &envelope, err)) return CHANNEL_BROKEN;
+    if (!follows(channel, &fields, err)) return CHANNEL_BROKEN;
 
     Direction *in = &channel->in;
     in->packets++;
     in->last = now;
-    channel->out.confirmed = envelope.received;
+    channel->out.confirmed = fields.received;
     if ((int)kind == PACKET_PING) return CHANNEL_NOTHING;
 
     in->cost += packet_cost(packet);
-    if (!add_chunk(channel, &envelope, message, packet, err)) return CHANNEL_BROKEN;
+    if (!add_chunk(channel, &fields, message, packet, err)) return CHANNEL_BROKEN;
     if (under_way(&in->transfer)) return CHANNEL_NOTHING;
     return hand_over(channel, message, err) ? CHANNEL_MESSAGE : CHANNEL_BROKEN;
 }

@@ -4,10 +4,13 @@
 #include <string.h>
 
 #include "common/base/host.h"
-#include "common/base/threads.h"
+#include "common/base/signals.h"
+#include "common/base/stderr.h"
+#include "common/base/text.h"
 #include "common/wire/frames.h"
 
 static const double GREETING_SECONDS = 2, PAUSE_SECONDS = 0.1, TICK_SECONDS = 0.1;
+static const double FIRST_LOOK_SECONDS = 1, FIRST_REMINDER_SECONDS = 10;
 
 // A learner hangs up without a word on an actor that has the wrong key for it. So does one that
 // dies, but not this many times in a row while it greets in between.
@@ -63,7 +66,7 @@ static bool exchange(void *stream, Greeting *theirs, const Greeting *ours) {
 }
 
 // When only one side has keys, whichever notices first hangs up, and ZeroMQ may tell the other
-// nothing. Trading greetings by hand tells both.
+// nothing. Exchanging the greetings ourselves tells both.
 static Manner ask_manner(const Endpoint *endpoint) {
     static const Greeting plain = {{0xff, [9] = 0x7f}, 3, 0, "NULL", {0}},
                           keyed = {{0xff, [9] = 0x7f}, 3, 0, "CURVE", {0}};
@@ -111,22 +114,66 @@ static bool worth_retrying(const Endpoint *endpoint, SocketEvent event, int *han
                      path_join(keys->folder.text, KEYS_LEARNER_PUBLIC).text);
 }
 
+typedef struct {
+    const Endpoint *endpoint;
+    double start, seconds; // that it may take
+    double next_look;      // at why no learner answers
+    bool hung_up;          // something there did, since the last look
+} Wait;
+
+// ZeroMQ retries a failed look-up or connection without an event, so the cause is sought here.
+// Returns false once the time is up.
+static bool account_for_wait(Wait *wait, Error *err) {
+    double waited = host_seconds() - wait->start;
+    if (waited < wait->next_look) return true;
+    bool resolves = endpoint_resolves(wait->endpoint, err);
+    if (resolves)
+        error_set(err, EXIT_FAILED, "%s at %s",
+                  wait->hung_up ? "something other than a working learner answers"
+                                : "no learner answers",
+                  wait->endpoint->text);
+    Label limit = label_seconds(wait->seconds);
+    if (waited >= wait->seconds)
+        return failure(err, "%s; gave up after %s (--wait)", err->text, limit.text);
+    if (!resolves || waited >= FIRST_REMINDER_SECONDS)
+        stderr_print("actor: %s; trying for %s in all (--wait)\n", err->text, limit.text);
+    wait->next_look = fmin(fmax(3 * waited, FIRST_REMINDER_SECONDS), wait->seconds);
+    wait->hung_up = false;
+    return true;
+}
+
+// SOCKET_QUIET, with the cause, if it is of no use to wait longer.
+static SocketEvent await_answer(Socket *socket, int bell, Wait *wait, Error *err) {
+    while (!signals_caught()) {
+        if (!account_for_wait(wait, err)) return SOCKET_QUIET;
+        SocketEvent event = await_handshake(socket, bell, wait->start + wait->next_look);
+        if (event != SOCKET_QUIET) return event;
+    }
+    error_set(err, EXIT_FAILED, "it was stopped by a signal");
+    return SOCKET_QUIET;
+}
+
 // Each try has a new socket, because after some failures ZeroMQ does not connect again. It looks up
 // a host's name anew for each connection.
-Socket *dial(const Endpoint *endpoint, int bell, Error *err) {
-    for (int hang_ups = 0; !signals_caught(); host_sleep(PAUSE_SECONDS)) {
+Socket *dial(const Endpoint *endpoint, int bell, double seconds, Error *err) {
+    Wait wait = {endpoint, host_seconds(), seconds, fmin(FIRST_LOOK_SECONDS, seconds), false};
+    for (int hang_ups = 0;; host_sleep(PAUSE_SECONDS)) {
         Socket *socket = socket_connect(endpoint, err);
         if (!socket) return NULL;
-        SocketEvent event = await_handshake(socket, bell, INFINITY);
+        SocketEvent event = await_answer(socket, bell, &wait, err);
         if (event == SOCKET_CONNECTED) return socket;
+        if (event == SOCKET_FOREIGN)
+            error_set(err, EXIT_BAD_INPUT,
+                      "the learner there belongs to %s; to work for it, give both sides --keys, or "
+                      "both --insecure",
+                      socket_refusal(socket));
         socket_close(socket, 0);
-        if (event == SOCKET_QUIET) break;
-        if (worth_retrying(endpoint, event, &hang_ups, err)) continue;
+        if (event == SOCKET_QUIET) return NULL;
+        wait.hung_up = true;
+        if (event != SOCKET_FOREIGN && worth_retrying(endpoint, event, &hang_ups, err)) continue;
         error_prefix(err, "refused at %s", endpoint->text);
         return NULL;
     }
-    error_set(err, EXIT_FAILED, "it was stopped by a signal");
-    return NULL;
 }
 
 // A learner answers a ping from a stranger with a goodbye, and says nothing of it.

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <ifaddrs.h>
+#include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -59,6 +60,10 @@ bool endpoint_parse(Endpoint *endpoint, const char *text, bool to_listen, Error 
     return bad_input(err, "'%s' is not an address; write tcp://HOST:PORT or ipc://PATH", text);
 }
 
+void endpoint_keep_private(Endpoint *endpoint, bool insecure) {
+    endpoint->is_private = endpoint->is_local && !endpoint->keys && !insecure;
+}
+
 static bool has_host(const Endpoint *endpoint, const char *host) {
     char start[sizeof endpoint->text];
     return text_format(start, sizeof start, TCP "%s:", host) &&
@@ -89,6 +94,19 @@ void endpoint_from_here(Endpoint *endpoint) {
             endpoint_set_host(endpoint, host);
     }
     freeifaddrs(all);
+}
+
+bool endpoint_resolves(const Endpoint *endpoint, Error *err) {
+    if (endpoint->is_ipc || endpoint->is_ipv6) return true;
+    char host[sizeof endpoint->text];
+    text_copy(host, sizeof host, endpoint->text + strlen(TCP));
+    host[strcspn(host, ":")] = '\0';
+    struct addrinfo *found;
+    int status = getaddrinfo(host, NULL, &(struct addrinfo){.ai_family = AF_INET}, &found);
+    if (status == 0) freeaddrinfo(found);
+    return status == 0 ||
+           failure(err, "cannot resolve the host name \"%s\" (%s); check its spelling", host,
+                   gai_strerror(status));
 }
 
 bool endpoint_check_free(const Endpoint *endpoint, Error *err) {

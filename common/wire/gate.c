@@ -16,7 +16,7 @@ enum { PART_ID = 1, PART_ADDRESS = 3, PART_KEY = 6, REQUEST_PARTS };
 typedef struct {
     char bytes[96]; // with a NUL after them
     size_t size;
-} Part;
+} ZapFrame;
 
 static bool set_key(void *zmq, int option, const Key *key) {
     return zmq_setsockopt(zmq, option, key->bytes, sizeof key->bytes) == 0;
@@ -26,8 +26,9 @@ void *gate_open(void *context, void *router, const Keys *keys) {
     void *gate = zmq_socket(context, ZMQ_REP);
     if (gate && option_set(gate, ZMQ_LINGER, 0) && zmq_bind(gate, "inproc://zeromq.zap.01") == 0 &&
         zmq_setsockopt(router, ZMQ_ZAP_DOMAIN, ZAP_DOMAIN, strlen(ZAP_DOMAIN)) == 0 &&
-        option_set(router, REQUIRE_HANDLER, 1) && option_set(router, ZMQ_CURVE_SERVER, 1) &&
-        set_key(router, ZMQ_CURVE_SECRETKEY, &keys->own.secret))
+        option_set(router, REQUIRE_HANDLER, 1) &&
+        (!keys || (option_set(router, ZMQ_CURVE_SERVER, 1) &&
+                   set_key(router, ZMQ_CURVE_SECRETKEY, &keys->own.secret))))
         return gate;
     close_after(gate, 0);
     return NULL;
@@ -39,7 +40,7 @@ bool gate_present_keys(void *dealer, const Keys *keys) {
            set_key(dealer, ZMQ_CURVE_SECRETKEY, &keys->own.secret);
 }
 
-static bool receive_request(void *gate, Part parts[REQUEST_PARTS]) {
+static bool receive_request(void *gate, ZapFrame parts[REQUEST_PARTS]) {
     zmq_msg_t frame;
     zmq_msg_init(&frame);
     int count = 0;
@@ -53,7 +54,7 @@ static bool receive_request(void *gate, Part parts[REQUEST_PARTS]) {
     return count > 0;
 }
 
-static int judge(const Part *offered, const Keys *keys, Error *why) {
+static int zap_status(const ZapFrame *offered, const Keys *keys, Error *why) {
     Key key;
     memcpy(&key, offered->bytes, sizeof key);
     bool allowed = false;
@@ -66,7 +67,7 @@ static int judge(const Part *offered, const Keys *keys, Error *why) {
 }
 
 // A reply that cannot be sent admits nobody.
-static void reply(void *gate, const Part *id, int status) {
+static void reply(void *gate, const ZapFrame *id, int status) {
     char code[8];
     text_format(code, sizeof code, "%d", status);
     (void)(frame_send(gate, "1.0", 3, NULL, true) &&
@@ -78,11 +79,21 @@ static void reply(void *gate, const Part *id, int status) {
 }
 
 GateResult gate_answer(void *gate, const Keys *keys, Error *why) {
-    Part parts[REQUEST_PARTS] = {0};
+    ZapFrame parts[REQUEST_PARTS] = {0};
     if (!receive_request(gate, parts)) return GATE_IDLE;
-    int status = judge(&parts[PART_KEY], keys, why);
+    int status = zap_status(&parts[PART_KEY], keys, why);
     reply(gate, &parts[PART_ID], status);
     if (status == GATE_ALLOWED) return GATE_ADMITTED;
     error_prefix(why, "from %s", parts[PART_ADDRESS].bytes);
     return GATE_REFUSED;
+}
+
+bool gate_is_asked(void *gate) {
+    return zmq_poll(&(zmq_pollitem_t){.socket = gate, .events = ZMQ_POLLIN}, 1, 0) > 0;
+}
+
+void gate_decide(void *gate, bool admit) {
+    ZapFrame parts[REQUEST_PARTS] = {0};
+    if (receive_request(gate, parts))
+        reply(gate, &parts[PART_ID], admit ? GATE_ALLOWED : GATE_UNDECIDED);
 }

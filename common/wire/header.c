@@ -10,13 +10,13 @@ _Static_assert((int)PACKET_MORE == WIRE__KIND__MORE && (int)MESSAGE_HELLO == WIR
                    (int)MESSAGE_DISMISS == WIRE__KIND__DISMISS,
                "MessageKind follows the schema");
 
-void header_pack(Packet *packet, const Envelope *envelope, const Message *message) {
+void header_pack(Packet *packet, const PacketFields *fields, const Message *message) {
     Wire__Header header = WIRE__HEADER__INIT;
     header.kind = (Wire__Kind)message->kind;
-    header.number = envelope->number;
-    header.received = envelope->received;
-    header.payload_bytes = envelope->payload_bytes;
-    header.payload_hash = envelope->payload_hash;
+    header.number = fields->number;
+    header.received = fields->received;
+    header.payload_bytes = fields->payload_bytes;
+    header.payload_hash = fields->payload_hash;
     header.unpacked_bytes = message->unpacked_bytes;
     header.protocol = message->protocol;
     header.text = (char *)message->text;
@@ -37,10 +37,10 @@ void header_pack(Packet *packet, const Envelope *envelope, const Message *messag
 typedef struct {
     _Alignas(16) uint8_t bytes[4 * PACKET_HEADER_BYTES];
     size_t used;
-} Scratch;
+} DecodeSpace;
 
 static void *scratch_take(void *context, size_t bytes) {
-    Scratch *scratch = context;
+    DecodeSpace *scratch = context;
     if (bytes > sizeof scratch->bytes - scratch->used) return NULL;
     void *taken = scratch->bytes + scratch->used;
     scratch->used += (size_t)round_up((int64_t)bytes, 16);
@@ -49,8 +49,8 @@ static void *scratch_take(void *context, size_t bytes) {
 
 static void scratch_keep(void *context, void *memory) { (void)context, (void)memory; }
 
-bool header_unpack(Envelope *envelope, Message *message, const Packet *packet, Error *err) {
-    Scratch scratch;
+bool header_unpack(PacketFields *fields, Message *message, const Packet *packet, Error *err) {
+    DecodeSpace scratch;
     scratch.used = 0;
     ProtobufCAllocator allocator = {scratch_take, scratch_keep, &scratch};
     const Wire__Header *header =
@@ -59,8 +59,8 @@ bool header_unpack(Envelope *envelope, Message *message, const Packet *packet, E
         header->seconds < 0 || header->exploration.len > sizeof message->exploration)
         return failure(err, "it sent something that is not a Rondo message");
 
-    *envelope =
-        (Envelope){header->number, header->received, header->payload_bytes, header->payload_hash};
+    *fields = (PacketFields){header->number, header->received, header->payload_bytes,
+                             header->payload_hash};
     *message = (Message){.kind = (MessageKind)header->kind,
                          .protocol = header->protocol,
                          .job = header->job,

@@ -9,8 +9,8 @@ enum { PACKET_PING = 0, PACKET_MORE = 1 }; // kinds of packet that start no mess
 typedef struct {
     uint64_t number, received;
     uint64_t payload_bytes, payload_hash;
-} Envelope;
+} PacketFields;
 
 // Neither touches the payload.
-void header_pack(Packet *packet, const Envelope *envelope, const Message *message);
-bool header_unpack(Envelope *envelope, Message *message, const Packet *packet, Error *err);
+void header_pack(Packet *packet, const PacketFields *fields, const Message *message);
+bool header_unpack(PacketFields *fields, Message *message, const Packet *packet, Error *err);

@@ -5,7 +5,7 @@
 #include "common/base/blob.h"
 
 enum {
-    WIRE_PROTOCOL = 1,
+    WIRE_PROTOCOL = 2,
     WIRE_RECEIPT_BYTES = 64 << 10, // weights of this size or more are answered with a receipt
 };
 

@@ -1,13 +1,16 @@
 #include "common/wire/socket.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include "common/base/host.h"
 #include "common/base/memory.h"
-#include "common/base/text.h"
+#include "common/base/peer.h"
 #include "common/base/threads.h"
 #include "common/wire/frames.h"
 #include "common/wire/gate.h"
@@ -18,18 +21,22 @@ enum { HANDSHAKE_MILLISECONDS = 10000 };
 
 struct Socket {
     void *context, *zmq, *monitor;
-    void *gate; // of a ROUTER with keys
+    void *gate; // of a ROUTER that has keys or is private
     bool is_router;
     bool has_events; // the last wait saw the monitor or the gate readable
     zmq_msg_t frame; // the last one received
     Endpoint endpoint;
     Error refusal;
+    // For a private endpoint, as descriptors that ZeroMQ owns:
+    int *strangers; // a ROUTER's open connections that are not known to be this user's
+    int stranger_count;
+    int connection; // a DEALER's latest
 };
 
-static bool use_keys(Socket *socket) {
+static bool guard(Socket *socket) {
     const Keys *keys = socket->endpoint.keys;
-    if (!keys) return true;
-    if (!socket->is_router) return gate_present_keys(socket->zmq, keys);
+    if (!socket->is_router) return !keys || gate_present_keys(socket->zmq, keys);
+    if (!keys && !socket->endpoint.is_private) return true;
     socket->gate = gate_open(socket->context, socket->zmq, keys);
     return socket->gate != NULL;
 }
@@ -43,7 +50,8 @@ static Socket *socket_new(int type, const Endpoint *endpoint, Error *err) {
     int64_t largest_frame = PACKET_CHUNK_BYTES + 1024;
     int events = ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED |
                  ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
-                 (socket->is_router ? 0 : ZMQ_EVENT_HANDSHAKE_FAILED_AUTH);
+                 (socket->is_router ? 0 : ZMQ_EVENT_HANDSHAKE_FAILED_AUTH) |
+                 (endpoint->is_private ? ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_CONNECTED : 0);
     socket->context = zmq_ctx_new();
     socket->zmq = socket->context ? zmq_socket(socket->context, type) : NULL;
     socket->monitor = socket->zmq ? zmq_socket(socket->context, ZMQ_PAIR) : NULL;
@@ -58,7 +66,7 @@ static Socket *socket_new(int type, const Endpoint *endpoint, Error *err) {
         zmq_setsockopt(zmq, ZMQ_MAXMSGSIZE, &largest_frame, sizeof largest_frame) == 0 &&
         zmq_socket_monitor(zmq, MONITOR, events) == 0 &&
         option_set(socket->monitor, ZMQ_RCVHWM, 0) && zmq_connect(socket->monitor, MONITOR) == 0 &&
-        use_keys(socket))
+        guard(socket))
         return socket;
     error_set(err, EXIT_FAILED, "cannot open a socket: %s", zmq_strerror(errno));
     socket_close(socket, 0);
@@ -106,6 +114,7 @@ void socket_close(Socket *socket, double linger) {
     close_after(socket->zmq, linger);
     close_after(socket->gate, 0);
     context_end(socket->context);
+    free(socket->strangers);
     free(socket);
 }
 
@@ -176,20 +185,50 @@ static SocketEvent name_fault(Socket *socket, uint32_t fault) {
     return event;
 }
 
-static SocketEvent read_monitor(Socket *socket) {
-    zmq_msg_t frame;
-    zmq_msg_init(&frame);
-    struct __attribute__((packed)) {
-        uint16_t event;
-        uint32_t detail;
-    } report = {0};
-    if (frame_receive(socket->monitor, &frame) && zmq_msg_size(&frame) >= sizeof report)
-        memcpy(&report, zmq_msg_data(&frame), sizeof report);
-    while (zmq_msg_more(&frame) && frame_receive(socket->monitor, &frame)) continue;
-    CHECK(zmq_msg_close(&frame) == 0);
+// ZeroMQ may close its descriptor at any time, so the one that is checked and cut off is a copy.
+static SocketEvent check_accepted(Socket *socket, int fd) {
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    PeerUser user = peer_user(copy, &socket->refusal);
+    if (user == PEER_FOREIGN) shutdown(copy, SHUT_RDWR);
+    if (copy >= 0) close(copy);
+    if (user == PEER_OWN) return SOCKET_QUIET;
+    socket->strangers =
+        memory_resize(socket->strangers, (size_t)(socket->stranger_count + 1) * sizeof(int));
+    socket->strangers[socket->stranger_count++] = fd;
+    if (user == PEER_ABSENT) return SOCKET_QUIET;
+    error_set(&socket->refusal, EXIT_FAILED, "of %s; to admit other users, use --keys",
+              socket->refusal.text);
+    return SOCKET_FOREIGN;
+}
+
+static void forget_stranger(Socket *socket, int fd) {
+    for (int i = socket->stranger_count - 1; i >= 0; i--)
+        if (socket->strangers[i] == fd)
+            socket->strangers[i] = socket->strangers[--socket->stranger_count];
+}
+
+static SocketEvent check_learner(Socket *socket, SocketEvent if_own, SocketEvent if_absent) {
+    PeerUser user = peer_user(socket->connection, &socket->refusal);
+    return user == PEER_OWN ? if_own : user == PEER_ABSENT ? if_absent : SOCKET_FOREIGN;
+}
+
+typedef struct __attribute__((packed)) {
+    uint16_t event;
+    uint32_t detail; // a descriptor, or the cause of a failure
+} MonitorReport;
+
+static SocketEvent take_report(Socket *socket, MonitorReport report) {
     switch (report.event) {
-    case ZMQ_EVENT_HANDSHAKE_SUCCEEDED: return SOCKET_CONNECTED;
-    case ZMQ_EVENT_DISCONNECTED: return SOCKET_DISCONNECTED;
+    case ZMQ_EVENT_ACCEPTED: return check_accepted(socket, (int)report.detail);
+    case ZMQ_EVENT_CONNECTED: // another user's learner would hang up before the handshake's end
+        socket->connection = (int)report.detail;
+        return check_learner(socket, SOCKET_QUIET, SOCKET_QUIET);
+    case ZMQ_EVENT_HANDSHAKE_SUCCEEDED:
+        if (socket->is_router || !socket->endpoint.is_private) return SOCKET_CONNECTED;
+        return check_learner(socket, SOCKET_CONNECTED, SOCKET_DISCONNECTED);
+    case ZMQ_EVENT_DISCONNECTED:
+        forget_stranger(socket, (int)report.detail);
+        return SOCKET_DISCONNECTED;
     case ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL: return name_fault(socket, report.detail);
     case ZMQ_EVENT_HANDSHAKE_FAILED_AUTH:
         return report.detail == GATE_UNLISTED ? SOCKET_UNLISTED : SOCKET_UNDECIDED;
@@ -197,8 +236,36 @@ static SocketEvent read_monitor(Socket *socket) {
     }
 }
 
+static SocketEvent read_monitor(Socket *socket) {
+    zmq_msg_t frame;
+    zmq_msg_init(&frame);
+    SocketEvent event = SOCKET_QUIET;
+    while (event == SOCKET_QUIET && frame_receive(socket->monitor, &frame)) {
+        MonitorReport report = {0};
+        if (zmq_msg_size(&frame) >= sizeof report)
+            memcpy(&report, zmq_msg_data(&frame), sizeof report);
+        while (zmq_msg_more(&frame) && frame_receive(socket->monitor, &frame)) continue;
+        event = take_report(socket, report);
+    }
+    CHECK(zmq_msg_close(&frame) == 0);
+    return event;
+}
+
+// A request at the gate does not say which connection it is for, but the monitor has reported that
+// connection before. So the monitor is read first, and nobody is admitted while a stranger is
+// there.
+static SocketEvent admit_own_user(Socket *socket) {
+    for (;;) {
+        bool asked = gate_is_asked(socket->gate);
+        SocketEvent event = read_monitor(socket);
+        if (event != SOCKET_QUIET || !asked) return event;
+        gate_decide(socket->gate, socket->stranger_count == 0);
+    }
+}
+
 SocketEvent socket_next_event(Socket *socket) {
     if (!socket->has_events) return SOCKET_QUIET;
+    if (socket->gate && socket->endpoint.is_private) return admit_own_user(socket);
     GateResult result = socket->gate ? GATE_ADMITTED : GATE_IDLE;
     while (result == GATE_ADMITTED)
         result = gate_answer(socket->gate, socket->endpoint.keys, &socket->refusal);

@@ -37,10 +37,12 @@ typedef enum {
     SOCKET_WRONG_KEY, // only a ROUTER: the peer has another learner's public key
     SOCKET_ONE_SIDED, // one side has keys, and the other none
     SOCKET_GARBLED,   // the peer does not keep to ZeroMQ's protocol
+    SOCKET_FOREIGN,   // the endpoint is private, and the peer is another user's
     SOCKET_EVENTS,
 } SocketEvent;
 
-// Call it until it is quiet after each wait: this is also what admits peers with keys.
+// Call it until it is quiet after each wait: this is also what admits peers.
 SocketEvent socket_next_event(Socket *socket);
-// For a ROUTER, the cause of the failed handshake that was its last event.
+// The cause of the failed handshake that was the last event: of any for a ROUTER, and of
+// SOCKET_FOREIGN for a DEALER.
 const char *socket_refusal(const Socket *socket);

@@ -7,7 +7,7 @@ spec:
   parallelism: 4 # the number of actors; change both
   completions: 4
   completionMode: Indexed
-  # One dismissal ends them all: an actor that came too late would wait for ever.
+  # One dismissal ends them all: an actor that came too late would wait for an hour.
   successPolicy:
     rules: [{succeededCount: 1}]
   backoffLimit: 100

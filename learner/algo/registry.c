@@ -1,15 +1,13 @@
-#include "common/base/suggest.h"
 #include "common/base/text.h"
-#include "learner/algo/dqn.h"
-#include "learner/algo/drq.h"
-#include "learner/algo/impala.h"
-#include "learner/algo/ppo.h"
-#include "learner/algo/sac.h"
-#include "learner/algo/td3.h"
+#include "common/config/suggest.h"
+#include "learner/algo/dqn/dqn.h"
+#include "learner/algo/drq/drq.h"
+
+extern const Algorithm algorithm_ppo, algorithm_impala, algorithm_sac, algorithm_td3, algorithm_pqn;
 
 const Algorithm *const algorithms[] = {
-    &algorithm_dqn, &algorithm_ppo, &algorithm_impala, &algorithm_sac, &algorithm_td3,
-    &algorithm_drq, NULL,
+    &algorithm_dqn, &algorithm_ppo, &algorithm_impala, &algorithm_sac,
+    &algorithm_td3, &algorithm_drq, &algorithm_pqn,    NULL,
 };
 
 const Algorithm *algorithm_find(const char *name, Error *err) {

@@ -1,11 +1,11 @@
-// The structs of a checkpoint that are likely to grow, stored member by member. Their layout in
+// The structs of a checkpoint that are likely to grow, stored field by field. Their layout in
 // memory is free to change; the order in fields.c is the format.
 #pragma once
 
-#include "learner/report/ledger.h"
+#include "learner/report/run_stats.h"
 
 void exploration_encode(Buffer *out, const Exploration *exploration);
 bool exploration_decode(Exploration *exploration, Reader *reader);
 
-void ledger_encode(Buffer *out, const Ledger *ledger);
-bool ledger_decode(Ledger *ledger, Reader *reader); // true only for one that is safe to use
+void run_stats_encode(Buffer *out, const RunStats *run_stats);
+bool run_stats_decode(RunStats *run_stats, Reader *reader); // true only for one that is safe to use

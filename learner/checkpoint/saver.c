@@ -1,26 +1,23 @@
 #include "learner/checkpoint/saver.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "common/base/memory.h"
 #include "common/base/threads.h"
-#include "learner/report/events.h"
 
 enum { FIRST_FILE_BYTES = 4096 };
 
 struct Saver {
-    Vault vault;
-    Path run_directory;
+    CheckpointStore store;
     const Replay *replay;
-    Kept newest;
-    uint64_t *totals; // [streams]  saver_make_room's own
+    KeptCheckpoint newest;
+    uint64_t *totals; // [streams]  scratch, for chunks_at_risk
 
-    bool started, threaded;
+    bool planned, started, threaded;
     pthread_t thread;
     Snapshot snapshot;
-    Layer *layer; // the snapshot's new one
-    Buffer file;  // the one being written
+    ReplayDelta *delta; // the snapshot's new one
+    Buffer file;        // the one being written
     bool saved;
     Error failure;
 
@@ -29,14 +26,12 @@ struct Saver {
     bool done;
 };
 
-Saver *saver_new(const Vault *vault, const char *run_directory, const Replay *replay,
-                 Kept *resumed) {
+Saver *saver_new(const CheckpointStore *store, const Replay *replay, KeptCheckpoint *resumed) {
     Saver *saver = NEW(Saver);
-    saver->vault = *vault;
-    saver->run_directory = path_join(run_directory, "");
+    saver->store = *store;
     saver->replay = replay;
     saver->newest = *resumed;
-    *resumed = (Kept){0};
+    *resumed = (KeptCheckpoint){0};
     saver->totals = NEW_ARRAY(uint64_t, replay->ring.streams);
     monitor_init(&saver->monitor);
     return saver;
@@ -45,7 +40,7 @@ Saver *saver_new(const Vault *vault, const char *run_directory, const Replay *re
 void saver_free(Saver *saver) {
     if (!saver) return;
     CHECK(!saver->started);
-    layers_free(&saver->newest.layers);
+    replay_deltas_free(&saver->newest.deltas);
     monitor_destroy(&saver->monitor);
     free(saver->totals);
     free(saver);
@@ -62,66 +57,77 @@ static void announce(Saver *saver, int copied, bool done) {
 }
 
 static bool write_chunks(Saver *saver, Buffer *file, Error *err) {
-    Layer *layer = saver->layer;
-    for (int chunk = 0; chunk < layer->chunks; chunk++) {
-        chunk_copy(file, layer, chunk, saver->replay);
+    ReplayDelta *delta = saver->delta;
+    for (int chunk = 0; chunk < delta->chunks; chunk++) {
+        chunk_copy(file, delta, chunk, saver->replay);
         announce(saver, chunk + 1, false);
-        Path path = chunk_path(saver->vault.directory.text, layer->serial, chunk);
-        if (!file_write(path.text, file->data, file->size, err)) return false;
+        Path name = chunk_name(delta->serial, chunk);
+        if (!folder_write(&saver->store.run, name.text, file->data, file->size, err)) return false;
     }
     return saver->replay->device->check(saver->replay->device, err);
 }
 
-// The checkpoint counts on the lines of metrics so far, so they must reach the disk first.
+// The checkpoint records the lengths of the JSONL logs, so they are synced first. A resume
+// tolerates a log that is shorter.
 static bool write_state(Saver *saver, Buffer *file, Error *err) {
-    for (int i = 0; i < JOURNAL_KINDS; i++) {
-        Path journal = path_join(saver->run_directory.text, journal_names[i]);
-        if (file_exists(journal.text) && !file_sync(journal.text, err)) return false;
-    }
-    if (!events_sync(saver->run_directory.text, err)) return false;
+    report_sync(&saver->store.run);
     snapshot_encode(file, &saver->snapshot);
-    Path path = vault_state_path(&saver->vault, saver->layer->serial);
-    return file_write(path.text, file->data, file->size, err);
+    Path name = checkpoint_store_state_name(saver->delta->serial);
+    return folder_write(&saver->store.run, name.text, file->data, file->size, err);
 }
 
 // Removes what a failed save has written, and leaves older checkpoints that were never read.
 static void discard_chunks(const Saver *saver) {
-    const Layer *layer = saver->layer;
-    if (file_exists(vault_state_path(&saver->vault, layer->serial).text)) return;
-    for (int chunk = 0; chunk < layer->chunks; chunk++)
-        (void)remove(chunk_path(saver->vault.directory.text, layer->serial, chunk).text);
+    const ReplayDelta *delta = saver->delta;
+    if (folder_has(&saver->store.run, checkpoint_store_state_name(delta->serial).text)) return;
+    for (int chunk = 0; chunk < delta->chunks; chunk++)
+        folder_remove(&saver->store.run, chunk_name(delta->serial, chunk).text);
 }
 
 static void *save(void *argument) {
     Saver *saver = argument;
     Buffer *file = &saver->file;
     Error *err = &saver->failure;
-    saver->saved = directory_make(saver->vault.directory.text, err) &&
+    saver->saved = folder_make(&saver->store.run, CHECKPOINT_FOLDER, err) &&
                    write_chunks(saver, file, err) && write_state(saver, file, err);
-    announce(saver, saver->layer->chunks, false);
+    announce(saver, saver->delta->chunks, false);
     if (saver->saved) {
-        Kept both[] = {saver->newest, {saver->layer->serial, saver->snapshot.layers}};
-        vault_prune(&saver->vault, both, COUNT_OF(both));
+        KeptCheckpoint both[] = {saver->newest, {saver->delta->serial, saver->snapshot.deltas}};
+        checkpoint_store_prune(&saver->store, both, COUNT_OF(both));
     } else {
         discard_chunks(saver);
     }
-    announce(saver, saver->layer->chunks, true);
+    announce(saver, saver->delta->chunks, true);
     return NULL;
 }
 
 // The main thread ---------------------------------------------------------------------------------
 
-void saver_start(Saver *saver, Snapshot *snapshot) {
-    CHECK(!saver->started);
+void saver_plan(Saver *saver, Snapshot *snapshot) {
+    CHECK(!saver->planned && !saver->started);
     saver->snapshot = *snapshot;
     *snapshot = (Snapshot){0};
-    Layers *layers = &saver->snapshot.layers;
-    *layers = layers_plan(&saver->newest.layers, saver->replay, saver->vault.next_serial++,
-                          saver->vault.chunk_size);
-    saver->layer = &layers->items[layers->count - 1];
+    ReplayDeltas *deltas = &saver->snapshot.deltas;
+    *deltas = replay_deltas_plan(&saver->newest.deltas, saver->replay, saver->store.next_serial,
+                                 saver->store.chunk_size);
+    saver->delta = &deltas->items[deltas->count - 1];
+    saver->planned = true;
+}
+
+void saver_drop_plan(Saver *saver) {
+    CHECK(saver->planned);
+    saver->planned = false;
+    snapshot_free(&saver->snapshot);
+}
+
+void saver_start_planned(Saver *saver) {
+    CHECK(saver->planned);
+    saver->store.next_serial++;
+    saver->planned = false;
     saver->started = true;
     announce(saver, 0, false);
-    // It grows in the heap where it began, and only this thread's can be given back whole.
+    // Allocated here so that it grows in the main thread's malloc arena, the only one that
+    // malloc_trim shrinks fully.
     buffer_extend(&saver->file, FIRST_FILE_BYTES);
     saver->file.size = 0;
     Error ignored;
@@ -131,13 +137,13 @@ void saver_start(Saver *saver, Snapshot *snapshot) {
 
 // The number of chunks that hold a record which the ring would lose at these totals.
 static int chunks_at_risk(const Saver *saver) {
-    const Layer *layer = saver->layer;
+    const ReplayDelta *delta = saver->delta;
     const Ring *ring = &saver->replay->ring;
     int chunks = 0;
     for (int stream = 0; stream < ring->streams; stream++) {
         uint64_t total = saver->totals[stream], oldest = total - MIN(total, (uint64_t)ring->slots);
-        oldest = MIN(oldest, layer->ranges[stream].end);
-        while (chunks < layer->chunks && chunk_range(layer, chunks, stream).first < oldest)
+        oldest = MIN(oldest, delta->ranges[stream].end);
+        while (chunks < delta->chunks && chunk_range(delta, chunks, stream).first < oldest)
             chunks++;
     }
     return chunks;
@@ -151,17 +157,22 @@ static int chunks_copied(Saver *saver, int at_least) {
     return copied;
 }
 
+bool saver_plan_survives(Saver *saver, const Segment *segments, int shards) {
+    replay_totals_after(saver->totals, saver->replay, segments, shards);
+    return chunks_at_risk(saver) == 0;
+}
+
 bool saver_make_room(Saver *saver, const Segment *segments, int shards) {
     int copied = saver->started ? chunks_copied(saver, 0) : 0;
-    if (!saver->started || copied == saver->layer->chunks) return false;
-    replay_foresee_totals(saver->totals, saver->replay, segments, shards);
+    if (!saver->started || copied == saver->delta->chunks) return false;
+    replay_totals_after(saver->totals, saver->replay, segments, shards);
     int needed = chunks_at_risk(saver);
     chunks_copied(saver, needed);
     return needed > copied;
 }
 
 SaverState saver_state(Saver *saver) {
-    if (!saver->started) return SAVER_IDLE;
+    if (!saver->started) return saver->planned ? SAVER_PLANNED : SAVER_IDLE;
     monitor_enter(&saver->monitor);
     bool done = saver->done;
     monitor_leave(&saver->monitor);
@@ -173,9 +184,9 @@ bool saver_finish(Saver *saver, Error *err) {
     if (saver->threaded) thread_join(saver->thread);
     saver->started = false;
     if (saver->saved) {
-        layers_free(&saver->newest.layers);
-        saver->newest = (Kept){saver->layer->serial, saver->snapshot.layers};
-        saver->snapshot.layers = (Layers){0};
+        replay_deltas_free(&saver->newest.deltas);
+        saver->newest = (KeptCheckpoint){saver->delta->serial, saver->snapshot.deltas};
+        saver->snapshot.deltas = (ReplayDeltas){0};
     } else {
         *err = saver->failure;
     }

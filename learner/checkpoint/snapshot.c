@@ -5,8 +5,9 @@
 
 #include "common/base/memory.h"
 #include "learner/checkpoint/fields.h"
+#include "learner/checkpoint/format1.h"
 
-static const char KIND[8] = "RONDOCKP";
+static const char KIND[] = "RONDOCKP";
 
 void versions_add(Versions *versions, const Version *version, int lag) {
     if (versions->count > lag) {
@@ -30,9 +31,24 @@ void snapshot_free(Snapshot *snapshot) {
     versions_free(&snapshot->versions);
     for (int i = 0; i < snapshot->shards; i++) blob_release(&snapshot->states[i]);
     free(snapshot->states);
-    contest_free(&snapshot->contest);
-    layers_free(&snapshot->layers);
+    best_policy_free(&snapshot->best_policy);
+    replay_deltas_free(&snapshot->deltas);
     *snapshot = (Snapshot){0};
+}
+
+Version *snapshot_version(Snapshot *snapshot, int index) {
+    BestPolicyTracker *tracker = &snapshot->best_policy;
+    if (index < snapshot->versions.count) return &snapshot->versions.items[index];
+    index -= snapshot->versions.count;
+    if (index < tracker->pending_count) return &tracker->pending[index];
+    return index == tracker->pending_count && tracker->best.weights ? &tracker->best : NULL;
+}
+
+StateList weights_as_state(Blob *weights, const Tensors *layout) {
+    CHECK(weights->size == (size_t)layout->floats * sizeof(float));
+    return (StateList){
+        .count = 1,
+        .pieces = {{"policy", STATE_HOST, weights->data, weights->size, .tensors = layout}}};
 }
 
 // Writing -----------------------------------------------------------------------------------------
@@ -41,32 +57,47 @@ static void add_blob(Buffer *out, const Blob *blob) {
     buffer_add_sized(out, blob_data(blob), blob_size(blob));
 }
 
-static void add_versions(Buffer *out, const Version *versions, int count) {
+static void add_weights(Buffer *out, Blob *weights, const PolicySpec *policy) {
+    Tensors layout = policy_tensors(policy);
+    StateList list = weights_as_state(weights, &layout);
+    buffer_add_u64(out, 0); // the length, which is known afterwards
+    size_t start = out->size;
+    state_save(&list, out);
+    uint64_t length = out->size - start;
+    memcpy(out->data + start - sizeof length, &length, sizeof length);
+}
+
+static void add_versions(Buffer *out, const Version *versions, int count,
+                         const PolicySpec *policy) {
     buffer_add_u64(out, (uint64_t)count);
     for (int i = 0; i < count; i++) {
         buffer_add_u64(out, (uint64_t)versions[i].number);
         exploration_encode(out, &versions[i].exploration);
-        add_blob(out, versions[i].weights);
+        if (policy)
+            add_weights(out, versions[i].weights, policy);
+        else
+            add_blob(out, versions[i].weights);
     }
 }
 
 void snapshot_encode(Buffer *out, const Snapshot *snapshot) {
-    const Contest *contest = &snapshot->contest;
+    const BestPolicyTracker *best_policy = &snapshot->best_policy;
     Buffer settings = {0};
     config_print(&settings, &snapshot->settings);
-    seal_begin(out, KIND);
+    envelope_begin(out, KIND);
     buffer_add_sized(out, settings.data, settings.size);
     add_blob(out, snapshot->description);
     buffer_add_sized(out, snapshot->trainer.data, snapshot->trainer.size);
-    add_versions(out, snapshot->versions.items, snapshot->versions.count);
+    add_versions(out, snapshot->versions.items, snapshot->versions.count, snapshot->policy);
     buffer_add_u64(out, (uint64_t)snapshot->shards);
     for (int i = 0; i < snapshot->shards; i++) add_blob(out, snapshot->states[i]);
-    add_versions(out, contest->pending, contest->pending_count);
-    add_versions(out, &contest->best, contest->best.weights != NULL);
-    buffer_add(out, &contest->best_return, sizeof contest->best_return);
-    ledger_encode(out, &snapshot->ledger);
-    layers_encode(out, &snapshot->layers);
-    seal_end(out);
+    add_versions(out, best_policy->pending, best_policy->pending_count, snapshot->policy);
+    add_versions(out, &best_policy->best, best_policy->best.weights != NULL, snapshot->policy);
+    buffer_add(out, &best_policy->best_return, sizeof best_policy->best_return);
+    run_stats_encode(out, &snapshot->run_stats);
+    replay_deltas_encode(out, &snapshot->deltas);
+    buffer_add_sized(out, snapshot->arithmetic, strlen(snapshot->arithmetic));
+    envelope_end(out);
     buffer_free(&settings);
 }
 
@@ -87,7 +118,6 @@ static bool read_versions(Reader *reader, Version *versions, int *count, int mos
         if (version->number < 0 || !exploration_decode(&version->exploration, reader)) return false;
         version->weights = read_blob(reader);
         if (!version->weights) return false;
-        version->hash = blob_hash(version->weights);
     }
     return true;
 }
@@ -101,13 +131,24 @@ static bool read_states(Snapshot *snapshot, Reader *reader) {
     return true;
 }
 
-static bool read_contest(Contest *contest, Reader *reader) {
+static bool read_best_policy(BestPolicyTracker *best_policy, Reader *reader) {
     int best_count = 0;
-    bool valid =
-        read_versions(reader, contest->pending, &contest->pending_count, CONTEST_MAX_PENDING) &&
-        read_versions(reader, &contest->best, &best_count, 1);
-    reader_copy(reader, &contest->best_return, sizeof contest->best_return);
+    bool valid = read_versions(reader, best_policy->pending, &best_policy->pending_count,
+                               BEST_POLICY_MAX_PENDING) &&
+                 read_versions(reader, &best_policy->best, &best_count, 1);
+    reader_copy(reader, &best_policy->best_return, sizeof best_policy->best_return);
     return valid;
+}
+
+static bool read_arithmetic(Snapshot *snapshot, Reader *reader) {
+    size_t bytes = 0;
+    const char *name = reader_sized(reader, &bytes);
+    if (reader->overrun || bytes >= sizeof snapshot->arithmetic) return false;
+    for (size_t i = 0; i < bytes; i++) {
+        if (name[i] < ' ' || name[i] > '~') return false; // it may be printed
+        snapshot->arithmetic[i] = name[i];
+    }
+    return true;
 }
 
 static bool read_parts(Snapshot *snapshot, Reader *reader, Error *err) {
@@ -121,32 +162,56 @@ static bool read_parts(Snapshot *snapshot, Reader *reader, Error *err) {
     return config_parse(&snapshot->settings, settings, settings_bytes, "the checkpoint", err) &&
            read_versions(reader, versions->items, &versions->count, COUNT_OF(versions->items)) &&
            versions->count > 0 && read_states(snapshot, reader) &&
-           read_contest(&snapshot->contest, reader) && ledger_decode(&snapshot->ledger, reader) &&
-           layers_decode(&snapshot->layers, reader) && reader_finished(reader);
+           read_best_policy(&snapshot->best_policy, reader) &&
+           run_stats_decode(&snapshot->run_stats, reader) &&
+           replay_deltas_decode(&snapshot->deltas, reader);
 }
 
-SealState snapshot_decode(Snapshot *snapshot, const void *data, size_t bytes, Error *err) {
+EnvelopeState snapshot_decode(Snapshot *snapshot, const void *data, size_t bytes, Error *err) {
     *snapshot = (Snapshot){0};
-    Seal seal = seal_open(data, bytes, KIND, err);
-    if (seal.state != SEAL_INTACT || read_parts(snapshot, &seal.contents, err)) return seal.state;
+    Envelope envelope = envelope_open(data, bytes, KIND, err);
+    if (envelope.state != ENVELOPE_INTACT) return envelope.state;
+    if (read_parts(snapshot, &envelope.contents, err) &&
+        (envelope.format > 1 ? read_arithmetic(snapshot, &envelope.contents)
+                             : format1_convert(snapshot)) &&
+        reader_finished(&envelope.contents))
+        return ENVELOPE_INTACT;
     error_set(err, EXIT_BAD_INPUT, "its contents make no sense");
-    return SEAL_BROKEN;
+    return ENVELOPE_DAMAGED;
 }
 
-bool snapshot_fits(const Snapshot *snapshot, const RunShape *shape, size_t weight_bytes,
-                   Error *err) {
-    const Versions *versions = &snapshot->versions;
-    const Contest *contest = &snapshot->contest;
-    int64_t newest = versions_newest(versions)->number;
-    bool fits = snapshot->shards == shape->shards && snapshot->ledger.run.rounds == newest &&
-                versions->count == MIN(newest, shape->lag) + 1;
-    for (int i = 0; i < versions->count; i++)
-        fits &= versions->items[i].number == newest - (versions->count - 1 - i) &&
-                blob_size(versions->items[i].weights) == weight_bytes;
-    for (int i = 0; i <= contest->pending_count; i++) {
-        const Version *entry = i < contest->pending_count ? &contest->pending[i] : &contest->best;
+static bool fits_run(Snapshot *snapshot, const RunShape *shape) {
+    int lagged = snapshot->versions.count;
+    int64_t newest = versions_newest(&snapshot->versions)->number;
+    bool fits = snapshot->shards == shape->shards && snapshot->run_stats.run.rounds == newest &&
+                lagged == MIN(newest, shape->lag) + 1;
+    const Version *version;
+    for (int i = 0; (version = snapshot_version(snapshot, i)); i++)
         fits &=
-            !entry->weights || (entry->number <= newest && entry->weights->size == weight_bytes);
-    }
-    return fits || bad_input(err, "its parts do not fit this run");
+            i < lagged ? version->number == newest - (lagged - 1 - i) : version->number <= newest;
+    return fits;
+}
+
+static bool unpack_version(Version *version, const Tensors *layout, Error *err) {
+    Blob *flat = blob_try_new((size_t)layout->floats * sizeof(float));
+    if (!flat) return failure(err, "not enough memory for its versions of the weights");
+    memset(flat->data, 0, flat->size); // the padding
+    StateList list = weights_as_state(flat, layout);
+    bool loaded = state_load(&list, version->weights->data, version->weights->size, err);
+    blob_release(&version->weights);
+    version->weights = flat;
+    version->hash = blob_hash(flat);
+    return loaded;
+}
+
+bool snapshot_unpack(Snapshot *snapshot, const RunShape *shape, const PolicySpec *policy,
+                     Error *err) {
+    CHECK(!snapshot->policy);
+    Tensors layout = policy_tensors(policy);
+    if (!fits_run(snapshot, shape)) return bad_input(err, "its parts do not fit this run");
+    Version *version;
+    for (int i = 0; (version = snapshot_version(snapshot, i)); i++)
+        if (!unpack_version(version, &layout, err)) return false;
+    snapshot->policy = policy;
+    return true;
 }

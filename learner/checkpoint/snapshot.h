@@ -1,10 +1,10 @@
 // A run at version v, between two rounds: with the replay's chunks, all that resuming needs.
 #pragma once
 
-#include "learner/checkpoint/layers.h"
-#include "learner/checkpoint/seal.h"
-#include "learner/contest.h"
-#include "learner/report/ledger.h"
+#include "learner/checkpoint/envelope.h"
+#include "learner/checkpoint/replay_deltas.h"
+#include "learner/report/run_stats.h"
+#include "learner/run/best_policy.h"
 
 // The versions that rounds still to be played may need, oldest first. Starts as {0}.
 typedef struct {
@@ -22,21 +22,32 @@ static inline const Version *versions_newest(const Versions *versions) {
 typedef struct {
     Config settings;
     Blob *description;
-    Buffer trainer; // from state_save
+    char arithmetic[DEVICE_ARITHMETIC_SIZE]; // the device's
+    Buffer trainer;                          // from state_save
     Versions versions;
+    // What every version's flat weights belong to; borrowed. It is NULL from snapshot_decode until
+    // snapshot_unpack, and the weights are then as the file has them: tensors from state_save.
+    const PolicySpec *policy;
     int shards;
     Blob **states; // [shards], at the start of round v; each NULL if v is 0
-    Contest contest;
-    Ledger ledger;
-    Layers layers;
+    BestPolicyTracker best_policy;
+    RunStats run_stats;
+    ReplayDeltas deltas;
 } Snapshot;
 
 void snapshot_free(Snapshot *snapshot);
+
+// The lagged versions, the pending ones and the best, by one index. NULL past the last.
+Version *snapshot_version(Snapshot *snapshot, int index);
+StateList weights_as_state(Blob *weights, const Tensors *layout); // borrows both
+
 void snapshot_encode(Buffer *out, const Snapshot *snapshot);
 
-// Unless the result is SEAL_INTACT, `err` says why. Free the snapshot either way.
-SealState snapshot_decode(Snapshot *snapshot, const void *data, size_t bytes, Error *err);
+// Reads every format up to CHECKPOINT_FORMAT. Unless the result is ENVELOPE_INTACT, `err` says why.
+// Free the snapshot either way.
+EnvelopeState snapshot_decode(Snapshot *snapshot, const void *data, size_t bytes, Error *err);
 
-// Whether its parts have the sizes that a run of this shape needs. If not, that is bad input.
-bool snapshot_fits(const Snapshot *snapshot, const RunShape *shape, size_t weight_bytes,
-                   Error *err);
+// Checks that it fits a run of this shape, and turns each version's tensors into this policy's flat
+// weights. A misfit is bad input, after which the snapshot can only be freed.
+bool snapshot_unpack(Snapshot *snapshot, const RunShape *shape, const PolicySpec *policy,
+                     Error *err);

@@ -7,7 +7,7 @@ void batch_init(Batch *batch, const Replay *replay, Arena *arena, BatchConfig co
     const Spaces *spaces = replay->spaces;
     int64_t rows = config.size, numbers = rows * spaces_observation_size(spaces);
     *batch = (Batch){.replay = replay, .config = config};
-    batch->moments = ARENA_ARRAY(arena, Moment, 2 * rows);
+    batch->refs = ARENA_ARRAY(arena, ObsRef, 2 * rows);
     if (config.max_shift > 0 || config.centered)
         batch->shifts = ARENA_ARRAY(arena, Shift, 2 * rows);
     batch->obs = ARENA_ARRAY(arena, float, 2 * numbers);
@@ -28,8 +28,8 @@ TransitionRule batch_rule(const Batch *batch) {
 }
 
 static BatchDraw draw_of(const Batch *batch, const int64_t *update, const int64_t *chosen) {
-    return (BatchDraw){.starts = batch->moments,
-                       .ends = batch->moments + batch->config.size,
+    return (BatchDraw){.starts = batch->refs,
+                       .ends = batch->refs + batch->config.size,
                        .action = batch->action,
                        .reward = batch->reward,
                        .discount = batch->discount,
@@ -84,8 +84,8 @@ static void gather_fields(const Replay *replay, BatchGather gather, int count) {
     }
 }
 
-void batch_gather_observations(const Replay *replay, float *obs, const Moment *moments, int count) {
-    gather_fields(replay, (BatchGather){.obs = obs, .moments = moments}, count);
+void batch_gather_observations(const Replay *replay, float *obs, const ObsRef *refs, int count) {
+    gather_fields(replay, (BatchGather){.obs = obs, .refs = refs}, count);
 }
 
 static void gather_next_masks(const Batch *batch) {
@@ -93,7 +93,7 @@ static void gather_next_masks(const Batch *batch) {
     int choices = spaces_choice_count(replay->spaces);
     batch_mask(replay->device, batch->config.size, choices,
                (BatchMask){.mask = batch->next_mask,
-                           .moments = batch->moments + batch->config.size,
+                           .refs = batch->refs + batch->config.size,
                            .ring = replay->ring,
                            .choices = choices,
                            .mask_offset = replay->layout.mask});
@@ -104,7 +104,7 @@ static void gather_rows(const Batch *batch) {
     device->sum_rows(device, batch->valid_count, batch->valid, batch->config.size, 1);
     gather_fields(batch->replay,
                   (BatchGather){.obs = batch->obs,
-                                .moments = batch->moments,
+                                .refs = batch->refs,
                                 .shifts = batch->shifts,
                                 .center = batch->config.centered ? OBSERVATION_CENTER : 0.0f},
                   2 * batch->config.size);
@@ -122,7 +122,7 @@ void batch_sample(const Batch *batch, const int64_t *update) {
     gather_rows(batch);
 }
 
-void batch_take(const Batch *batch, const int64_t *records) {
+void batch_from_records(const Batch *batch, const int64_t *records) {
     batch_follow(batch->replay->device, batch->config.size, draw_of(batch, NULL, records));
     gather_rows(batch);
 }

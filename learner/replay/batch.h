@@ -1,5 +1,8 @@
-// A batch of B transitions, from the replay. Its shape is fixed: a row for which no
-// transition was found is marked as not valid, and holds harmless numbers.
+// A batch of B n-step transitions, sampled from the replay buffer. Its shape is fixed: a row for
+// which no transition was found is padding, with valid = 0.
+//
+// batch_sample picks a record for each row, transition.h follows it for n steps to find the reward,
+// the discount and next_obs, and the gather kernels stack the frames into floats.
 #pragma once
 
 #include "learner/replay/replay.h"
@@ -19,7 +22,7 @@ typedef struct {
 typedef struct {
     const Replay *replay;
     BatchConfig config;
-    Moment *moments;    // [2, B]  where each transition starts, then where each ends
+    ObsRef *refs;       // [2, B]  where each transition starts, then where each ends
     Shift *shifts;      // [2, B]  or NULL if images are taken as they are stored
     float *obs;         // [2, B, observation]  likewise, so that one pass can take both
     float *next_obs;    // [B, observation]     the second half of `obs`
@@ -34,14 +37,14 @@ typedef struct {
 // The arena owns its memory; ask arena_ok before using it.
 void batch_init(Batch *batch, const Replay *replay, Arena *arena, BatchConfig config);
 
-// Makes obs[count, observation] of moments[count], in the layout of observation.h.
-void batch_gather_observations(const Replay *replay, float *obs, const Moment *moments, int count);
+// Makes obs[count, observation] of refs[count], in the layout of observation.h.
+void batch_gather_observations(const Replay *replay, float *obs, const ObsRef *refs, int count);
 
-// Draws uniformly. Row b is a function of the replay, the seed, *update (in device memory) and b.
+// Samples uniformly. Row b is a function of the replay, the seed, *update (in device memory) and b.
 void batch_sample(const Batch *batch, const int64_t *update);
 
 // Row b starts at the records[b]-th record held, counting stream by stream, or at none if that is
 // -1.
-void batch_take(const Batch *batch, const int64_t *records);
+void batch_from_records(const Batch *batch, const int64_t *records);
 
 TransitionRule batch_rule(const Batch *batch);

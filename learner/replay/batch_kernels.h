@@ -2,14 +2,14 @@
 
 #include "common/base/rng.h"
 #include "common/compute/kernel.h"
-#include "common/policy/observation.h"
+#include "common/data/observation.h"
 #include "learner/replay/shift.h"
 #include "learner/replay/transition.h"
 
 enum { BATCH_MAX_TRIES = 64, FEW_FLOATS = 8 };
 
 typedef struct {
-    Moment *starts, *ends;            // [B]
+    ObsRef *starts, *ends;            // [B]
     int32_t *action;                  // [B, action_words]
     float *reward, *discount, *valid; // [B]
     const int64_t *update;
@@ -32,13 +32,14 @@ HD void fill_row(const BatchDraw *k, int b, bool valid, const Transition *transi
     k->reward[b] = found.reward;
     k->discount[b] = found.discount;
     k->valid[b] = valid ? 1.0f : 0.0f;
-    const uint8_t *acted = ring_record(&k->rule.ring, found.start.stream, found.start.slot + 1);
-    const int32_t *action = (const int32_t *)(acted + k->action_offset);
+    // The action taken at an observation is stored in the next record (record.h).
+    const uint8_t *next = ring_record(&k->rule.ring, found.start.stream, found.start.slot + 1);
+    const int32_t *action = (const int32_t *)(next + k->action_offset);
     for (int i = 0; i < k->action_words; i++)
         k->action[b * k->action_words + i] = valid ? action[i] : 0;
 }
 
-// Every record held is equally likely at each try, so every valid transition is too.
+// Rejection sampling: draws records uniformly until one starts a valid transition.
 HD void batch_draw_row(const BatchDraw *k, int b) {
     uint64_t key = rng_bits(k->seed, RNG_SAMPLE, (uint64_t)b, (uint64_t)*k->update);
     uint64_t held = (uint64_t)ring_held(&k->rule.ring);
@@ -64,7 +65,7 @@ typedef struct {
     int size, max_shift;
 } BatchShifts;
 
-// The draws of a transition go on where its tries end.
+// A row's random numbers continue after the BATCH_MAX_TRIES that batch_draw may use.
 HD void batch_draw_shifts_row(const BatchShifts *k, int row) {
     uint64_t key = rng_bits(k->seed, RNG_SAMPLE, (uint64_t)(row % k->size), (uint64_t)*k->update);
     uint64_t bits = rng_split(key, BATCH_MAX_TRIES + (uint64_t)(row / k->size));
@@ -74,25 +75,25 @@ HD void batch_draw_shifts_row(const BatchShifts *k, int row) {
 }
 KERNEL(batch_draw_shifts, BatchShifts)
 
-// One field of every observation. A row is one frame of one moment's history.
+// One field of every observation. A row is one frame of one observation's history.
 typedef struct {
-    float *obs;            // [moments, obs_size], from this field's first number on
-    const Moment *moments; // [rows / history]
+    float *obs;         // [refs, obs_size], from this field's first number on
+    const ObsRef *refs; // [rows / history]
     Ring ring;
     int obs_size, history, frame_size, frame_offset;
     int depth; // channels in one pixel of a frame
     float scale;
     bool is_u8;
     // For the kernels that shift. A field that is no image is one pixel, and so stays as it is.
-    const Shift *shifts; // [moments]
+    const Shift *shifts; // [refs]
     int height, width;
     float center; // is subtracted
 } BatchGather;
 
 HD const uint8_t *gather_frame(const BatchGather *k, int index, int frame) {
-    Moment moment = k->moments[index];
-    int back = MIN(k->history - 1 - frame, moment.age);
-    return ring_record(&k->ring, moment.stream, moment.slot - back) + k->frame_offset;
+    ObsRef ref = k->refs[index];
+    int back = MIN(k->history - 1 - frame, ref.age);
+    return ring_record(&k->ring, ref.stream, ref.slot - back) + k->frame_offset;
 }
 
 HD const uint8_t *gather_source(const BatchGather *k, int row) {
@@ -113,17 +114,17 @@ HD void batch_gather_f32_cell(const BatchGather *k, int row, int i) {
 }
 GRID_KERNEL(batch_gather_f32, BatchGather)
 
-// The same for a few floats with no history. The time goes in waiting for memory, and the shorter a
-// row's code, the more rows a CPU waits for at once.
+// The same for a few floats with no history. Cache misses dominate, and with a short row a CPU
+// overlaps more of them.
 HD void batch_gather_few_row(const BatchGather *k, int row) {
-    Moment moment = k->moments[row];
-    const uint8_t *frame = ring_record(&k->ring, moment.stream, moment.slot) + k->frame_offset;
+    ObsRef ref = k->refs[row];
+    const uint8_t *frame = ring_record(&k->ring, ref.stream, ref.slot) + k->frame_offset;
     float *obs = k->obs + (int64_t)row * k->obs_size;
     for (int i = 0; i < FEW_FLOATS && i < k->frame_size; i++) obs[i] = ((const float *)frame)[i];
 }
 KERNEL(batch_gather_few, BatchGather)
 
-// For an image with a history. A row is one of the channels that a moment ends up with.
+// For an image with a history. A row is one of the channels of the stacked observation.
 HD void batch_stack_cell(const BatchGather *k, int row, int pixel) {
     int channel = row % k->depth, frame = row / k->depth % k->history;
     int index = row / k->depth / k->history;
@@ -133,7 +134,7 @@ HD void batch_stack_cell(const BatchGather *k, int row, int pixel) {
 }
 GRID_KERNEL(batch_stack, BatchGather)
 
-// The same for four grey screens, in whole vectors. A row is a moment.
+// The same for four grey screens, in whole vectors. A row is an observation.
 HD void batch_stack_screens_cell(const BatchGather *k, int index, int pixel) {
     float *obs = k->obs + (int64_t)index * k->obs_size;
     UNROLLED for (int frame = 0; frame < 4; frame++) obs[observation_place(4, 1, frame, pixel)] =
@@ -141,7 +142,7 @@ HD void batch_stack_screens_cell(const BatchGather *k, int index, int pixel) {
 }
 GRID_KERNEL(batch_stack_screens, BatchGather)
 
-// A row is one line of a moment's image, and a column one number of that line.
+// A row is one line of an observation's image, and a column one number of that line.
 HD void batch_shift_cell(const BatchGather *k, int row, int i) {
     int index = row / k->height, line = row % k->height, channels = k->history * k->depth;
     Shift shift = k->shifts[index];
@@ -160,8 +161,7 @@ HD void batch_shift_colors_cell(const BatchGather *k, int row, int x) {
     Shift shift = k->shifts[index];
     int from = 3 * (shift_source(line, shift.down, k->height) * k->width +
                     shift_source(x, shift.right, k->width));
-    int bytes[9]; // all are read first, or each store might change the next, for all a compiler
-                  // knows
+    int bytes[9]; // all read first, since the stores could alias them
     UNROLLED for (int frame = 0; frame < 3; frame++) {
         const uint8_t *colors = gather_frame(k, index, frame) + from;
         UNROLLED for (int c = 0; c < 3; c++) bytes[3 * frame + c] = colors[c];
@@ -174,14 +174,14 @@ HD void batch_shift_colors_cell(const BatchGather *k, int row, int x) {
 GRID_KERNEL(batch_shift_colors, BatchGather)
 
 typedef struct {
-    uint8_t *mask;         // [B, choices]
-    const Moment *moments; // [B]
+    uint8_t *mask;      // [B, choices]
+    const ObsRef *refs; // [B]
     Ring ring;
     int choices, mask_offset;
 } BatchMask;
 
 HD void batch_mask_cell(const BatchMask *k, int b, int choice) {
-    const uint8_t *record = ring_record(&k->ring, k->moments[b].stream, k->moments[b].slot);
+    const uint8_t *record = ring_record(&k->ring, k->refs[b].stream, k->refs[b].slot);
     k->mask[(int64_t)b * k->choices + choice] = record[k->mask_offset + choice];
 }
 GRID_KERNEL(batch_mask, BatchMask)

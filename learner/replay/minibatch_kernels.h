@@ -5,67 +5,68 @@
 #include "learner/replay/shuffle.h"
 
 typedef struct {
-    Deal *deal;
+    EpochSlice *slice;
     const PointCount *total;
     const int64_t *update;
     uint64_t seed;
     int minibatches;
-} MinibatchDeal;
+} MinibatchSlice;
 
-// One row.
-HD void minibatch_deal_row(const MinibatchDeal *k, int row) {
+// One row. Finds this update's epoch, that epoch's permutation, and the minibatch's part of it.
+HD void minibatch_slice_row(const MinibatchSlice *k, int row) {
     (void)row;
     int64_t epoch = *k->update / k->minibatches, index = *k->update % k->minibatches;
     int64_t steps = k->total->steps;
-    Deal *deal = k->deal;
-    deal->shuffle = shuffle_of(rng_bits(k->seed, RNG_SAMPLE, 0, (uint64_t)epoch), (uint32_t)steps);
-    deal->first = (int32_t)(steps * index / k->minibatches);
-    deal->count = (int32_t)(steps * (index + 1) / k->minibatches) - deal->first;
-    deal->share = 1.0f / (float)MAX(deal->count, 1);
+    EpochSlice *slice = k->slice;
+    slice->shuffle = shuffle_of(rng_bits(k->seed, RNG_SAMPLE, 0, (uint64_t)epoch), (uint32_t)steps);
+    slice->first = (int32_t)(steps * index / k->minibatches);
+    slice->count = (int32_t)(steps * (index + 1) / k->minibatches) - slice->first;
+    slice->weight = 1.0f / (float)MAX(slice->count, 1);
 }
-KERNEL(minibatch_deal, MinibatchDeal)
+KERNEL(minibatch_slice, MinibatchSlice)
 
 typedef struct {
-    int32_t *point;  // [B]
-    float *share;    // [B]
-    Moment *moments; // [B]
-    const Deal *deal;
+    int32_t *point; // [B]
+    float *weight;  // [B]
+    ObsRef *refs;   // [B]
+    const EpochSlice *slice;
     const int32_t *steps;
-    const Moment *all_moments;
+    const ObsRef *all_refs;
 } MinibatchPick;
 
-// Leaves in `point` the place of each row among the steps, for minibatch_find.
+// point[b] = permutation[first + b], an index into `steps`, which minibatch_find then looks up.
 HD void minibatch_pick_row(const MinibatchPick *k, int b) {
-    const Deal *deal = k->deal;
-    bool valid = b < deal->count;
-    k->point[b] = valid ? (int32_t)shuffle_at(&deal->shuffle, (uint32_t)(deal->first + b)) : 0;
-    k->share[b] = valid ? deal->share : 0.0f;
+    const EpochSlice *slice = k->slice;
+    bool valid = b < slice->count;
+    k->point[b] = valid ? (int32_t)shuffle_at(&slice->shuffle, (uint32_t)(slice->first + b)) : 0;
+    k->weight[b] = valid ? slice->weight : 0.0f;
 }
 KERNEL(minibatch_pick, MinibatchPick)
 
-// Apart from the shuffle, so that a CPU waits for many rows' memory at once.
+// A kernel apart from the shuffle, so that a CPU overlaps the cache misses of many rows.
 HD void minibatch_find_row(const MinibatchPick *k, int b) {
-    int point = b < k->deal->count ? k->steps[k->point[b]] : 0;
+    int point = b < k->slice->count ? k->steps[k->point[b]] : 0;
     k->point[b] = point;
-    k->moments[b] = k->all_moments[point];
+    k->refs[b] = k->all_refs[point];
 }
 KERNEL(minibatch_find, MinibatchPick)
 
 typedef struct {
-    int32_t *out;          // [items, rows]
-    const Moment *moments; // [rows]
+    int32_t *out;       // [items, rows]
+    const ObsRef *refs; // [rows]
     Ring ring;
     int rows, offset;
-} MinibatchRecall;
+} MinibatchGather;
 
-HD void minibatch_actions_cell(const MinibatchRecall *k, int part, int b) {
-    const uint8_t *next = ring_record(&k->ring, k->moments[b].stream, k->moments[b].slot + 1);
+// The action taken at an observation is stored in the next record (record.h).
+HD void minibatch_actions_cell(const MinibatchGather *k, int part, int b) {
+    const uint8_t *next = ring_record(&k->ring, k->refs[b].stream, k->refs[b].slot + 1);
     k->out[(int64_t)part * k->rows + b] = ((const int32_t *)(next + k->offset))[part];
 }
-GRID_KERNEL(minibatch_actions, MinibatchRecall)
+GRID_KERNEL(minibatch_actions, MinibatchGather)
 
-HD void minibatch_masks_cell(const MinibatchRecall *k, int choice, int b) {
-    const uint8_t *record = ring_record(&k->ring, k->moments[b].stream, k->moments[b].slot);
+HD void minibatch_masks_cell(const MinibatchGather *k, int choice, int b) {
+    const uint8_t *record = ring_record(&k->ring, k->refs[b].stream, k->refs[b].slot);
     k->out[(int64_t)choice * k->rows + b] = !record[k->offset + choice];
 }
-GRID_KERNEL(minibatch_masks, MinibatchRecall)
+GRID_KERNEL(minibatch_masks, MinibatchGather)

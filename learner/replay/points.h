@@ -1,10 +1,11 @@
-// A rollout (rollout.h) as kernels see it.
+// A rollout as kernels see it. A point is an observation, with the step taken from it if there is
+// one (rollout.h). The points of stream s are before[s].points to before[s + 1].points - 1.
 #pragma once
 
 #include "learner/replay/ring.h"
 
-// What came of the action at a point.
-typedef enum { STEP_NONE, STEP_GOES_ON, STEP_TERMINATES, STEP_TRUNCATES } StepOutcome;
+// How the step from a point ended. STEP_NONE marks an observation kept only for bootstrapping.
+typedef enum { STEP_NONE, STEP_CONTINUES, STEP_TERMINATES, STEP_TRUNCATES } StepOutcome;
 
 typedef struct {
     int32_t points, steps;
@@ -12,14 +13,15 @@ typedef struct {
 
 typedef struct {
     PointCount *before; // [streams + 1]  in all earlier streams; the last is the total
-    Moment *moments;    // [points]
+    ObsRef *refs;       // [points]
     uint8_t *outcome;   // [points]  a StepOutcome
     float *reward;      // [points]  of the step from here
     float *log_prob;    // [points]  of its action, under the policy that acted
     int streams;
 } Points;
 
-// A time limit is not part of the task, so only termination stops bootstrapping.
-HD float point_next(const Points *points, const float *values, int point) {
+// V(next observation). A time limit is not part of the task, so only termination stops
+// bootstrapping.
+HD float bootstrap_value(const Points *points, const float *values, int point) {
     return points->outcome[point] == STEP_TERMINATES ? 0.0f : values[point + 1];
 }

@@ -45,7 +45,7 @@ static int64_t changed_slots(const Replay *replay, const TransitionRule *rule) {
     return MIN(fresh + rule->n_step + rule->history - 1, replay->ring.slots);
 }
 
-void priorities_admit(const Priorities *priorities) {
+void priorities_add_round(const Priorities *priorities) {
     const Replay *replay = priorities->batch->replay;
     const SumTree *tree = &priorities->tree;
     PriorityWindow window = {*tree, batch_rule(priorities->batch), priorities->largest,
@@ -86,10 +86,10 @@ void priorities_sample(const Priorities *priorities, const int64_t *update) {
     priority_draw(device, view.rows, view);
     priority_find_lowest(device, 1, view);
     priority_weigh(device, view.rows, view);
-    batch_take(priorities->batch, priorities->record);
+    batch_from_records(priorities->batch, priorities->record);
 }
 
-void priorities_learn(const Priorities *priorities) {
+void priorities_update(const Priorities *priorities) {
     Device *device = priorities->batch->replay->device;
     PriorityBatch view = kernel_view(priorities, NULL);
     priority_set(device, view.rows, view);

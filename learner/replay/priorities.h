@@ -15,8 +15,8 @@ typedef struct {
     float *beta;           // the caller's to set
     int64_t *leaf;         // [B]  of each row; they never decrease
     int64_t *record;       // [B]  the same as an index among the records held, or -1
-    float *weight;         // [B]  multiplies each row's loss; the largest is 1
-    float *error;          // [B]  the caller's to set before priorities_learn
+    float *weight;         // [B]  importance-sampling weights; the largest is 1
+    float *error;          // [B]  TD errors, for the caller to set before priorities_update
     float *lowest;         // of the batch's priorities
 } Priorities;
 
@@ -25,13 +25,13 @@ void priorities_init(Priorities *priorities, const Batch *batch, float alpha, Ar
                      StateList *state);
 
 // Gives the largest priority to each transition that the latest round completed, and none to those
-// that it broke. It must follow every round, outside a Routine.
-void priorities_admit(const Priorities *priorities);
+// that it broke. It must follow every round, outside a DeviceGraph.
+void priorities_add_round(const Priorities *priorities);
 
-// Fills the batch and the weights. Row b comes from the b-th of B equal parts of the total
-// priority.
+// Fills the batch and the weights. Sampling is stratified: row b comes from the b-th of B equal
+// parts of the total priority.
 void priorities_sample(const Priorities *priorities, const int64_t *update);
 
 // The batch's transitions get the priority (|error| + 1e-6)^alpha. Of two rows with the same
 // transition, the later counts.
-void priorities_learn(const Priorities *priorities);
+void priorities_update(const Priorities *priorities);

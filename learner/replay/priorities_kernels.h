@@ -12,8 +12,7 @@ HD int64_t records_before(const Ring *ring, int stream, int64_t slot) {
     return slot < ring->slots && older < stream_held(cursor) ? older : -1;
 }
 
-// A round's changes
-// ---------------------------------------------------------------------------------
+// A round's changes -------------------------------------------------------------------------------
 
 // A row is a stream. Columns count back from the last slot whose history the round may have taken.
 typedef struct {
@@ -29,6 +28,7 @@ HD int64_t window_last_slot(const PriorityWindow *k, int stream) {
     return (cursor->oldest + stream_held(cursor) + k->rule.history - 2 + ring->slots) % ring->slots;
 }
 
+// A new transition gets the largest priority so far, and a slot where none starts gets 0.
 HD void priority_admit_cell(const PriorityWindow *k, int stream, int back) {
     const Ring *ring = &k->rule.ring;
     const StreamCursor *cursor = &ring->cursors[stream];
@@ -59,8 +59,7 @@ HD void priority_add_up_level_row(const PriorityLevel *k, int node) {
 }
 KERNEL(priority_add_up_level, PriorityLevel)
 
-// An update
-// -----------------------------------------------------------------------------------------
+// An update ---------------------------------------------------------------------------------------
 
 // The rows' leaves never decrease. So rows under one node are neighbours, and the last writes it.
 typedef struct {
@@ -78,7 +77,7 @@ typedef struct {
     float alpha;
 } PriorityBatch;
 
-// The weight is the row's priority, until priority_weigh.
+// weight[b] holds the row's priority until priority_weigh replaces it.
 HD void priority_draw_row(const PriorityBatch *k, int b) {
     uint64_t bits = rng_bits(k->seed, RNG_SAMPLE, (uint64_t)b, (uint64_t)*k->update);
     int64_t leaf = tree_find(&k->tree, (b + (double)(bits >> 32) * 0x1p-32) / k->rows);
@@ -99,14 +98,16 @@ HD void priority_find_lowest_row(const PriorityBatch *k, int row) {
 }
 KERNEL(priority_find_lowest, PriorityBatch)
 
-// (N P)^-beta over the batch's largest, in which N and the total priority cancel.
+// The importance weight (N * P(i))^-beta / max weight, which is (lowest priority / priority)^beta.
+// The maximum is over the batch, as in Dopamine, and not over the whole replay.
 HD void priority_weigh_row(const PriorityBatch *k, int b) {
     float weight = fmath_exp(*k->beta * fmath_log(*k->lowest / k->weight[b]));
     k->weight[b] = k->record[b] >= 0 ? weight : 0.0f;
 }
 KERNEL(priority_weigh, PriorityBatch)
 
-// It is never zero, and a NaN becomes the limit, so that the sums stay finite.
+// (|error| + epsilon)^alpha. It is never zero, and a NaN becomes the limit, so that the sums stay
+// finite.
 HD float priority_of(float error, float alpha) {
     const float least = 1e-6f, most = 1e12f;
     float size = fabsf(error) < most ? fabsf(error) : most;

@@ -7,6 +7,10 @@
 
 enum { MAX_STREAMS = 1 << 24, AUTO_STEPS = 1000000, AUTO_BYTES = 1000000000 };
 
+// A round that needs a third stage waits for the round before to end, and the device then idles
+// while the rest is staged. One stage of this size holds a round of atari-ppo.
+enum { STAGE_BYTES = 8 * DEVICE_UPLOAD_BYTES };
+
 const Setting replay_settings[] = {
     SETTING(INT, ReplayConfig, capacity, "100000",
             "steps kept, over all environments; auto for a million, or as many as fit in 1 GB",
@@ -27,12 +31,6 @@ int64_t replay_first_round(const ReplayConfig *config, const RunShape *shape) {
     return ceil_div(MAX(config->start, 1), round_steps(shape)) - 1;
 }
 
-int replay_longest_history(const Spaces *spaces) {
-    int history = 1;
-    for (int i = 0; i < spaces->field_count; i++) history = MAX(history, spaces->fields[i].history);
-    return history;
-}
-
 bool replay_init(Replay *replay, Device *device, const Spaces *spaces, const RunShape *shape,
                  int64_t steps, int lookahead, Error *err) {
     int64_t envs = (int64_t)shape->shards * shape->envs, streams = envs * spaces->agents;
@@ -45,8 +43,9 @@ bool replay_init(Replay *replay, Device *device, const Spaces *spaces, const Run
         return bad_input(err, "one frame of this environment takes %s, and the limit is %s",
                          label_bytes(layout.bytes).text, label_bytes(DEVICE_UPLOAD_BYTES).text);
 
-    int history = replay_longest_history(spaces);
-    int64_t most_entries = DEVICE_UPLOAD_BYTES / entry_bytes;
+    int history = spaces_longest_history(spaces);
+    int64_t stage_bytes = device && !device->is_host ? STAGE_BYTES : DEVICE_UPLOAD_BYTES;
+    int64_t most_entries = stage_bytes / entry_bytes;
     int64_t segment_records = segment_max_records(spaces, shape->envs, shape->rollout);
     int64_t round_records = shape->shards * MIN(segment_records, most_entries);
     *replay = (Replay){
@@ -72,11 +71,11 @@ void replay_allocate(Replay *replay, Arena *host, Arena *device, Arena *shared, 
     replay->waiting = ARENA_ARRAY(host, int, streams);
     replay->ring.cursors = ARENA_ARRAY(device, StreamCursor, streams + 1);
     for (int i = 0; i < COUNT_OF(replay->stages); i++) {
-        Stage *stage = &replay->stages[i];
+        ReplayStage *stage = &replay->stages[i];
         stage->entries = arena_take(shared, replay->stage_capacity, replay->entry_bytes);
         stage->cursors = ARENA_ARRAY(shared, StreamCursor, streams + 1);
     }
-    // The cursors are no state: each flush makes them anew from the totals.
+    // The cursors are not checkpointed: each flush recomputes them from the totals.
     state_add(state, "replay.totals", STATE_HOST, replay->totals, streams * sizeof(uint64_t));
     state_add(state, "replay.tails", STATE_HOST, replay->tails, streams * sizeof(StreamTail));
 }
@@ -105,8 +104,8 @@ static uint16_t extend_tail(StreamTail *tail, uint32_t kind) {
     return age;
 }
 
-static Stage *writable_stage(Replay *replay) {
-    Stage *stage = &replay->stages[replay->filling];
+static ReplayStage *writable_stage(Replay *replay) {
+    ReplayStage *stage = &replay->stages[replay->filling];
     if (stage->sent) replay->device->wait(replay->device, stage->consumed);
     stage->sent = false;
     return stage;
@@ -144,8 +143,8 @@ int64_t replay_stage(Replay *replay, int shard, const uint8_t *records, int64_t 
     return taken;
 }
 
-void replay_foresee_totals(uint64_t *totals, const Replay *replay, const Segment *segments,
-                           int shards) {
+void replay_totals_after(uint64_t *totals, const Replay *replay, const Segment *segments,
+                         int shards) {
     memcpy(totals, replay->totals, (size_t)replay->ring.streams * sizeof *totals);
     for (int shard = 0; shard < shards; shard++) {
         for (size_t i = 0; i < segments[shard].header.record_count; i++) {
@@ -171,13 +170,16 @@ static void write_cursors(StreamCursor *cursors, const Replay *replay) {
 void replay_flush(Replay *replay) {
     Device *device = replay->device;
     const Ring *ring = &replay->ring;
-    Stage *stage = writable_stage(replay);
-    if (replay->staged > 0) {
-        size_t bytes = (size_t)replay->staged * replay->entry_bytes;
+    ReplayStage *stage = writable_stage(replay);
+    int most_rows = DEVICE_UPLOAD_BYTES / replay->entry_bytes;
+    for (int first = 0; first < replay->staged; first += most_rows) {
+        int rows = MIN(replay->staged - first, most_rows);
+        const uint8_t *entries = stage->entries + (size_t)first * replay->entry_bytes;
+        size_t bytes = (size_t)rows * replay->entry_bytes;
         int words = ring->record_bytes / (int)sizeof(uint32_t);
-        replay_scatter(device, replay->staged, words,
+        replay_scatter(device, rows, words,
                        (ReplayScatter){.ring = (uint32_t *)ring->records,
-                                       .entries = device->upload(device, stage->entries, bytes),
+                                       .entries = device->upload(device, entries, bytes),
                                        .words = words,
                                        .entry_bytes = replay->entry_bytes});
     }

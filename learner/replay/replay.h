@@ -1,10 +1,14 @@
-// Puts records into the ring (ring.h); batch.h takes samples out. The host decides where each
-// record goes, so it never has to ask the device.
+// The replay buffer. It puts records into the ring (ring.h); batch.h takes samples out. The host
+// decides where each record goes, so it never has to ask the device.
+//
+// A round's records take three calls: replay_begin_round, replay_stage to copy each shard's into a
+// staging buffer on the host, and replay_flush to upload that and scatter it into the ring.
+// On-policy algorithms use it too, with a ring that holds one round (rollout.h).
 #pragma once
 
 #include "common/base/arena.h"
-#include "common/base/settings.h"
-#include "common/policy/segment.h"
+#include "common/config/settings.h"
+#include "common/data/segment.h"
 #include "learner/replay/ring.h"
 #include "learner/run_shape.h"
 #include "learner/state.h"
@@ -22,18 +26,19 @@ int64_t replay_capacity(const ReplayConfig *config, const Spaces *spaces);
 // The first round whose end is at least replay.start steps into the run.
 int64_t replay_first_round(const ReplayConfig *config, const RunShape *shape);
 
-// A stream's newest record. All zeros will do for an empty stream.
+// The kind of a stream's newest record, and the age of the next if it continues that episode. It is
+// all zeros for an empty stream.
 typedef struct {
     uint16_t kind, next_age;
 } StreamTail;
 
-// Shared memory for one upload.
+// A staging buffer in shared memory for one flush, which may take several uploads.
 typedef struct {
     uint8_t *entries;      // [stage_capacity, entry_bytes]
     StreamCursor *cursors; // [streams + 1]
     bool sent;
     Mark consumed; // once sent, the host may not touch it before this
-} Stage;
+} ReplayStage;
 
 typedef struct Replay {
     Device *device;
@@ -49,11 +54,11 @@ typedef struct Replay {
     int *waiting;               // [streams]  records in the stage being filled
     int64_t fresh_observations; // the latest round's records that are neither history nor terminal
 
-    Stage stages[2];
-    int filling, staged, stage_capacity, entry_bytes;
+    ReplayStage stages[2];
+    int filling;                // the index of the stage being filled, while the other uploads
+    int staged, stage_capacity; // entries in it, and the most that fit
+    int entry_bytes;            // of a record and its place in the ring
 } Replay;
-
-int replay_longest_history(const Spaces *spaces);
 
 // Shapes a replay from which `steps` samples can be drawn, each spanning up to `lookahead` steps.
 // It allocates nothing. `spaces` must outlive it.
@@ -69,13 +74,13 @@ double replay_ring_bytes(const Replay *replay);
 // The records staged from here on are the latest round's.
 void replay_begin_round(Replay *replay);
 
-// Takes as many of a shard's records as fit into the present upload, and returns how many. If that
+// Takes as many of a shard's records as fit into the present stage, and returns how many. If that
 // is not all, flush and give it the rest.
 int64_t replay_stage(Replay *replay, int shard, const uint8_t *records, int64_t count);
 
 // Sets totals[streams] to what they will be once these [shards] segments are stored.
-void replay_foresee_totals(uint64_t *totals, const Replay *replay, const Segment *segments,
-                           int shards);
+void replay_totals_after(uint64_t *totals, const Replay *replay, const Segment *segments,
+                         int shards);
 
 // Queues the upload. Operations given after it see the new records.
 void replay_flush(Replay *replay);

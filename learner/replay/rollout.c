@@ -10,7 +10,7 @@ int rollout_stream_steps(const Spaces *spaces, const RunShape *shape) {
 // Each step's record may be followed by a whole first observation, and a round may begin with one.
 int64_t rollout_replay_steps(const Spaces *spaces, const RunShape *shape) {
     int64_t records =
-        (rollout_stream_steps(spaces, shape) + 1LL) * (1 + replay_longest_history(spaces));
+        (rollout_stream_steps(spaces, shape) + 1LL) * (1 + spaces_longest_history(spaces));
     return records * shape->shards * shape->envs;
 }
 
@@ -25,14 +25,14 @@ void rollout_init(Rollout *rollout, const Replay *replay, const RunShape *shape,
     Points *points = &rollout->points;
     int64_t capacity = rollout_capacity(rollout);
     points->before = ARENA_ARRAY(arena, PointCount, points->streams + 1);
-    points->moments = ARENA_ARRAY(arena, Moment, capacity);
+    points->refs = ARENA_ARRAY(arena, ObsRef, capacity);
     points->outcome = ARENA_ARRAY(arena, uint8_t, capacity);
     points->reward = ARENA_ARRAY(arena, float, capacity);
     points->log_prob = ARENA_ARRAY(arena, float, capacity);
     rollout->steps = ARENA_ARRAY(arena, int32_t, capacity / 2);
 }
 
-int rollout_list(const Rollout *rollout) {
+void rollout_load(Rollout *rollout) {
     const Replay *replay = rollout->replay;
     int streams = replay->ring.streams;
     RolloutWalk walk = {rollout->points, rollout->steps, replay->ring, rollout->stream_steps};
@@ -40,5 +40,17 @@ int rollout_list(const Rollout *rollout) {
     rollout_accumulate(replay->device, 1, walk);
     rollout_fill(replay->device, streams, walk);
     // A point is a new observation, or the last that its stream had before the round.
-    return (int)MIN(replay->fresh_observations + streams, rollout_capacity(rollout));
+    rollout->length = (int)MIN(replay->fresh_observations + streams, rollout_capacity(rollout));
+}
+
+static int64_t length_unit(const Rollout *rollout) {
+    return ceil_div(rollout_capacity(rollout), ROLLOUT_LENGTHS);
+}
+
+int rollout_rounded_length(const Rollout *rollout) {
+    return (int)MIN(round_up(rollout->length, length_unit(rollout)), rollout_capacity(rollout));
+}
+
+int rollout_length_index(const Rollout *rollout) {
+    return (int)((rollout->length - 1) / length_unit(rollout));
 }

@@ -1,7 +1,8 @@
-// The latest round, for algorithms that learn from it alone. It is a list of POINTS, stream by
-// stream and in order of time. A point is an observation that needs a value: one that was acted on,
-// or one at which a stretch of steps stops without terminating. So unless a step terminated, the
-// next point is where it led.
+// The latest round as a rollout buffer, for on-policy algorithms. It is a list of "points", stream
+// by stream (a stream is one agent of one environment) and in order of time. A point is an
+// observation that needs a value: one that was acted on, or one kept only for bootstrapping, at a
+// truncation or at the round's end. So unless a step terminated, its next observation is the next
+// point.
 #pragma once
 
 #include "learner/replay/points.h"
@@ -13,6 +14,7 @@ typedef struct {
     Points points;
     int32_t *steps;   // [most steps]   the points that were acted on
     int stream_steps; // the most that one stream can complete in a round
+    int length;       // an upper bound on the number of points, which the host knows without asking
 } Rollout;
 
 // The most transitions that one agent completes in a round.
@@ -27,5 +29,12 @@ void rollout_init(Rollout *rollout, const Replay *replay, const RunShape *shape,
 // The length of an array with an item for each point.
 int64_t rollout_capacity(const Rollout *rollout);
 
-// Lists the round's points, and returns a number that their count does not exceed.
-int rollout_list(const Rollout *rollout);
+// Fills it from the records that the latest round added to the replay.
+void rollout_load(Rollout *rollout);
+
+// A rollout's length depends on how many episodes ended in it, and a DeviceGraph has one shape. So
+// the length is rounded up to one of this many, each of which has its own graph. The points past
+// the round's own are left from earlier rounds, and their results go unread.
+enum { ROLLOUT_LENGTHS = 32 };
+int rollout_rounded_length(const Rollout *rollout);
+int rollout_length_index(const Rollout *rollout); // which of them that is

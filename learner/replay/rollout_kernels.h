@@ -10,28 +10,29 @@ typedef struct {
     int stream_steps;
 } RolloutWalk;
 
-// A record that continues an episode in which the agent had the turn.
+// Whether an action led to this record, which then holds that step's reward and next frame.
 HD bool completes_step(const RecordHeader *header) {
     return header->age > 0 && header->kind >= RECORD_MIDDLE;
 }
 
 HD StepOutcome outcome_of(const RecordHeader *header) {
-    if (header->kind == RECORD_MIDDLE) return STEP_GOES_ON;
+    if (header->kind == RECORD_MIDDLE) return STEP_CONTINUES;
     return header->kind == RECORD_TERMINAL ? STEP_TERMINATES : STEP_TRUNCATES;
 }
 
 // `next` is the record that the step from it led to, or NULL.
-HD void note_point(const RolloutWalk *k, int point, int stream, int64_t slot,
-                   const RecordHeader *next) {
-    Moment moment = {ring_wrap(&k->ring, slot), stream, ring_header(&k->ring, stream, slot)->age};
-    k->points.moments[point] = moment;
+HD void write_point(const RolloutWalk *k, int point, int stream, int64_t slot,
+                    const RecordHeader *next) {
+    ObsRef ref = {ring_wrap(&k->ring, slot), stream, ring_header(&k->ring, stream, slot)->age};
+    k->points.refs[point] = ref;
     k->points.outcome[point] = (uint8_t)(next ? outcome_of(next) : STEP_NONE);
     k->points.reward[point] = next ? next->reward : 0.0f;
     k->points.log_prob[point] = next ? next->log_prob : 0.0f;
 }
 
-// Goes through a stream's new records, counting on from `at`. The first step may start in the round
-// before. A peer that sent more steps than a round has loses the excess.
+// Counts the points and steps in a stream's new records, adding to `at`, and stores them if
+// `write`. The first step may start in the round before. Steps beyond a round's length, which only
+// a faulty actor sends, are dropped.
 HD PointCount walk_stream(const RolloutWalk *k, int stream, PointCount at, bool write) {
     const Ring *ring = &k->ring;
     const StreamCursor *cursor = &ring->cursors[stream];
@@ -42,14 +43,14 @@ HD PointCount walk_stream(const RolloutWalk *k, int stream, PointCount at, bool 
         if (!completes_step(header)) continue;
         if (write) {
             k->steps[at.steps] = at.points;
-            note_point(k, at.points, stream, slot - 1, header);
+            write_point(k, at.points, stream, slot - 1, header);
         }
         at.steps++;
         at.points++;
         bool followed = slot + 1 < end && at.steps < limit &&
                         completes_step(ring_header(ring, stream, slot + 1));
         if (followed || header->kind == RECORD_TERMINAL) continue;
-        if (write) note_point(k, at.points, stream, slot, NULL);
+        if (write) write_point(k, at.points, stream, slot, NULL);
         at.points++;
     }
     return at;
@@ -61,7 +62,7 @@ HD void rollout_count_row(const RolloutWalk *k, int stream) {
 }
 KERNEL(rollout_count, RolloutWalk)
 
-// One row.
+// One row: a prefix sum of the streams' counts.
 HD void rollout_accumulate_row(const RolloutWalk *k, int row) {
     (void)row;
     PointCount total = {0, 0};

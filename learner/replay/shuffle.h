@@ -41,5 +41,5 @@ HD uint32_t shuffle_at(const Shuffle *shuffle, uint32_t place) {
 typedef struct {
     Shuffle shuffle;
     int32_t first, count;
-    float share; // 1 / count
-} Deal;
+    float weight; // 1 / count
+} EpochSlice;

@@ -34,28 +34,28 @@ HD double tree_part_sum(const float *children, int count) {
     return sum;
 }
 
-// The child under the point that lies *share of the way through them all. *share becomes how far
-// through that child it lies. A child of zero is chosen only if all are. It finds a group of four
-// and then the child, since one running sum of all would take twice as long.
-HD int tree_choose(const float *children, double *share) {
+// The child under the point that lies *fraction of the way through them all. *fraction becomes how
+// far through that child it lies. A child of zero is chosen only if all are. It finds a group of
+// four and then the child, since one running sum of all would take twice as long.
+HD int tree_choose(const float *children, double *fraction) {
     double groups[5] = {0}, starts[4];
     for (int64_t i = 0; i < 4; i++) groups[i + 1] = groups[i] + tree_part_sum(children + 4 * i, 4);
-    double point = MIN(*share, 1 - 0x1p-40) * groups[4];
+    double point = MIN(*fraction, 1 - 0x1p-40) * groups[4];
     int group = (groups[1] <= point) + (groups[2] <= point) + (groups[3] <= point),
         first = 4 * group;
     for (int i = 0; i < 4; i++) starts[i] = groups[group] + tree_part_sum(children + first, i);
     int place = (starts[1] <= point) + (starts[2] <= point) + (starts[3] <= point);
     float size = children[first + place];
-    *share = size > 0 ? (point - starts[place]) / size : 0;
+    *fraction = size > 0 ? (point - starts[place]) / size : 0;
     return first + place;
 }
 
-// The leaf under `share` of the total. A larger share never gives an earlier leaf.
-HD int64_t tree_find(const SumTree *tree, double share) {
+// The leaf under `fraction` of the total. A larger fraction never gives an earlier leaf.
+HD int64_t tree_find(const SumTree *tree, double fraction) {
     int64_t index = 0;
     for (int level = tree->levels - 1; level >= 0; level--) {
         index *= TREE_FAN;
-        index += tree_choose(tree_node(tree, level, index), &share);
+        index += tree_choose(tree_node(tree, level, index), &fraction);
         index = MIN(index, tree->counts[level] - 1);
     }
     return index;

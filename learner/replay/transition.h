@@ -1,22 +1,26 @@
-// Which records begin a transition, and what that transition is.
+// An n-step transition:
+//
+//     reward   = r_1 + gamma r_2 + ... + gamma^(n-1) r_n
+//     discount = gamma^n, or 0 if the episode terminated
 #pragma once
 
 #include "learner/replay/ring.h"
 
 typedef struct {
     Ring ring;
-    int history, n_step;
+    int history; // the frames stacked in an observation
+    int n_step;
     float gamma, reward_scale;
 } TransitionRule;
 
 typedef struct {
-    Moment start, end;
+    ObsRef start, end;
     float reward, discount;
 } Transition;
 
-// Follows a stream's record, which has `older` before it, for n steps, or to the end of its
-// episode. False if no action was taken there, or if some of the history or of the steps is not in
-// the ring.
+// The transition that starts at a stream's record number `older`, counted from the oldest in the
+// ring. It ends after n steps, or with its episode. False if no action was taken at that record, if
+// frames that it stacks have been overwritten, or if its later steps have not arrived yet.
 HD bool transition_from(Transition *out, const TransitionRule *k, int stream, int64_t older) {
     const Ring *ring = &k->ring;
     const StreamCursor *cursor = &ring->cursors[stream];
@@ -25,7 +29,7 @@ HD bool transition_from(Transition *out, const TransitionRule *k, int stream, in
     const RecordHeader *at = ring_header(ring, stream, slot);
     if (older < MIN(at->age, k->history - 1)) return false;
 
-    Moment start = {slot, stream, at->age};
+    ObsRef start = {slot, stream, at->age};
     float reward = 0.0f, discount = 1.0f;
     int steps = 0;
     while (steps < k->n_step && (at->kind == RECORD_FIRST || at->kind == RECORD_MIDDLE)) {
@@ -37,7 +41,7 @@ HD bool transition_from(Transition *out, const TransitionRule *k, int stream, in
         at = next;
         steps++;
     }
-    Moment end = {ring_wrap(ring, slot + steps), stream, at->age};
+    ObsRef end = {ring_wrap(ring, slot + steps), stream, at->age};
     // A time limit is not part of the task, so only termination stops bootstrapping.
     Transition found = {start, end, reward, at->kind == RECORD_TERMINAL ? 0.0f : discount};
     *out = found;

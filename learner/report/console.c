@@ -1,14 +1,14 @@
 #include "learner/report/console.h"
 
-#include <errno.h>
+#include <limits.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "common/base/files.h"
+#include "common/base/error.h"
+#include "common/base/stderr.h"
 #include "common/base/text.h"
 
 #define ERASE_TO_END "\033[K"
@@ -17,17 +17,6 @@ enum { LINE_SIZE = 2 * PATH_MAX, LIVE_SIZE = 256, USUAL_COLUMNS = 80 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char live[LIVE_SIZE]; // what the terminal's last line shows, or ""
-
-// A run must outlive its reader, so a failed write is ignored and its SIGPIPE is swallowed.
-static void emit(const char *text) {
-    sigset_t broken_pipe, before;
-    sigemptyset(&broken_pipe);
-    sigaddset(&broken_pipe, SIGPIPE);
-    CHECK(pthread_sigmask(SIG_BLOCK, &broken_pipe, &before) == 0);
-    if (!file_write_all(STDERR_FILENO, text, strlen(text)) && errno == EPIPE)
-        sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
-    CHECK(pthread_sigmask(SIG_SETMASK, &before, NULL) == 0);
-}
 
 // A line that wrapped could not be replaced, and some terminals wrap on the last column.
 static void cut_to_terminal(char *text) {
@@ -44,7 +33,7 @@ bool console_is_live(void) {
 }
 
 void console_say(const char *format, ...) {
-    char line[LINE_SIZE], output[LINE_SIZE + LIVE_SIZE + 8];
+    char line[LINE_SIZE];
     va_list args;
     va_start(args, format);
     text_vformat(line, sizeof line, format, args);
@@ -54,29 +43,27 @@ void console_say(const char *format, ...) {
     CHECK(pthread_mutex_lock(&lock) == 0);
     const char *erase = live[0] ? "\r" ERASE_TO_END : "";
     cut_to_terminal(live); // the window may have shrunk
-    text_format(output, sizeof output, "%s%s\n%s", erase, line, live);
-    emit(output);
+    stderr_print("%s%s\n%s", erase, line, live);
     CHECK(pthread_mutex_unlock(&lock) == 0);
 }
 
 void console_progress(const char *text) {
+    if (stderr_is_stalled()) return;
     if (!console_is_live()) {
         console_say("%s", text);
         return;
     }
-    char output[LIVE_SIZE + 8];
     CHECK(pthread_mutex_lock(&lock) == 0);
     text_copy(live, sizeof live, text);
     text_make_printable(live);
     cut_to_terminal(live);
-    text_format(output, sizeof output, "\r%s" ERASE_TO_END, live);
-    emit(output);
+    stderr_print("\r%s" ERASE_TO_END, live);
     CHECK(pthread_mutex_unlock(&lock) == 0);
 }
 
 void console_finish(void) {
     CHECK(pthread_mutex_lock(&lock) == 0);
-    if (live[0]) emit("\n");
+    if (live[0]) stderr_print("\n");
     live[0] = '\0';
     CHECK(pthread_mutex_unlock(&lock) == 0);
 }

@@ -1,4 +1,5 @@
 // The learner's terminal: lines of log, and below them one live line. Any thread may call these.
+// None waits for the reader.
 #pragma once
 
 #include "common/base/portable.h"
@@ -6,7 +7,8 @@
 // Control characters are replaced, since the text may be a peer's.
 void console_say(const char *format, ...) PRINTF_LIKE(1, 2);
 
-// On a terminal this replaces the live line. Elsewhere it is a plain line.
+// On a terminal this replaces the live line. Elsewhere it is a plain line. It is left out while the
+// reader is stalled.
 void console_progress(const char *text);
 bool console_is_live(void);
 

@@ -47,7 +47,7 @@ static bool read_checked(void *data, size_t bytes, FILE *file) {
 
 // Records -----------------------------------------------------------------------------------------
 
-enum { TAG_SIZE = 16 + FIGURE_NAME_SIZE, EVENT_MAX_BYTES = 32 + FIGURES_MAX * (TAG_SIZE + 16) };
+enum { TAG_SIZE = 16 + METRIC_NAME_SIZE, EVENT_MAX_BYTES = 32 + METRICS_MAX * (TAG_SIZE + 16) };
 
 void event_add_record(Buffer *out, const void *event, size_t bytes) {
     add_checked(out, &(uint64_t){bytes}, sizeof(uint64_t));
@@ -77,18 +77,18 @@ void event_add_restart(Buffer *out, double time, uint64_t step) {
 }
 
 void event_add_scalars(Buffer *out, double time, uint64_t step, const char *group,
-                       const Figures *figures) {
-    char tags[FIGURES_MAX][TAG_SIZE];
-    Board__Value values[FIGURES_MAX], *list[FIGURES_MAX];
+                       const Metrics *metrics) {
+    char tags[METRICS_MAX][TAG_SIZE];
+    Board__Value values[METRICS_MAX], *list[METRICS_MAX];
     Board__Summary summary = BOARD__SUMMARY__INIT;
     summary.value = list;
-    for (int i = 0; i < figures->count; i++) {
-        const Figure *figure = &figures->items[i];
-        if (!isfinite(figure->value) || text_equal(figure->name, "steps")) continue;
-        CHECK(text_format(tags[i], TAG_SIZE, "%s/%s", group, figure->name));
+    for (int i = 0; i < metrics->count; i++) {
+        const Metric *metric = &metrics->items[i];
+        if (!isfinite(metric->value) || text_equal(metric->name, "steps")) continue;
+        CHECK(text_format(tags[i], TAG_SIZE, "%s/%s", group, metric->name));
         board__value__init(&values[i]);
         values[i].tag = tags[i];
-        values[i].simple_value = (float)figure->value;
+        values[i].simple_value = (float)metric->value;
         list[summary.n_value++] = &values[i];
     }
     Board__Event event = BOARD__EVENT__INIT;

@@ -1,7 +1,7 @@
-// What keeps a run from going faster, and what its user can change.
+// A run's bottleneck, and what its user can change.
 #pragma once
 
-#include "learner/report/ledger.h"
+#include "learner/report/run_stats.h"
 
 typedef enum {
     LIMIT_LEARNER,
@@ -11,15 +11,21 @@ typedef enum {
     LIMIT_SHARDS, // every shard has a thread already, so more actors would stand idle
     LIMIT_NETWORK,
     LIMIT_SHORT_ROUNDS, // too short to hide a round trip
+    LIMIT_CHECKPOINTS,
+    LIMIT_WARM_UP, // no update yet, so nothing can be said of the run's speed
     LIMIT_KINDS
 } Limit;
 
 typedef struct {
-    const char *name;   // "learner", "evaluation", "actors" or "network"
+    const char *name;   // "learner", "evaluation", "actors", "network", "checkpoints" or "warm-up"
     const char *hint;   // for the progress line
     const char *advice; // in full
 } LimitWords;
 
 extern const LimitWords limit_words[LIMIT_KINDS];
 
-Limit limit_find(const Stretch *stretch, const RoundsStatus *status, const RunShape *shape);
+// `updates` counts those of the whole run.
+Limit limit_find(const Interval *interval, int64_t updates, const RoundsStatus *status,
+                 const RunShape *shape);
+
+Limit report_limit(const Report *report, const RoundsStatus *status); // of the last few seconds

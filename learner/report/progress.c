@@ -16,39 +16,43 @@ static Label label_score(double score) {
     return label;
 }
 
-static Label label_rate(const Stretch *stretch, int64_t count) {
-    double rate = stretch_rate(stretch, (double)count);
+static Label label_rate(const Interval *interval, int64_t count) {
+    double rate = interval_rate(interval, (double)count);
     return rate < 10 ? label_score(round(100 * rate) / 100) : label_count(rate);
 }
 
-ProgressLine progress_line(const Ledger *ledger, const Stretch *recent, int64_t rounds,
+ProgressLine progress_line(const RunStats *run_stats, const Interval *recent, int64_t rounds,
                            Limit limit) {
-    double speed = stretch_rate(recent, (double)recent->rounds);
+    double speed = interval_rate(recent, (double)recent->rounds);
     bool moving = speed > 0 && limit != LIMIT_NO_ACTORS;
-    Label left = moving ? label_seconds((double)(rounds - ledger->run.rounds) / speed) : UNKNOWN;
+    Label left = moving ? label_seconds((double)(rounds - run_stats->run.rounds) / speed) : UNKNOWN;
     Label evaluation =
-        ledger->latest.exists ? label_score(ledger->latest.means[EPISODE_RETURN]) : UNKNOWN;
+        run_stats->latest.exists ? label_score(run_stats->latest.means[EPISODE_RETURN]) : UNKNOWN;
     ProgressLine line;
     text_format(line.text, sizeof line.text,
                 "%2d%% %s steps, %s/s, %s updates/s, return %s, eval %s, %s left, busy %.0f%%, %s",
-                (int)(100 * (double)ledger->run.rounds / (double)rounds),
-                label_count((double)ledger->run.steps).text, label_rate(recent, recent->steps).text,
-                label_rate(recent, recent->updates).text,
-                label_score(ledger_recent_mean(ledger, EPISODE_RETURN)).text, evaluation.text,
-                left.text, 100 * stretch_busy(recent), limit_words[limit].hint);
+                (int)(100 * (double)run_stats->run.rounds / (double)rounds),
+                label_count((double)run_stats->run.steps).text,
+                label_rate(recent, recent->steps).text, label_rate(recent, recent->updates).text,
+                label_score(run_stats_recent_return(run_stats)).text, evaluation.text, left.text,
+                100 * interval_busy(recent), limit_words[limit].hint);
     return line;
 }
 
-void progress_say_closing(const Ledger *ledger, Limit limit, bool finished) {
-    const Stretch *run = &ledger->run;
+void progress_say_closing(const RunStats *run_stats, Limit limit, bool finished) {
+    const Interval *run = &run_stats->run;
     console_say("%s %s steps in %s: %s steps/s, %s updates/s, learner busy %.0f%%",
                 finished ? "trained" : "stopped after", label_count((double)run->steps).text,
                 label_seconds(run->seconds).text, label_rate(run, run->steps).text,
-                label_rate(run, run->updates).text, 100 * stretch_busy(run));
+                label_rate(run, run->updates).text, 100 * interval_busy(run));
     console_say("limited by the %s: %s", limit_words[limit].name, limit_words[limit].advice);
-    const Evaluation *best = &ledger->best;
+    const EvalSummary *best = &run_stats->best;
+    char error[64] = "";
+    if (isfinite(best->standard_error))
+        text_format(error, sizeof error, " (standard error %s)",
+                    label_score(best->standard_error).text);
     if (best->exists)
-        console_say("best evaluation: mean return %s (standard error %s) at %s steps",
-                    label_score(best->means[EPISODE_RETURN]).text,
-                    label_score(best->standard_error).text, label_count((double)best->steps).text);
+        console_say("best evaluation: mean return %s%s at %s steps",
+                    label_score(best->means[EPISODE_RETURN]).text, error,
+                    label_count((double)best->steps).text);
 }

@@ -7,9 +7,9 @@ typedef struct {
     char text[256];
 } ProgressLine;
 
-// About 120 columns. The rates, and so the time left, are those of the `recent` stretch.
-ProgressLine progress_line(const Ledger *ledger, const Stretch *recent, int64_t rounds,
+// About 120 columns. The rates, and so the time left, are those of the `recent` interval.
+ProgressLine progress_line(const RunStats *run_stats, const Interval *recent, int64_t rounds,
                            Limit limit);
 
 // Says on the console how the whole run went.
-void progress_say_closing(const Ledger *ledger, Limit limit, bool finished);
+void progress_say_closing(const RunStats *run_stats, Limit limit, bool finished);

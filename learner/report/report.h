@@ -1,25 +1,27 @@
-// What a run tells its user: metrics.jsonl, evaluations.jsonl, summary.json and the progress line.
+// What a run tells its user: the files of JSON lines, summary.json and the progress line.
 // Nothing here affects the result.
 #pragma once
 
+#include "common/base/folder.h"
 #include "learner/rounds/rounds.h"
 #include "learner/settings/experiment.h"
 #include "learner/trainer.h"
 
 typedef enum { WAIT_SEGMENTS, WAIT_EVALUATION, WAIT_CHECKPOINT, WAIT_KINDS } WaitKind;
 
-typedef struct Ledger Ledger;
-typedef struct Stretch Stretch;
+typedef struct RunStats RunStats;
+typedef struct Interval Interval;
 
 typedef struct {
-    const Ledger *resumed; // is copied; may be NULL
-    const char *directory;
+    const RunStats *resumed; // is copied; may be NULL
+    const Folder *directory;
     const Experiment *experiment;
     const Spaces *spaces;
     const Device *device;
-    double multiply_adds; // in one update
-    HeadKind head;        // of the policy
-    bool unrepeatable;    // the environment
+    double multiply_adds;  // in one update
+    HeadKind head;         // of the policy
+    bool unrepeatable;     // the environment
+    bool episodes_overlap; // they are windows of one recorded series, as in trading
 } ReportSetup;
 
 typedef struct Report Report;
@@ -28,11 +30,15 @@ typedef struct Report Report;
 Report *report_open(const ReportSetup *setup, Error *err);
 void report_close(Report *report);
 
-const Ledger *report_ledger(const Report *report);  // for a checkpoint
-const Stretch *report_recent(const Report *report); // the last few seconds
+// Waits until the lines so far are on the disk, as far as they can be. Any thread may call it.
+void report_sync(const Folder *run);
+
+const RunStats *report_run_stats(const Report *report); // for a checkpoint
+const Interval *report_recent(const Report *report);    // the last few seconds
 const ReportSetup *report_setup(const Report *report);
 
-// A trained round, with its [shards] segments.
+// A trained round, with its [shards] segments. This and the next fail only if a line cannot be
+// written, and the run stats are updated even then.
 bool report_round(Report *report, const RoundResult *result, const Segment *segments, Error *err);
 
 // `scores` is [eval.episodes, episode_width].

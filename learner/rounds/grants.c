@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "learner/rounds/board.h"
+#include "learner/rounds/rounds_state.h"
 
 _Static_assert(sizeof(Exploration) <= sizeof((Message){0}.exploration), "it travels in the header");
 
@@ -14,7 +14,7 @@ static Message weights_message(const Version *version, int slot) {
     return message;
 }
 
-static Message job_message(const Rounds *rounds, const Job *job) {
+static Message job_message(const Rounds *rounds, const ScheduledJob *job) {
     if (job_is_shard(rounds, job))
         return (Message){.kind = MESSAGE_LEASE,
                          .job = job->id,
@@ -29,13 +29,13 @@ static Message job_message(const Rounds *rounds, const Job *job) {
 }
 
 static void fill_slot(Rounds *rounds, int index, int slot, const Version *version, double now) {
-    Actor *actor = &rounds->actors[index];
+    ActorState *actor = &rounds->actors[index];
     if (actor->slots[slot].filled && actor->slots[slot].version == version->number) return;
     Message message = weights_message(version, slot);
     for (int other = 0; other < MAX_SLOTS; other++)
         if (actor->slots[other].filled && actor->slots[other].hash == version->hash)
             message.payload = NULL;
-    actor->slots[slot] = (Slot){true, version->number, version->hash};
+    actor->slots[slot] = (WeightSlot){true, version->number, version->hash};
 
     if (blob_size(message.payload) >= WIRE_RECEIPT_BYTES) {
         if (rounds->link.receipts_due++ == 0) rounds->link.since = now;
@@ -50,7 +50,7 @@ void grant_version(Rounds *rounds, int64_t version, int actor, double now) {
         fill_slot(rounds, actor, slot, &rounds->versions[slot], now);
 }
 
-void grant_job(Rounds *rounds, Job *job, int actor, double now) {
+void grant_job(Rounds *rounds, ScheduledJob *job, int actor, double now) {
     int lag = rounds->setup.shape.lag;
     if (job_is_shard(rounds, job)) {
         for (int64_t v = version_for_round(job->round, lag); v <= rounds->version; v++)
@@ -67,8 +67,8 @@ void grant_job(Rounds *rounds, Job *job, int actor, double now) {
     rounds->setup.send(rounds->setup.context, actor, &message);
 }
 
-void revoke_job(Rounds *rounds, Job *job) {
-    Actor *holder = &rounds->actors[job->holder];
+void revoke_job(Rounds *rounds, ScheduledJob *job) {
+    ActorState *holder = &rounds->actors[job->holder];
     *(job_is_shard(rounds, job) ? &holder->shards : &holder->parts) -= 1;
     job->holder = NOBODY;
     job->releasing = false;
@@ -76,7 +76,7 @@ void revoke_job(Rounds *rounds, Job *job) {
 }
 
 void rounds_poisoned_job(const Rounds *rounds, MessageQueue *out) {
-    const Job *job = rounds->poisoned;
+    const ScheduledJob *job = rounds->poisoned;
     int lag = rounds->setup.shape.lag;
     int slot = slot_of_version(version_for_round(job->round, lag), lag);
     Message weights =

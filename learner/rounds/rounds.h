@@ -5,8 +5,8 @@
 // only decides how soon the result arrives.
 #pragma once
 
-#include "common/policy/briefing.h"
-#include "common/policy/segment.h"
+#include "common/data/segment.h"
+#include "common/policy/handshake.h"
 #include "common/wire/message.h"
 #include "learner/run_shape.h"
 
@@ -38,7 +38,8 @@ typedef struct {
     Blob *const *states;         // [shards], at the first round; NULL at the start of a run
     int episodes, episode_bytes; // of an evaluation
     bool costly_load, unrepeatable;
-    uint32_t nonce; // random, so that no job of an earlier start is taken for one of this
+    bool serial_evaluation; // none is split
+    uint32_t nonce;         // random, so that no job of an earlier start is taken for one of this
 
     // An actor is a number below MAX_ACTORS. The message is borrowed.
     void (*send)(void *context, int actor, const Message *message);
@@ -89,6 +90,7 @@ typedef struct {
     int actors, holders;         // that have joined; that hold shards
     int threads, holder_threads; // of each group
     double acting_seconds;       // for one round
+    double thread_seconds;       // the same, summed over the shards
     double sending_seconds;      // for one version, to all holders
 } RoundsStatus;
 

@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "common/base/suggest.h"
 #include "common/base/text.h"
+#include "common/config/suggest.h"
 #include "learner/settings/presets.h"
 
 const Preset *preset_find(const char *name, Error *err) {

@@ -4,9 +4,12 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/base/env_paths.h"
 #include "common/base/files.h"
+#include "common/base/number.h"
 #include "common/base/text.h"
+#include "common/config/env_keywords.h"
+#include "common/config/env_paths.h"
+#include "common/config/idle_settings.h"
 #include "learner/settings/presets.h"
 #include "learner/settings/uav_json.h"
 
@@ -15,8 +18,22 @@ static bool has_suffix(const char *word, const char *suffix) {
     return dot && strcasecmp(dot, suffix) == 0;
 }
 
+// Reads the settings files of another program, by their extension.
+typedef struct {
+    const char *extension;
+    bool (*load)(Config *config, Buffer *notes, const char *path, bool find_map, Error *err);
+} Importer;
+
+static const Importer importers[] = {{".json", uav_json_load}};
+
+static const Importer *importer_of(const char *path) {
+    for (int i = 0; i < COUNT_OF(importers); i++)
+        if (has_suffix(path, importers[i].extension)) return &importers[i];
+    return NULL;
+}
+
 static size_t length_without_suffix(const char *word) {
-    bool known = has_suffix(word, ".ini") || has_suffix(word, ".json");
+    bool known = has_suffix(word, ".ini") || importer_of(word);
     return known ? (size_t)(strrchr(word, '.') - word) : strlen(word);
 }
 
@@ -47,27 +64,62 @@ static bool check_not_misplaced(const char *word, Error *err) {
            bad_input(err, "%.200s is a run; to resume it, write --run-dir %.200s", word, word);
 }
 
+static bool read_file(Request *request, const char *path, Error *err) {
+    // Rondo has always written these, and nobody sets them all by hand.
+    static const char *const signs[] = {"run.horizon",       "run.init",   "run.log_rounds",
+                                        "run.actor_timeout", "run.graphs", "eval.envs"};
+    const Config *config = &request->config;
+    if (!config_load(&request->config, path, err)) return false;
+    config_merge(&request->given, config, "");
+    request->is_resolved = true;
+    for (int i = 0; i < COUNT_OF(signs); i++)
+        request->is_resolved &= !!config_get(config, signs[i]);
+    const char *steps = config_get(config, "run.steps");
+    if (request->is_resolved && steps && !config_get(config, "algo.lr_restarts"))
+        (void)number_read_int(&request->resolved_steps, steps); // a mistake is refused later
+    return true;
+}
+
 // A preset comes before a file of its name, so that it means the same in every directory.
 static bool read_source(Request *request, const Config *overrides, Error *err) {
     Config *config = &request->config;
     const char *word = request->source;
-    if (has_suffix(word, ".json"))
-        return uav_json_load(config, &request->notes, word, !config_get(overrides, "env.map"), err);
+    const Importer *importer = importer_of(word);
+    if (importer)
+        return importer->load(config, &request->notes, word, !config_get(overrides, "env.map"),
+                              err);
     const Preset *preset = preset_find(word, err);
     if (preset) return config_parse(config, preset->text, strlen(preset->text), preset->name, err);
-    if (is_file(word)) return config_load(config, word, err);
+    if (is_file(word)) return read_file(request, word, err);
     if (!strchr(word, '.')) return false;
     return bad_input(err, "there is no file \"%.200s\"; a setting is written section.key=value",
                      word);
 }
 
-static bool sort_words(Request *request, Config *overrides, const Arguments *arguments,
-                       Error *err) {
+// `replacing` gathers the keys that stand more than once.
+static bool add_override(Config *overrides, Config *replacing, const char *word, Error *err) {
+    int count = overrides->count;
+    return config_override(overrides, word, err) &&
+           (overrides->count > count || config_override(replacing, word, err));
+}
+
+static void note_given(Request *request, const Config *overrides, const Config *replacing) {
+    for (int i = 0; i < overrides->count; i++) {
+        const ConfigEntry *entry = &overrides->entries[i];
+        config_remove(&request->given, entry->key);
+        if (config_get(&request->config, entry->key))
+            config_set(&request->given, entry->key, entry->value,
+                       config_get(replacing, entry->key) ? IDLE_REPLACING : "");
+    }
+}
+
+static bool sort_words(Request *request, Config *overrides, Config *replacing,
+                       const Arguments *arguments, Error *err) {
     for (int i = 0; i < arguments->count; i++) {
         const char *word = arguments->items[i].value;
         if (arguments->items[i].name) continue;
         if (is_override(word)) {
-            if (!config_override(overrides, word, err)) return false;
+            if (!add_override(overrides, replacing, word, err)) return false;
         } else if (!check_not_misplaced(word, err)) {
             return false;
         } else if (request->source) {
@@ -105,8 +157,9 @@ static void note_other_env(Request *request, const Config *overrides) {
     const char *own = config_get(config, "env.name"), *other = config_get(overrides, "env.name");
     request->other_env = other && (!own || !env_names_match(own, other));
     if (!request->other_env || !own) return;
-    for (const ConfigEntry *entry = config->entries; entry < config->entries + config->count;
-         entry++)
+    config_remove(&request->config, CONVERSIONS_KEY);
+    for (const ConfigEntry *entry = config->entries;
+         entry && entry < config->entries + config->count; entry++)
         if (text_starts_with(entry->key, "env.") && !config_get(overrides, entry->key))
             config_set(&request->inherited, entry->key, entry->value, entry->origin);
     if (request->inherited.count) write_caveat(request, own, other);
@@ -127,18 +180,33 @@ static void apply_overrides(Request *request, const Config *overrides) {
     request->config = kept;
 }
 
+static bool is_auto(const char *value) { return value && strcasecmp(value, "auto") == 0; }
+
+// run.shards=auto leaves the number that it would replace, which fixes the count of environments.
+static void take_auto_shards(Request *request, Config *overrides) {
+    const char *given = config_get(overrides, "run.shards");
+    const char *own = config_get(&request->config, "run.shards");
+    request->auto_shards = is_auto(given ? given : own);
+    if (is_auto(given)) config_remove(overrides, "run.shards");
+    if (is_auto(own)) config_remove(&request->config, "run.shards");
+}
+
 bool request_read(Request *request, const Arguments *arguments, Error *err) {
-    Config overrides = {0};
-    bool ok = sort_words(request, &overrides, arguments, err) &&
+    Config overrides = {0}, replacing = {0};
+    bool ok = sort_words(request, &overrides, &replacing, arguments, err) &&
               (!request->source || read_source(request, &overrides, err));
+    take_auto_shards(request, &overrides);
     note_other_env(request, &overrides);
     apply_overrides(request, &overrides);
+    note_given(request, &overrides, &replacing);
+    config_free(&replacing);
     config_free(&overrides);
     return ok;
 }
 
 void request_free(Request *request) {
     config_free(&request->config);
+    config_free(&request->given);
     config_free(&request->inherited);
     buffer_free(&request->notes);
     buffer_free(&request->caveat);

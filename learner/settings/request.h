@@ -1,8 +1,8 @@
 // The plain words of the learner's command line, gathered into one config that is still unchecked.
 #pragma once
 
-#include "common/base/config.h"
-#include "common/base/options.h"
+#include "common/config/config.h"
+#include "common/config/options.h"
 
 // Starts as {0}.
 typedef struct {
@@ -12,6 +12,11 @@ typedef struct {
     bool other_env;     // the command line names an environment that the source does not
     Config inherited;   // the source's env.* settings that this environment then gets
     Buffer caveat;      // a line about them
+    bool auto_shards;   // run.shards=auto; `config` has the number that it replaced, if any
+    Config given;       // the user's own: the overrides, and an INI file's lines
+    // The file is a run's config.ini, or a copy: it lists every setting, in use or not.
+    bool is_resolved;
+    int64_t resolved_steps; // its run.steps, if it is from before extensions were recorded
 } Request;
 
 bool request_read(Request *request, const Arguments *arguments, Error *err);

@@ -1,16 +1,15 @@
 #include "learner/settings/run_settings.h"
 
-#include "common/policy/briefing.h"
+#include "common/base/text.h"
+#include "common/policy/handshake.h"
+#include "common/policy/heads.h"
 
 // So that the number of rounds fits a RunPlan, however short they are.
 #define MAX_STEPS 1e14
 
 static const Setting env_settings[] = {
-    {.name = "name",
-     .type = SETTING_TEXT,
-     .offset = offsetof(GeneralSettings, env_name),
-     .initial = "",
-     .help = "the environment; every run needs one"},
+    SETTING_NAMED(GeneralSettings, TEXT, "name", env_name, "",
+                  "the environment; every run needs one"),
     {0},
 };
 
@@ -23,6 +22,9 @@ static const Setting run_settings[] = {
             .max = MAX_STEPS, .automatic = true),
     SETTING(TEXT, RunSettings, device, "auto",
             "where the learner trains: auto, cpu, cuda or cuda:N", .adjustable = true),
+    SETTING(CHOICE, RunSettings, precision, "fp32",
+            "with bf16, a CPU learner rounds the inputs of large products to 8 bits, for speed",
+            .choices = "fp32|bf16"),
     SETTING(BOOL, RunSettings, tf32, "true",
             "a GPU may round the inputs of matrix products to 11 bits, for speed"),
     SETTING(BOOL, RunSettings, graphs, "true", "a GPU replays each update as one CUDA graph",
@@ -30,8 +32,9 @@ static const Setting run_settings[] = {
     SETTING(INT, RunSettings, threads, "auto", "the learner's threads; auto for one on each core",
             .min = 1, .max = 1024, .automatic = true, .adjustable = true),
     SETTING(INT, RunSettings, shards, "4",
-            "vectors of environments; an actor's thread plays one at a time", .min = 1,
-            .max = RUN_MAX_SHARDS),
+            "vectors of environments; an actor's thread plays one at a time; auto regroups the "
+            "same environments for this host's cores",
+            .min = 1, .max = RUN_MAX_SHARDS, .automatic = true),
     SETTING(INT, RunSettings, envs, "8", "environments in each shard", .min = 1,
             .max = RUN_MAX_ENVS),
     SETTING(INT, RunSettings, rollout, "8", "steps that each environment takes in a round",
@@ -46,6 +49,9 @@ static const Setting run_settings[] = {
             .adjustable = true),
     SETTING(REAL, RunSettings, checkpoint_seconds, "600", "seconds between checkpoints", .min = 0,
             .max = 1e9, .adjustable = true),
+    SETTING(SPAN, RunSettings, snapshot_every, "0",
+            "steps between policies that are kept in snapshots/; 0 for none", .min = 0,
+            .max = MAX_STEPS, .adjustable = true),
     SETTING(TEXT, RunSettings, init, "",
             "a policy file or a run directory whose weights a new run starts from"),
     SETTING(INT, RunSettings, log_rounds, "auto",
@@ -62,17 +68,24 @@ static const Setting eval_settings[] = {
             .min = 0, .max = RUN_MAX_EPISODES),
     SETTING(INT, EvalSettings, envs, "64", "the most episodes that an actor's thread plays at once",
             .min = 1, .max = RUN_MAX_ENVS, .adjustable = true),
-    SETTING(INT, EvalSettings, max_steps, "100000",
-            "steps after which an evaluation's episode is cut", .min = 1, .max = 1e9),
+    SETTING(INT, EvalSettings, max_steps, "auto",
+            "steps after which an evaluation's episode is cut; auto for 100000, and for no "
+            "evaluation while a Python environment seems endless",
+            .min = 1, .max = 1e9, .automatic = true),
+    SETTING(BOOL, EvalSettings, sample, "false",
+            "an evaluation samples its actions from the policy, and is not greedy"),
+    SETTING(REAL, EvalSettings, epsilon, EVAL_EPSILON,
+            "with eval.sample, the chance of a random action for a policy of Q-values", .min = 0,
+            .max = 1),
+    SETTING(REAL, EvalSettings, noise, EVAL_NOISE,
+            "with eval.sample, the std of the noise on a deterministic actor's action", .min = 0,
+            .max = 10),
     {0},
 };
 
 static const Setting algo_settings[] = {
-    {.name = "name",
-     .type = SETTING_TEXT,
-     .offset = offsetof(GeneralSettings, algorithm_name),
-     .initial = "dqn",
-     .help = "the algorithm, which brings settings of its own"},
+    SETTING_NAMED(GeneralSettings, TEXT, "name", algorithm_name, "dqn",
+                  "the algorithm, which brings settings of its own"),
     {0},
 };
 
@@ -100,16 +113,42 @@ void bindings_add_algorithm(Bindings *bindings, const Algorithm *algorithm, void
     add_sections(bindings, algorithm->sections, target);
 }
 
+static const char *default_of(const Algorithm *algorithm, const char *section, const char *name) {
+    char key[CONFIG_KEY_SIZE];
+    text_format(key, sizeof key, "%s.%s", section, name);
+    for (const Default *row = algorithm->defaults; row && row->key; row++)
+        if (text_equal(row->key, key)) return row->value;
+    return NULL;
+}
+
+void shown_settings_init(ShownSettings *shown, const Algorithm *algorithm) {
+    *shown = (ShownSettings){0};
+    Bindings *bindings = &shown->bindings;
+    bindings_add_general(bindings, NULL);
+    int general = bindings->count, used = 0;
+    bindings_add_algorithm(bindings, algorithm, NULL);
+    for (int i = 0; i < bindings->count; i++, used++) { // a row of zeros ends each table
+        const Setting *row = bindings->items[i].table;
+        for (bindings->items[i].table = &shown->rows[used]; row->name; row++) {
+            const char *value = default_of(algorithm, bindings->items[i].section, row->name);
+            if (!value && i < general) continue;
+            CHECK(used + BINDINGS_MAX < COUNT_OF(shown->rows));
+            shown->rows[used] = *row;
+            shown->rows[used++].initial = value ? value : row->initial;
+        }
+    }
+}
+
 void run_settings_print_help(Buffer *out) {
     Bindings general = {0};
     bindings_add_general(&general, NULL);
     buffer_print(out, "Settings of every run:\n");
     settings_print_help(out, general.items, general.count);
     for (const Algorithm *const *algorithm = algorithms; *algorithm; algorithm++) {
-        Bindings own = {0};
-        bindings_add_algorithm(&own, *algorithm, NULL);
+        ShownSettings own;
+        shown_settings_init(&own, *algorithm);
         buffer_print(out, "\nWith algo.name = %s (%s):\n", (*algorithm)->name,
                      (*algorithm)->summary);
-        settings_print_help(out, own.items, own.count);
+        settings_print_help(out, own.bindings.items, own.bindings.count);
     }
 }

@@ -22,5 +22,14 @@ typedef struct {
 void bindings_add_general(Bindings *bindings, GeneralSettings *target);
 void bindings_add_algorithm(Bindings *bindings, const Algorithm *algorithm, void *target);
 
-// Every setting but the environments' own, as --help shows them.
+// An algorithm's tables as help shows them: with its defaults, and with the general settings for
+// which it has one.
+typedef struct {
+    Bindings bindings;
+    Setting rows[128];
+} ShownSettings;
+
+void shown_settings_init(ShownSettings *shown, const Algorithm *algorithm);
+
+// Every setting but the environments' own, as `rondo settings` shows them.
 void run_settings_print_help(Buffer *out);

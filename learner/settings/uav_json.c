@@ -6,8 +6,9 @@
 #include <string.h>
 
 #include "common/base/encoding.h"
-#include "common/base/env_paths.h"
 #include "common/base/number.h"
+#include "common/config/env_paths.h"
+#include "common/config/suggest.h"
 #include "learner/settings/presets.h"
 
 #define GRID "grid_params."
@@ -74,6 +75,7 @@ static const char *const sections[] = {"grid_params",  "reward_params",  "traine
 // The first value of the wrong kind sets `failed`, so that callers need not check each one.
 typedef struct {
     json_t *root, *taken; // the latter keeps values alive
+    json_t *absent;       // the keys that were sought in vain
     const char *path;
     Config *config;
     Buffer *notes;
@@ -115,6 +117,7 @@ static const json_t *take(Import *import, const char *key, Kind kind) {
                                           [TEXT] = "must be text in quotes"};
     const char *name = key;
     json_t *holder = find_holder(import->root, &name), *value = json_object_get(holder, name);
+    if (!value) CHECK(json_object_set_new(import->absent, key, json_null()) == 0);
     if (!value || json_is_null(value)) return NULL;
     CHECK(json_array_append(import->taken, value) == 0 && json_object_del(holder, name) == 0);
     const bool fits[] = {[NUMBER] = json_is_number(value),
@@ -279,7 +282,6 @@ static void find_map_file(Import *import, const char *key, const char *written) 
     text_format(problem, sizeof problem,
                 "names a map that is neither at %.200s nor at %.300s; give it with env.map=FILE",
                 written, places[1].text);
-    text_make_printable(problem);
     refuse(import, key, problem);
 }
 
@@ -309,6 +311,19 @@ static void read_map(Import *import, bool find_map) {
 
 // The whole ---------------------------------------------------------------------------------------
 
+// A misspelt or misplaced key would leave the preset's value in force.
+static void refuse_misspelt(Import *import, char *key) {
+    Suggestion suggestion = {.given = key};
+    for (void *at = json_object_iter(import->absent); at;
+         at = json_object_iter_next(import->absent, at))
+        suggestion_offer(&suggestion, json_object_iter_key(at));
+    if (!suggestion.nearest[0] || !suggestion_is_close(&suggestion)) return;
+    char problem[2 * CONFIG_KEY_SIZE];
+    text_format(problem, sizeof problem, "is not a known key; did you mean %s?",
+                suggestion.nearest);
+    refuse(import, key, problem);
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than the parser's own
 static void list_ignored(Import *import, json_t *object, const char *prefix) {
     const char *name;
@@ -321,6 +336,7 @@ static void list_ignored(Import *import, json_t *object, const char *prefix) {
         } else {
             text_format(line, sizeof line, "%.200s: ignored %s", path_name(import->path), key);
             add_note(import, line);
+            refuse_misspelt(import, key);
         }
     }
 }
@@ -342,12 +358,14 @@ static json_t *parse(const char *path, Error *err) {
     if (file_read(&bytes, path, CONFIG_MAX_BYTES, err) &&
         encoding_decode(&text, bytes.data, bytes.size, path, err)) {
         json_error_t why;
-        root = json_loads(text.data ? text.data : "", JSON_DECODE_INT_AS_REAL, &why);
-        if (!root) {
-            text_make_printable(why.text);
+        Recoder recoder = {0};
+        size_t size = text.size;
+        root = json_loads(recoder_to_utf8(&recoder, text.data, &size, size),
+                          JSON_DECODE_INT_AS_REAL, &why);
+        recoder_free(&recoder);
+        if (!root)
             error_set(err, EXIT_BAD_INPUT, "%.600s:%d: not valid JSON: %s", path, why.line,
                       why.text);
-        }
     }
     buffer_free(&bytes);
     buffer_free(&text);
@@ -374,9 +392,10 @@ static bool translate(Import *import, bool find_map) {
 bool uav_json_load(Config *config, Buffer *notes, const char *path, bool find_map, Error *err) {
     json_t *root = parse(path, err);
     if (!root) return false;
-    Import import = {root, json_array(), path, config, notes, err, false};
+    Import import = {root, json_array(), json_object(), path, config, notes, err, false};
     bool ok = translate(&import, find_map);
     json_decref(import.taken);
+    json_decref(import.absent);
     json_decref(root);
     return ok;
 }

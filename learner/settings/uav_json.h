@@ -2,7 +2,7 @@
 // to the uav-original preset.
 #pragma once
 
-#include "common/base/config.h"
+#include "common/config/config.h"
 
 // Fills the empty `config`, and adds lines for the user to `notes`: what was ignored, above all.
 // Without `find_map` the file's map need not exist, and env.map stays unset.

@@ -11,9 +11,9 @@ $(BUILD)/plugins/current-header/%.so: $(RELEASES)/%.c $(BUILD)/include/rondo/env
 	$(BUILD_RELEASED) -I$(BUILD)/include
 
 $(eval $(call test_rule,compatibility,tools))
-$(addprefix $(BUILD)/tests/compatibility/,test_stored test_plugins test_other_versions): | \
+$(addprefix $(BUILD)/tests/compatibility/,test_golden test_stored test_plugins test_other_versions): | \
     $(foreach header,frozen current,$(RELEASED_SOURCES:%=$(BUILD)/plugins/$(header)-header/%.so))
 
 .PHONY: freeze
-freeze: all $(BUILD)/tests/compatibility/test_interface
+freeze: all
 	@CC='$(CC)' sh tests/compatibility/freeze.sh $(BUILD)

@@ -17,6 +17,7 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 mkdir -p made/runs made/expected made/plugin/rondo
 
+export XDG_STATE_HOME="$PWD/state"
 train() { rondo train --page off "$@" >log 2>&1 || { cat log >&2 && exit 1; }; }
 
 # Usage: freeze ALGORITHM-WORD ROUNDS [section.key=value ...]
@@ -33,7 +34,7 @@ freeze() {
     cp -r "$run" longer
     train --run-dir longer --allow-env ./catch.so run.steps=$((steps + 128))
     mv longer/summary.json "made/expected/$name.later.json"
-    rm -r longer
+    rm -rf longer "$run/trust-id"
 }
 
 # The replay wraps.
@@ -68,7 +69,6 @@ freeze impala-acrobot 31 env.name=acrobot run.log_rounds=12 eval.every=640
 cp "$here/by-hand.ini" made
 train made/by-hand.ini --run-dir by-hand
 mv by-hand/config.ini made/by-hand.resolved.ini
-"$build/tests/compatibility/test_interface" --list >made/interface.txt
 
 mkdir -p "$here/releases"
 cp -r made "$folder"

@@ -1,4 +1,4 @@
-// Every constant and member of env.h, as a compiler sees them. Built against two headers, it shows
+// Every constant and field of env.h, as a compiler sees them. Built against two headers, it shows
 // whether a plug-in's binary suits both. Only a struct with a `size` may grow.
 #include <rondo/env.h>
 
@@ -9,9 +9,9 @@ typedef struct {
 
 // clang-format off
 #define CONSTANT(name) {#name, name, 0}
-#define MEMBER(type, name) {#type "." #name, offsetof(type, name), sizeof(((type *)0)->name)}
+#define FIELD(type, name) {#type "." #name, offsetof(type, name), sizeof(((type *)0)->name)}
 
-// NOLINTBEGIN(bugprone-sizeof-expression): some members are pointers
+// NOLINTBEGIN(bugprone-sizeof-expression): some fields are pointers
 const LayoutRow layout[] = {
     CONSTANT(RONDO_ENV_VERSION), CONSTANT(RONDO_NAME_SIZE), CONSTANT(RONDO_MAX_RANK),
     CONSTANT(RONDO_MAX_FIELDS), CONSTANT(RONDO_MAX_HISTORY), CONSTANT(RONDO_MAX_ACTIONS),
@@ -22,35 +22,35 @@ const LayoutRow layout[] = {
     CONSTANT(RONDO_TRAINING), CONSTANT(RONDO_VALIDATION), CONSTANT(RONDO_TEST),
     CONSTANT(RONDO_IDLE), CONSTANT(RONDO_ACTS), CONSTANT(RONDO_TERMINATED),
     CONSTANT(RONDO_TRUNCATED), CONSTANT(RONDO_OK), CONSTANT(RONDO_FAILED), CONSTANT(RONDO_LOST),
-    CONSTANT(sizeof(RondoOption)), MEMBER(RondoOption, name), MEMBER(RondoOption, type),
-    MEMBER(RondoOption, initial), MEMBER(RondoOption, help), MEMBER(RondoOption, min),
-    MEMBER(RondoOption, max), MEMBER(RondoOption, choices),
-    CONSTANT(sizeof(RondoValue)), MEMBER(RondoValue, name), MEMBER(RondoValue, text),
-    MEMBER(RondoValue, number),
-    CONSTANT(sizeof(RondoFile)), MEMBER(RondoFile, option), MEMBER(RondoFile, name),
-    MEMBER(RondoFile, data), MEMBER(RondoFile, bytes),
-    MEMBER(RondoSetup, size), MEMBER(RondoSetup, value_count), MEMBER(RondoSetup, file_count),
-    MEMBER(RondoSetup, values), MEMBER(RondoSetup, files), MEMBER(RondoSetup, env),
-    CONSTANT(sizeof(RondoField)), MEMBER(RondoField, name), MEMBER(RondoField, type),
-    MEMBER(RondoField, rank), MEMBER(RondoField, shape), MEMBER(RondoField, history),
-    MEMBER(RondoField, low), MEMBER(RondoField, high),
-    CONSTANT(sizeof(RondoActions)), MEMBER(RondoActions, kind), MEMBER(RondoActions, count),
-    MEMBER(RondoActions, choices), MEMBER(RondoActions, masked), MEMBER(RondoActions, low),
-    MEMBER(RondoActions, high),
-    MEMBER(RondoSpec, size), MEMBER(RondoSpec, flags), MEMBER(RondoSpec, agents),
-    MEMBER(RondoSpec, field_count), MEMBER(RondoSpec, figure_count), MEMBER(RondoSpec, fields),
-    MEMBER(RondoSpec, actions), MEMBER(RondoSpec, figures), MEMBER(RondoSpec, state_bytes),
-    MEMBER(RondoSpec, notes), MEMBER(RondoSpec, resolved), MEMBER(RondoSpec, resolved_count),
-    MEMBER(RondoStep, size), MEMBER(RondoStep, frames), MEMBER(RondoStep, status),
-    MEMBER(RondoStep, reward), MEMBER(RondoStep, mask), MEMBER(RondoStep, figures),
-    CONSTANT(sizeof(RondoImage)), MEMBER(RondoImage, width), MEMBER(RondoImage, height),
-    MEMBER(RondoImage, pixels),
-    CONSTANT(sizeof(RondoWhy)), MEMBER(RondoWhy, text),
-    MEMBER(RondoEnv, version), MEMBER(RondoEnv, size), MEMBER(RondoEnv, name),
-    MEMBER(RondoEnv, summary), MEMBER(RondoEnv, options), MEMBER(RondoEnv, open),
-    MEMBER(RondoEnv, close), MEMBER(RondoEnv, create), MEMBER(RondoEnv, destroy),
-    MEMBER(RondoEnv, reset), MEMBER(RondoEnv, step), MEMBER(RondoEnv, save), MEMBER(RondoEnv, load),
-    MEMBER(RondoEnv, draw),
+    CONSTANT(sizeof(RondoOption)), FIELD(RondoOption, name), FIELD(RondoOption, type),
+    FIELD(RondoOption, initial), FIELD(RondoOption, help), FIELD(RondoOption, min),
+    FIELD(RondoOption, max), FIELD(RondoOption, choices),
+    CONSTANT(sizeof(RondoValue)), FIELD(RondoValue, name), FIELD(RondoValue, text),
+    FIELD(RondoValue, number),
+    CONSTANT(sizeof(RondoFile)), FIELD(RondoFile, option), FIELD(RondoFile, name),
+    FIELD(RondoFile, data), FIELD(RondoFile, bytes),
+    FIELD(RondoSetup, size), FIELD(RondoSetup, value_count), FIELD(RondoSetup, file_count),
+    FIELD(RondoSetup, values), FIELD(RondoSetup, files), FIELD(RondoSetup, env),
+    CONSTANT(sizeof(RondoField)), FIELD(RondoField, name), FIELD(RondoField, type),
+    FIELD(RondoField, rank), FIELD(RondoField, shape), FIELD(RondoField, history),
+    FIELD(RondoField, low), FIELD(RondoField, high),
+    CONSTANT(sizeof(RondoActions)), FIELD(RondoActions, kind), FIELD(RondoActions, count),
+    FIELD(RondoActions, choices), FIELD(RondoActions, masked), FIELD(RondoActions, low),
+    FIELD(RondoActions, high),
+    FIELD(RondoSpec, size), FIELD(RondoSpec, flags), FIELD(RondoSpec, agents),
+    FIELD(RondoSpec, field_count), FIELD(RondoSpec, figure_count), FIELD(RondoSpec, fields),
+    FIELD(RondoSpec, actions), FIELD(RondoSpec, figures), FIELD(RondoSpec, state_bytes),
+    FIELD(RondoSpec, notes), FIELD(RondoSpec, resolved), FIELD(RondoSpec, resolved_count),
+    FIELD(RondoStep, size), FIELD(RondoStep, frames), FIELD(RondoStep, status),
+    FIELD(RondoStep, reward), FIELD(RondoStep, mask), FIELD(RondoStep, figures),
+    CONSTANT(sizeof(RondoImage)), FIELD(RondoImage, width), FIELD(RondoImage, height),
+    FIELD(RondoImage, pixels),
+    CONSTANT(sizeof(RondoWhy)), FIELD(RondoWhy, text),
+    FIELD(RondoEnv, version), FIELD(RondoEnv, size), FIELD(RondoEnv, name),
+    FIELD(RondoEnv, summary), FIELD(RondoEnv, options), FIELD(RondoEnv, open),
+    FIELD(RondoEnv, close), FIELD(RondoEnv, create), FIELD(RondoEnv, destroy),
+    FIELD(RondoEnv, reset), FIELD(RondoEnv, step), FIELD(RondoEnv, save), FIELD(RondoEnv, load),
+    FIELD(RondoEnv, draw),
     {0},
 };
 // NOLINTEND(bugprone-sizeof-expression)

@@ -1,6 +1,6 @@
 // Files as an older or a newer Rondo would have left them, forged from those of 0.1.0.
 #include "common/base/version.h"
-#include "learner/checkpoint/vault.h"
+#include "learner/checkpoint/checkpoint_store.h"
 #include "tests/compatibility/releases.h"
 
 #define RUNS RELEASES "/0.1.0/runs/"
@@ -15,20 +15,21 @@ static void copy_run(const char *name, const char *copy) {
 static void forget_setting(Config *config, const char *key) {
     Config rest = {0};
     assert_non_null(config_get(config, key));
-    for (const ConfigEntry *entry = config->entries; entry < config->entries + config->count;
-         entry++)
+    for (const ConfigEntry *entry = config->entries;
+         entry && entry < config->entries + config->count; entry++)
         if (!text_equal(entry->key, key)) config_set(&rest, entry->key, entry->value, "");
     config_free(config);
     *config = rest;
 }
 
 static void rewrite(const char *run, void (*change)(Snapshot *, Description *)) {
-    Vault vault;
+    CheckpointStore store;
     Snapshot snapshot;
     Description description;
     Buffer file = {0};
-    assert_ok(vault_open(&vault, scratch_path(run).text, &err) &&
-                  vault_read(&snapshot, &vault, vault.serials[0], &err) == SEAL_INTACT &&
+    assert_ok(checkpoint_store_open(&store, test_folder(scratch_path(run).text), &err) &&
+                  checkpoint_store_read(&snapshot, &store, store.serials[0], &err) ==
+                      ENVELOPE_INTACT &&
                   description_decode(&description, snapshot.description, &err),
               err);
     change(&snapshot, &description);
@@ -100,7 +101,7 @@ TEST(a_newer_checkpoint_is_refused_and_left_alone) {
     assert_ok(file_read(&file, run_file("newer", STATE).text, 1 << 20, &err), err);
     file.data[8] = CHECKPOINT_FORMAT + 1;
     file.size -= sizeof(uint64_t);
-    seal_end(&file);
+    envelope_end(&file);
     Path path = run_file("newer", "checkpoint/state-000003");
     assert_ok(file_write(path.text, file.data, file.size, &err), err);
     buffer_free(&file);

@@ -25,7 +25,7 @@ static void check_layout(const char *source) {
             fail_msg("%s has changed since %s", then->name, source);
 }
 
-TEST(no_member_or_constant_has_moved) { for_each_released("plugin/layout.c", check_layout); }
+TEST(no_field_or_constant_has_moved) { for_each_released("plugin/layout.c", check_layout); }
 
 static void check_trains_alike(const char *source) {
     static const char *const headers[] = {"frozen", "current"};
@@ -43,7 +43,7 @@ TEST(both_builds_train_alike) { for_each_released("plugin/catch.c", check_trains
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(no_member_or_constant_has_moved),
+        cmocka_unit_test(no_field_or_constant_has_moved),
         cmocka_unit_test(both_builds_train_alike),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,14 +1,12 @@
 // What any release stored opens whole: checkpoints, policies, configs and keys.
 #include <stdlib.h>
 
-#include "common/nn/adam.h"
+#include "common/optim/adam.h"
 #include "common/policy/policy_file.h"
 #include "common/wire/keys.h"
 #include "learner/replay/sum_tree.h"
-#include "learner/report/figures.h"
-#include "learner/resume.h"
-#include "tests/compatibility/releases.h"
-#include "tests/support/training.h"
+#include "learner/report/metrics.h"
+#include "tests/compatibility/resumed.h"
 
 // Another build rounds differently, and the files have seven digits.
 static const double TOLERANCE = 1e-3;
@@ -26,7 +24,7 @@ static json_t *load_expected(const char *run, const char *kind) {
     return load_json(run, name);
 }
 
-static void assert_figure(const char *run, const char *key, double value, const json_t *expected) {
+static void assert_metric(const char *run, const char *key, double value, const json_t *expected) {
     double wanted = number_in(expected, key);
     if (!(fabs(value - wanted) <= TOLERANCE * (1e-2 + fabs(wanted))))
         fail_msg("%s: %s is %.7g, and was %.7g", run, key, value, wanted);
@@ -55,68 +53,60 @@ static void assert_holds_policy(Trainer *trainer, const char *run) {
     policy_file_free(&file);
 }
 
-// Saving again gives the stored bytes, so nothing was dropped on the way in.
+// Saving again gives what was read, so nothing was dropped on the way in.
 static void assert_saves_alike(Trainer *trainer, Resume *resume) {
     Buffer again = {0}, stored = {0};
     state_save(trainer_state(trainer), &again);
     assert_int_equal(again.size, resume->snapshot.trainer.size);
     assert_memory_equal(again.data, resume->snapshot.trainer.data, again.size);
 
-    Layer *layer = &resume->snapshot.layers.items[resume->snapshot.layers.count - 1];
-    Path path = chunk_path(resume->vault.directory.text, layer->serial, 0);
+    ReplayDelta *delta = &resume->snapshot.deltas.items[resume->snapshot.deltas.count - 1];
+    Path path = folder_path(&resume->store.run, chunk_name(delta->serial, 0).text);
     assert_ok(file_read(&stored, path.text, 1 << 20, &err), err);
-    chunk_copy(&again, layer, 0, trainer_replay(trainer));
+    chunk_copy(&again, delta, 0, trainer_replay(trainer));
     assert_int_equal(again.size, stored.size);
-    assert_memory_equal(again.data + 16, stored.data + 16, stored.size - SEAL_BYTES);
+    assert_memory_equal(again.data + 16, stored.data + 16, stored.size - ENVELOPE_BYTES);
     buffer_free(&again);
     buffer_free(&stored);
 }
 
-static void assert_ledger_gives_summary(const Ledger *ledger, const ReportSetup *setup,
-                                        const char *run) {
+static void assert_run_stats_gives_summary(const RunStats *run_stats, const ReportSetup *setup,
+                                           const char *run) {
     json_t *summary = load_json(run, "summary.json");
-    Figures figures;
-    figures_of_training(&figures, ledger, &ledger->run, setup);
-    for (const Figure *f = figures.items; f < figures.items + figures.count; f++)
+    Metrics metrics;
+    metrics_of_training(&metrics, run_stats, &run_stats->run, setup);
+    for (const Metric *f = metrics.items; f < metrics.items + metrics.count; f++)
         if (json_is_number(json_object_get(summary, f->name)) && !strstr(f->name, "second") &&
             !text_equal(f->name, "learner_busy") && !text_equal(f->name, "rss_mb"))
-            assert_figure(run, f->name, f->value, summary);
+            assert_metric(run, f->name, f->value, summary);
     json_decref(summary);
 }
 
 static void check_restores(const char *run) {
-    Resume resume = {0};
-    Experiment experiment;
-    const Snapshot *snapshot = &resume.snapshot;
-    assert_ok(resume_find(&resume, run, &err) && resume.found, err);
-    assert_ok(experiment_resume(&experiment, &(Arguments){0}, &snapshot->settings, 0, &err), err);
-    Device *device = test_device();
-    const Spaces *spaces = &resume.description.spaces;
-    Trainer *trainer = trainer_new(experiment.algorithm, experiment.algorithm_config,
-                                   &experiment.shape, spaces, device, &err);
-    assert_ok(trainer && resume_restore(&resume, trainer, &experiment.shape, &err), err);
-
+    Resumed resumed;
+    resumed_open(&resumed, run);
+    Trainer *trainer = resumed.trainer;
+    const Snapshot *snapshot = &resumed.resume.snapshot;
+    const Spaces *spaces = &resumed.resume.description.spaces;
     assert_holds_policy(trainer, run);
-    assert_saves_alike(trainer, &resume);
+    assert_saves_alike(trainer, &resumed.resume);
     ReportSetup setup = {.spaces = spaces, .head = trainer_policy(trainer)->head};
-    assert_ledger_gives_summary(&snapshot->ledger, &setup, run);
-    assert_true(snapshot->ledger.best.exists && snapshot->contest.best.weights);
-    assert_close(snapshot->ledger.best.means[EPISODE_RETURN], snapshot->contest.best_return, 1e-6);
-    trainer_free(trainer);
-    device->close(device);
-    experiment_free(&experiment);
-    resume_free(&resume);
+    assert_run_stats_gives_summary(&snapshot->run_stats, &setup, run);
+    assert_true(snapshot->run_stats.best.exists && snapshot->best_policy.best.weights);
+    assert_close(snapshot->run_stats.best.means[EPISODE_RETURN], snapshot->best_policy.best_return,
+                 1e-6);
+    resumed_close(&resumed);
 }
 
 TEST(a_checkpoint_comes_back_whole) { for_each_released("runs/*", check_restores); }
 
-#define ASSERT_LIES_AT(type, member, offset, bytes)        \
-    do {                                                   \
-        assert_int_equal(offsetof(type, member), offset);  \
-        assert_int_equal(sizeof((type){0}.member), bytes); \
+#define ASSERT_LIES_AT(type, field, offset, bytes)        \
+    do {                                                  \
+        assert_int_equal(offsetof(type, field), offset);  \
+        assert_int_equal(sizeof((type){0}.field), bytes); \
     } while (0)
 
-// These are stored as they lie in memory, and would load without complaint if members changed
+// These are stored as they lie in memory, and would load without complaint if fields changed
 // places.
 TEST(raw_structs_keep_their_layout) {
     ASSERT_LIES_AT(AdamScalars, mean_correction, 0, 8);
@@ -138,7 +128,7 @@ TEST(raw_structs_keep_their_layout) {
 // As a user sees it -------------------------------------------------------------------------------
 
 // The lines from before the checkpoint stay. The last stored one came after it, and is replaced.
-static void assert_journal_goes_on(const char *run, const char *name) {
+static void assert_jsonl_log_goes_on(const char *run, const char *name) {
     json_t *then = json_lines("stored", name), *now = json_lines("copy", name);
     size_t kept = json_array_size(then) - 1, count = json_array_size(now);
     assert_true(kept > 0 && count > kept);
@@ -163,9 +153,13 @@ static void check_extends(const char *run) {
     static const char *const keys[] = {"steps", "updates", "episodes", "return_mean",
                                        "length_mean"};
     for (int i = 0; i < COUNT_OF(keys); i++)
-        assert_figure(run, keys[i], number_in(summary, keys[i]), later);
+        assert_metric(run, keys[i], number_in(summary, keys[i]), later);
     assert_keys_remain(run, later, summary);
-    for (int i = 0; i < JOURNAL_KINDS; i++) assert_journal_goes_on(run, journal_names[i]);
+    for (int i = 0; i < JSONL_LOG_KINDS; i++) assert_jsonl_log_goes_on(run, jsonl_log_names[i]);
+    json_t *episodes = json_lines("copy", "episodes.jsonl");
+    const json_t *last = json_array_get(episodes, json_array_size(episodes) - 1);
+    assert_true(number_in(last, "episode") == number_in(summary, "episodes"));
+    json_decref(episodes);
     json_decref(summary);
     json_decref(later);
 }
@@ -179,7 +173,7 @@ static void check_scores(const char *run) {
     json_t *then = load_expected(run, "scores"), *now = json_loads(said, 0, NULL);
     static const char *const keys[] = {"steps", "mean_return", "min_return", "mean_length"};
     for (int i = 0; i < COUNT_OF(keys); i++)
-        assert_figure(run, keys[i], number_in(now, keys[i]), then);
+        assert_metric(run, keys[i], number_in(now, keys[i]), then);
     assert_keys_remain(run, then, now);
     json_decref(then);
     json_decref(now);
@@ -198,7 +192,8 @@ static void assert_means_the_same(char *file, const char *resolved) {
                   experiment_load(&experiment, &arguments, &err),
               err);
     experiment_resolve(&now, &experiment, &experiment.env);
-    for (const ConfigEntry *entry = named.entries; entry < named.entries + named.count; entry++) {
+    for (const ConfigEntry *entry = named.entries; entry && entry < named.entries + named.count;
+         entry++) {
         assert_non_null(config_get(&now, entry->key));
         assert_string_equal(config_get(&now, entry->key), config_get(&then, entry->key));
     }

@@ -10,7 +10,7 @@ CUDA_TESTS := $(sort $(basename $(wildcard tests/cuda/test_*.c tests/cuda/faults
 
 # An algorithm's tests/numeric/test_X.c runs here too, as tests/cuda/test_numeric_X.
 CUDA_TESTS += $(patsubst tests/numeric/test_%.c,tests/cuda/test_numeric_%,\
-    $(wildcard $(addprefix tests/numeric/test_,dqn*.c on_policy*.c off_policy*.c)))
+    $(wildcard $(addprefix tests/numeric/test_,dqn*.c on_policy*.c off_policy*.c ops.c)))
 
 # The emulator takes the sanitizers' hooks for its own checks, so the two cannot be combined.
 CUDA_TESTS_SKIPPED := $(strip $(if $(filter no,$(CUDA)),CUDA=no,\
@@ -34,11 +34,11 @@ $(BUILD)/obj/emulated/%.cpp.o: %.cpp $(CUDA_STAMP)
 	$(call COMPILE_EMULATED,$<) -fopenmp-simd $<
 $(BUILD)/obj/emulated/%.cu.o: %.cu $(CUDA_STAMP)
 	$(call COMPILE_EMULATED,$<) $(DEVICE_SIDE) $(INSTRUMENT) $<
-$(BUILD)/obj/emulated/%.h.o: $(BUILD)/gen/%.cu $(CUDA_STAMP)
-	$(call COMPILE_EMULATED,$*.h) $(DEVICE_SIDE) $(INSTRUMENT) $<
+$(BUILD)/obj/emulated/row_kernels.o: $(KERNEL_SOURCE) $(CUDA_STAMP)
+	$(call COMPILE_EMULATED,$<) $(DEVICE_SIDE) $(INSTRUMENT) $<
 
 $(EMULATED_LIBRARY): $(EMULATOR_OBJECTS) $(CUDA_C_SOURCES:%=$(BUILD)/obj/nvcc/%.o) \
-    $(patsubst %,$(BUILD)/obj/emulated/%.o,$(CUDA_SOURCES) $(KERNEL_HEADERS))
+    $(patsubst %,$(BUILD)/obj/emulated/%.o,$(CUDA_SOURCES) row_kernels)
 	$(LINK_EMULATED) -shared -Wl,--no-undefined,-z,nodelete,-soname=$(@F)
 
 $(EMULATED_PROGRAMS): $(EMULATED)/%: $(BUILD)/%
@@ -48,7 +48,7 @@ $(EMULATED_PROGRAMS): $(EMULATED)/%: $(BUILD)/%
 emulated: $(if $(CUDA_TESTS_SKIPPED),,$(EMULATED_LIBRARY) $(EMULATED_PROGRAMS))
 	@$(if $(CUDA_TESTS_SKIPPED),$(error there is no emulated build: $(CUDA_TESTS_SKIPPED)))
 
-# For .ci/run and tools/lint.sh. The first prints why, or an empty line.
+# For .ci/run and tools/make/lint.sh. The first prints why, or an empty line.
 cuda-tests-skipped:
 	@echo $(CUDA_TESTS_SKIPPED)
 emulator-flags:
@@ -61,7 +61,7 @@ $(BUILD)/obj/emulated/process.o: tests/support/process.c
 	@mkdir -p $(@D) && $(CC) $(ALL_CFLAGS) -DBUILD_DIR='"$(abspath $(EMULATED))"' -MMD -MP -c -o $@ $<
 
 $(BUILD)/lib/cuda_support.a: $(BUILD)/obj/emulated/process.o \
-    $(filter-out $(BUILD)/obj/tests/cuda/test_%,$(call objects,tests/cuda))
+    $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out tests/cuda/test_%,$(wildcard tests/cuda/*.c)))
 
 EMULATED_TEST_PARTS = $(call archives,cuda_support support $(USES_tools)) $(EMULATED_LIBRARY)
 LINK_EMULATED_TEST = $(LINK) $(TEST_LIBS) -Wl,--disable-new-dtags,-rpath='$$ORIGIN/../lib/rondo'

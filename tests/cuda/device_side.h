@@ -14,6 +14,7 @@
 #include <cuda_runtime.h>
 
 #include "tests/cuda/emulator/kernel_calls.h"
+#include "tests/cuda/emulator/operand_bytes.h"
 
 // Constant for any one thread. Since they are plain constants, reading them is not checked.
 extern const uint3 threadIdx, blockIdx, blockDim, gridDim;
@@ -54,6 +55,14 @@ template <class T> T __shfl_xor_sync(unsigned mask, T value, int flipped) {
 
 // NOLINTEND(bugprone-reserved-identifier)
 
+// The two functions of mma.cuh.
+inline float to_tf32(float x) { return emulator::convert_to_tf32(x); }
+
+template <int M, int N>
+void warp_mma(float (&c)[M][N][4], const float (&a)[M][4], const float (&b)[N][2]) {
+    emulator::warp_mma({c[0][0], a[0], b[0], M, N});
+}
+
 namespace emulator {
 
 // Unchecked, since the arguments lie in host memory until this puts them on the thread's stack.
@@ -78,7 +87,8 @@ cudaError_t cudaLaunchKernel(void (*kernel)(Params...), dim3 grid, dim3 block, v
     auto closure = emulator::bind_arguments(kernel, args, std::index_sequence_for<Params...>());
     static_assert(std::is_trivially_copyable_v<decltype(closure)>);
     emulator::KernelCall call = {emulator::run_closure<decltype(closure)>, &closure, sizeof closure,
-                                 typeid(*kernel).name()};
+                                 typeid(*kernel).name(),
+                                 emulator::operand_bytes<Params...>(args, grid)};
     return emulator::queue_kernel(call, grid, block, dynamic_shared, stream);
 }
 

@@ -85,6 +85,19 @@ TEST(the_real_library_loads_and_asks_nvidias_runtime) {
     assert_refused(REAL_LIBRARY, "NVIDIA driver");
 }
 
+TEST(the_details_give_the_card_and_each_version) {
+    Error err;
+    emulator_settings()->compute_capability = 90;
+    emulator_settings()->driver_version = 14020;
+    Device *device = cuda_open(&(CudaOptions){0}, &err);
+    assert_ok(device, err);
+    assert_contains(device->details, "emulated card 0, 4");
+    assert_contains(device->details, "sm_90, CUDA 1");
+    assert_contains(device->details, "driver for CUDA 14.2, cuBLAS 1");
+    device->close(device);
+    emulator_reset();
+}
+
 TEST(tf32_is_claimed_only_on_cards_that_have_it) {
     const struct {
         int capability;
@@ -124,6 +137,7 @@ int main(void) {
         cmocka_unit_test(a_driver_that_is_missing_or_old),
         cmocka_unit_test(a_card_that_is_missing_old_or_full),
         cmocka_unit_test(the_real_library_loads_and_asks_nvidias_runtime),
+        cmocka_unit_test(the_details_give_the_card_and_each_version),
         cmocka_unit_test(tf32_is_claimed_only_on_cards_that_have_it),
         cmocka_unit_test(a_card_is_seen_without_a_driver_or_without_a_bus),
     };

@@ -4,26 +4,26 @@
 
 #include "common/base/memory.h"
 #include "common/compute/device_arena.h"
-#include "learner/algo/optimizer_kernels.h"
+#include "learner/parts/fill_kernels.h"
 #include "tests/cuda/backend_rig.h"
 
 typedef struct {
     Device *device;
     Arena *arenas[2]; // by MemoryKind
-} Bench;
+} Backends;
 
-static Bench bench_on(Device *device) {
-    return (Bench){device,
-                   {device_arena(device, MEMORY_DEVICE), device_arena(device, MEMORY_SHARED)}};
+static Backends bench_on(Device *device) {
+    return (Backends){device,
+                      {device_arena(device, MEMORY_DEVICE), device_arena(device, MEMORY_SHARED)}};
 }
 
-static void bench_free(const Bench *bench) {
+static void bench_free(const Backends *bench) {
     device_finish(bench->device);
     for (int i = 0; i < COUNT_OF(bench->arenas); i++) arena_free(bench->arenas[i]);
     bench->device->close(bench->device);
 }
 
-static float *floats(const Bench *bench, MemoryKind kind, int count) {
+static float *floats(const Backends *bench, MemoryKind kind, int count) {
     float *memory = ARENA_ARRAY(bench->arenas[kind], float, count);
     assert_non_null(memory);
     return memory;
@@ -37,7 +37,7 @@ static float peek(Device *device, const float *from) {
 
 TEST(memory_comes_zeroed_and_running_out_is_no_failure) {
     Error err;
-    Bench bench = bench_on(open_card());
+    Backends bench = bench_on(open_card());
     Device *device = bench.device;
     size_t before = device->memory_free(device);
     assert_null(device->allocate(device, MEMORY_DEVICE, before + 1));
@@ -55,7 +55,7 @@ TEST(memory_comes_zeroed_and_running_out_is_no_failure) {
 
 TEST(a_write_and_a_read_may_be_larger_than_any_staging_buffer) {
     enum { COUNT = DEVICE_UPLOAD_BYTES / sizeof(float) + 3 };
-    Bench bench = bench_on(open_card());
+    Backends bench = bench_on(open_card());
     float *sent = NEW_ARRAY(float, COUNT);
     for (int i = 0; i < COUNT; i++) sent[i] = (float)i;
     for (MemoryKind kind = MEMORY_DEVICE; kind <= MEMORY_SHARED; kind++) {
@@ -71,7 +71,7 @@ TEST(a_write_and_a_read_may_be_larger_than_any_staging_buffer) {
 
 TEST(each_upload_reaches_its_own_readers_and_the_host_never_waits) {
     enum { UPLOADS = 7 };
-    Bench bench = bench_on(open_card());
+    Backends bench = bench_on(open_card());
     Device *device = bench.device;
     float *sent = floats(&bench, MEMORY_SHARED, UPLOADS),
           *got = floats(&bench, MEMORY_SHARED, UPLOADS);
@@ -86,8 +86,34 @@ TEST(each_upload_reaches_its_own_readers_and_the_host_never_waits) {
     bench_free(&bench);
 }
 
+TEST(a_download_follows_earlier_work_and_holds_up_no_later_work) {
+    enum { DOWNLOADS = 2 * DEVICE_MARKS };
+    Backends bench = bench_on(open_card());
+    Device *device = bench.device;
+    float *there = floats(&bench, MEMORY_DEVICE, DOWNLOADS),
+          *here = floats(&bench, MEMORY_SHARED, DOWNLOADS);
+    Mark marks[DOWNLOADS];
+    int64_t waits = emulator_counts().host_waits;
+    for (int i = 0; i < DOWNLOADS; i++) {
+        fill_floats(device, 1, (FillFloats){&there[i], (float)(i + 1)});
+        marks[i] = device->download(device, &here[i], &there[i], sizeof(float));
+    }
+    assert_int_equal(emulator_counts().host_waits, waits);
+    device->wait(device, marks[0]); // which is forgotten by now
+    assert_close(here[0], 1, 0);
+
+    device_finish(device);
+    if (emulator_settings()->order == ORDER_LAGGING) {
+        assert_close(here[DOWNLOADS - 1], 0, 0);
+        assert_false(device->reached(device, marks[DOWNLOADS - 1]));
+    }
+    while (!device->reached(device, marks[DOWNLOADS - 1])) continue;
+    for (int i = 0; i < DOWNLOADS; i++) assert_close(here[i], i + 1, 0);
+    bench_free(&bench);
+}
+
 TEST(a_wait_covers_the_work_before_its_mark_and_no_more) {
-    Bench bench = bench_on(open_card());
+    Backends bench = bench_on(open_card());
     Device *device = bench.device;
     float *value = floats(&bench, MEMORY_SHARED, 1);
     bool is_lazy = emulator_settings()->order != ORDER_EAGER;
@@ -110,7 +136,7 @@ TEST(a_wait_covers_the_work_before_its_mark_and_no_more) {
 }
 
 TEST(a_mark_that_is_forgotten_can_still_be_waited_for) {
-    Bench bench = bench_on(open_card());
+    Backends bench = bench_on(open_card());
     Device *device = bench.device;
     float *value = floats(&bench, MEMORY_SHARED, 1);
     fill_floats(device, 1, (FillFloats){value, 5});
@@ -148,7 +174,7 @@ static void fibonacci_step(void *context) {
     f->device->copy(f->device, f->pair + 1, f->sum, sizeof(float));
 }
 
-static Fibonacci fibonacci_on(const Bench *bench) {
+static Fibonacci fibonacci_on(const Backends *bench) {
     Fibonacci f = {.device = bench->device,
                    .pair = floats(bench, MEMORY_DEVICE, 2),
                    .sum = floats(bench, MEMORY_DEVICE, 1)};
@@ -156,16 +182,16 @@ static Fibonacci fibonacci_on(const Bench *bench) {
     return f;
 }
 
-TEST(a_routine_is_recorded_once_unless_graphs_are_off) {
+TEST(a_graph_is_recorded_once_unless_graphs_are_off) {
     for (int graphs = 0; graphs <= 1; graphs++) {
         Error err;
         Device *device = cuda_open(&(CudaOptions){.graphs = graphs}, &err);
         assert_ok(device, err);
-        Bench bench = bench_on(device);
+        Backends bench = bench_on(device);
         Fibonacci f = fibonacci_on(&bench);
-        Routine routine = {.body = fibonacci_step, .context = &f};
+        DeviceGraph graph = {.body = fibonacci_step, .context = &f};
         EmulatorCounts before = emulator_counts();
-        for (int i = 0; i < 10; i++) device->repeat(device, &routine);
+        for (int i = 0; i < 10; i++) device->repeat(device, &graph);
         assert_int_equal(f.calls, graphs ? 2 : 10);
         assert_int_equal(emulator_counts().graph_launches - before.graph_launches, graphs ? 9 : 0);
         assert_int_equal(emulator_counts().host_waits, before.host_waits);
@@ -176,14 +202,14 @@ TEST(a_routine_is_recorded_once_unless_graphs_are_off) {
 }
 
 TEST(another_thread_reads_during_a_capture_and_waits_for_no_queued_work) {
-    Bench bench = bench_on(open_card());
+    Backends bench = bench_on(open_card());
     Device *device = bench.device;
     Fibonacci f = fibonacci_on(&bench);
     float *watched = floats(&bench, MEMORY_DEVICE, 1);
     device->write(device, watched, &(float){21}, sizeof(float));
     f.watched = watched;
-    Routine routine = {.body = fibonacci_step, .context = &f};
-    for (int i = 0; i < 10; i++) device->repeat(device, &routine);
+    DeviceGraph graph = {.body = fibonacci_step, .context = &f};
+    for (int i = 0; i < 10; i++) device->repeat(device, &graph);
     assert_close(f.seen, 2 * 21, 0);
     if (emulator_settings()->order == ORDER_NEWEST) assert_close(peek(device, f.pair), 0, 0);
     device_finish(device);
@@ -197,10 +223,10 @@ static void launch_unknown_kernel(void *device) {
 }
 
 TEST(the_first_failure_is_named_and_later_operations_do_nothing) {
-    Bench bench = bench_on(open_card());
+    Backends bench = bench_on(open_card());
     Device *device = bench.device;
     float *value = floats(&bench, MEMORY_SHARED, 1);
-    device->repeat(device, &(Routine){.body = launch_unknown_kernel, .context = device});
+    device->repeat(device, &(DeviceGraph){.body = launch_unknown_kernel, .context = device});
     fill_floats(device, 1, (FillFloats){value, 1});
     assert_true(device->reached(device, device->mark(device)));
     assert_int_equal(emulator_counts().kernel_launches, 0);
@@ -232,7 +258,7 @@ TEST(two_cards_can_be_driven_in_turn) {
     Error err;
     Device *second = cuda_open(&(CudaOptions){.card = 1, .graphs = true}, &err);
     assert_ok(second, err);
-    Bench benches[] = {bench_on(open_card()), bench_on(second)};
+    Backends benches[] = {bench_on(open_card()), bench_on(second)};
     Fibonacci f[] = {fibonacci_on(&benches[0]), fibonacci_on(&benches[1])};
     for (int i = 0; i < 20; i++) fibonacci_step(&f[i % 2]);
     for (int i = 0; i < 2; i++) {
@@ -243,36 +269,36 @@ TEST(two_cards_can_be_driven_in_turn) {
 }
 
 // Small whole numbers, whose sums are exact in any order.
-static float *whole_numbers(const Bench *bench, int count) {
+static float *whole_numbers(const Backends *bench, int count) {
     float *x = floats(bench, MEMORY_SHARED, count);
     for (int i = 0; i < count; i++) x[i] = (float)((i * 2654435761u >> 20) % 7) - 3;
     return x;
 }
 
-static void check_shared_operand(const Bench *bench, int m, int n, int k) {
+static void check_shared_operand(const Backends *bench, int m, int n, int k) {
     Gemm gemm = {
         .m = m,
         .n = n,
         .k = k,
-        .members = 2,
-        .a = {whole_numbers(bench, m * k), .row_stride = k, .member_stride = 0},
-        .b = {whole_numbers(bench, 2 * k * n), .row_stride = n, .member_stride = (int64_t)k * n},
+        .ensemble_size = 2,
+        .a = {whole_numbers(bench, m * k), .row_stride = k, .ensemble_stride = 0},
+        .b = {whole_numbers(bench, 2 * k * n), .row_stride = n, .ensemble_stride = (int64_t)k * n},
         .c = floats(bench, MEMORY_SHARED, 2 * m * n),
         .c_row_stride = n,
-        .c_member_stride = (int64_t)m * n};
+        .c_ensemble_stride = (int64_t)m * n};
     bench->device->gemm(bench->device, &gemm);
     device_finish(bench->device);
     for (int at = 0; at < 2 * m * n; at++) {
-        int member = at / (m * n), row = at / n % m, column = at % n;
+        int ensemble_index = at / (m * n), row = at / n % m, column = at % n;
         float want = 0;
         for (int i = 0; i < k; i++)
-            want += gemm.a.data[row * k + i] * gemm.b.data[(member * k + i) * n + column];
+            want += gemm.a.data[row * k + i] * gemm.b.data[(ensemble_index * k + i) * n + column];
         assert_close(gemm.c[at], want, 0);
     }
 }
 
 TEST(cublas_gets_no_stride_of_zero_and_no_vector) {
-    Bench bench = bench_on(open_card());
+    Backends bench = bench_on(open_card());
     int64_t calls = emulator_counts().cublas_calls;
     check_shared_operand(&bench, 3, 1, 5000);
     check_shared_operand(&bench, 1, 20, 300);
@@ -288,9 +314,10 @@ int main(void) {
         cmocka_unit_test(memory_comes_zeroed_and_running_out_is_no_failure),
         cmocka_unit_test(a_write_and_a_read_may_be_larger_than_any_staging_buffer),
         cmocka_unit_test(each_upload_reaches_its_own_readers_and_the_host_never_waits),
+        cmocka_unit_test(a_download_follows_earlier_work_and_holds_up_no_later_work),
         cmocka_unit_test(a_wait_covers_the_work_before_its_mark_and_no_more),
         cmocka_unit_test(a_mark_that_is_forgotten_can_still_be_waited_for),
-        cmocka_unit_test(a_routine_is_recorded_once_unless_graphs_are_off),
+        cmocka_unit_test(a_graph_is_recorded_once_unless_graphs_are_off),
         cmocka_unit_test(another_thread_reads_during_a_capture_and_waits_for_no_queued_work),
         cmocka_unit_test(the_first_failure_is_named_and_later_operations_do_nothing),
         cmocka_unit_test(a_fault_on_the_card_ends_every_wait_and_is_reported),

@@ -1,4 +1,6 @@
 // What a round costs the host, and where the replay lives.
+#include <stdlib.h>
+
 #include "tests/cuda/backend_rig.h"
 #include "tests/support/training.h"
 
@@ -34,11 +36,12 @@ TEST(a_steady_round_is_one_graph_an_update_with_no_allocation_and_no_wait) {
         assert_int_equal(queued.graph_launches - before.graph_launches, UPDATES);
         assert_int_equal(queued.host_waits, before.host_waits);
         assert_int_equal(queued.cublas_calls, before.cublas_calls);
-        // Once a round: storing the records, clearing the gauges, and setting the learning rate.
+        // Once a round: storing the records, clearing the training metrics, and setting the
+        // learning rate.
         assert_int_equal(queued.kernel_launches - before.kernel_launches, 3);
-        // Records and cursors go up, and weights and gauges come down. The target's is in the
-        // graph.
-        assert_int_equal(queued.copies - before.copies, 4);
+        // Records and cursors go up, training metrics come down, and weights are copied and then
+        // come down. The target's is in the graph.
+        assert_int_equal(queued.copies - before.copies, 5);
 
         RoundResult result = rig_collect(&rig);
         assert_int_equal(result.updates, round * UPDATES);
@@ -56,7 +59,7 @@ static uint64_t final_hash(const char *settings, MemoryKind replay_memory, int r
     uint64_t untrained = state_hash(trainer_state(rig.trainer));
     for (int round = 0; round < ROUNDS + rounds_ahead; round++) {
         if (round < ROUNDS) queue_round(&rig, round);
-        if (round >= rounds_ahead) assert_true(rig_collect(&rig).gauge_count > 0);
+        if (round >= rounds_ahead) assert_true(rig_collect(&rig).train_metric_count > 0);
     }
     uint64_t hash = state_hash(trainer_state(rig.trainer));
     assert_true(hash != untrained);
@@ -76,6 +79,26 @@ TEST(a_round_may_need_many_uploads_while_the_last_one_trains) {
     assert_true(final_hash(tiny, MEMORY_DEVICE, 1) == final_hash(tiny, MEMORY_DEVICE, 0));
 }
 
+// One rig's weights are read on the card, with nothing queued. The other's come home while the next
+// round changes them.
+TEST(each_version_comes_home_whole_while_the_next_one_trains) {
+    Rig still = rig_on_card(), busy = rig_on_card();
+    rig_open(&still, SMALL);
+    rig_open(&busy, SMALL);
+    size_t bytes = (size_t)policy_weight_count(trainer_policy(busy.trainer)) * sizeof(float);
+    queue_round(&busy, 0);
+    for (int round = 0; round < ROUNDS; round++) {
+        queue_round(&still, round);
+        (void)rig_collect(&still);
+        float *want = rig_get(&still, "q.weights");
+        queue_round(&busy, round + 1);
+        assert_memory_equal(rig_collect(&busy).weights, want, bytes);
+        free(want);
+    }
+    rig_close(&still);
+    rig_close(&busy);
+}
+
 static void assert_refused(const char *settings, const char *advice) {
     Error err;
     Rig rig = rig_on_card();
@@ -87,10 +110,20 @@ static void assert_refused(const char *settings, const char *advice) {
 }
 
 TEST(running_out_of_memory_names_the_setting_to_lower) {
-    emulator_settings()->memory = 32 << 20;
+    emulator_settings()->memory = 48 << 20;
     assert_refused("algo.batch = 65536", "lower algo.batch");
     assert_refused("net.hidden = 2048, 2048", "net.hidden");
     assert_refused("replay.capacity = 1e12", "lower replay.capacity");
+}
+
+TEST(a_host_that_refuses_to_pin_is_not_called_full) {
+    emulator_settings()->memory = TRAINER_RESERVE_BYTES;
+    emulator_settings()->pinned_limit = 16 << 20;
+    assert_refused("replay.capacity = 1e6",
+                   "pinning that much for the card failed; lower replay.capacity");
+    assert_refused("net.hidden = 2048, 2048",
+                   "pinning that much for the card failed; lower net.hidden");
+    assert_refused("replay.capacity = 1e12", "is free; lower replay.capacity");
 }
 
 TEST(a_card_that_has_failed_is_not_taken_for_a_full_one) {
@@ -107,6 +140,8 @@ int main(void) {
         cmocka_unit_test(a_steady_round_is_one_graph_an_update_with_no_allocation_and_no_wait),
         cmocka_unit_test(the_replay_gives_the_same_weights_from_pinned_host_memory),
         cmocka_unit_test(a_round_may_need_many_uploads_while_the_last_one_trains),
+        cmocka_unit_test(each_version_comes_home_whole_while_the_next_one_trains),
+        cmocka_unit_test(a_host_that_refuses_to_pin_is_not_called_full),
         cmocka_unit_test(running_out_of_memory_names_the_setting_to_lower),
         cmocka_unit_test(a_card_that_has_failed_is_not_taken_for_a_full_one),
     };

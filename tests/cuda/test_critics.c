@@ -15,13 +15,13 @@ static void count_rounds(EmulatorCounts rounds[2], const char *algorithm, int cr
                 algorithm, critics, UPDATES);
     Workload workload = {"test", settings, PIXEL_SPACES(4, 5)};
     Device *device = open_card();
-    Drill drill;
+    SyntheticRun run;
     Error err;
-    assert_ok(drill_open(&drill, &workload, device, &err), err);
+    assert_ok(synthetic_run_open(&run, &workload, device, &err), err);
     for (int round = 0; round < 2; round++) {
-        assert_ok(drill_make_round(&drill, round, &err), err);
+        assert_ok(synthetic_run_make_round(&run, round, &err), err);
         EmulatorCounts before = emulator_counts();
-        trainer_queue(drill.trainer, drill.segments);
+        trainer_queue(run.trainer, run.segments);
         EmulatorCounts after = emulator_counts();
         rounds[round] =
             (EmulatorCounts){.graph_launches = after.graph_launches - before.graph_launches,
@@ -30,9 +30,9 @@ static void count_rounds(EmulatorCounts rounds[2], const char *algorithm, int cr
                              .copies = after.copies - before.copies,
                              .host_waits = after.host_waits - before.host_waits};
         RoundResult result;
-        assert_ok(trainer_collect(drill.trainer, &result, &err), err);
+        assert_ok(trainer_collect(run.trainer, &result, &err), err);
     }
-    drill_close(&drill);
+    synthetic_run_close(&run);
     device->close(device);
     assert_int_equal(emulator_counts().faults, 0);
 }
@@ -47,7 +47,8 @@ static void check_counts(const char *algorithm) {
     assert_int_equal(many[1].graph_launches, UPDATES);
     assert_int_equal(many[1].cublas_calls, 0);
     assert_int_equal(many[1].host_waits, 0);
-    // Once a round: storing the records, clearing the gauges, and setting what has a schedule.
+    // Once a round: storing the records, clearing the training metrics, and setting what has a
+    // schedule.
     assert_true(many[1].kernel_launches <= 7);
 }
 

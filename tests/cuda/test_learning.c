@@ -8,7 +8,7 @@
     "algo.n_step=8 algo.epsilon_steps=50%% algo.reward_scale=0.1"
 #define BRIEF "snake run.device=cuda run.steps=2560 net.hidden=32 algo.batch=32 eval.episodes=0"
 #define ONE_UPDATE "snake run.steps=1024 algo.updates=1 eval.episodes=0 "
-#define LARGE ONE_UPDATE "net.hidden=256,256"
+#define LARGE ONE_UPDATE "net.hidden=256,256 run.tf32=false" // the emulated tiles are slow
 
 static int train_reference(void **state) {
     (void)state;
@@ -78,6 +78,29 @@ TEST(a_run_resumes_with_its_replay_in_either_memory) {
     assert_repeats_reference("parts");
 }
 
+static void assert_arithmetic(const char *run, const char *name) {
+    run_expecting(0, "grep -q '\"arithmetic\": \"%s\"' %s/summary.json", name, run);
+}
+
+#define TWO_LAYERS BRIEF " net.hidden=32,32 algo.updates=2 run.horizon=2560 "
+
+TEST(a_fault_in_mma_sends_a_run_to_the_plain_path_for_good) {
+    const char *said = run_expecting(0, "EMULATED_CUDA_MMA_FAULT=1 rondo train " TWO_LAYERS
+                                        "run.steps=1500 --run-dir faulty");
+    assert_contains(said,
+                    "differs from the plain path on integers. This run takes the slower plain");
+    assert_arithmetic("faulty", "plain");
+    said = run_expecting(0, "rondo train --run-dir faulty run.steps=2000");
+    assert_null(strstr(said, "bits will differ"));
+    assert_arithmetic("faulty", "plain");
+
+    run_expecting(0, "rondo train " TWO_LAYERS "run.steps=1500 --run-dir sound");
+    assert_arithmetic("sound", "tensor cores");
+    said = run_expecting(0, "EMULATED_CUDA_MMA_FAULT=1 rondo train --run-dir sound run.steps=2000");
+    assert_contains(said, "bits will differ");
+    assert_arithmetic("sound", "plain");
+}
+
 TEST(an_update_too_large_for_the_card_names_the_setting) {
     const char *said = run_expecting(
         EXIT_BAD_INPUT, "EMULATED_CUDA_MEMORY=60000000 rondo train " BRIEF " net.hidden=2048,2048");
@@ -111,6 +134,7 @@ int main(void) {
         cmocka_unit_test(graphs_do_not_change_the_result_and_tf32_does),
         cmocka_unit_test(a_replay_in_pinned_memory_is_announced_and_changes_nothing),
         cmocka_unit_test(a_run_resumes_with_its_replay_in_either_memory),
+        cmocka_unit_test(a_fault_in_mma_sends_a_run_to_the_plain_path_for_good),
         cmocka_unit_test(an_update_too_large_for_the_card_names_the_setting),
         cmocka_unit_test(a_card_is_picked_by_number),
         cmocka_unit_test(auto_takes_the_gpu_only_for_a_large_update),

@@ -11,7 +11,7 @@
 
 enum { MAX_PARTS = 32 };
 
-static struct { int64_t run, accepted; } tallies[MAX_PARTS];
+static struct { int64_t run, accepted; } counts[MAX_PARTS];
 
 static int part_count, seeding_part, seed_count;
 static int report_fd; // libFuzzer closes standard error, to silence the product
@@ -48,10 +48,10 @@ void seed_add_blob(Blob *blob) {
     blob_release(&blob);
 }
 
-static void report_tallies(void) {
+static void report_counts(void) {
     for (int part = 0; part < part_count; part++)
         dprintf(report_fd, "    %-12s %9" PRId64 " inputs, %9" PRId64 " accepted\n",
-                fuzz_parts[part].name, tallies[part].run, tallies[part].accepted);
+                fuzz_parts[part].name, counts[part].run, counts[part].accepted);
 }
 
 // NOLINTBEGIN(readability-identifier-naming, readability-non-const-parameter)
@@ -59,7 +59,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
     (void)argc, (void)argv;
     while (fuzz_parts[part_count].name) part_count++;
     report_fd = dup(STDERR_FILENO);
-    CHECK(part_count <= MAX_PARTS && report_fd >= 0 && atexit(report_tallies) == 0);
+    CHECK(part_count <= MAX_PARTS && report_fd >= 0 && atexit(report_counts) == 0);
     only_part = getenv("FUZZ_PART");
     seed_directory = getenv("FUZZ_SEEDS");
     if (!seed_directory) return 0;
@@ -76,8 +76,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
     if (bytes == 0 || data[0] >= part_count) return 0;
     if (only_part && !text_equal(only_part, fuzz_parts[data[0]].name)) return 0;
-    tallies[data[0]].run++;
-    tallies[data[0]].accepted += run_part(data[0], data + 1, bytes - 1);
+    counts[data[0]].run++;
+    counts[data[0]].accepted += run_part(data[0], data + 1, bytes - 1);
     return 0;
 }
 // NOLINTEND(readability-identifier-naming, readability-non-const-parameter)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/base/blob.h"
-#include "common/base/config.h"
+#include "common/config/config.h"
 #include "common/policy/policy.h"
 
 typedef struct {

@@ -5,7 +5,7 @@
 
 #include "common/base/memory.h"
 #include "learner/checkpoint/fields.h"
-#include "learner/resume.h"
+#include "learner/run/resume.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/testing.h"
 #include "tests/support/training.h"
@@ -29,25 +29,31 @@ static Trainer *open_trainer(const Spaces *spaces, Device *device) {
 
 static void write_chunk(const void *data, size_t bytes) {
     Error err;
-    CHECK(file_write(chunk_path(scratch_path("").text, SERIAL, 0).text, data, bytes, &err));
+    const Folder *run = test_folder(scratch_path("").text);
+    CHECK(folder_make(run, CHECKPOINT_FOLDER, &err) &&
+          folder_write(run, chunk_name(SERIAL, 0).text, data, bytes, &err));
 }
 
 static void add_version(Snapshot *snapshot, const Rig *rig, const RoundResult *result) {
     size_t bytes = (size_t)policy_weight_count(trainer_policy(rig->trainer)) * sizeof(float);
     Version version = {result->version, blob_copy(result->weights, bytes), 0, result->exploration};
     versions_add(&snapshot->versions, &version, rig->shape.lag);
-    contest_enter(&snapshot->contest, &version);
+    best_policy_add_pending(&snapshot->best_policy, &version);
     blob_release(&version.weights);
-    Stretch round = ledger_note_round(&snapshot->ledger, result, &(Segment){0}, &rig->shape, 0);
-    stretch_add(&snapshot->ledger.run, &round);
+    Interval round =
+        run_stats_note_round(&snapshot->run_stats, result, &(Segment){0}, &rig->shape, 0);
+    interval_add(&snapshot->run_stats.run, &round);
 }
 
 static void make_checkpoint(void) {
     if (good_state.size > 0) return;
     Snapshot snapshot = {.shards = 1, .states = NEW_ARRAY(Blob *, 1)};
     Error err;
-    CHECK(config_parse(&snapshot.settings, SETTINGS, strlen(SETTINGS), "settings", &err) &&
-          experiment_resume(&experiment, &(Arguments){0}, &snapshot.settings, 0, &err));
+    Path file = scratch_path("seed.ini");
+    Arguments words = {.items = {{.value = file.text}}, .count = 1};
+    CHECK(file_write(file.text, SETTINGS, strlen(SETTINGS), &err) &&
+          experiment_load(&experiment, &words, &err));
+    experiment_resolve(&snapshot.settings, &experiment, &experiment.env);
     Rig rig = {.device = test_device(), .shape = experiment.shape, .spaces = learnable_spaces()};
     rig.trainer = open_trainer(&rig.spaces, rig.device);
     for (int round = 0; round < SEED_ROUNDS; round++) {
@@ -57,13 +63,14 @@ static void make_checkpoint(void) {
         RoundResult result = rig_train(&rig);
         add_version(&snapshot, &rig, &result);
     }
-    contest_score(&snapshot.contest, &(float){1}, 1, 1);
+    snapshot.policy = trainer_policy(rig.trainer);
+    best_policy_score(&snapshot.best_policy, &(float){1}, 1, 1);
     snapshot.description = description_encode(&(Description){.spaces = rig.spaces});
     snapshot.states[0] = blob_copy("state", 5);
     state_save(trainer_state(rig.trainer), &snapshot.trainer);
-    snapshot.layers =
-        layers_plan(&(Layers){0}, trainer_replay(rig.trainer), SERIAL, LAYER_CHUNK_BYTES);
-    chunk_copy(&good_chunk, snapshot.layers.items, 0, trainer_replay(rig.trainer));
+    snapshot.deltas = replay_deltas_plan(&(ReplayDeltas){0}, trainer_replay(rig.trainer), SERIAL,
+                                         REPLAY_CHUNK_BYTES);
+    chunk_copy(&good_chunk, snapshot.deltas.items, 0, trainer_replay(rig.trainer));
     snapshot_encode(&good_state, &snapshot);
     snapshot_free(&snapshot);
     rig_close(&rig);
@@ -85,15 +92,17 @@ static bool report_on(Snapshot *snapshot, const ReportSetup *setup, const RoundR
     Error err;
     Report *report = report_open(setup, &err);
     bool ok = report && report_round(report, result, &(Segment){0}, &err);
-    for (Contest *contest = &snapshot->contest; ok && contest->pending_count > 0;) {
-        int64_t version = contest->pending[0].number;
-        bool is_best = contest_score(contest, scores, EPISODES, episode_width(setup->spaces));
+    for (BestPolicyTracker *best_policy = &snapshot->best_policy;
+         ok && best_policy->pending_count > 0;) {
+        int64_t version = best_policy->pending[0].number;
+        bool is_best =
+            best_policy_score(best_policy, scores, EPISODES, episode_width(setup->spaces));
         ok = report_evaluation(report, version, scores, is_best, &err);
     }
     if (ok) report_progress(report, &(RoundsStatus){.actors = 1, .threads = 1});
     ok = ok && report_finish(report, false, &err);
     report_close(report);
-    remove_event_files(setup->directory);
+    remove_event_files(setup->directory->path.text);
     return ok;
 }
 
@@ -104,10 +113,11 @@ static bool go_on(Resume *resume, Trainer *trainer) {
     Error err;
     trainer_queue(trainer, &(Segment){0});
     if (!trainer_collect(trainer, &result, &err)) return false;
-    Layers next = layers_plan(&resume->snapshot.layers, replay, SERIAL + 1, LAYER_CHUNK_BYTES);
-    layers_free(&next);
-    ReportSetup setup = {.resumed = &resume->snapshot.ledger,
-                         .directory = resume->vault.directory.text,
+    ReplayDeltas next =
+        replay_deltas_plan(&resume->snapshot.deltas, replay, SERIAL + 1, REPLAY_CHUNK_BYTES);
+    replay_deltas_free(&next);
+    ReportSetup setup = {.resumed = &resume->snapshot.run_stats,
+                         .directory = &resume->store.run,
                          .experiment = &experiment,
                          .spaces = replay->spaces,
                          .device = replay->device};
@@ -120,8 +130,9 @@ static bool is_resumable(Resume *resume) {
     Experiment saved;
     Error err;
     int64_t version = versions_newest(&snapshot->versions)->number;
-    bool valid = experiment_resume(&saved, &(Arguments){0}, &snapshot->settings, version, &err) &&
-                 version < experiment.rounds;
+    bool valid =
+        experiment_resume(&saved, &(Arguments){0}, &snapshot->settings, version, false, &err) &&
+        version < experiment.rounds;
     experiment_free(&saved);
     return valid && description_decode(&resume->description, snapshot->description, &err) &&
            spaces_observation_size(&resume->description.spaces) <= QUICK_OBSERVATION;
@@ -129,7 +140,9 @@ static bool is_resumable(Resume *resume) {
 
 // Takes the snapshot.
 static bool resume_from(const Snapshot *snapshot) {
-    Resume resume = {.vault = {scratch_path(""), .count = 1}, .found = true, .snapshot = *snapshot};
+    Resume resume = {.store = {*test_folder(scratch_path("").text), .count = 1},
+                     .found = true,
+                     .snapshot = *snapshot};
     Device *device = test_device();
     Error err;
     Trainer *trainer =
@@ -142,7 +155,7 @@ static bool resume_from(const Snapshot *snapshot) {
     return resumed;
 }
 
-// Both a sealed file and a trainer's state end in a hash of all the rest.
+// Every file of a checkpoint ends in a hash of all the rest.
 static uint64_t repair_hash(void *data, size_t bytes) {
     if (bytes < HASH_BYTES) return 0;
     uint64_t hash = XXH3_64bits(data, bytes - HASH_BYTES);
@@ -163,7 +176,7 @@ static Snapshot good_snapshot(void) {
     Snapshot snapshot;
     Error err;
     make_checkpoint();
-    CHECK(snapshot_decode(&snapshot, good_state.data, good_state.size, &err) == SEAL_INTACT);
+    CHECK(snapshot_decode(&snapshot, good_state.data, good_state.size, &err) == ENVELOPE_INTACT);
     write_chunk(good_chunk.data, good_chunk.size);
     return snapshot;
 }
@@ -173,11 +186,10 @@ static bool run_state_file(Blob *input) {
     snapshot_free(&snapshot);
     Error err;
     repair_hash(input->data, input->size);
-    if (snapshot_decode(&snapshot, input->data, input->size, &err) != SEAL_INTACT) {
+    if (snapshot_decode(&snapshot, input->data, input->size, &err) != ENVELOPE_INTACT) {
         snapshot_free(&snapshot);
         return false;
     }
-    repair_hash(snapshot.trainer.data, snapshot.trainer.size);
     return resume_from(&snapshot);
 }
 
@@ -186,10 +198,29 @@ static void seed_state_file(void) {
     seed_unhashed(good_state.data, good_state.size);
 }
 
+static bool run_format1(Blob *input) {
+    Snapshot snapshot;
+    repair_hash(input->data, input->size);
+    EnvelopeState state = snapshot_decode(&snapshot, input->data, input->size, &(Error){0});
+    snapshot_free(&snapshot);
+    return state == ENVELOPE_INTACT;
+}
+
+static void seed_format1(void) {
+    static const char *const runs[] = {"drq-pixels", "impala-coverage", "sac-swingup"};
+    for (int i = 0; i < COUNT_OF(runs); i++) {
+        Path run = path_join(SOURCE_DIR "/tests/compatibility/releases/0.1.0/runs", runs[i]);
+        Buffer file = {0};
+        CHECK(file_read(&file, path_join(run.text, "checkpoint/state-000002").text, 1 << 20,
+                        &(Error){0}));
+        seed_unhashed(file.data, file.size);
+        buffer_free(&file);
+    }
+}
+
 // In a whole file, few mutations would land on what follows.
 static bool run_trainer(Blob *input) {
     Snapshot snapshot = good_snapshot();
-    repair_hash(input->data, input->size);
     snapshot.trainer.size = 0;
     buffer_add(&snapshot.trainer, input->data, input->size);
     return resume_from(&snapshot);
@@ -197,29 +228,29 @@ static bool run_trainer(Blob *input) {
 
 static void seed_trainer(void) {
     Snapshot snapshot = good_snapshot();
-    seed_unhashed(snapshot.trainer.data, snapshot.trainer.size);
+    seed_add(snapshot.trainer.data, snapshot.trainer.size);
     snapshot_free(&snapshot);
 }
 
-static bool run_ledger(Blob *input) {
+static bool run_with_stats(Blob *input) {
     Snapshot snapshot = good_snapshot();
     Reader reader = reader_of_blob(input);
-    if (ledger_decode(&snapshot.ledger, &reader)) return resume_from(&snapshot);
+    if (run_stats_decode(&snapshot.run_stats, &reader)) return resume_from(&snapshot);
     snapshot_free(&snapshot);
     return false;
 }
 
-static void seed_ledger(void) {
+static void seed_run_stats(void) {
     Snapshot snapshot = good_snapshot();
     Buffer seed = {0};
-    ledger_encode(&seed, &snapshot.ledger);
+    run_stats_encode(&seed, &snapshot.run_stats);
     seed_add_buffer(&seed);
     snapshot_free(&snapshot);
 }
 
 static bool run_chunk(Blob *input) {
     Snapshot snapshot = good_snapshot();
-    snapshot.layers.items[0].hashes[0] = repair_hash(input->data, input->size);
+    snapshot.deltas.items[0].hashes[0] = repair_hash(input->data, input->size);
     write_chunk(input->data, input->size);
     return resume_from(&snapshot);
 }
@@ -227,9 +258,7 @@ static bool run_chunk(Blob *input) {
 static void seed_chunk(void) { seed_unhashed(good_chunk.data, good_chunk.size); }
 
 const FuzzPart fuzz_parts[] = {
-    {"file", seed_state_file, run_state_file},
-    {"trainer", seed_trainer, run_trainer},
-    {"ledger", seed_ledger, run_ledger},
-    {"chunk", seed_chunk, run_chunk},
-    {0},
+    {"file", seed_state_file, run_state_file}, {"format1", seed_format1, run_format1},
+    {"trainer", seed_trainer, run_trainer},    {"stats", seed_run_stats, run_with_stats},
+    {"chunk", seed_chunk, run_chunk},          {0},
 };

@@ -8,6 +8,7 @@
 #include "common/policy/policy_file.h"
 #include "common/policy/safetensors.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/support/policies.h"
 #include "tests/support/testing.h"
 #include "tests/unit/policy/examples.h"
 
@@ -66,8 +67,8 @@ static bool run_repaired(Blob *input) {
 static Buffer example_file(PolicySpec spec) {
     PolicyFile file = {.spec = spec, .steps = 1000};
     file.weights = NEW_ARRAY(float, policy_weight_count(&file.spec));
-    encoder_initialize(file.weights, &spec.encoder, 1, 0);
-    net_initialize(file.weights + policy_layout(&spec).net, &file.spec.net, 1, 0);
+    Tensors tensors = policy_tensors(&file.spec);
+    tensors_initialize(file.weights, &tensors, 1);
     config_set(&file.env, "env.name", "snake", "");
     config_set(&file.env, "env.data", "caf\xe9 100%.csv", "");
     Path path = scratch_path("seed.safetensors");

@@ -7,7 +7,7 @@ const FuzzPart fuzz_parts[] = {
     {"description", seed_description, run_description},
     {"segment", seed_segment, run_segment},
     {"rounds", seed_rounds, run_rounds},
-    {"briefing", seed_briefing, run_briefing},
+    {"handshake", seed_handshake, run_handshake},
     {"plan", seed_plan, run_plan},
     {"state", seed_state, run_state},
     {0},

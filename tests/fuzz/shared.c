@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/compute/cpu/cpu.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/support/nets.h"
 #include "tests/unit/policy/examples.h"
 
 enum { ROWS = 3, QUICK_WEIGHTS = 1 << 14 };

@@ -2,9 +2,9 @@
 // of the learner from any other actor.
 
 #include "actor/env/registry.h"
-#include "actor/shard.h"
-#include "common/policy/briefing.h"
-#include "common/policy/segment.h"
+#include "actor/rollout/shard.h"
+#include "common/data/segment.h"
+#include "common/policy/handshake.h"
 #include "tests/fuzz/wire_parts.h"
 #include "tests/support/scripted_env.h"
 #include "tests/unit/policy/examples.h"
@@ -20,16 +20,16 @@ static Task *open_task(const Config *config) {
     return env ? task_open(env, config, NULL, 0, &err) : NULL;
 }
 
-bool run_briefing(Blob *input) {
-    Briefing briefing;
+bool run_handshake(Blob *input) {
+    Handshake handshake;
     Error err;
-    Task *task = briefing_decode(&briefing, input, &err) ? open_task(&briefing.env) : NULL;
+    Task *task = handshake_decode(&handshake, input, &err) ? open_task(&handshake.env) : NULL;
     if (task) {
-        CHECK(shard_state_bytes(task, briefing.envs) > 0);
+        CHECK(env_runner_state_bytes(task, handshake.envs) > 0);
         shard_close(shard_open(task, &SHARD, NULL, 0, NULL, &err));
         task_close(task);
     }
-    briefing_free(&briefing);
+    handshake_free(&handshake);
     return task != NULL;
 }
 
@@ -44,14 +44,14 @@ static void for_each_builtin(void (*use)(Task *task)) {
     }
 }
 
-static void seed_briefing_of(Task *task) {
+static void seed_handshake_of(Task *task) {
     Error err;
-    Briefing briefing = {.env = task->resolved, .envs = 2, .env_timeout = 1};
-    seed_add_blob(briefing_encode(&briefing, &err));
+    Handshake handshake = {.env = task->resolved, .envs = 2, .env_timeout = 1};
+    seed_add_blob(handshake_encode(&handshake, &err));
     task_close(task);
 }
 
-void seed_briefing(void) { for_each_builtin(seed_briefing_of); }
+void seed_handshake(void) { for_each_builtin(seed_handshake_of); }
 
 // The input is an Exploration, as it comes with the weights, and a plan.
 bool run_plan(Blob *input) {
@@ -69,7 +69,7 @@ bool run_plan(Blob *input) {
 }
 
 void seed_plan(void) {
-    Blob *plan = run_plan_encode(&(RunPlan){1, 2, 3, 1, 100, 4, 50, example_policy(2)});
+    Blob *plan = run_plan_encode(&(RunPlan){1, 2, 3, 1, 100, 4, 50, .policy = example_policy(2)});
     Buffer seed = {0};
     buffer_add(&seed, &(Exploration){.epsilon = 0.5f}, sizeof(Exploration));
     buffer_add(&seed, plan->data, plan->size);
@@ -119,38 +119,40 @@ static bool choose_by_draw(const void *context, const PolicyBatch *batch, Error 
 }
 
 // Plays on, and appends the state that this leads to.
-static bool play(Buffer *state, Stepper *stepper) {
+static bool play(Buffer *state, EnvRunner *runner) {
     Buffer records = {0};
-    float results[EPISODE_FIGURES + SPACES_MAX_FIGURES];
-    Chooser chooser = {choose_by_draw, stepper_spaces(stepper)};
+    float results[EPISODE_METRICS + SPACES_MAX_METRICS];
+    Chooser chooser = {choose_by_draw, env_runner_spaces(runner)};
     Error err;
-    stepper_attach(stepper, NULL, &records);
-    bool ok = stepper_reset(stepper, &err);
+    env_runner_attach(runner, NULL, &records);
+    bool ok = env_runner_reset(runner, &err);
     for (int step = 0; ok && step < ROUNDS * SHARD.rollout; step++) {
-        for (int env = 0; env < SHARD.envs; env++) stepper_set_draws(stepper, env, step * 2 + env);
-        ok = stepper_step(stepper, chooser, &err);
+        for (int env = 0; env < SHARD.envs; env++)
+            env_runner_set_draws(runner, env, step * 2 + env);
+        ok = env_runner_step(runner, chooser, &err);
         for (int env = 0; ok && env < SHARD.envs; env++) {
-            if (stepper_episodes(stepper)[env].due) continue;
-            ok = stepper_finish(stepper, results, env, &err);
-            stepper_plan(stepper, env, 1, (uint64_t)step);
+            if (env_runner_episodes(runner)[env].due) continue;
+            ok = env_runner_finish(runner, results, env, &err);
+            env_runner_plan(runner, env, 1, (uint64_t)step);
         }
-        ok = ok && stepper_reset(stepper, &err);
+        ok = ok && env_runner_reset(runner, &err);
     }
-    ok = ok && stepper_save(stepper, state, &err);
+    ok = ok && env_runner_save(runner, state, &err);
     buffer_free(&records);
     return ok;
 }
 
-static Stepper *open_stepper(const Task *task) {
+static EnvRunner *open_env_runner(const Task *task) {
     Error err;
-    Stepper *stepper =
-        stepper_open(task, &(StepperSetup){RONDO_TRAINING, SHARD.envs, 0}, NULL, &err);
-    CHECK(stepper);
-    return stepper;
+    EnvRunner *runner =
+        env_runner_open(task, &(EnvRunnerSetup){RONDO_TRAINING, SHARD.envs, 0}, NULL, &err);
+    CHECK(runner);
+    return runner;
 }
 
 // The input is a byte that chooses the environment, and a state. A shard needs a policy to step,
-// and some spaces have none, so the steps are taken by a stepper that has loaded the same bytes.
+// and some spaces have none, so the steps are taken by an env runner that has loaded the same
+// bytes.
 bool run_state(Blob *input) {
     open_tasks();
     Reader reader = reader_of_blob(input);
@@ -161,14 +163,14 @@ bool run_state(Blob *input) {
     if (!shard) return false;
     shard_close(shard);
 
-    Stepper *stepper = open_stepper(task);
+    EnvRunner *runner = open_env_runner(task);
     Buffer after = {0};
     bool lost;
-    CHECK(stepper_load(stepper, &lost, reader.next, reader.left, &err));
-    bool played = !lost && play(&after, stepper);
-    CHECK(!played || (int64_t)after.size <= shard_state_bytes(task, SHARD.envs));
+    CHECK(env_runner_load(runner, &lost, reader.next, reader.left, &err));
+    bool played = !lost && play(&after, runner);
+    CHECK(!played || (int64_t)after.size <= env_runner_state_bytes(task, SHARD.envs));
     buffer_free(&after);
-    stepper_close(stepper);
+    env_runner_close(runner);
     return played;
 }
 
@@ -177,10 +179,10 @@ void seed_state(void) {
     for (int i = 0; i < task_count; i++) {
         Buffer seed = {0};
         buffer_add(&seed, &(uint8_t){(uint8_t)i}, 1);
-        Stepper *stepper = open_stepper(tasks[i]);
-        for (int env = 0; env < SHARD.envs; env++) stepper_plan(stepper, env, 0, (uint64_t)env);
-        CHECK(play(&seed, stepper));
-        stepper_close(stepper);
+        EnvRunner *runner = open_env_runner(tasks[i]);
+        for (int env = 0; env < SHARD.envs; env++) env_runner_plan(runner, env, 0, (uint64_t)env);
+        CHECK(play(&seed, runner));
+        env_runner_close(runner);
         seed_add_buffer(&seed);
     }
 }

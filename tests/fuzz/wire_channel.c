@@ -33,7 +33,7 @@ static bool read_packet(Reader *reader) {
     packet.chunk = reader_sized(reader, &packet.chunk_bytes);
     if (reader->overrun || packet.header_bytes > PACKET_HEADER_BYTES) return false;
     memcpy(packet.header, header, packet.header_bytes);
-    Envelope envelope;
+    PacketFields envelope;
     Message message;
     Error err;
     if (header_unpack(&envelope, &message, &packet, &err) && packet.chunk_bytes > 0 &&
@@ -58,8 +58,8 @@ bool run_packets(Blob *input) {
     return event == CHANNEL_MESSAGE;
 }
 
-static void add_packet(Buffer *seed, Envelope envelope, const Message *message, const void *chunk,
-                       size_t bytes) {
+static void add_packet(Buffer *seed, PacketFields envelope, const Message *message,
+                       const void *chunk, size_t bytes) {
     header_pack(&packet, &envelope, message);
     buffer_add_sized(seed, packet.header, packet.header_bytes);
     buffer_add_sized(seed, chunk, bytes);
@@ -78,14 +78,15 @@ void seed_packets(void) {
     Buffer seed = {0};
     for (MessageKind kind = MESSAGE_HELLO; kind <= MESSAGE_DISMISS; kind++) {
         Message message = {kind, 1, .job = 2, .round = 3, .count = 4, .seconds = 5, .text = "why"};
-        add_packet(&seed, (Envelope){.payload_bytes = 4}, &message, "data", 4);
+        add_packet(&seed, (PacketFields){.payload_bytes = 4}, &message, "data", 4);
         seed_add_buffer(&seed);
     }
     Message packed = compressed_message();
     const Blob *frame = packed.payload;
-    add_packet(&seed, (Envelope){0, 0, frame->size, blob_hash(frame)}, &packed, frame->data, 8);
-    add_packet(&seed, (Envelope){.number = 1}, &(Message){.kind = (MessageKind)PACKET_PING}, "", 0);
-    add_packet(&seed, (Envelope){.number = 2, .received = 1},
+    add_packet(&seed, (PacketFields){0, 0, frame->size, blob_hash(frame)}, &packed, frame->data, 8);
+    add_packet(&seed, (PacketFields){.number = 1}, &(Message){.kind = (MessageKind)PACKET_PING}, "",
+               0);
+    add_packet(&seed, (PacketFields){.number = 2, .received = 1},
                &(Message){.kind = (MessageKind)PACKET_MORE}, frame->data + 8, frame->size - 8);
     seed_add_buffer(&seed);
     blob_release(&packed.payload);

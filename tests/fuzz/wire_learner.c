@@ -1,7 +1,7 @@
 // The payloads that an actor sends, as far as the learner takes them.
-#include "common/policy/briefing.h"
+#include "common/policy/handshake.h"
 #include "learner/replay/replay.h"
-#include "learner/report/ledger.h"
+#include "learner/report/run_stats.h"
 #include "tests/fuzz/wire_parts.h"
 #include "tests/support/training.h"
 
@@ -56,7 +56,7 @@ void seed_description(void) {
 
 // The same segment twice, so that the ring wraps and any record may follow any other.
 bool run_segment(Blob *input) {
-    static Ledger ledger;
+    static RunStats run_stats;
     Rig rig = {.shape = SHAPE, .spaces = learnable_spaces()};
     Segment segment;
     RoundResult result;
@@ -70,8 +70,9 @@ bool run_segment(Blob *input) {
         trainer_queue(rig.trainer, &segment);
         finite = trainer_collect(rig.trainer, &result, &err);
     }
-    ledger = (Ledger){0};
-    if (finite) ledger_note_round(&ledger, &result, &segment, &SHAPE, episode_width(&rig.spaces));
+    run_stats = (RunStats){0};
+    if (finite)
+        run_stats_note_round(&run_stats, &result, &segment, &SHAPE, episode_width(&rig.spaces));
     rig_close(&rig);
     return finite;
 }

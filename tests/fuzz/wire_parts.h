@@ -20,8 +20,8 @@ bool run_rounds(Blob *input);
 void seed_rounds(void);
 
 // wire_actor.c
-bool run_briefing(Blob *input);
-void seed_briefing(void);
+bool run_handshake(Blob *input);
+void seed_handshake(void);
 bool run_plan(Blob *input);
 void seed_plan(void);
 bool run_state(Blob *input);

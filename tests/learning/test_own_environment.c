@@ -8,7 +8,7 @@ TEST(the_page_leads_to_an_agent_that_catches_every_ball) {
     run_expecting(0, "sed -n -e '/^```$/q' -e '/^cc /,$w page.sh' docs/own-environment.md");
     assert_null(strstr(run_expecting(0, "sh -e page.sh"), "warning"));
     assert_contains(run_expecting(0, "ls runs"), "dqn-catch-1");
-    assert_true(eval_number("--allow-env ./catch.so", "mean_return") == 1);
+    assert_true(eval_number("", "mean_return") == 1);
     assert_contains(run_expecting(0, "rondo check-env ./catch.so env.size=16"), "16 x 16 x u8");
 }
 

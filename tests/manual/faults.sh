@@ -1,21 +1,23 @@
 #!/bin/sh
 # Usage: faults.sh BUILD
-# Shows that run.sh can fail: it must pass a sound page, and name each fault in a broken one.
+# Shows that the checks can fail: each must pass a sound page, and name each fault in a broken one.
 # shellcheck disable=SC2016 # the backquotes are Markdown's
 set -eu
 
-run=$(cd "$(dirname "$0")" && pwd)/run.sh
+here=$(cd "$(dirname "$0")" && pwd)
 build=$(cd "$1" && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
-# expect STATUS MESSAGE LINE...: checks a page of those lines.
+check() { sh "$here/run.sh" "$build" page.md; }
+
+# expect STATUS MESSAGE LINE...: runs `check` on a page of those lines.
 expect() {
     wanted=$1 message=$2 status=0
     shift 2
     printf '%s\n' '# A page' '' "$@" >page.md
-    said=$(sh "$run" "$build" page.md 2>&1) || status=$?
+    said=$(check 2>&1) || status=$?
     case $status:$said in "$wanted":*"$message"*) return ;; esac
     printf '%s\n' "$(cat page.md)" "$said" "FAILED: wanted status $wanted and \"$message\"" >&2
     exit 1
@@ -34,4 +36,26 @@ expect 1 'no command starts with' '<!-- check: skip slow "make" -->' '```sh' 'tr
 expect 1 'no such file: lost.md' '[Lost](lost.md)'
 expect 1 'no such heading: page.md#lost' '[Lost](page.md#lost)'
 expect 1 'no such setting: run.sead' 'Set `run.sead=2`.'
+expect 0 passed '`rondo eval --seed 2 | sort --unique`, `--quiet`, `unix_time`, `rondo_steps`, `Makefile`'
+expect 1 'no such flag of rondo eval: --quiet' 'Run `rondo eval --quiet`.'
+expect 1 'no such flag of actor: --seed' '<!-- check: skip server -->' '```sh' 'actor --seed 1' '```'
+expect 1 'no such flag: --quite' 'Add `--quite`.'
+expect 1 'no such command: rondo trian' 'Run `rondo trian`.'
+expect 1 'no such name: unix_seconds' 'It prints `unix_seconds`.'
+expect 1 'no such path: learner/lost.c' 'See `learner/lost.c`.'
+
+check() { awk -f "$here/headline.awk" results.md page.md; }
+printf '%s\n' '| Row | Rondo | Peer | Ratio |' '| `a` | 1,064 (9 to 12) | SB3 | 2.2 |' >results.md
+expect 0 '' '| A <!-- row: a --> | 1,064k steps/s | 2.2 × SB3 |'
+expect 1 'has 1,064' '| A <!-- row: a --> | 1,065k steps/s | 2.2 × SB3 |'
+expect 1 'has 2.2 × SB3' '| A <!-- row: a --> | 1,064k steps/s | 2.3 × SB3 |'
+expect 1 'no such row: b' '| A <!-- row: b --> | 1,064k steps/s | 2.2 × SB3 |'
+expect 1 'names no row' '| A | 1,064k steps/s | 2.2 × SB3 |'
+
+check() { cp page.md docs && sh "$here/installed.sh" "$build"; }
+mkdir docs
+echo '# Index' >README.md
+ln -s "$here/../../tools" .
+expect 0 '' '[Index](../README.md#index)'
+expect 1 'no such file: ../tools' '[Source](../tools)'
 echo "The check of the manual notices each planted fault."

@@ -1,10 +1,14 @@
-# make test-manual [PAGES=docs/snake.md] runs the manual's commands, and checks its links.
+# make test-manual [PAGES=docs/snake.md] runs the manual's commands, and checks its links, the
+# names that it shows and the README's table.
 
 PAGES ?= README.md $(sort $(wildcard docs/*.md))
 
 .PHONY: test-manual
 test-manual:
-	@sh tools/packages.sh install build python opengl
+	@sh tools/make/packages.sh install build python opengl
 	@$(MAKE) -s all $(PYTHON_VENV)/pyvenv.cfg
-	@. $(PYTHON_VENV)/bin/activate && sh tests/manual/faults.sh $(BUILD) && \
-	    sh tests/manual/run.sh $(BUILD) $(PAGES)
+	@sh tests/manual/names.sh $(BUILD) >$(BUILD)/manual-names
+	@. $(PYTHON_VENV)/bin/activate && sh tests/manual/faults.sh $(BUILD)
+	@awk -f tests/manual/headline.awk docs/benchmarks.md README.md
+	@sh tests/manual/installed.sh $(BUILD)
+	@. $(PYTHON_VENV)/bin/activate && sh tests/manual/run.sh $(BUILD) $(PAGES)

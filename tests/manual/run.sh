@@ -1,7 +1,8 @@
 #!/bin/sh
 # Usage: run.sh BUILD PAGE...
-# Checks the pages' links and settings, and runs their commands: each page by itself, in a scratch
+# Checks the pages' links and names, and runs their commands: each page by itself, in a scratch
 # directory that looks like the root of a built tree. commands.awk says how to mark an exception.
+# BUILD/manual-names is what names.sh printed.
 set -eu
 
 if [ $# -lt 2 ]; then
@@ -20,19 +21,8 @@ trap 'exit 1' INT TERM HUP
 # A page's `make` is a reader's, and its `pip install` must find the packages already there.
 unset MAKEFLAGS MFLAGS MAKELEVEL BUILD
 export PATH="$build/bin:$PATH" PYTHONDONTWRITEBYTECODE=1
+export XDG_STATE_HOME="$scratch/state"
 export PIP_NO_INDEX=1 PIP_DISABLE_PIP_VERSION_CHECK=1
-
-# Those of Rondo itself, of the bridge's emulators and of our plug-ins; then the keyword arguments
-# that the manual gives to Gymnasium's environments.
-list_settings() {
-    rondo settings | grep -oE '\b[a-z]+\.[a-z0-9_]+'
-    cd "$root"
-    sed -n 's/^    *\([a-z_]*\): [^=]* = .*/env.\1/p' tools/python/rondo_bridge/atari.py \
-        tools/python/rondo_bridge/dmc.py
-    sed -n 's/.*{"\([a-z_]*\)", RONDO_OPTION.*/env.\1/p' docs/examples/*.c tests/plugins/probe.c
-    grep -h gym: docs/*.md | grep -oE '\benv\.[a-z_]+'
-    echo env.render_mode
-}
 
 make_start() {
     mkdir "$scratch/start" "$scratch/pages"
@@ -44,10 +34,10 @@ make_start() {
     sh "$here/inputs.sh"
 }
 
-(list_settings) >"$scratch/settings"
 (make_start)
 status=0
-awk -v settings="$scratch/settings" -f "$here/references.awk" "$@" || status=1
+awk -f "$here/links.awk" "$@" || status=1
+awk -v names="$build/manual-names" -v root="$root" -f "$here/names.awk" "$@" || status=1
 printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" sh "$here/page.sh" "$scratch" || status=1
 find "$scratch/pages" -maxdepth 1 -name '*.skipped' -exec cat {} + | sort -t: -k1,1 -k2,2n |
     sed 's/^/skipped /'

@@ -10,11 +10,11 @@
 
 enum { ACTIONS = 3 };
 
-// A one-layer network of one input x: Q(x, a) = slopes[a] * x.
-static void set_slopes(const Rig *rig, const char *piece, const float slopes[ACTIONS]) {
-    float weights[2 * NET_ALIGNMENT] = {0};
+// A one-layer network of one input x: Q(x, a) = w[a] * x.
+static void set_weights(const Rig *rig, const char *piece, const float w[ACTIONS]) {
+    float weights[2 * TENSOR_ALIGNMENT] = {0};
     assert_int_equal(policy_weight_count(trainer_policy(rig->trainer)), COUNT_OF(weights));
-    memcpy(weights, slopes, ACTIONS * sizeof(float));
+    memcpy(weights, w, ACTIONS * sizeof(float));
     rig_set(rig, piece, weights);
 }
 
@@ -28,28 +28,29 @@ static void add_frame(Rig *rig, RecordKind kind, int action, float reward, float
 
 typedef struct {
     float target, loss;
-} Outcome;
+} TargetAndLoss;
 
 // The replay holds one transition: from x = 1, action 1 earns 3 and leads to x = 2. With gamma 0.5:
 //
 //     online   Q(1, .) = 1 2 0     Q(2, .) =  2  4  0
 //     target                       Q(2, .) = 20 12 40
-static Outcome one_step(const char *settings, RecordKind ending, const char *next_mask) {
+static TargetAndLoss one_step(const char *settings, RecordKind ending, const char *next_mask) {
     char text[256];
     text_format(text, sizeof text, ONE_UPDATE "net.hidden = none\n algo.gamma = 0.5\n%s", settings);
     Rig rig = {.shape = {.shards = 1, .envs = 1, .rollout = 1}, .spaces = plain_spaces(1, ACTIONS)};
     rig.spaces.actions.masked = true;
     rig_open(&rig, text);
-    set_slopes(&rig, "q.weights", (float[]){1, 2, 0});
-    set_slopes(&rig, "q.target", (float[]){10, 6, 20});
+    set_weights(&rig, "q.weights", (float[]){1, 2, 0});
+    set_weights(&rig, "q.target", (float[]){10, 6, 20});
     add_frame(&rig, RECORD_FIRST, 0, 0, 1, "111");
     add_frame(&rig, ending, 1, 3, 2, next_mask);
     // The next episode's first frame, which nothing may bootstrap from.
     if (ending != RECORD_MIDDLE) add_frame(&rig, RECORD_FIRST, 0, 0, 1000, "111");
 
     RoundResult result = rig_train(&rig);
-    assert_close(gauge_value(&result, "q"), 2, 0);
-    Outcome outcome = {gauge_value(&result, "target"), gauge_value(&result, "loss")};
+    assert_close(train_metric_value(&result, "q"), 2, 0);
+    TargetAndLoss outcome = {train_metric_value(&result, "target"),
+                             train_metric_value(&result, "loss")};
     rig_close(&rig);
     return outcome;
 }
@@ -84,13 +85,13 @@ TEST(the_mean_is_over_valid_rows_only) {
     Rig rig = {.shape = {.shards = 1, .envs = 1, .rollout = 1}, .spaces = plain_spaces(1, ACTIONS)};
     rig.spaces.actions.masked = true;
     rig_open(&rig, ONE_UPDATE "net.hidden = none\n algo.loss = mse");
-    set_slopes(&rig, "q.weights", (float[]){1, 2, 0});
+    set_weights(&rig, "q.weights", (float[]){1, 2, 0});
     // One transition among so many records that about half of the rows give up looking for it.
     for (int i = 0; i < 90; i++) add_frame(&rig, RECORD_FIRST, 0, 0, 1, "111");
     add_frame(&rig, RECORD_TERMINAL, 1, 5, 2, "111");
     RoundResult result = rig_train(&rig);
-    assert_close(gauge_value(&result, "loss"), 9, 1e-6);
-    assert_close(gauge_value(&result, "gradient_norm"), 6 * sqrt(2), 1e-6);
+    assert_close(train_metric_value(&result, "loss"), 9, 1e-6);
+    assert_close(train_metric_value(&result, "gradient_norm"), 6 * sqrt(2), 1e-6);
     rig_close(&rig);
 }
 
@@ -137,10 +138,10 @@ static double loss_at(Rig *rig, const Buffer *start, const float *weights) {
     rig_set(rig, "q.weights", weights);
     rig_invent_round(rig, 0);
     RoundResult result = rig_train(rig);
-    return gauge_value(&result, "loss");
+    return train_metric_value(&result, "loss");
 }
 
-static double loss_slope(Rig *rig, const Buffer *start, float *weights, int64_t i) {
+static double finite_difference(Rig *rig, const Buffer *start, float *weights, int64_t i) {
     const float step = 2e-3f, middle = weights[i];
     weights[i] = middle + step;
     double above = loss_at(rig, start, weights);
@@ -162,11 +163,11 @@ static void check_gradient(int history, const char *settings) {
     loss_at(&rig, &start, weights);
     float *means = rig_get(&rig, "q.adam.mean"); // after one step, a tenth of the gradient
 
-    PolicyTensors tensors = policy_tensors(trainer_policy(rig.trainer));
-    for (const NetTensor *t = tensors.items; t < tensors.items + tensors.count; t++) {
+    Tensors tensors = policy_tensors(trainer_policy(rig.trainer));
+    for (const Tensor *t = tensors.items; t < tensors.items + tensors.count; t++) {
         double largest = 0;
         for (int64_t i = t->offset; i < t->offset + t->count; i++) {
-            assert_close(10 * means[i], loss_slope(&rig, &start, weights, i), 2e-4);
+            assert_close(10 * means[i], finite_difference(&rig, &start, weights, i), 2e-4);
             largest = MAX(largest, fabsf(10 * means[i]));
         }
         assert_true(largest > 0.01);

@@ -1,4 +1,4 @@
-// Whole DQN runs, from records to weights, against those of tools/python/reference_dqn.py.
+// Whole DQN runs, from records to weights, against those of tests/reference/reference_dqn.py.
 #include <stdlib.h>
 
 #include "tests/support/testing.h"
@@ -33,10 +33,10 @@ static void add_records(Rig *rig, const json_t *records) {
     }
 }
 
-static float *weights_from(const json_t *values, const NetSpec *net) {
-    float *weights = calloc(net_weight_count(net), sizeof(float));
+static float *weights_from(const json_t *values, const PolicySpec *policy) {
+    float *weights = calloc(policy_weight_count(policy), sizeof(float));
     assert_non_null(weights);
-    NetTensors tensors = net_tensors(net);
+    Tensors tensors = policy_tensors(policy);
     for (int t = 0; t < tensors.count; t++)
         for (int i = 0; i < tensors.items[t].count; i++)
             weights[tensors.items[t].offset + i] = (float)number_at(json_array_get(values, t), i);
@@ -44,19 +44,20 @@ static float *weights_from(const json_t *values, const NetSpec *net) {
 }
 
 static void check_weights(const Rig *rig, const json_t *run, const char *piece) {
-    const NetSpec *net = &trainer_policy(rig->trainer)->net;
-    float *got = rig_get(rig, piece), *want = weights_from(json_object_get(run, piece), net);
-    for (int64_t i = 0; i < net_weight_count(net); i++) assert_close(got[i], want[i], TOLERANCE);
+    const PolicySpec *policy = trainer_policy(rig->trainer);
+    float *got = rig_get(rig, piece), *want = weights_from(json_object_get(run, piece), policy);
+    for (int64_t i = 0; i < policy_weight_count(policy); i++)
+        assert_close(got[i], want[i], TOLERANCE);
     free(got);
     free(want);
 }
 
-static void check_gauges(const RoundResult *result, const json_t *wanted) {
-    assert_int_equal(result->gauge_count, json_object_size(wanted));
-    for (int i = 0; i < result->gauge_count; i++) {
-        const GaugeReading *gauge = &result->gauges[i];
-        assert_close(gauge->value, json_number_value(json_object_get(wanted, gauge->name)),
-                     TOLERANCE);
+static void check_train_metrics(const RoundResult *result, const json_t *wanted) {
+    assert_int_equal(result->train_metric_count, json_object_size(wanted) + 1); // and lr
+    for (int i = 0; i < result->train_metric_count - 1; i++) {
+        const TrainMetricReading *train_metric = &result->train_metrics[i];
+        assert_close(train_metric->value,
+                     json_number_value(json_object_get(wanted, train_metric->name)), TOLERANCE);
     }
 }
 
@@ -69,8 +70,7 @@ static void check_run(const json_t *reference, const json_t *run) {
                                       integer_of(reference, "spaces", "actions"))};
     rig.spaces.actions.masked = true;
     rig_open(&rig, json_string_value(json_object_get(run, "settings")));
-    float *initial =
-        weights_from(json_object_get(run, "initial"), &trainer_policy(rig.trainer)->net);
+    float *initial = weights_from(json_object_get(run, "initial"), trainer_policy(rig.trainer));
     rig_set(&rig, "q.weights", initial);
     rig_set(&rig, "q.target", initial);
     free(initial);
@@ -79,7 +79,7 @@ static void check_run(const json_t *reference, const json_t *run) {
     for (size_t round = 0; round < json_array_size(rounds); round++) {
         add_records(&rig, json_array_get(rounds, round));
         RoundResult result = rig_train(&rig);
-        check_gauges(&result, json_array_get(json_object_get(run, "gauges"), round));
+        check_train_metrics(&result, json_array_get(json_object_get(run, "metrics"), round));
     }
     check_weights(&rig, run, "q.weights");
     check_weights(&rig, run, "q.target");

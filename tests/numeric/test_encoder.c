@@ -1,16 +1,16 @@
-// Encoders against tools/python/reference_encoder.py, finite differences, and themselves.
+// Encoders against tests/reference/reference_encoder.py, finite differences, and themselves.
 #include "common/base/rng.h"
 #include "common/compute/cpu/cpu.h"
-#include "common/nn/encoder.h"
+#include "common/model/encoder.h"
 #include "tests/support/testing.h"
 
 // An encoder after one pass each way. Its loss is the dot product of its features and d_features.
 typedef struct {
     EncoderSpec spec;
-    NetTensors tensors;
+    Tensors tensors;
     Device *device;
     Arena *arena;
-    EncoderPass pass;
+    ModelPass pass;
     int rows, width;
     float *weights, *d_weights, *input, *d_features;
     const float *features;
@@ -25,22 +25,24 @@ static void case_open(Case *c, EncoderSpec spec, const char *layers, int rows, I
                       int threads) {
     Error err;
     assert_ok(encoder_parse(&spec, layers, &err), err);
-    *c = (Case){spec, encoder_tensors(&spec), .rows = rows, .width = encoder_features(&spec)};
+    Model model = encoder_model(&spec, (ModelInit){0});
+    *c = (Case){spec, model.tensors, .rows = rows, .width = encoder_features(&spec)};
     c->device = cpu_open(isa, threads, &err);
     c->arena = arena_new(host_allocator, 256 << 20);
     int64_t inputs = (int64_t)rows * encoder_inputs(&spec), features = (int64_t)rows * c->width;
-    c->weights = ARENA_ARRAY(c->arena, float, encoder_weight_count(&spec));
-    c->d_weights = ARENA_ARRAY(c->arena, float, encoder_weight_count(&spec));
+    c->weights = ARENA_ARRAY(c->arena, float, c->tensors.floats);
+    c->d_weights = ARENA_ARRAY(c->arena, float, c->tensors.floats);
     c->input = ARENA_ARRAY(c->arena, float, inputs);
     c->d_features = ARENA_ARRAY(c->arena, float, features);
-    encoder_pass_init(&c->pass, c->device, c->arena, &spec, rows, PASS_WITH_GRADIENTS);
+    model_pass_init(&c->pass, c->device, c->arena, &model, rows, PASS_WITH_GRADIENTS);
     assert_true(arena_ok(c->arena));
     fill_pattern(c->input, inputs, 0);
     fill_pattern(c->d_features, features, 1);
     for (int t = 0; t < c->tensors.count; t++)
         fill_pattern(c->weights + c->tensors.items[t].offset, c->tensors.items[t].count, 2 + t);
-    c->features = encoder_forward(&c->pass, c->weights, c->input, rows);
-    encoder_backward(&c->pass, c->d_weights, c->weights, c->d_features, NULL, rows);
+    c->features = model_apply(&c->pass, c->weights, c->input, rows);
+    model_backward(&c->pass, c->weights,
+                   (ModelGradients){{c->d_features}, rows, .weights = c->d_weights});
 }
 
 static void case_close(Case *c) {
@@ -91,7 +93,7 @@ static const EncoderSpec three_fields = {.field_count = 3,
 static double loss_with(Case *c, int64_t weight, float change, int rows) {
     float before = c->weights[weight];
     c->weights[weight] += change;
-    const float *features = encoder_forward(&c->pass, c->weights, c->input, rows);
+    const float *features = model_apply(&c->pass, c->weights, c->input, rows);
     c->weights[weight] = before;
     double loss = 0;
     for (int i = 0; i < rows * c->width; i++) loss += (double)features[i] * c->d_features[i];
@@ -103,10 +105,15 @@ TEST(the_gradient_matches_finite_differences) {
     const float step = 4e-3f;
     Case c;
     case_open(&c, three_fields, THREE_CHAINS, 7, cpu_best_isa(), 1);
-    encoder_backward(&c.pass, c.d_weights, c.weights, c.d_features, c.d_features, 5);
-    for (int64_t i = 0; i < encoder_weight_count(&c.spec); i++) {
-        double slope = (loss_with(&c, i, step, 5) - loss_with(&c, i, -step, 5)) / (2 * step);
-        assert_close(c.d_weights[i] / 2, slope, 3e-4);
+    Model twice = c.pass.model;
+    model_add_output(&twice, twice.outputs[0]);
+    model_pass_init(&c.pass, c.device, c.arena, &twice, c.rows, PASS_WITH_GRADIENTS);
+    model_apply(&c.pass, c.weights, c.input, c.rows);
+    model_backward(&c.pass, c.weights,
+                   (ModelGradients){{c.d_features, c.d_features}, 5, .weights = c.d_weights});
+    for (int64_t i = 0; i < c.tensors.floats; i++) {
+        double wanted = (loss_with(&c, i, step, 5) - loss_with(&c, i, -step, 5)) / (2 * step);
+        assert_close(c.d_weights[i] / 2, wanted, 3e-4);
     }
     case_close(&c);
 }
@@ -119,7 +126,7 @@ TEST(a_field_without_layers_passes_through) {
     case_close(&c);
     case_open(&c, three_fields, "none", 2, cpu_best_isa(), 1);
     assert_ptr_equal(c.features, c.input);
-    assert_null(encoder_take_gradient(c.arena, &c.spec, 2));
+    assert_int_equal(c.tensors.floats, 0);
     case_close(&c);
 }
 
@@ -134,10 +141,9 @@ TEST(bits_depend_on_neither_instructions_nor_threads_nor_batch) {
         for (int threads = 1 + (isa == ISA_PORTABLE); threads <= 3; threads += 2) {
             case_open(&got, spec, layers, want.rows, (Isa)isa, threads);
             assert_memory_equal(got.features, want.features, want.rows * row_bytes);
-            assert_memory_equal(got.d_weights, want.d_weights,
-                                encoder_weight_count(&got.spec) * sizeof(float));
+            assert_memory_equal(got.d_weights, want.d_weights, got.tensors.floats * sizeof(float));
             const float *fifth = got.input + (ptrdiff_t)4 * encoder_inputs(&spec);
-            assert_memory_equal(encoder_forward(&got.pass, got.weights, fifth, 1),
+            assert_memory_equal(model_apply(&got.pass, got.weights, fifth, 1),
                                 want.features + (ptrdiff_t)4 * want.width, row_bytes);
             case_close(&got);
         }

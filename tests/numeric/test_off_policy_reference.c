@@ -1,8 +1,8 @@
 // Whole SAC, REDQ, TD3 and DrQ-v2 runs, from records to weights, against
-// tools/python/reference_off_policy.py and reference_drq.py.
+// tests/reference/reference_off_policy.py and reference_drq.py.
 #include <stdlib.h>
 
-#include "tests/support/drilling.h"
+#include "tests/support/course.h"
 #include "tests/support/testing.h"
 #include "tools/workload/synthetic.h"
 
@@ -14,7 +14,7 @@ static const Spaces SPACES = {
     .fields = {{.name = "x", .type = FIELD_F32, .rank = 2, .shape = {2, 3}, .history = 1}},
     .actions = {.continuous = true, .count = 2, .low = {-2, 0}, .high = {2, 1}}};
 
-static void check_round(Course *course, const char *hex, json_t *gauges) {
+static void check_round(Course *course, const char *hex, json_t *train_metrics) {
     Buffer records = {0};
     for (; *hex; hex += 2)
         buffer_add(&records, &(uint8_t){strtol((char[]){hex[0], hex[1], 0}, NULL, 16)}, 1);
@@ -23,9 +23,10 @@ static void check_round(Course *course, const char *hex, json_t *gauges) {
 
     const char *name = NULL;
     json_t *wanted = NULL;
-    assert_int_equal(result.gauge_count, json_object_size(gauges));
-    json_object_foreach(gauges, name, wanted)
-        assert_close(gauge_value(&result, name), json_number_value(wanted), TOLERANCE);
+    assert_int_equal(result.train_metric_count,
+                     json_object_size(train_metrics) + !json_object_get(train_metrics, "lr"));
+    json_object_foreach(train_metrics, name, wanted)
+        assert_close(train_metric_value(&result, name), json_number_value(wanted), TOLERANCE);
 }
 
 static void set_piece(const Course *course, const char *name, const json_t *values) {
@@ -54,7 +55,7 @@ static void check_run(const json_t *run, const json_t *rounds, Spaces spaces) {
     json_object_foreach(initial, name, values) set_piece(&course, name, values);
     for (size_t i = 0; i < json_array_size(rounds); i++)
         check_round(&course, json_string_value(json_array_get(rounds, i)),
-                    json_array_get(json_object_get(run, "gauges"), i));
+                    json_array_get(json_object_get(run, "metrics"), i));
     assert_true(json_object_size(final) >= 3);
     json_object_foreach(final, name, values) check_piece(&course, name, values);
     course_close(&course);
@@ -69,12 +70,12 @@ static void check_runs(const char *path, int count, Spaces spaces) {
     json_decref(reference);
 }
 
-TEST(whole_runs_match_pytorch) { check_runs(SOURCE_DIR "/tests/data/off_policy.json", 6, SPACES); }
+TEST(whole_runs_match_pytorch) { check_runs(SOURCE_DIR "/tests/data/off_policy.json", 8, SPACES); }
 
 TEST(whole_runs_of_drq_match_pytorch) {
     Spaces spaces = PIXEL_SPACES(5, 7);
     spaces.actions = SPACES.actions;
-    check_runs(SOURCE_DIR "/tests/data/drq.json", 3, spaces);
+    check_runs(SOURCE_DIR "/tests/data/drq.json", 4, spaces);
 }
 
 int main(void) {

@@ -3,7 +3,7 @@
 
 #include "common/compute/device_arena.h"
 #include "learner/replay/batch.h"
-#include "tests/support/drilling.h"
+#include "tests/support/course.h"
 #include "tests/support/testing.h"
 #include "tools/workload/synthetic.h"
 
@@ -29,7 +29,7 @@ static Drawn draw(const Course *course, int max_shift, int64_t update) {
     Arena *arena = device_arena(device, MEMORY_DEVICE);
     Batch batch;
     batch_init(
-        &batch, trainer_replay(course->drill.trainer), arena,
+        &batch, trainer_replay(course->run.trainer), arena,
         (BatchConfig){.size = ROWS, .n_step = 1, .max_shift = max_shift, .centered = max_shift});
     int64_t *number = ARENA_ARRAY(arena, int64_t, 1);
     device->write(device, number, &update, sizeof update);
@@ -68,9 +68,9 @@ static void open_filled(Course *course) {
                 SPACES);
     Error err;
     RoundResult result;
-    assert_ok(drill_make_round(&course->drill, 0, &err), err);
-    trainer_queue(course->drill.trainer, course->drill.segments);
-    assert_ok(trainer_collect(course->drill.trainer, &result, &err), err);
+    assert_ok(synthetic_run_make_round(&course->run, 0, &err), err);
+    trainer_queue(course->run.trainer, course->run.segments);
+    assert_ok(trainer_collect(course->run.trainer, &result, &err), err);
 }
 
 TEST(a_shifted_image_is_a_crop_of_the_padded_one) {
@@ -95,7 +95,7 @@ TEST(a_shifted_image_is_a_crop_of_the_padded_one) {
 
 static int place_of(Shift shift) { return (shift.down + PAD) * PLACES + shift.right + PAD; }
 
-// Each count has a mean of 160, and a deviation of about 12.
+// Each count has a mean of 160, and a std of about 12.
 TEST(shifts_are_even_and_an_observation_and_its_successor_draw_apart) {
     enum { UPDATES = 10, MEAN = UPDATES * 2 * ROWS / (PLACES * PLACES) };
     Course course;

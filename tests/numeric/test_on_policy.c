@@ -3,20 +3,31 @@
 #include <stdlib.h>
 
 #include "common/base/text.h"
-#include "learner/algo/on_policy.h"
-#include "tests/support/drilling.h"
+#include "learner/parts/advantages.h"
+#include "tests/support/course.h"
 #include "tests/support/testing.h"
 
 #define STILL "run.shards=1 algo.lr=0 algo.clip_norm=0 "
 
 static Course course;
-static void (*run_update)(Device *device, Routine *update);
+static void (*run_update)(Device *device, DeviceGraph *update);
+static void (*wrap_update)(Device *device, DeviceGraph *update);
+
+// A run's first graph evaluates the rollout, and these are its context.
+static const Advantages *estimates;
+
+static void wrap_updates_only(Device *device, DeviceGraph *graph) {
+    if (!estimates) estimates = graph->context;
+    (graph->context == estimates ? run_update : wrap_update)(device, graph);
+}
 
 static void open_wrapped(const char *settings, Spaces spaces,
-                         void (*wrapper)(Device *, Routine *)) {
+                         void (*wrapper)(Device *, DeviceGraph *)) {
     course_open(&course, settings, spaces);
     run_update = course.device->repeat;
-    course.device->repeat = wrapper;
+    wrap_update = wrapper;
+    estimates = NULL;
+    course.device->repeat = wrap_updates_only;
 }
 
 static void copy_back(void *host, const void *from, size_t bytes) {
@@ -26,9 +37,9 @@ static void copy_back(void *host, const void *from, size_t bytes) {
 
 static void add_seen(Buffer *records, int stream, RecordKind kind, float seen, float reward,
                      float chance) {
-    uint8_t *record = add_record(records, course.drill.spaces, stream, kind, 0, reward);
+    uint8_t *record = add_record(records, course.run.spaces, stream, kind, 0, reward);
     ((RecordHeader *)record)->log_prob = logf(chance);
-    memcpy(record + record_layout(course.drill.spaces).frames[0], &seen, sizeof seen);
+    memcpy(record + record_layout(course.run.spaces).frames[0], &seen, sizeof seen);
 }
 
 // Worked by hand ----------------------------------------------------------------------------------
@@ -36,10 +47,9 @@ static void add_seen(Buffer *records, int stream, RecordKind kind, float seen, f
 enum { WORKED_POINTS = 7 };
 static float advantages[WORKED_POINTS], targets[WORKED_POINTS];
 
-static void note_estimates(Device *device, Routine *update) {
-    const OnPolicy *base = update->context;
-    copy_back(advantages, base->advantage, sizeof advantages);
-    copy_back(targets, base->target, sizeof targets);
+static void note_estimates(Device *device, DeviceGraph *update) {
+    copy_back(advantages, estimates->advantage, sizeof advantages);
+    copy_back(targets, estimates->target, sizeof targets);
     run_update(device, update);
 }
 
@@ -53,7 +63,7 @@ static void check_worked(const char *name, const float *wanted_advantages,
                       "algo.gamma=0.5 algo.lambda=0.5",
                 name);
     open_wrapped(settings, plain_spaces(1, 2), note_estimates);
-    course_set(&course, "model.weights", (float[4 * NET_ALIGNMENT]){[2 * NET_ALIGNMENT] = 1});
+    course_set(&course, "model.weights", (float[4 * TENSOR_ALIGNMENT]){[2 * TENSOR_ALIGNMENT] = 1});
     Buffer records = {0};
     add_seen(&records, 0, RECORD_FIRST, 1, 0, 1);
     add_seen(&records, 0, RECORD_MIDDLE, 2, 1, 1);        // a ratio of 0.5
@@ -87,7 +97,7 @@ TEST(vtrace_is_as_worked_by_hand) {
 static float *steady_weights, *nudged_weights;
 
 // The advantages and targets stay those of the steady weights.
-static void update_nudged(Device *device, Routine *update) {
+static void update_nudged(Device *device, DeviceGraph *update) {
     course_set(&course, "model.weights", nudged_weights);
     run_update(device, update);
     course_set(&course, "model.weights", steady_weights);
@@ -97,8 +107,9 @@ static double loss_with(const Buffer *records, int weight, float nudge) {
     nudged_weights[weight] = steady_weights[weight] + nudge;
     RoundResult result = course_train(&course, records);
     nudged_weights[weight] = steady_weights[weight];
-    return gauge_value(&result, "policy_loss") + 0.5 * gauge_value(&result, "value_loss") -
-           0.3 * gauge_value(&result, "entropy");
+    return train_metric_value(&result, "policy_loss") +
+           0.5 * train_metric_value(&result, "value_loss") -
+           0.3 * train_metric_value(&result, "entropy");
 }
 
 // One round is one update, and every round has the same records.
@@ -120,10 +131,10 @@ static void check_gradient(const char *settings, ActionSpace actions) {
     nudged_weights = course_get(&course, "model.weights", &count);
 
     Error err;
-    assert_ok(drill_make_round(&course.drill, 0, &err), err);
+    assert_ok(synthetic_run_make_round(&course.run, 0, &err), err);
     Buffer records = {0};
-    buffer_add(&records, course.drill.segments->records,
-               (size_t)course.drill.segments->header.record_count * record_layout(&spaces).bytes);
+    buffer_add(&records, course.run.segments->records,
+               (size_t)course.run.segments->header.record_count * record_layout(&spaces).bytes);
     loss_with(&records, 0, 0);
     float *tenths = course_get(&course, "model.adam.mean", &count); // after Adam's first step
     for (int i = 0; i < count; i++) {
@@ -143,13 +154,13 @@ static void check_gradient(const char *settings, ActionSpace actions) {
 static const ActionSpace choices = {.count = 2, .choices = {2, 4}, .masked = true};
 static const ActionSpace reals = {.continuous = true, .count = 2, .low = {-2, 0}, .high = {2, 1}};
 
-TEST(the_gradient_of_ppo_is_the_slope_of_its_loss) {
+TEST(the_gradient_of_ppo_matches_finite_differences) {
     check_gradient(SMOOTH "algo.name=ppo algo.clip=0.8", choices);
     check_gradient(SMOOTH "algo.name=ppo algo.clip=0.8", reals);
 }
 
 // No gradient flows through rho, so its limit here is one that every ratio exceeds.
-TEST(the_gradient_of_impala_is_the_slope_of_its_loss) {
+TEST(the_gradient_of_impala_matches_finite_differences) {
     check_gradient(SMOOTH "algo.name=impala algo.max_rho=0.2", choices);
 }
 
@@ -163,33 +174,33 @@ static int owed[STREAMS * IDS];
 
 // Each minibatch of a round, in shared memory.
 typedef struct {
-    float share[ROWS], obs[ROWS][HISTORY];
+    float weight[ROWS], obs[ROWS][HISTORY];
     int32_t point[ROWS];
     float rewards[2 * STREAMS * (ROLLOUT + 1)];
-} Dealt;
-static Dealt *dealt;
-static int dealt_count;
+} Recorded;
+static Recorded *recorded;
+static int recorded_count;
 
-static void note_minibatch(Device *device, Routine *update) {
+static void note_minibatch(Device *device, DeviceGraph *update) {
     run_update(device, update);
-    const OnPolicy *base = update->context;
-    assert_int_equal(base->batch.epoch.rows, ROWS);
-    assert_in_range(dealt_count, 0, UPDATES - 1);
-    Dealt *note = &dealt[dealt_count++];
-    device->copy(device, note->share, base->batch.share, sizeof note->share);
-    device->copy(device, note->obs, base->batch.obs, sizeof note->obs);
-    device->copy(device, note->point, base->batch.point, sizeof note->point);
-    device->copy(device, note->rewards, base->rollout.points.reward, sizeof note->rewards);
+    const Minibatch *batch = estimates->batch;
+    assert_int_equal(batch->epoch.rows, ROWS);
+    assert_in_range(recorded_count, 0, UPDATES - 1);
+    Recorded *note = &recorded[recorded_count++];
+    device->copy(device, note->weight, batch->weight, sizeof note->weight);
+    device->copy(device, note->obs, batch->obs, sizeof note->obs);
+    device->copy(device, note->point, batch->point, sizeof note->point);
+    device->copy(device, note->rewards, batch->rollout->points.reward, sizeof note->rewards);
 }
 
-static void tick_off_steps(const Dealt *note) {
+static void tick_off_steps(const Recorded *note) {
     float total = 0;
-    for (int b = 0; b < ROWS && note->share[b] > 0; b++) {
+    for (int b = 0; b < ROWS && note->weight[b] > 0; b++) {
         int id = (int)note->rewards[note->point[b]];
         for (int back = 0; back < HISTORY; back++)
             assert_close(note->obs[b][HISTORY - 1 - back], id - back, 0);
         owed[id]--;
-        total += note->share[b];
+        total += note->weight[b];
     }
     assert_close(total, 1, 1e-6);
 }
@@ -220,19 +231,19 @@ TEST(an_epoch_takes_every_step_once) {
     open_wrapped(STILL "algo.name=ppo run.envs=2 run.rollout=5 algo.batch=7 algo.epochs=2 "
                        "net.hidden=none",
                  spaces, note_minibatch);
-    dealt = course.device->allocate(course.device, MEMORY_SHARED, UPDATES * sizeof *dealt);
-    assert_non_null(dealt);
+    recorded = course.device->allocate(course.device, MEMORY_SHARED, UPDATES * sizeof *recorded);
+    assert_non_null(recorded);
     int ids[STREAMS] = {0, IDS, 2 * IDS, 3 * IDS};
     for (int round = 0; round < ROUNDS; round++) {
         Buffer records = {0};
         for (int stream = 0; stream < STREAMS; stream++)
             add_steps(&records, stream, &ids[stream], rng_bits(3, RNG_ENVIRONMENT, stream, round));
         course_train(&course, &records);
-        while (dealt_count > 0) tick_off_steps(&dealt[--dealt_count]);
+        while (recorded_count > 0) tick_off_steps(&recorded[--recorded_count]);
         for (int id = 0; id < COUNT_OF(owed); id++) assert_int_equal(owed[id], 0);
         buffer_free(&records);
     }
-    course.device->release(course.device, MEMORY_SHARED, dealt);
+    course.device->release(course.device, MEMORY_SHARED, recorded);
     course_close(&course);
 }
 
@@ -251,13 +262,70 @@ TEST(a_round_without_steps_changes_no_weight) {
     course_close(&course);
 }
 
+// The recorded probability is far from the current one, as it can be with run.lag. That must not
+// stop the first step, and any step passes this target.
+TEST(a_round_that_stops_after_its_first_step_is_one_of_a_single_epoch) {
+    static const char *const settings[] = {"algo.epochs=1", "algo.epochs=4 algo.target_kl=1e-5"};
+    static const char *const pieces[] = {"model.weights", "model.adam.mean", "model.adam.variance"};
+    float *ends[2][COUNT_OF(pieces)];
+    int count = 0;
+    for (int run = 0; run < 2; run++) {
+        char words[256];
+        text_format(words, sizeof words,
+                    "algo.name=ppo run.shards=1 run.envs=1 run.rollout=1 net.hidden=none "
+                    "algo.lr=0.05 algo.clip=100 %s",
+                    settings[run]);
+        course_open(&course, words, plain_spaces(1, 2));
+        for (int round = 0; round < 3; round++) {
+            Buffer records = {0};
+            add_seen(&records, 0, RECORD_FIRST, 1, 0, 1);
+            add_seen(&records, 0, RECORD_TERMINAL, 2, 5, 0.05f);
+            RoundResult result = course_train(&course, &records);
+            if (run == 1) assert_close(train_metric_value(&result, "skipped_fraction"), 0.75, 0);
+            buffer_free(&records);
+        }
+        for (int i = 0; i < COUNT_OF(pieces); i++)
+            ends[run][i] = course_get(&course, pieces[i], &count);
+        course_close(&course);
+    }
+    for (int i = 0; i < COUNT_OF(pieces); i++) {
+        assert_memory_equal(ends[0][i], ends[1][i], count * sizeof(float));
+        free(ends[0][i]);
+        free(ends[1][i]);
+    }
+}
+
+// Of w[count, count].
+static void assert_orthogonal(const float *w, int count, double gain) {
+    for (int i = 0; i < count * count; i++) {
+        double dot = 0;
+        for (int k = 0; k < count; k++) dot += w[i / count * count + k] * w[i % count * count + k];
+        assert_close(dot / (gain * gain), i / count == i % count, 1e-5);
+    }
+}
+
+TEST(orthogonal_first_weights_have_their_gains) {
+    course_open(&course, "algo.name=ppo net.init=orthogonal net.hidden=4", plain_spaces(4, 4));
+    const PolicySpec *policy = trainer_policy(course.run.trainer);
+    Tensors tensors = policy_tensors(policy);
+    int count = 0;
+    float *weights = course_get(&course, "model.weights", &count);
+    assert_orthogonal(weights + tensors.items[0].offset, 4, sqrt(2));
+    assert_orthogonal(weights + tensors.items[2].offset, 4, 0.01);
+    assert_orthogonal(weights + policy_weight_count(policy), 4, sqrt(2)); // the critic's
+    free(weights);
+    course_close(&course);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(orthogonal_first_weights_have_their_gains),
         cmocka_unit_test(gae_is_as_worked_by_hand),
         cmocka_unit_test(vtrace_is_as_worked_by_hand),
-        cmocka_unit_test(the_gradient_of_ppo_is_the_slope_of_its_loss),
-        cmocka_unit_test(the_gradient_of_impala_is_the_slope_of_its_loss),
+        cmocka_unit_test(the_gradient_of_ppo_matches_finite_differences),
+        cmocka_unit_test(the_gradient_of_impala_matches_finite_differences),
         cmocka_unit_test(an_epoch_takes_every_step_once),
+        cmocka_unit_test(a_round_that_stops_after_its_first_step_is_one_of_a_single_epoch),
         cmocka_unit_test(a_round_without_steps_changes_no_weight),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

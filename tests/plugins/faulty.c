@@ -46,6 +46,7 @@ static int open_task(void **task, RondoSpec *spec, const RondoSetup *setup, Rond
     Rules rules = {values[0].text, (uint32_t)values[1].number, (uint32_t)values[2].number,
                    (uint32_t)values[3].number, (uint32_t)values[4].number};
     if (has(&rules, "open_crashes")) abort();
+    while (has(&rules, "open_hangs")) pause();
     spec->agents = has(&rules, "no_agents") ? 0 : 1;
     spec->flags = has(&rules, "unrepeatable") ? RONDO_UNREPEATABLE : 0;
     spec->field_count = 2;
@@ -168,9 +169,16 @@ static int load(void *vector, const void *state, size_t bytes, RondoWhy *why) {
     return v->walkers[0].steps < INT32_MAX || HAS("trusting") ? RONDO_OK : RONDO_FAILED;
 }
 
+static void destroy(void *vector) {
+    Vector *v = vector;
+    while (HAS("destroy_hangs")) pause();
+    free(v);
+}
+
 static int draw(void *vector, uint32_t index, const RondoImage *image, RondoWhy *why) {
     (void)index, (void)why;
     const Vector *v = vector;
+    while (HAS("draw_hangs")) pause();
     memset(image->pixels, 0, (size_t)image->width * image->height * (HAS("rgba") ? 4 : 3));
     return RONDO_OK;
 }
@@ -182,7 +190,7 @@ const RondoEnv rondo_env = {.version = RONDO_ENV_VERSION,
                             .open = open_task,
                             .close = free,
                             .create = create,
-                            .destroy = free,
+                            .destroy = destroy,
                             .reset = reset,
                             .step = step,
                             .save = save,

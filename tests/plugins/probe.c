@@ -30,23 +30,23 @@ typedef struct {
     const RondoValue *values;
     uint64_t salt;
     float files, order;
-} Probe;
+} ProbeTask;
 
 typedef struct {
     uint64_t noise, episode_steps, steps;
 } State;
 
 typedef struct {
-    const Probe *probe;
+    const ProbeTask *probe;
     uint32_t count, purpose;
     State states[];
 } Vector;
 
 static int open_probe(void **task, RondoSpec *spec, const RondoSetup *setup, RondoWhy *why) {
     (void)why;
-    Probe *probe = calloc(1, sizeof *probe);
+    ProbeTask *probe = calloc(1, sizeof *probe);
     if (!probe) return RONDO_FAILED;
-    *probe = (Probe){.values = setup->values, .files = (float)setup->file_count};
+    *probe = (ProbeTask){.values = setup->values, .files = (float)setup->file_count};
     for (const RondoFile *file = setup->files; file < setup->files + setup->file_count; file++) {
         const char *text = file->data;
         for (size_t i = 0; i < file->bytes && i < 100; i++)
@@ -109,7 +109,7 @@ static int fault_due(const Vector *vector) {
 static int step(void *handle, const uint8_t *chosen, const void *actions, const RondoStep *out,
                 RondoWhy *why) {
     Vector *vector = handle;
-    const Probe *probe = vector->probe;
+    const ProbeTask *probe = vector->probe;
     int fault = fault_due(vector);
     if (fault == CRASH) (void)raise(SIGKILL); // as silent as any crash, and it leaves no core file
     if (fault == HANG)

@@ -73,7 +73,9 @@ def follow(page, url, learner, start_actor):
     expect(page.locator("h1")).to_have_text(ODD)
     assert page.title().startswith(ODD)
     expect(page.locator(".actors td").first).to_contain_text(ODD)
-    expect(page.locator("#limit")).to_have_text(re.compile("The (learner|actors|network|eval)"))
+    expect(page.locator("#limit")).to_have_text(
+        re.compile("The (learner|actors|network|eval|warm)")
+    )
     for title in ("Training return", "Evaluation return", "Loss", "Steps a second", "Memory"):
         expect(card(page, title).locator("path.line").first).to_have_attribute("d", re.compile("L"))
     steps = page.locator(".tile b").first

@@ -199,21 +199,88 @@ def dmc_refuses_mistakes():
     assert_refused(lambda: dmc("cartpole_balance", camera=9), "env.camera must be below 2")
 
 
+def ale_is_seeded_alike_without_loading_its_rom():
+    import ale_py  # noqa: F401
+    from rondo_bridge import ale_seeding
+
+    for name, settings in ("Breakout", {}), ("Freeway", {"mode": 3, "difficulty": 1}):
+        usual, quick = (gymnasium.make(f"ALE/{name}-v5", **settings) for _ in range(2))
+        ale_seeding.speed_up(quick.unwrapped)
+        assert "load_game" in vars(quick.unwrapped)
+        actions = random_actions(usual, 100)
+        for seed in (5, 2**31 - 1):
+            assert np.array_equal(usual.reset(seed=seed)[0], quick.reset(seed=seed)[0])
+            assert trace(usual, actions) == trace(quick, actions)
+
+
+def dmc_bounds_motors_that_have_no_limit():
+    env = dmc("lqr_lqr_2_1")
+    env.reset(seed=0)
+    assert env.action_space == gymnasium.spaces.Box(-10, 10, (1,))
+    assert min(env.step(action)[1] for action in random_actions(env, 200)) > -100
+
+
 def dmc_without_opengl_says_what_to_install():
     program = """from rondo_bridge.dmc import make
-print(make("cartpole_balance", True).observation_space.shape)
+print(make("quadruped_escape", True).observation_space.shape)
 make("cartpole_balance", True, from_pixels=True)"""
     variables = {**os.environ, "MUJOCO_GL": "disable", "PYTHONPATH": str(SOURCE)}
     command = [sys.executable, "-B", "-c", program]
     result = subprocess.run(command, env=variables, capture_output=True, text=True)
-    assert result.stdout == "(5,)\n" and "apt-get install libegl1" in result.stderr, result
+    assert result.stdout == "(101,)\n" and "apt-get install libegl1" in result.stderr, result
+
+
+def mujoco_state_is_exact_or_not_used():
+    from gymnasium.envs.mujoco.hopper_v5 import HopperEnv
+    from rondo_bridge import Refusal, mujoco_state
+    from rondo_bridge.describe import describe
+    from rondo_bridge.makers import make_checked
+
+    def outcomes(env, actions):
+        steps = [env.step(action) for action in actions]
+        return [(step[0].tobytes(), *step[1:4]) for step in steps]
+
+    names = [
+        name for name in gymnasium.registry if "mujoco" in str(gymnasium.spec(name).entry_point)
+    ]
+    names = [name for name in names if name.endswith("-v5")]
+    assert {"Ant-v5", "Humanoid-v5"} < set(names)
+    for name in names:
+        env, copy = (make_checked(f"gym:{name}", {"max_episode_steps": "40"}, True) for _ in "ab")
+        assert mujoco_state.can_copy(env), name
+        actions = random_actions(env, 40)
+        env.reset(seed=3)
+        outcomes(env, actions[:25])
+        state = mujoco_state.save(env)
+        mujoco_state.load(copy, state)
+        expected = outcomes(env, actions[25:])
+        assert outcomes(copy, actions[25:]) == expected and expected[-1][3], name
+
+    for damaged in (state[:-1], state + state, state[:-8] + np.float64("nan").tobytes()):
+        try:
+            mujoco_state.load(copy, damaged)
+        except Refusal:
+            continue
+        raise AssertionError("a damaged state was loaded")
+
+    patched = gymnasium.make("Hopper-v5")
+    patched.unwrapped.control_cost = lambda action: 0
+    stacked = gymnasium.wrappers.FrameStackObservation(gymnasium.make("Hopper-v5"), 2)
+    for env in (patched, stacked, type("Mine", (HopperEnv,), {})()):
+        assert not mujoco_state.can_copy(env)
+    assert not describe("gym:Hopper-v5", {"rondo_conversions": "1"}, False)["state_bytes"]
+
+    assert describe("gym:Ant-v5", {}, False)["state_bytes"]
+    mujoco_state.positions_of = lambda task: [task.data.xipos, task.data.xipos]
+    found = describe("gym:Ant-v5", {}, False)  # the start-up check notices what a state lacks
+    assert not found["state_bytes"] and not found["doubt"]
 
 
 def mujoco_draws_each_of_several_with_no_display():
     from rondo_bridge import hooks
 
-    for name in ("DISPLAY", "MUJOCO_GL"):
-        os.environ.pop(name, None)
+    os.environ.pop("MUJOCO_GL", None)
+    os.environ["DISPLAY"] = ":4321"  # left over from a session that has ended
     envs = [gymnasium.make("InvertedPendulum-v5", width=32, height=32) for _ in range(2)]
     for env in envs:
         env.reset(seed=1)

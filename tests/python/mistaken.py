@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 
 
-class Walk(gymnasium.Env):
+class FaultyWalk(gymnasium.Env):
     def __init__(self, fault="none"):
         self.observation_space = gymnasium.spaces.Box(-20, 20, (1,), np.float32)
         self.action_space = gymnasium.spaces.Discrete(2)

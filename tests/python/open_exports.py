@@ -1,4 +1,4 @@
-"""Usage: open_exports.py onnx|safetensors NAME...
+"""Usage: open_exports.py onnx|ops|safetensors NAME...
 
 Opens Rondo's files with other people's readers, and writes what they find for test_export.c.
 """
@@ -13,6 +13,7 @@ import onnxruntime
 from safetensors import safe_open
 
 TYPES = {"tensor(float)": np.float32, "tensor(uint8)": np.uint8}
+OP_CASE_ROWS = 3
 
 
 def run_onnx(name):
@@ -35,6 +36,23 @@ def run_onnx(name):
     actions.astype(np.int32 if actions.dtype == np.int64 else np.float32).tofile(f"{name}.actions")
 
 
+def run_op(name):
+    onnx.checker.check_model(onnx.load(f"{name}.onnx"), full_check=True)
+    session = onnxruntime.InferenceSession(f"{name}.onnx")
+    firsts = np.fromfile(f"{name}.first", np.uint8).reshape(-1, OP_CASE_ROWS, 1)
+    xs = np.fromfile(f"{name}.x", np.float32).reshape(len(firsts), OP_CASE_ROWS, -1)
+    memory = np.fromfile(f"{name}.state", np.float32)
+    steps = []
+    for x, first in zip(xs, firsts, strict=True):
+        if memory.size:
+            feed = {"x": x, "memory": memory.reshape(OP_CASE_ROWS, -1) * (first == 0)}
+            outputs, memory = session.run(["outputs", "next_memory"], feed)
+        else:
+            (outputs,) = session.run(["outputs"], {"x": x})
+        steps.append(outputs)
+    np.stack(steps).tofile(f"{name}.outputs")
+
+
 def read_safetensors(name):
     with safe_open(f"{name}.safetensors", "np") as file:
         assert any(name in text for text in file.metadata().values())
@@ -48,4 +66,4 @@ def read_safetensors(name):
 
 if __name__ == "__main__":
     for name in sys.argv[2:]:
-        {"onnx": run_onnx, "safetensors": read_safetensors}[sys.argv[1]](name)
+        {"onnx": run_onnx, "ops": run_op, "safetensors": read_safetensors}[sys.argv[1]](name)

@@ -52,7 +52,7 @@ def check(name, env, entry):
         mask = np.concatenate(info["action_mask"]) if info else env.action_masks()
         assert entry["mask"] == mask.tolist()
     if name == "Nested" and (terminated or truncated):
-        assert entry["figures"] == [info["steps"], info.get("late")]
+        assert entry["metrics"] == [info["steps"], info.get("late")]
     return terminated or truncated
 
 

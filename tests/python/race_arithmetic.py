@@ -1,8 +1,10 @@
 """The arithmetic of `make bench`, on made-up runs."""
 
 import unittest
+from pathlib import Path
 
 from race import report
+from race.peers import PROGRAMS, UPDATE_PROGRAMS, PyTorch
 from race.process import RaceError
 from race.rondo import read_update
 from race.rows import PPO_WIDE, ROWS, sac
@@ -27,11 +29,36 @@ class Side:
     def choices(self, row):
         return {"blas": ["a", "b", "c"], "threads": [1, 2]}
 
-    def run(self, row, seed, options=None):
-        key = tuple((options or {}).values())
+    def run(self, row, seed, options):
+        key = tuple(options.values())
         if key not in self.seconds:
             raise RaceError("absent")
         return Run(self.seconds[key], steps=600)
+
+
+class Torch(PyTorch):
+    """Graphs and bf16 each halve the time, and there is no compiler."""
+
+    def install(self):
+        pass
+
+    def start(self, job):
+        if job["compile"]:
+            raise RaceError("no compiler")
+        return Run(4 / (1 + job.get("graphs", 0)) / (1 + (job["precision"] == "bf16")), updates=1)
+
+
+class Ours:
+    """The seconds of a run in each precision."""
+
+    def __init__(self, **seconds):
+        self.seconds = seconds
+
+    def precisions(self, row):
+        return [name for name in row.precisions if name in self.seconds]
+
+    def run(self, row, seed, precision):
+        return Run(self.seconds[precision], updates=1, steps=600)
 
 
 class Arithmetic(unittest.TestCase):
@@ -47,12 +74,36 @@ class Arithmetic(unittest.TestCase):
 
     def test_the_peer_keeps_its_fastest_options(self):
         peer = Side({("a", 1): 4, ("b", 1): 3, ("b", 2): 5})
-        outcome = race(RATE, Side({(): 1}), peer, 3)
+        outcome = race(RATE, Ours(fp32=1), peer, 3)
         self.assertEqual(outcome.options, {"blas": "b", "threads": 1})
         self.assertEqual((outcome.ratio, len(outcome.theirs), len(outcome.problems)), (3, 3, 1))
 
+    def test_pytorch_races_at_its_fastest_and_the_report_names_it(self):
+        rows = {row.name: row for row in ROWS}
+        for name, ratio, best in ("drq", 2, "precision=bf16"), ("gpu-drq", 1, "graphs=True"):
+            outcome = race(rows[name], Ours(fp32=1), Torch(Path()), 2)
+            self.assertEqual(outcome.ratio, ratio)
+            self.assertIn("| PyTorch, bf16 |", report.results([outcome]))
+            self.assertRegex(report.details([outcome], 1), f"{best}.*compile=False")
+            self.assertIn("no compiler", report.problems([outcome]))
+
+    def test_rondo_races_its_faster_precision_and_reports_both(self):
+        drq = next(row for row in ROWS if row.name == "drq")
+        for bf16, best, ratio in (0.5, "bf16", 4), (4, "fp32", 2):
+            outcome = race(drq, Ours(fp32=1, bf16=bf16), Torch(Path()), 1)
+            self.assertEqual(outcome.ratio, ratio)
+            self.assertIn(f", {best} | PyTorch", report.results([outcome]))
+            self.assertIn("| fp32 | 1.00 | 2.00 |", report.precisions([outcome]))
+            self.assertRegex(report.precisions([outcome]), rf"bf16 \| \S+ \| {2 / bf16:.2f} ")
+
+    def test_every_update_has_a_program_and_a_gpu_row(self):
+        on_gpu = {row.update for row in ROWS if row.update and row.device == "cuda"}
+        self.assertEqual(on_gpu, set(UPDATE_PROGRAMS))
+        for program in UPDATE_PROGRAMS.values():
+            self.assertTrue((PROGRAMS / program).exists(), program)
+
     def test_rondo_goes_on_without_a_peer(self):
-        outcome = race(RATE, Side({(): 1}), Side({}), 3)
+        outcome = race(RATE, Ours(fp32=1), Side({}), 3)
         self.assertEqual((len(outcome.ours), outcome.ratio, outcome.met), (3, None, None))
 
     def test_too_little_work_is_refused(self):

@@ -1,5 +1,6 @@
 """Environments to record, and a check of the recording by OpenCV's decoder."""
 
+import os
 import sys
 
 import gymnasium
@@ -34,6 +35,17 @@ class Slider(Blind):
 
     def render(self):
         return scene(self.steps)
+
+
+class Easel(Slider):
+    """It draws only if it was made to, and like highway-env not under SDL's dummy driver."""
+
+    def __init__(self, render_mode=None):
+        self.render_mode = render_mode
+        self.draws = render_mode == "rgb_array" and os.environ["SDL_VIDEODRIVER"] != "dummy"
+
+    def render(self):
+        return super().render() * self.draws
 
 
 def check(gif, square_png):

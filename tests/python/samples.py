@@ -149,6 +149,10 @@ class Stalling(Quick):
         return super().observe()
 
 
+def stalling(length):
+    return gymnasium.wrappers.TimeLimit(Stalling(length), length)
+
+
 class Troubled(Quick):
     """Prints, and at each step looks for a file that orders a mishap."""
 

@@ -54,6 +54,23 @@ TEST(the_tensors_are_the_same_for_any_actors_and_after_any_kill) {
     assert_true(is_repeatable("killed"));
 }
 
+TEST(regrouping_the_environments_changes_no_bit) {
+    static const char *const envs[] = {"gym:CartPole-v1", "gym:Pendulum-v1 algo.name=sac"};
+    static const char *const shapes[] = {"run.shards=1 run.envs=8", "run.shards=8 run.envs=1",
+                                         "run.shards=auto run.envs=2"};
+    for (int env = 0; env < COUNT_OF(envs); env++) {
+        char runs[COUNT_OF(shapes)][32];
+        for (int i = 0; i < COUNT_OF(shapes); i++) {
+            text_format(runs[i], sizeof runs[i], "regrouped-%d-%d", env, i);
+            run_expecting(0,
+                          "rondo train env.name=%s " SHORT_RUN " run.steps=2048 algo.batch=16 %s "
+                          "--run-dir %s",
+                          envs[env], shapes[i], runs[i]);
+            if (i > 0) assert_same_tensors(runs[i], runs[0]);
+        }
+    }
+}
+
 TEST(an_unrepeatable_environment_is_reported_and_trains_and_resumes) {
     const char *said =
         run_expecting(0, "rondo train env.name=gym:samples:Unseeded " SHORT_RUN " --run-dir loose");
@@ -81,7 +98,7 @@ TEST(prints_and_a_hang_change_nothing) {
 
 TEST(a_hang_ends_the_commands_that_play_a_policy) {
     run_expecting(0, "rondo train env.name=gym:samples:Quick " SHORT_RUN " --run-dir played");
-#define STALLING " played env.name=gym:samples:Stalling env.length=400 --timeout 5"
+#define STALLING " played env.name=gym:samples:stalling env.length=400 --timeout 5"
     Process players[] = {process_start("rondo eval --episodes 1" STALLING),
                          process_start("rondo record -o played.png --steps 400" STALLING)};
     for (int i = 0; i < COUNT_OF(players); i++) {
@@ -142,10 +159,18 @@ TEST(only_a_command_line_allows_code_and_text) {
 #define LABELLED "env.name=gym:samples:Quick env.label=os env.pay=0 env.length=5 " SHORT_RUN
     run_expecting(0, "rondo train " LABELLED " --run-dir labelled");
     run_expecting(0, "rondo train --run-dir labelled run.steps=1536");
-    assert_contains(run_expecting(2, "rondo eval labelled"),
+    assert_contains(run_expecting(2, ELSEWHERE "rondo eval labelled"),
                     "add --allow-env gym:samples:Quick --allow-env env.label=os\n");
-    assert_contains(run_expecting(2, "rondo eval labelled env.name=gym:samples:Quick"),
+    assert_contains(run_expecting(2, ELSEWHERE "rondo eval labelled env.name=gym:samples:Quick"),
                     "add --allow-env env.label=os");
+    assert_contains(
+        run_expecting(2, ELSEWHERE "rondo train --run-dir labelled env.name=gym:samples:Quick"),
+        "add --allow-env env.label=os");
+    assert_true(eval_number("labelled", "mean_length") == 5);
+    run_expecting(0, "env -C labelled PYTHONPATH=.. rondo eval . --episodes 1");
+    run_expecting(0, "touch labelled/samples.py");
+    assert_contains(run_expecting(2, "env -C labelled rondo eval ."),
+                    "add --allow-env gym:samples:Quick");
     const char *allowed = "labelled --allow-env gym:samples:Quick --allow-env env.label=os";
     assert_true(eval_number(allowed, "mean_length") == 5);
     assert_true(eval_number("labelled env.name=gym:samples:Quick env.label=x", "mean_return") == 0);
@@ -172,7 +197,9 @@ TEST(an_installed_environment_is_scored_without_leave_but_for_its_text) {
     run_expecting(0, "rm gymnasium.py");
     run_expecting(0, "rondo train env.name=gym:FrozenLake-v1 env.map_name=8x8 " SHORT_RUN
                      " --run-dir lake");
-    assert_contains(run_expecting(2, "rondo eval lake"), "add --allow-env env.map_name=8x8\n");
+    assert_contains(run_expecting(2, ELSEWHERE "rondo eval lake"),
+                    "add --allow-env env.map_name=8x8\n");
+    run_expecting(0, ELSEWHERE "rondo train --run-dir plain run.steps=1088");
 }
 
 TEST(an_endless_episode_is_pointed_out_and_can_be_cut) {
@@ -213,6 +240,7 @@ TEST(what_is_missing_or_unfit_is_refused_with_what_to_do) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tensors_are_the_same_for_any_actors_and_after_any_kill),
+        cmocka_unit_test(regrouping_the_environments_changes_no_bit),
         cmocka_unit_test(an_unrepeatable_environment_is_reported_and_trains_and_resumes),
         cmocka_unit_test(prints_and_a_hang_change_nothing),
         cmocka_unit_test(a_hang_ends_the_commands_that_play_a_policy),

@@ -16,7 +16,7 @@ enum { ENVS = 3, MOST_BYTES = 512 };
 typedef struct {
     _Alignas(float) uint8_t frames[RONDO_MAX_FIELDS][ENVS * MOST_BYTES];
     uint8_t status[ENVS], mask[ENVS * MOST_BYTES];
-    float reward[ENVS], figures[ENVS * RONDO_MAX_FIGURES];
+    float reward[ENVS], metrics[ENVS * RONDO_MAX_FIGURES];
 } Outcomes;
 
 typedef struct {
@@ -29,9 +29,10 @@ typedef struct {
         int32_t choice;
         float real;
     } actions[ENVS * RONDO_MAX_ACTIONS];
-    FILE *diary; // may be NULL
+    FILE *log;      // may be NULL
+    bool announces; // the seed of the reset that follows each step
     RondoWhy why;
-} Game;
+} BridgedGame;
 
 #define call(game, function, ...) \
     (game)->task->env->function((game)->vector, __VA_ARGS__, &(game)->why)
@@ -48,15 +49,15 @@ static Task *open_python(const char *name, const char *setting) {
     return task;
 }
 
-static Game *game_new(const Task *task) {
-    Game *game = NEW(Game);
+static BridgedGame *game_new(const Task *task) {
+    BridgedGame *game = NEW(BridgedGame);
     game->task = task;
     Outcomes *seen = &game->seen;
     game->out = (RondoStep){.size = sizeof(RondoStep),
                             .status = seen->status,
                             .reward = seen->reward,
                             .mask = seen->mask,
-                            .figures = seen->figures};
+                            .figures = seen->metrics};
     for (int f = 0; f < RONDO_MAX_FIELDS; f++) game->out.frames[f] = seen->frames[f];
     assert_ok(task->env->create(&game->vector, task->handle, ENVS, RONDO_TRAINING, &game->why) ==
                   RONDO_OK,
@@ -64,7 +65,7 @@ static Game *game_new(const Task *task) {
     return game;
 }
 
-static void game_free(Game *game) {
+static void game_free(BridgedGame *game) {
     game->task->env->destroy(game->vector);
     free(game);
 }
@@ -78,7 +79,7 @@ static json_t *numbers(const void *data, size_t count, bool real) {
     return array;
 }
 
-static json_t *newest_frames(const Game *game, size_t env, bool first) {
+static json_t *newest_frames(const BridgedGame *game, size_t env, bool first) {
     json_t *frames = json_array();
     for (uint32_t f = 0; f < game->task->spec.field_count; f++) {
         const RondoField *field = &game->task->spec.fields[f];
@@ -91,7 +92,7 @@ static json_t *newest_frames(const Game *game, size_t env, bool first) {
     return frames;
 }
 
-static void note(const Game *game, size_t env, bool first) {
+static void note(const BridgedGame *game, size_t env, bool first) {
     const RondoSpec *spec = &game->task->spec;
     json_t *action = json_array();
     size_t choices = 0;
@@ -105,14 +106,14 @@ static void note(const Game *game, size_t env, bool first) {
     json_t *entry = json_pack(
         "{sisisfsosososo}", "env", (int)env, "status", game->seen.status[env], "reward",
         game->seen.reward[env], "frames", newest_frames(game, env, first), "action", action, "mask",
-        numbers(game->seen.mask + env * choices, choices, false), "figures",
-        numbers(game->seen.figures + env * spec->figure_count, spec->figure_count, true));
+        numbers(game->seen.mask + env * choices, choices, false), "metrics",
+        numbers(game->seen.metrics + env * spec->figure_count, spec->figure_count, true));
     if (first) json_object_set_new(entry, "seed", json_integer((json_int_t)game->seeds[env]));
-    assert_true(json_dumpf(entry, game->diary, 0) == 0 && fputc('\n', game->diary) != EOF);
+    assert_true(json_dumpf(entry, game->log, 0) == 0 && fputc('\n', game->log) != EOF);
     json_decref(entry);
 }
 
-static void draw_actions(Game *game, uint64_t key) {
+static void draw_actions(BridgedGame *game, uint64_t key) {
     const RondoActions *space = &game->task->spec.actions;
     for (uint32_t i = 0; i < ENVS * space->count; i++) {
         uint64_t bits = rng_split(key, i), a = i % space->count;
@@ -123,21 +124,26 @@ static void draw_actions(Game *game, uint64_t key) {
     }
 }
 
+static uint64_t seed_at(uint64_t t, uint64_t env) { return rng_split(t + 1, env) >> 1; }
+
 // Step t resets what has ended, and then moves all but one environment, or all.
-static void play(Game *game, uint64_t from, uint64_t to) {
+static void play(BridgedGame *game, uint64_t from, uint64_t to) {
     for (uint64_t t = from; t < to; t++) {
         uint8_t chosen[ENVS];
         for (size_t i = 0; i < ENVS; i++) {
             chosen[i] = game->seen.status[i] != RONDO_ACTS;
-            game->seeds[i] = rng_split(t + 1, i) >> 1;
+            game->seeds[i] = seed_at(t, i);
         }
         if (memchr(chosen, 1, ENVS)) must(game, reset, chosen, game->seeds, &game->out);
-        for (size_t i = 0; game->diary && i < ENVS; i++)
+        for (size_t i = 0; game->log && i < ENVS; i++)
             if (chosen[i]) note(game, i, true);
         draw_actions(game, rng_mix(t + 1));
         for (size_t i = 0; i < ENVS; i++) chosen[i] = t % 8 != i;
+        for (uint32_t i = 0; game->announces && i < ENVS; i++) // now and then a wrong one
+            python_announce_seed(game->task->env, game->vector, i,
+                                 seed_at(t + 1, i) + (t % 5 == 0));
         must(game, step, chosen, game->actions, &game->out);
-        for (size_t i = 0; game->diary && i < ENVS; i++)
+        for (size_t i = 0; game->log && i < ENVS; i++)
             if (chosen[i]) note(game, i, false);
     }
 }
@@ -151,13 +157,15 @@ TEST(transitions_equal_those_of_a_plain_loop) {
                     strchr(names[i], '-') ? "" : "samples:", names[i]);
         Task *task = open_python(name, NULL);
         assert_false(task->spec.flags & RONDO_UNREPEATABLE);
-        Game *game = game_new(task);
-        assert_non_null(game->diary = fopen(scratch_path("diary").text, "w"));
-        play(game, 0, 250);
-        assert_int_equal(fclose(game->diary), 0);
+        BridgedGame *game = game_new(task);
+        assert_non_null(game->log = fopen(scratch_path("log").text, "w"));
+        play(game, 0, 125);
+        game->announces = true;
+        play(game, 125, 250);
+        assert_int_equal(fclose(game->log), 0);
         game_free(game);
         task_close(task);
-        assert_contains(run_expecting(0, "python -m plain_loop %s diary", names[i]), "the same");
+        assert_contains(run_expecting(0, "python -m plain_loop %s log", names[i]), "the same");
     }
 }
 
@@ -166,7 +174,7 @@ typedef struct {
     size_t bytes;
 } Saved;
 
-static Saved save(Game *game) {
+static Saved save(BridgedGame *game) {
     Saved saved = {.data = memory_zeroed(ENVS, game->task->spec.state_bytes + 1)};
     must(game, save, saved.data, &saved.bytes);
     return saved;
@@ -175,13 +183,14 @@ static Saved save(Game *game) {
 // Returns what `load` does after so many steps. If that is RONDO_OK, the copy must go on alike.
 static int load_after(uint64_t steps, const char *name, const char *setting) {
     Task *task = open_python(name, setting);
-    Game *game = game_new(task), *copy = game_new(task);
+    BridgedGame *game = game_new(task), *copy = game_new(task);
     play(game, 0, steps);
     Saved saved = save(game);
     assert_int_equal(call(copy, load, saved.data, saved.bytes + 1), RONDO_FAILED);
     assert_contains(copy->why.text, "damaged");
     int result = call(copy, load, saved.data, saved.bytes);
     copy->seen = game->seen;
+    copy->announces = true; // the two take turns with one shared memory
     for (uint64_t t = steps; result == RONDO_OK && t < steps + 40; t++) {
         play(game, t, t + 1);
         play(copy, t, t + 1);
@@ -197,6 +206,7 @@ static int load_after(uint64_t steps, const char *name, const char *setting) {
 TEST(a_loaded_vector_goes_on_alike) {
     assert_int_equal(load_after(45, "gym:samples:Steered", NULL), RONDO_OK);
     assert_int_equal(load_after(45, "gym:samples:Copied-v0", NULL), RONDO_OK);
+    assert_int_equal(load_after(45, "gym:Ant-v5", "env.max_episode_steps=60"), RONDO_OK);
 }
 
 TEST(a_replay_that_differs_is_lost) {
@@ -212,20 +222,50 @@ TEST(an_episode_past_the_bound_is_lost) {
 
 TEST(each_way_of_not_repeating_is_noticed) {
     const char *cases[][2] = {{"gym:samples:Unseeded", "another episode"},
-                              {"gym:samples:GloballySeeded", "another episode"},
                               {"gym:samples:Imported", "a second process"},
                               {"gym:samples:Forgetful", "after rondo_load"}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         Task *task = open_python(cases[i][0], NULL);
         assert_true(task->spec.flags & RONDO_UNREPEATABLE);
         assert_contains(task->spec.notes, cases[i][1]);
+        assert_false(python_traits(task).isolated);
         task_close(task);
     }
 }
 
+TEST(copies_that_share_state_get_a_process_each_and_load) {
+    assert_int_equal(load_after(45, "gym:samples:GloballySeeded", NULL), RONDO_OK);
+    assert_int_equal(load_after(45, "gym:awkward:SharedAndCopied", NULL), RONDO_OK);
+    Task *task = open_python("gym:awkward:SharedAndUnseeded", NULL);
+    assert_true(python_traits(task).isolated);
+    task_close(task);
+}
+
+TEST(an_announced_reset_needs_no_exchange) {
+    Task *task = open_python("gym:samples:Quick", "env.length=1");
+    BridgedGame *game = game_new(task);
+    uint8_t all[ENVS] = {1, 1, 1};
+    must(game, reset, all, game->seeds, &game->out);
+    Outcomes first = game->seen;
+    for (uint32_t i = 0; i < ENVS; i++) python_announce_seed(task->env, game->vector, i, 0);
+    must(game, step, all, game->actions, &game->out);
+    assert_int_equal(game->seen.status[0], RONDO_TRUNCATED);
+
+    static atomic_uint messages;
+    python_count_progress(&messages);
+    must(game, reset, all, game->seeds, &game->out);
+    assert_int_equal(messages, 0);
+    assert_memory_equal(&game->seen, &first, sizeof first);
+    must(game, reset, all, game->seeds, &game->out);
+    assert_int_not_equal(messages, 0);
+    python_count_progress(NULL);
+    game_free(game);
+    task_close(task);
+}
+
 TEST(a_picture_is_scaled_by_averaging) {
     Task *task = open_python("gym:samples:Quick", NULL);
-    Game *game = game_new(task);
+    BridgedGame *game = game_new(task);
     play(game, 0, 1);
     uint8_t pixels[12], expected[12] = {50, 25, 10, [9] = 1, 2, 3};
     RondoImage image = {2, 2, pixels};
@@ -243,6 +283,8 @@ int main(void) {
         cmocka_unit_test(a_replay_that_differs_is_lost),
         cmocka_unit_test(an_episode_past_the_bound_is_lost),
         cmocka_unit_test(each_way_of_not_repeating_is_noticed),
+        cmocka_unit_test(copies_that_share_state_get_a_process_each_and_load),
+        cmocka_unit_test(an_announced_reset_needs_no_exchange),
         cmocka_unit_test(a_picture_is_scaled_by_averaging),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

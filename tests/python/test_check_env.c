@@ -1,8 +1,9 @@
 // `rondo check-env` sees through the bridge.
 #include "tests/support/process.h"
 
-#define CHECK_WALK \
-    "env PYTHONPATH='" SOURCE_DIR "/tests/python' rondo check-env gym:mistaken:Walk --steps 50 "
+#define CHECK_WALK                \
+    "env PYTHONPATH='" SOURCE_DIR \
+    "/tests/python' rondo check-env gym:mistaken:FaultyWalk --steps 50 "
 
 TEST(a_sound_environment_passes) {
     const char *output = run_expecting(0, CHECK_WALK);

@@ -6,8 +6,9 @@
 #include "tests/support/results.h"
 
 #define SMALL_NET "'net.encoder=conv 8x8 stride 8' net.hidden=16 run.device=cpu run.threads=1 "
-#define BREAKOUT                                                                         \
-    "breakout " SMALL_NET "run.shards=2 run.rollout=16 run.horizon=1000 algo.updates=1 " \
+#define BREAKOUT                                                              \
+    "breakout " SMALL_NET                                                     \
+    "run.shards=2 run.envs=1 run.rollout=16 run.horizon=1000 algo.updates=1 " \
     "replay.capacity=200 replay.start=100 run.log_rounds=1 eval.every=640 eval.episodes=1 "
 
 TEST(breakout_reports_whole_games_and_resumes_to_the_same_bits) {
@@ -56,7 +57,7 @@ TEST(breakout_keeps_a_step_in_7300_bytes) {
 
 TEST(the_other_atari_presets_train) {
     run_expecting(0, "rondo train atari-dqn env.name=atari:Tetris " SMALL_NET
-                     "run.shards=1 run.steps=64 replay.capacity=100 replay.start=32 "
+                     "run.shards=1 run.rollout=8 run.steps=64 replay.capacity=100 replay.start=32 "
                      "algo.updates=2 eval.episodes=0 --run-dir dqn");
     assert_true(isfinite(summary_number("dqn", "loss")));
     run_expecting(0, "rondo train atari-ppo env.name=atari:Tetris " SMALL_NET
@@ -69,7 +70,8 @@ TEST(drq_trains_from_real_pixels_without_a_display) {
         0,
         "env -u DISPLAY -u MUJOCO_GL rondo train dmc-drq " SMALL_NET
         "env.plain=true env.size=24 env.repeat=10 algo.batch=8 run.steps=100 replay.capacity=100 "
-        "replay.start=20 eval.episodes=0 --run-dir drq");
+        "run.shards=1 run.rollout=20 algo.updates=10 replay.start=20 eval.episodes=0 --run-dir "
+        "drq");
     assert_close(summary_number("drq", "length_mean"), 100, 0);
     assert_true(summary_number("drq", "return_mean") > 0);
     assert_true(summary_number("drq", "critic_loss") > 0);

@@ -18,10 +18,13 @@ int main(void) {
         MAKER_TEST(atari_fires_for_an_idle_player),
         MAKER_TEST(atari_actions_stick_as_often_as_asked),
         MAKER_TEST(atari_refuses_mistakes),
+        MAKER_TEST(ale_is_seeded_alike_without_loading_its_rom),
+        MAKER_TEST(dmc_bounds_motors_that_have_no_limit),
         MAKER_TEST(dmc_matches_the_suite),
         MAKER_TEST(dmc_state_is_exact),
         MAKER_TEST(dmc_refuses_mistakes),
         MAKER_TEST(dmc_without_opengl_says_what_to_install),
+        MAKER_TEST(mujoco_state_is_exact_or_not_used),
         MAKER_TEST(mujoco_draws_each_of_several_with_no_display),
         MAKER_TEST(pictures_of_any_number_type_become_bytes),
     };

@@ -1,6 +1,8 @@
 // Our files in onnxruntime, ONNX's checker and the safetensors package.
 #include "common/base/text.h"
 #include "tests/support/export_cases.h"
+#include "tests/support/op_cases.h"
+#include "tests/support/policies.h"
 #include "tests/support/process.h"
 
 #define OPEN "python3 '" SOURCE_DIR "/tests/python/open_exports.py' "
@@ -27,8 +29,8 @@ static int close_all(void **state) {
 TEST(safetensors_finds_every_tensor) {
     run_expecting(0, OPEN "safetensors %s", names.data);
     for (const ExportCase *test = cases; test < cases + EXPORT_CASES; test++) {
-        PolicyTensors tensors = policy_tensors(&test->policy.spec);
-        for (const NetTensor *t = tensors.items; t < tensors.items + tensors.count; t++) {
+        Tensors tensors = policy_tensors(&test->policy.spec);
+        for (const Tensor *t = tensors.items; t < tensors.items + tensors.count; t++) {
             char name[128];
             text_format(name, sizeof name, "%s.%s", test->name, t->name);
             Buffer found = {0};
@@ -54,10 +56,27 @@ TEST(onnxruntime_acts_as_rondo_does_for_every_kind) {
     for (int i = 0; i < EXPORT_CASES; i++) export_case_check(&cases[i], "actions");
 }
 
+TEST(onnxruntime_gives_the_outputs_of_every_op) {
+    static OpCase test;
+    Buffer ops = {0};
+    for (int row = 0; row < op_case_count(); row++) {
+        op_case_make(&test, row);
+        op_case_export(&test);
+        buffer_print(&ops, " %s", test.name);
+    }
+    run_expecting(0, OPEN "ops %s", ops.data);
+    for (int row = 0; row < op_case_count(); row++) {
+        op_case_make(&test, row);
+        op_case_check_outputs(&test);
+    }
+    buffer_free(&ops);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(safetensors_finds_every_tensor),
         cmocka_unit_test(onnxruntime_acts_as_rondo_does_for_every_kind),
+        cmocka_unit_test(onnxruntime_gives_the_outputs_of_every_op),
     };
     return cmocka_run_group_tests(tests, open_all, close_all);
 }

@@ -4,7 +4,7 @@
 #include "tests/support/process.h"
 #include "tests/support/results.h"
 
-#define BOARDS "python '" SOURCE_DIR "/tests/python/boards.py' "
+#define COMPARE "python '" SOURCE_DIR "/tests/python/tensorboard_curves.py' "
 // Each round is evaluated, so that evaluations are pending at the checkpoint.
 #define TRAIN                                                                                   \
     "rondo train snake run.steps=1e9 run.horizon=1e4 run.shards=2 run.envs=2 run.rollout=8 "    \
@@ -32,7 +32,7 @@ TEST(the_curves_are_whole_after_a_stop_and_a_kill_for_old_and_new_readers) {
     assert_int_equal(kill(learner, SIGKILL), 0);
     process_expect(&training, 1);
 
-    Process watching = process_start(BOARDS "run resumed");
+    Process watching = process_start(COMPARE "run resumed");
     process_await_said(&watching, "loaded", 1);
     // It ends short of what the readers have seen.
     run_expecting(0, "rondo train --run-dir run run.steps=%.0f", saved + 1000);
@@ -40,7 +40,7 @@ TEST(the_curves_are_whole_after_a_stop_and_a_kill_for_old_and_new_readers) {
     run_expecting(0, "touch resumed");
     process_expect(&watching, 0);
     assert_both_agree(process_output(&watching));
-    assert_both_agree(run_expecting(0, BOARDS "run"));
+    assert_both_agree(run_expecting(0, COMPARE "run"));
 }
 
 int main(void) {

@@ -1,7 +1,7 @@
 // The same three made-up daily candles, in each layout that the reader knows.
 #pragma once
 
-#include "actor/env/candles/candles.h"
+#include "actor/env/trading/candles/candles.h"
 
 extern const Candle sample_candles[3];
 

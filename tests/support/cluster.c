@@ -10,7 +10,7 @@ enum { MAX_EVENTS = 1 << 14 };
 
 // Time --------------------------------------------------------------------------------------------
 
-void cluster_schedule(Cluster *cluster, Event event) {
+void cluster_schedule(Cluster *cluster, ClusterEvent event) {
     EXPECT(cluster, cluster->event_count < MAX_EVENTS);
     int at = cluster->event_count++;
     for (; at > 0 && cluster->events[(at - 1) / 2].time > event.time; at = (at - 1) / 2)
@@ -18,8 +18,8 @@ void cluster_schedule(Cluster *cluster, Event event) {
     cluster->events[at] = event;
 }
 
-static Event next_event(Cluster *cluster) {
-    Event *heap = cluster->events, first = heap[0], last = heap[--cluster->event_count];
+static ClusterEvent next_event(Cluster *cluster) {
+    ClusterEvent *heap = cluster->events, first = heap[0], last = heap[--cluster->event_count];
     int at = 0;
     for (int child; (child = 2 * at + 1) < cluster->event_count; at = child) {
         child += child + 1 < cluster->event_count && heap[child + 1].time < heap[child].time;
@@ -30,9 +30,9 @@ static Event next_event(Cluster *cluster) {
     return first;
 }
 
-static void schedule_for(Cluster *cluster, const Node *node, EventKind kind, double time) {
+static void schedule_for(Cluster *cluster, const ClusterNode *node, EventKind kind, double time) {
     int epoch = kind >= EVENT_TO_LEARNER ? node->connection : node->life;
-    cluster_schedule(cluster, (Event){time, kind, (int)(node - cluster->nodes), 0, epoch});
+    cluster_schedule(cluster, (ClusterEvent){time, kind, (int)(node - cluster->nodes), 0, epoch});
 }
 
 static double uniform(Cluster *cluster) { return rng_uniform(cluster_draw(cluster)); }
@@ -41,17 +41,17 @@ static double uniform(Cluster *cluster) { return rng_uniform(cluster_draw(cluste
 
 Blob *cluster_blob(Cluster *cluster, const void *data, size_t bytes) {
     Blob *blob = blob_copy(data, bytes);
-    blob->whole = blob_share(cluster->census);
+    blob->whole = blob_share(cluster->live_blobs);
     return blob;
 }
 
 // The most jobs that can be out, each with a message for every round in flight, a grant and an end.
-static int queue_limit(const Scenario *scenario) {
+static int queue_limit(const ClusterScenario *scenario) {
     return (scenario->shards + 2 * scenario->episodes + 1) * (scenario->lag + 4);
 }
 
 // Takes the payload.
-static void launch(Cluster *cluster, Node *node, Pipe *pipe, Message *message) {
+static void launch(Cluster *cluster, ClusterNode *node, Pipe *pipe, Message *message) {
     message_queue_push(&pipe->flying, message);
     blob_release(&message->payload);
     EXPECT(cluster, pipe->flying.count <= queue_limit(&cluster->scenario));
@@ -60,12 +60,12 @@ static void launch(Cluster *cluster, Node *node, Pipe *pipe, Message *message) {
                  pipe->last_arrival);
 }
 
-void cluster_reply(Cluster *cluster, Node *node, Message message) {
+void cluster_reply(Cluster *cluster, ClusterNode *node, Message message) {
     launch(cluster, node, &node->up, &message);
 }
 
 // Downloads take turns on the link, a chunk at a time. Small messages slip in between.
-static void transmit(Cluster *cluster, Node *node) {
+static void transmit(Cluster *cluster, ClusterNode *node) {
     while (node->unsent.count > 0) {
         size_t left = blob_size(node->unsent.items[node->unsent.first].payload) - node->sent_bytes;
         if (left > PACKET_HEADER_BYTES) {
@@ -85,7 +85,7 @@ static void transmit(Cluster *cluster, Node *node) {
 
 void cluster_send(void *context, int actor, const Message *message) {
     Cluster *cluster = context;
-    Node *node = &cluster->nodes[actor];
+    ClusterNode *node = &cluster->nodes[actor];
     EXPECT(cluster, node->joined);
     if (!node->alive) return;
     message_queue_push(&node->unsent, message);
@@ -93,7 +93,7 @@ void cluster_send(void *context, int actor, const Message *message) {
     if (node->unsent.count == 1) transmit(cluster, node);
 }
 
-static void deliver(Cluster *cluster, Node *node, Pipe *pipe) {
+static void deliver(Cluster *cluster, ClusterNode *node, Pipe *pipe) {
     Message message;
     EXPECT(cluster, message_queue_pop(&pipe->flying, &message));
     bool stale = pipe == &node->up && node->stale > 0;
@@ -107,7 +107,7 @@ static void deliver(Cluster *cluster, Node *node, Pipe *pipe) {
 
 // Faults ------------------------------------------------------------------------------------------
 
-static void forget_work(Node *node) {
+static void forget_work(ClusterNode *node) {
     node->life++;
     node->busy = node->job_count = 0;
     node->sent_bytes = 0;
@@ -117,8 +117,8 @@ static void forget_work(Node *node) {
 }
 
 static void join(Cluster *cluster) {
-    const Scenario *scenario = &cluster->scenario;
-    Node *node = cluster->nodes;
+    const ClusterScenario *scenario = &cluster->scenario;
+    ClusterNode *node = cluster->nodes;
     while (node->joined) EXPECT(cluster, ++node < cluster->nodes + MAX_NODES);
     if (!node->jobs) node->jobs = NEW_ARRAY(NodeJob, scenario->shards + 2 * scenario->episodes);
     node->joined = node->alive = true;
@@ -129,15 +129,16 @@ static void join(Cluster *cluster) {
 }
 
 // What it has sent may still arrive, until the learner notices. Another actor takes its place.
-void cluster_lose(Cluster *cluster, Node *node, bool died, double seconds_to_notice) {
+void cluster_lose(Cluster *cluster, ClusterNode *node, bool died, double seconds_to_notice) {
     forget_work(node);
     node->alive = false;
     node->died = died;
     schedule_for(cluster, node, EVENT_LOSS_NOTICED, cluster->now + seconds_to_notice);
-    cluster_schedule(cluster, (Event){.time = cluster->now + uniform(cluster), .kind = EVENT_JOIN});
+    cluster_schedule(cluster,
+                     (ClusterEvent){.time = cluster->now + uniform(cluster), .kind = EVENT_JOIN});
 }
 
-static void notice_loss(Cluster *cluster, Node *node) {
+static void notice_loss(Cluster *cluster, ClusterNode *node) {
     rounds_leave(cluster->rounds, (int)(node - cluster->nodes), node->died, cluster->now);
     message_queue_free(&node->up.flying);
     node->connection++;
@@ -150,7 +151,7 @@ static void restart_learner(Cluster *cluster) {
     cluster->ending.restarts++;
     cluster_learner_start(cluster);
     for (int i = 0; i < MAX_NODES; i++) {
-        Node *node = &cluster->nodes[i];
+        ClusterNode *node = &cluster->nodes[i];
         if (!node->joined) continue;
         forget_work(node);
         node->stale = node->up.flying.count;
@@ -162,7 +163,7 @@ static void restart_learner(Cluster *cluster) {
 static void strike(Cluster *cluster) {
     enum { DISCONNECT, CRASH, HANG, FAIL, DELAY_DOWN, DELAY_UP, SLOW, JOIN, RESTART, KINDS };
     int first = (int)rng_below(cluster_draw(cluster), cluster->scenario.actors + 1);
-    Node *node = NULL;
+    ClusterNode *node = NULL;
     for (int i = 0; i < MAX_NODES && !node; i++)
         if (cluster->nodes[(first + i) % MAX_NODES].alive)
             node = &cluster->nodes[(first + i) % MAX_NODES];
@@ -182,8 +183,8 @@ static void strike(Cluster *cluster) {
 
 // The run -----------------------------------------------------------------------------------------
 
-static void handle(Cluster *cluster, const Event *event) {
-    Node *node = &cluster->nodes[event->node];
+static void handle(Cluster *cluster, const ClusterEvent *event) {
+    ClusterNode *node = &cluster->nodes[event->node];
     EventKind kind = event->kind;
     int epoch = kind >= EVENT_TO_LEARNER   ? node->connection
                 : kind >= EVENT_CHUNK_SENT ? node->life
@@ -191,7 +192,7 @@ static void handle(Cluster *cluster, const Event *event) {
                                            : 0;
     if (event->epoch != epoch) return;
     switch (kind) {
-    case EVENT_TICK: cluster_schedule(cluster, (Event){.time = cluster->now + TICK}); break;
+    case EVENT_TICK: cluster_schedule(cluster, (ClusterEvent){.time = cluster->now + TICK}); break;
     case EVENT_FAULT: strike(cluster); break;
     case EVENT_JOIN: join(cluster); break;
     case EVENT_TRAINED: cluster_learner_publish(cluster); break;
@@ -204,46 +205,48 @@ static void handle(Cluster *cluster, const Event *event) {
 }
 
 static void schedule_start(Cluster *cluster) {
-    const Scenario *scenario = &cluster->scenario;
+    const ClusterScenario *scenario = &cluster->scenario;
     double acting = scenario->segment_seconds * scenario->shards / scenario->threads;
     double span = scenario->rounds * (scenario->learn_seconds + acting);
-    cluster_schedule(cluster, (Event){.kind = EVENT_TICK});
+    cluster_schedule(cluster, (ClusterEvent){.kind = EVENT_TICK});
     for (int i = 0; i < scenario->actors; i++)
-        cluster_schedule(cluster, (Event){.time = 0.01 * uniform(cluster), .kind = EVENT_JOIN});
+        cluster_schedule(cluster,
+                         (ClusterEvent){.time = 0.01 * uniform(cluster), .kind = EVENT_JOIN});
     for (int i = 0; i < scenario->faults; i++)
-        cluster_schedule(cluster, (Event){.time = span * uniform(cluster), .kind = EVENT_FAULT});
+        cluster_schedule(cluster,
+                         (ClusterEvent){.time = span * uniform(cluster), .kind = EVENT_FAULT});
 }
 
 static void free_cluster(Cluster *cluster) {
     rounds_free(cluster->rounds);
-    for (Node *node = cluster->nodes; node < cluster->nodes + MAX_NODES; node++) {
+    for (ClusterNode *node = cluster->nodes; node < cluster->nodes + MAX_NODES; node++) {
         forget_work(node);
         message_queue_free(&node->up.flying);
         free(node->jobs);
     }
-    EXPECT(cluster, cluster->census->owners == 1); // nothing leaked
-    blob_release(&cluster->census);
+    EXPECT(cluster, cluster->live_blobs->owners == 1); // nothing leaked
+    blob_release(&cluster->live_blobs);
     free(cluster->events);
     free(cluster);
 }
 
-Ending cluster_run(const Scenario *scenario) {
+ClusterResult cluster_run(const ClusterScenario *scenario) {
     Cluster *cluster = NEW(Cluster);
     cluster->scenario = *scenario;
-    cluster->events = memory_resize(NULL, MAX_EVENTS * sizeof(Event));
-    cluster->census = blob_copy("", 0);
+    cluster->events = memory_resize(NULL, MAX_EVENTS * sizeof(ClusterEvent));
+    cluster->live_blobs = blob_copy("", 0);
     cluster_learner_start(cluster);
     schedule_start(cluster);
     while (cluster_learner_advance(cluster)) {
-        Event event = next_event(cluster);
+        ClusterEvent event = next_event(cluster);
         cluster->now = event.time;
         EXPECT(cluster, cluster->now < HANG_SECONDS);
         handle(cluster, &event);
         // What was meant for each earlier start of the learner may still be on its way.
-        EXPECT(cluster,
-               cluster->census->owners <= (1 + cluster->ending.restarts) * queue_limit(scenario));
+        EXPECT(cluster, cluster->live_blobs->owners <=
+                            (1 + cluster->ending.restarts) * queue_limit(scenario));
     }
-    Ending ending = cluster->ending;
+    ClusterResult ending = cluster->ending;
     ending.seconds = cluster->now;
     ending.holders = rounds_status(cluster->rounds).holders;
     free_cluster(cluster);

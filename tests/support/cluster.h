@@ -8,11 +8,11 @@ enum { CLUSTER_MAX_SHARDS = 512, CLUSTER_MAX_ROUNDS = 400 };
 
 // Jobs that can never succeed.
 typedef struct {
-    enum { CURSE_NONE, CURSE_FAILS, CURSE_KILLS } effect;
+    enum { BAD_JOB_NONE, BAD_JOB_FAILS, BAD_JOB_KILLS } effect;
     uint64_t shards; // a bit for each that is struck, in `round`
     int64_t round;   // with no shards, the version whose evaluation is struck, in `episode`
     int episode;
-} Curse;
+} BadJobs;
 
 typedef struct {
     uint64_t seed;
@@ -27,17 +27,17 @@ typedef struct {
     double bytes_per_second;
 
     int faults;
-    Curse curse;
-} Scenario;
+    BadJobs bad_jobs;
+} ClusterScenario;
 
 typedef struct {
     uint64_t result; // of every segment and every score, in order
     double seconds;
     int holders;           // at the end
-    int restarts, strikes; // of the learner; of the curse
+    int restarts, strikes; // of the learner; of bad jobs
     char poison[1024];
-} Ending;
+} ClusterResult;
 
 // Fails the test if the run hangs, a message breaks the protocol, or queues or blobs pile up.
-Ending cluster_run(const Scenario *scenario);
-uint64_t cluster_serial_result(const Scenario *scenario);
+ClusterResult cluster_run(const ClusterScenario *scenario);
+uint64_t cluster_serial_result(const ClusterScenario *scenario);

@@ -1,34 +1,36 @@
-// A simulated actor. It follows the rules of actor/workshop.c, and checks what the learner sends.
+// A simulated actor. It follows the rules of actor/worker_pool.c, and checks what the learner
+// sends.
 #include "tests/support/cluster_parts.h"
 
-static const NodeSlot *slot_for(const Cluster *cluster, const Node *node, const NodeJob *shard) {
-    const Scenario *scenario = &cluster->scenario;
+static const NodeSlot *slot_for(const Cluster *cluster, const ClusterNode *node,
+                                const NodeJob *shard) {
+    const ClusterScenario *scenario = &cluster->scenario;
     int64_t version = version_for_round(shard->round, scenario->lag);
     const NodeSlot *slot = &node->slots[slot_of_version(version, scenario->lag)];
     return shard->round < scenario->rounds && slot->filled && slot->version == version ? slot
                                                                                        : NULL;
 }
 
-static void remove_job(Node *node, NodeJob *job) {
+static void remove_job(ClusterNode *node, NodeJob *job) {
     memmove(job, job + 1, (size_t)(node->jobs + --node->job_count - job) * sizeof *job);
 }
 
-static NodeJob *choose_job(const Cluster *cluster, Node *node) {
-    NodeJob *shard = NULL, *trial = NULL;
+static NodeJob *choose_job(const Cluster *cluster, ClusterNode *node) {
+    NodeJob *shard = NULL, *evaluation = NULL;
     for (NodeJob *job = node->jobs; job < node->jobs + node->job_count; job++) {
         if (job->running) continue;
         if (job->released) return job;
         if (!job->is_shard)
-            trial = trial ? trial : job;
+            evaluation = evaluation ? evaluation : job;
         else if ((!shard || job->round < shard->round) && slot_for(cluster, node, job))
             shard = job;
     }
-    return shard ? shard : trial;
+    return shard ? shard : evaluation;
 }
 
-// A trial plays one episode at a time, and gives way between them.
-static void start_jobs(Cluster *cluster, Node *node) {
-    const Scenario *scenario = &cluster->scenario;
+// An evaluation plays one episode at a time, and gives way between them.
+static void start_jobs(Cluster *cluster, ClusterNode *node) {
+    const ClusterScenario *scenario = &cluster->scenario;
     for (NodeJob *job; node->busy < node->threads && (job = choose_job(cluster, node));) {
         if (job->released) {
             cluster_reply(cluster, node, (Message){.kind = MESSAGE_RELEASED, .job = job->id});
@@ -40,18 +42,19 @@ static void start_jobs(Cluster *cluster, Node *node) {
                        (1 + spread * (rng_uniform(cluster_draw(cluster)) - 0.5));
         job->running = true;
         node->busy++;
-        cluster_schedule(cluster, (Event){cluster->now + job->seconds, EVENT_JOB_DONE,
-                                          (int)(node - cluster->nodes), job->id, node->life});
+        cluster_schedule(cluster,
+                         (ClusterEvent){cluster->now + job->seconds, EVENT_JOB_DONE,
+                                        (int)(node - cluster->nodes), job->id, node->life});
     }
 }
 
-static bool is_cursed(const Curse *curse, const NodeJob *job) {
-    if (curse->effect == CURSE_NONE || job->round != curse->round) return false;
-    if (job->is_shard) return curse->shards >> job->index & 1;
-    return !curse->shards && job->index + job->played == curse->episode;
+static bool is_bad(const BadJobs *bad_jobs, const NodeJob *job) {
+    if (bad_jobs->effect == BAD_JOB_NONE || job->round != bad_jobs->round) return false;
+    if (job->is_shard) return bad_jobs->shards >> job->index & 1;
+    return !bad_jobs->shards && job->index + job->played == bad_jobs->episode;
 }
 
-static void finish_segment(Cluster *cluster, Node *node, NodeJob *job) {
+static void finish_segment(Cluster *cluster, ClusterNode *node, NodeJob *job) {
     const NodeSlot *slot = slot_for(cluster, node, job);
     EXPECT(cluster, slot); // no version is replaced while a round needs it
     uint64_t words[2];
@@ -65,7 +68,7 @@ static void finish_segment(Cluster *cluster, Node *node, NodeJob *job) {
                             .payload = cluster_blob(cluster, words, sizeof words)});
 }
 
-static void finish_episode(Cluster *cluster, Node *node, NodeJob *job) {
+static void finish_episode(Cluster *cluster, ClusterNode *node, NodeJob *job) {
     if (++job->played < job->count) return;
     uint64_t scores[64];
     EXPECT(cluster, job->count <= COUNT_OF(scores));
@@ -78,19 +81,19 @@ static void finish_episode(Cluster *cluster, Node *node, NodeJob *job) {
     remove_job(node, job);
 }
 
-void node_finish_job(Cluster *cluster, Node *node, uint64_t id) {
+void node_finish_job(Cluster *cluster, ClusterNode *node, uint64_t id) {
     NodeJob *job = node->jobs;
     while (job->id != id) job++;
     job->running = false;
     node->busy--;
-    const Curse *curse = &cluster->scenario.curse;
-    bool cursed = is_cursed(curse, job);
-    cluster->ending.strikes += cursed;
-    if (cursed && curse->effect == CURSE_KILLS) {
+    const BadJobs *bad_jobs = &cluster->scenario.bad_jobs;
+    bool bad = is_bad(bad_jobs, job);
+    cluster->ending.strikes += bad;
+    if (bad && bad_jobs->effect == BAD_JOB_KILLS) {
         cluster_lose(cluster, node, true, 0.01);
         return;
     }
-    if (cursed || node->fails_once) {
+    if (bad || node->fails_once) {
         node->fails_once = false;
         cluster_reply(cluster, node,
                       (Message){.kind = MESSAGE_FAILED, .job = id, .text = "broken"});
@@ -101,7 +104,7 @@ void node_finish_job(Cluster *cluster, Node *node, uint64_t id) {
     start_jobs(cluster, node);
 }
 
-static void accept_weights(Cluster *cluster, Node *node, const Message *message) {
+static void accept_weights(Cluster *cluster, ClusterNode *node, const Message *message) {
     NodeSlot slot = {.filled = message->payload != NULL,
                      .version = message->round,
                      .hash = message->hash,
@@ -120,7 +123,7 @@ static void accept_weights(Cluster *cluster, Node *node, const Message *message)
         cluster_reply(cluster, node, (Message){.kind = MESSAGE_RECEIPT});
 }
 
-static void accept_job(Cluster *cluster, Node *node, const Message *message) {
+static void accept_job(Cluster *cluster, ClusterNode *node, const Message *message) {
     const NodeSlot *evaluated = &node->slots[slot_of_evaluation(cluster->scenario.lag)];
     bool is_shard = message->kind == MESSAGE_LEASE;
     EXPECT(cluster, is_shard || (message->kind == MESSAGE_EVALUATE && evaluated->filled));
@@ -135,7 +138,7 @@ static void accept_job(Cluster *cluster, Node *node, const Message *message) {
                   .count = (int)message->count};
 }
 
-void node_receive(Cluster *cluster, Node *node, const Message *message) {
+void node_receive(Cluster *cluster, ClusterNode *node, const Message *message) {
     if (message->kind == MESSAGE_WEIGHTS)
         accept_weights(cluster, node, message);
     else if (message->kind != MESSAGE_RELEASE)

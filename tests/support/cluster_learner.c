@@ -8,39 +8,38 @@ static Exploration exploration_of(int64_t version) {
     return (Exploration){.epsilon = (float)version};
 }
 
-static void note_segment(Ledger *ledger, int shard, const uint64_t words[2]) {
-    ledger->segment_digest = rng_split(ledger->segment_digest, words[0]);
-    ledger->states[shard] = words[1];
+static void note_segment(SimulatedState *state, int shard, const uint64_t words[2]) {
+    state->segment_digest = rng_split(state->segment_digest, words[0]);
+    state->states[shard] = words[1];
 }
 
-static void note_version(Ledger *ledger) {
-    ledger->version++;
-    ledger->weights[ledger->version] =
-        ledger->version > WARM_UP_ROUNDS ? ledger->segment_digest : 0;
+static void note_version(SimulatedState *state) {
+    state->version++;
+    state->weights[state->version] = state->version > WARM_UP_ROUNDS ? state->segment_digest : 0;
 }
 
-uint64_t cluster_serial_result(const Scenario *scenario) {
-    Ledger ledger = {0};
+uint64_t cluster_serial_result(const ClusterScenario *scenario) {
+    SimulatedState state = {0};
     for (int round = 0; round < scenario->rounds; round++) {
         int version = MAX(0, round - scenario->lag);
         for (int shard = 0; shard < scenario->shards; shard++) {
             uint64_t words[2];
-            play_round(words, ledger.states[shard], shard, round, ledger.weights[version],
+            play_round(words, state.states[shard], shard, round, state.weights[version],
                        exploration_of(version));
-            note_segment(&ledger, shard, words);
+            note_segment(&state, shard, words);
         }
-        note_version(&ledger);
-        if (!scenario->evaluate_every || ledger.version % scenario->evaluate_every) continue;
+        note_version(&state);
+        if (!scenario->evaluate_every || state.version % scenario->evaluate_every) continue;
         for (int i = 0; i < scenario->episodes; i++)
-            ledger.score_digest =
-                rng_split(ledger.score_digest, play_episode(ledger.weights[ledger.version], i));
+            state.score_digest =
+                rng_split(state.score_digest, play_episode(state.weights[state.version], i));
     }
-    return ledger.segment_digest ^ ledger.score_digest;
+    return state.segment_digest ^ state.score_digest;
 }
 
 // The weights claim their full size, which the link counts. Nobody reads past their first word.
 static Version version_of(Cluster *cluster, int64_t number) {
-    uint64_t weights = cluster->ledger.weights[number];
+    uint64_t weights = cluster->state.weights[number];
     Blob *blob = cluster_blob(cluster, &weights, sizeof weights);
     blob->size = cluster->scenario.weight_bytes;
     return (Version){number, blob, rng_split(weights, 0), exploration_of(number)};
@@ -53,17 +52,17 @@ static void publish(Cluster *cluster, int64_t number, double seconds) {
 }
 
 void cluster_learner_start(Cluster *cluster) {
-    const Scenario *scenario = &cluster->scenario;
-    const Ledger *ledger = &cluster->checkpoint;
+    const ClusterScenario *scenario = &cluster->scenario;
+    const SimulatedState *state = &cluster->checkpoint;
     Blob *states[CLUSTER_MAX_SHARDS];
     for (int i = 0; i < scenario->shards; i++)
-        states[i] = cluster_blob(cluster, &ledger->states[i], sizeof(uint64_t));
+        states[i] = cluster_blob(cluster, &state->states[i], sizeof(uint64_t));
     rounds_free(cluster->rounds);
     cluster->rounds =
         rounds_new(&(RoundsSetup){.shape = {.shards = scenario->shards, .lag = scenario->lag},
-                                  .first_round = ledger->version,
+                                  .first_round = state->version,
                                   .end_round = scenario->rounds,
-                                  .states = ledger->version > 0 ? states : NULL,
+                                  .states = state->version > 0 ? states : NULL,
                                   .episodes = scenario->episodes,
                                   .episode_bytes = sizeof(uint64_t),
                                   .costly_load = scenario->costly_load,
@@ -71,10 +70,10 @@ void cluster_learner_start(Cluster *cluster) {
                                   .send = cluster_send,
                                   .context = cluster});
     for (int i = 0; i < scenario->shards; i++) blob_release(&states[i]);
-    cluster->ledger = *ledger;
-    cluster->asked = ledger->scored;
+    cluster->state = *state;
+    cluster->asked = state->scored;
     cluster->training = false;
-    for (int64_t v = version_for_round(ledger->version, scenario->lag); v <= ledger->version; v++)
+    for (int64_t v = version_for_round(state->version, scenario->lag); v <= state->version; v++)
         publish(cluster, v, 0);
 }
 
@@ -87,28 +86,28 @@ void cluster_learner_receive(Cluster *cluster, int actor, const Message *message
 }
 
 static double learn_seconds(const Cluster *cluster) {
-    return cluster->scenario.learn_seconds * (cluster->ledger.version < WARM_UP_ROUNDS ? 0.01 : 1);
+    return cluster->scenario.learn_seconds * (cluster->state.version < WARM_UP_ROUNDS ? 0.01 : 1);
 }
 
 void cluster_learner_publish(Cluster *cluster) {
     double seconds = learn_seconds(cluster);
-    note_version(&cluster->ledger);
-    publish(cluster, cluster->ledger.version, seconds);
-    if (cluster->ledger.version % CHECKPOINT_EVERY == 0) cluster->checkpoint = cluster->ledger;
+    note_version(&cluster->state);
+    publish(cluster, cluster->state.version, seconds);
+    if (cluster->state.version % CHECKPOINT_EVERY == 0) cluster->checkpoint = cluster->state;
     cluster->training = false;
 }
 
 // Returns whether every evaluation that is due has been given out.
 static bool evaluate(Cluster *cluster) {
-    Ledger *ledger = &cluster->ledger;
+    SimulatedState *state = &cluster->state;
     int every = cluster->scenario.evaluate_every;
     for (Blob *scores; (scores = rounds_take_scores(cluster->rounds)); blob_release(&scores)) {
         for (int i = 0; i < cluster->scenario.episodes; i++)
-            ledger->score_digest = rng_split(ledger->score_digest, ((uint64_t *)scores->data)[i]);
-        ledger->scored += every;
+            state->score_digest = rng_split(state->score_digest, ((uint64_t *)scores->data)[i]);
+        state->scored += every;
     }
-    while (every && cluster->asked + every <= ledger->version) {
-        if ((cluster->asked - ledger->scored) / every == MAX_PENDING_EVALUATIONS) return false;
+    while (every && cluster->asked + every <= state->version) {
+        if ((cluster->asked - state->scored) / every == MAX_PENDING_EVALUATIONS) return false;
         Version version = version_of(cluster, cluster->asked += every);
         rounds_evaluate(cluster->rounds, &version);
         blob_release(&version.weights);
@@ -120,23 +119,23 @@ static void train(Cluster *cluster) {
     Delivery deliveries[CLUSTER_MAX_SHARDS];
     if (!rounds_take(cluster->rounds, deliveries)) return;
     for (int shard = 0; shard < cluster->scenario.shards; shard++) {
-        note_segment(&cluster->ledger, shard, blob_data(deliveries[shard].bytes));
+        note_segment(&cluster->state, shard, blob_data(deliveries[shard].bytes));
         blob_release(&deliveries[shard].bytes);
     }
     cluster->training = true;
-    cluster_schedule(cluster, (Event){.time = cluster->now + learn_seconds(cluster),
-                                      .kind = EVENT_TRAINED,
-                                      .epoch = cluster->ending.restarts});
+    cluster_schedule(cluster, (ClusterEvent){.time = cluster->now + learn_seconds(cluster),
+                                             .kind = EVENT_TRAINED,
+                                             .epoch = cluster->ending.restarts});
 }
 
 bool cluster_learner_advance(Cluster *cluster) {
-    const Ledger *ledger = &cluster->ledger;
+    const SimulatedState *state = &cluster->state;
     bool caught_up = evaluate(cluster);
     if (caught_up && !cluster->training) train(cluster);
     rounds_dispatch(cluster->rounds, cluster->now);
     const char *poison = rounds_poison(cluster->rounds);
     if (poison) text_copy(cluster->ending.poison, sizeof cluster->ending.poison, poison);
-    cluster->ending.result = ledger->segment_digest ^ ledger->score_digest;
-    return !poison && !(caught_up && ledger->version == cluster->scenario.rounds &&
-                        ledger->scored == cluster->asked);
+    cluster->ending.result = state->segment_digest ^ state->score_digest;
+    return !poison && !(caught_up && state->version == cluster->scenario.rounds &&
+                        state->scored == cluster->asked);
 }

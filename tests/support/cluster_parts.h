@@ -32,7 +32,7 @@ typedef struct {
     int node;
     uint64_t job;
     int epoch; // of its node or of the learner; once that has passed, the event is void
-} Event;
+} ClusterEvent;
 
 // Messages under way, in order.
 typedef struct {
@@ -70,29 +70,29 @@ typedef struct {
     NodeSlot slots[MAX_SLOTS];
     NodeJob *jobs;
     int job_count;
-} Node;
+} ClusterNode;
 
 // All that a checkpoint holds.
 typedef struct {
     int64_t version, scored; // the newest; the last whose scores were taken
     uint64_t segment_digest, score_digest;
     uint64_t states[CLUSTER_MAX_SHARDS], weights[CLUSTER_MAX_ROUNDS + 1];
-} Ledger;
+} SimulatedState;
 
 typedef struct {
-    Scenario scenario;
-    Ending ending;
+    ClusterScenario scenario;
+    ClusterResult ending;
     double now, link_free;
     uint64_t draws;
-    Event *events; // a heap
+    ClusterEvent *events; // a heap
     int event_count;
-    Blob *census; // every counted blob owns a share of it
+    Blob *live_blobs; // every counted blob owns a share of it
     int deaths, failures;
 
-    Node nodes[MAX_NODES];
+    ClusterNode nodes[MAX_NODES];
 
     Rounds *rounds;
-    Ledger ledger, checkpoint;
+    SimulatedState state, checkpoint;
     int64_t asked; // the last version given out for evaluation
     bool training;
 } Cluster;
@@ -119,14 +119,14 @@ static inline uint64_t play_episode(uint64_t weights, int episode) {
     return rng_split(weights, episode);
 }
 
-void cluster_schedule(Cluster *cluster, Event event);
+void cluster_schedule(Cluster *cluster, ClusterEvent event);
 Blob *cluster_blob(Cluster *cluster, const void *data, size_t bytes); // counted while it lives
 void cluster_send(void *context, int actor, const Message *message);
-void cluster_reply(Cluster *cluster, Node *node, Message message); // takes the payload
-void cluster_lose(Cluster *cluster, Node *node, bool died, double seconds_to_notice);
+void cluster_reply(Cluster *cluster, ClusterNode *node, Message message); // takes the payload
+void cluster_lose(Cluster *cluster, ClusterNode *node, bool died, double seconds_to_notice);
 
-void node_receive(Cluster *cluster, Node *node, const Message *message);
-void node_finish_job(Cluster *cluster, Node *node, uint64_t id);
+void node_receive(Cluster *cluster, ClusterNode *node, const Message *message);
+void node_finish_job(Cluster *cluster, ClusterNode *node, uint64_t id);
 
 void cluster_learner_start(Cluster *cluster); // from the checkpoint
 void cluster_learner_receive(Cluster *cluster, int actor, const Message *message);

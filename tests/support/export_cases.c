@@ -8,6 +8,7 @@
 #include "common/compute/cpu/cpu.h"
 #include "common/policy/encoding.h"
 #include "common/policy/heads.h"
+#include "tests/support/policies.h"
 #include "tests/support/testing.h"
 
 typedef struct {
@@ -19,7 +20,7 @@ typedef struct {
     HeadKind head;
     int choices[3]; // of each part; a continuous action has three parts
     bool masked, normalized, centered;
-} Kind;
+} ExportKind;
 
 // clang-format off
 #define U8(name, history, high, rank, ...) {name, FIELD_U8, rank, {__VA_ARGS__}, history, 0, high}
@@ -28,7 +29,7 @@ typedef struct {
 #define TANH(width) {LAYER_DENSE, width, ACTIVATION_TANH}
 #define NORM(width, activation) {LAYER_NORMALIZED, width, ACTIVATION_##activation}
 
-static const Kind kinds[EXPORT_CASES] = {
+static const ExportKind kinds[EXPORT_CASES] = {
     {.name = "linear", .fields = {F32("state", 1, 1, 5)}, .choices = {3}},
     {.name = "dueling", .fields = {U8("cells", 1, 3, 1, 12)},
      .hidden = {NORM(24, RELU), NORM(17, TANH)}, .last = LAYER_DUELING, .choices = {5},
@@ -57,16 +58,19 @@ static const Kind kinds[EXPORT_CASES] = {
      .head = HEAD_GAUSSIAN, .normalized = true},
     {.name = "td3", .fields = {F32("state", 1, 1, 7)}, .hidden = {RELU(32)}, .head = HEAD_TANH},
     {.name = "sac", .fields = {F32("state", 2, 1, 4)}, .hidden = {NORM(32, RELU)},
-     .head = HEAD_SQUASHED_GAUSSIAN},
+     .head = HEAD_SQUASHED_GAUSSIAN, .normalized = true},
     {.name = "drq", .fields = {U8("pixels", 3, 255, 3, 13, 13, 3), F32("joints", 1, 1, 2)},
      .encoder = "conv 8x3 stride 2, conv 8x3", .hidden = {NORM(10, TANH), RELU(32)},
      .head = HEAD_TANH, .centered = true},
+    {.name = "pqn", .fields = {U8("grid", 1, 1, 3, 7, 6, 4), F32("log", 5, 1, 2)},
+     .encoder = "grid: conv 8x3 norm, conv 5x2 norm, log: conv 4x5 norm tanh",
+     .hidden = {NORM(16, RELU)}, .choices = {4}, .masked = true},
     {.name = "trading", .fields = {F32("candles", 6, 1, TRADING_FRAME)}, .encoder = "conv 8x3",
      .hidden = {TANH(16)}, .head = HEAD_SOFTMAX, .choices = {ORDER_KINDS}},
 };
 // clang-format on
 
-static void make_spaces(Spaces *spaces, const Kind *kind) {
+static void make_spaces(Spaces *spaces, const ExportKind *kind) {
     *spaces = (Spaces){.agents = 1};
     for (int f = 0; f < COUNT_OF(kind->fields) && kind->fields[f].name[0]; f++)
         spaces->fields[spaces->field_count++] = kind->fields[f];
@@ -79,7 +83,7 @@ static void make_spaces(Spaces *spaces, const Kind *kind) {
     actions->masked = kind->masked;
 }
 
-static void make_spec(PolicySpec *spec, const Kind *kind) {
+static void make_spec(PolicySpec *spec, const ExportKind *kind) {
     Error err;
     *spec = (PolicySpec){
         .head = kind->head, .normalized = kind->normalized, .centered = kind->centered};
@@ -87,7 +91,7 @@ static void make_spec(PolicySpec *spec, const Kind *kind) {
     const char *encoder = kind->encoder ? kind->encoder : "none";
     assert_ok(encoder_for_spaces(&spec->encoder, &spec->spaces, encoder, &err), err);
     NetSpec *net = &spec->net;
-    *net = (NetSpec){.inputs = encoder_features(&spec->encoder), .members = 1};
+    *net = (NetSpec){.inputs = encoder_features(&spec->encoder), .ensemble_size = 1};
     for (int i = 0; i < COUNT_OF(kind->hidden) && kind->hidden[i].width; i++)
         net->layers[net->layer_count++] = kind->hidden[i];
     net->layers[net->layer_count++] =
@@ -108,12 +112,12 @@ static void draw_matrix(float *values, int64_t in, int64_t out, uint64_t key) {
 
 static float *draw_weights(const PolicySpec *spec, uint64_t key) {
     size_t bytes = (size_t)policy_weight_count(spec) * sizeof(float);
-    float *weights = aligned_alloc(NET_ALIGNMENT * sizeof(float), bytes);
+    float *weights = aligned_alloc(TENSOR_ALIGNMENT * sizeof(float), bytes);
     assert_non_null(weights);
     memset(weights, 0, bytes);
-    PolicyTensors tensors = policy_tensors(spec);
+    Tensors tensors = policy_tensors(spec);
     for (int t = 0; t < tensors.count; t++) {
-        const NetTensor *tensor = &tensors.items[t];
+        const Tensor *tensor = &tensors.items[t];
         float *values = weights + tensor->offset;
         bool is_gain = strstr(tensor->name, "norm.weight") || strstr(tensor->name, ".scale");
         for (int64_t i = 0; i < tensor->count; i++)
@@ -232,7 +236,7 @@ static void assert_actions_vary(ExportCase *test, const Buffer *inputs) {
 }
 
 void export_case_open(ExportCase *test, int index) {
-    const Kind *kind = &kinds[index];
+    const ExportKind *kind = &kinds[index];
     uint64_t key = rng_mix((uint64_t)index + 1);
     *test = (ExportCase){.name = kind->name};
     PolicyFile *policy = &test->policy;

@@ -32,14 +32,14 @@ typedef struct {
         Convolution convolution;
         char args[MAX_ARGUMENT_BYTES];
     };
-} Op;
+} QueuedOp;
 
 typedef struct {
     Device device; // first, so that a Device is its Lazy
     Device *cpu;
     uint8_t *memory; // the upload buffer, then what is allocated
     size_t memory_size, memory_used;
-    Buffer queue, recordings[MAX_RECORDINGS]; // of Op
+    Buffer queue, recordings[MAX_RECORDINGS]; // of QueuedOp
     Buffer *target;                           // the one that takes new operations
     size_t done_bytes;                        // of the queue
     int recording_count, stalls;
@@ -61,9 +61,11 @@ static void open_memory(Lazy *lazy, bool open) {
           0);
 }
 
-static void enqueue(Device *device, Op op) { buffer_add(lazy_of(device)->target, &op, sizeof op); }
+static void enqueue(Device *device, QueuedOp op) {
+    buffer_add(lazy_of(device)->target, &op, sizeof op);
+}
 
-static void compute(Device *cpu, const Op *op) {
+static void compute(Device *cpu, const QueuedOp *op) {
     switch (op->kind) {
     case OP_COPY: cpu->copy(cpu, op->to, op->from, (size_t)op->count); break;
     case OP_LAUNCH: cpu->launch(cpu, op->from, op->rows, op->columns, op->args); break;
@@ -75,13 +77,13 @@ static void compute(Device *cpu, const Op *op) {
     }
 }
 
-static void run(Lazy *lazy, const Op *op) {
+static void run(Lazy *lazy, const QueuedOp *op) {
     if (op->kind == OP_MARK) {
         lazy->mark_seconds[++lazy->reached_mark % DEVICE_MARKS] = lazy->clock;
     } else if (op->kind == OP_REPEAT) {
         const Buffer *recording = op->from;
-        for (size_t at = 0; at < recording->size; at += sizeof(Op))
-            compute(lazy->cpu, (const Op *)(recording->data + at));
+        for (size_t at = 0; at < recording->size; at += sizeof(QueuedOp))
+            compute(lazy->cpu, (const QueuedOp *)(recording->data + at));
         lazy->clock += 1;
     } else {
         compute(lazy->cpu, op);
@@ -122,7 +124,7 @@ static void lazy_release(Device *device, MemoryKind kind, void *memory) {
 }
 
 static void lazy_copy(Device *device, void *to, const void *from, size_t bytes) {
-    enqueue(device, (Op){.kind = OP_COPY, .to = to, .from = from, .count = (int64_t)bytes});
+    enqueue(device, (QueuedOp){.kind = OP_COPY, .to = to, .from = from, .count = (int64_t)bytes});
 }
 
 static const void *lazy_upload(Device *device, const void *host, size_t bytes) {
@@ -139,7 +141,7 @@ static void copy_at_once(Device *device, void *to, const void *from, size_t byte
 }
 
 static Mark lazy_mark(Device *device) {
-    enqueue(device, (Op){.kind = OP_MARK});
+    enqueue(device, (QueuedOp){.kind = OP_MARK});
     return ++not_recording(device)->last_mark;
 }
 
@@ -153,8 +155,8 @@ static void lazy_wait(Device *device, Mark mark) {
     if (lazy_reached(device, mark)) return;
     lazy->stalls++;
     open_memory(lazy, true);
-    for (; lazy->reached_mark < mark; lazy->done_bytes += sizeof(Op))
-        run(lazy, (const Op *)(lazy->queue.data + lazy->done_bytes));
+    for (; lazy->reached_mark < mark; lazy->done_bytes += sizeof(QueuedOp))
+        run(lazy, (const QueuedOp *)(lazy->queue.data + lazy->done_bytes));
     open_memory(lazy, false);
 }
 
@@ -164,27 +166,27 @@ static double lazy_seconds_between(Device *device, Mark first, Mark last) {
     return lazy->mark_seconds[last % DEVICE_MARKS] - lazy->mark_seconds[first % DEVICE_MARKS];
 }
 
-static void lazy_repeat(Device *device, Routine *routine) {
+static void lazy_repeat(Device *device, DeviceGraph *graph) {
     Lazy *lazy = not_recording(device);
-    if (!routine->recording) {
+    if (!graph->recording) {
         CHECK(lazy->recording_count < MAX_RECORDINGS);
-        routine->recording = lazy->target = &lazy->recordings[lazy->recording_count++];
-        routine->body(routine->context);
+        graph->recording = lazy->target = &lazy->recordings[lazy->recording_count++];
+        graph->body(graph->context);
         lazy->target = &lazy->queue;
     }
-    enqueue(device, (Op){.kind = OP_REPEAT, .from = routine->recording});
+    enqueue(device, (QueuedOp){.kind = OP_REPEAT, .from = graph->recording});
 }
 
 static void lazy_launch(Device *device, const Kernel *kernel, int rows, int columns,
                         const void *args) {
-    Op op = {.kind = OP_LAUNCH, .from = kernel, .rows = rows, .columns = columns};
+    QueuedOp op = {.kind = OP_LAUNCH, .from = kernel, .rows = rows, .columns = columns};
     CHECK(rows > 0 && columns > 0 && kernel->args_size <= sizeof op.args);
     memcpy(op.args, args, kernel->args_size);
     enqueue(device, op);
 }
 
 static void lazy_gemm(Device *device, const Gemm *gemm) {
-    enqueue(device, (Op){.kind = OP_GEMM, .gemm = *gemm});
+    enqueue(device, (QueuedOp){.kind = OP_GEMM, .gemm = *gemm});
 }
 
 static int64_t lazy_convolution_workspace(Device *device, const Convolution *convolution) {
@@ -193,16 +195,17 @@ static int64_t lazy_convolution_workspace(Device *device, const Convolution *con
 }
 
 static void lazy_convolve(Device *device, const Convolution *convolution) {
-    enqueue(device, (Op){.kind = OP_CONVOLVE, .convolution = *convolution});
+    enqueue(device, (QueuedOp){.kind = OP_CONVOLVE, .convolution = *convolution});
 }
 
 static void lazy_sum_rows(Device *device, float *out, const float *x, int rows, int columns) {
-    enqueue(device,
-            (Op){.kind = OP_SUM_ROWS, .to = out, .from = x, .rows = rows, .columns = columns});
+    enqueue(
+        device,
+        (QueuedOp){.kind = OP_SUM_ROWS, .to = out, .from = x, .rows = rows, .columns = columns});
 }
 
 static void lazy_sum_squares(Device *device, float *out, const float *x, int64_t count) {
-    enqueue(device, (Op){.kind = OP_SUM_SQUARES, .to = out, .from = x, .count = count});
+    enqueue(device, (QueuedOp){.kind = OP_SUM_SQUARES, .to = out, .from = x, .count = count});
 }
 
 static void lazy_fork(Device *device, const Fork *fork) {

@@ -5,6 +5,7 @@
 #include "actor/env/registry.h"
 #include "common/base/memory.h"
 #include "common/compute/cpu/cpu.h"
+#include "tests/support/nets.h"
 #include "tests/support/testing.h"
 
 Player player_of(Task *task) {
@@ -18,14 +19,14 @@ Player player_of(Task *task) {
               err);
     player.weights = NEW_ARRAY(float, policy_weight_count(spec));
     net_initialize(player.weights, &spec->net, 1, 0);
-    player.acting =
-        (Acting){.policy = policy_new(spec, cpu_best_isa(), &err), .weights = player.weights};
-    assert_ok(player.acting.policy, err);
+    player.acting.behavior =
+        (Behavior){policy_new(spec, cpu_best_isa(), &err), player.weights, NULL};
+    assert_ok(player.acting.behavior.policy, err);
     return player;
 }
 
 void player_free(Player *player) {
-    policy_free(player->acting.policy);
+    policy_free(player->acting.behavior.policy);
     free(player->weights);
     task_close(player->task);
 }
@@ -49,7 +50,7 @@ Segment player_round(const Player *player, Shard *shard, const ShardSetup *setup
     assert_ok(segment_parse(&segment, bytes->data, bytes->size, spaces, setup->envs, setup->rollout,
                             &err),
               err);
-    int64_t state_bytes = shard_state_bytes(player->task, setup->envs);
+    int64_t state_bytes = env_runner_state_bytes(player->task, setup->envs);
     assert_in_range(segment.header.state_bytes, 1, state_bytes);
     assert_in_range(bytes->size, 1,
                     segment_max_bytes(spaces, setup->envs, setup->rollout, state_bytes));

@@ -1,14 +1,14 @@
 // A task with a small untrained policy that can act in it.
 #pragma once
 
-#include "actor/shard.h"
-#include "common/policy/segment.h"
+#include "actor/rollout/shard.h"
+#include "common/data/segment.h"
 
 typedef struct {
     Task *task;
     PolicySpec spec;
     float *weights;
-    Acting acting; // greedy, with no pulse
+    Acting acting; // greedy, with no watchdog counter
 } Player;
 
 // The player takes over the task.

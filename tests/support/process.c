@@ -25,7 +25,9 @@ static Process start(const char *format, va_list args) {
     Error err;
     assert_ok(file_write(log_of(&process).text, "", 0, &err), err);
     Buffer line = {0};
-    buffer_print(&line, "exec </dev/null >>\"$1\" 2>&1; cd \"$2\" && PATH=$3:$PATH exec env %s",
+    buffer_print(&line,
+                 "exec </dev/null >>\"$1\" 2>&1; cd \"$2\" && PATH=$3:$PATH "
+                 "XDG_STATE_HOME=$2/.state exec env %s",
                  words);
     Path log = log_of(&process), directory = scratch_path("");
     process.pid = fork();

@@ -22,6 +22,7 @@ typedef struct {
 } Process;
 
 // A shell reads the line, with Rondo's programs on its PATH, and then becomes the program.
+// XDG_STATE_HOME is in the scratch directory.
 Process process_start(const char *format, ...) PRINTF_LIKE(1, 2);
 bool process_ended(Process *process);
 int process_wait(Process *process);
@@ -42,6 +43,10 @@ const char *run_expecting(int status, const char *format, ...) PRINTF_LIKE(2, 3)
 // The ids of its children that run the program `name`. Returns how many.
 int process_children(const Process *process, const char *name, pid_t *pids, int most);
 bool pid_is_running(pid_t pid);
+
+// Before a command, these run it as another account (root only), and with another user's trust.
+#define AS_NOBODY "setpriv --reuid 65534 --regid 65534 --clear-groups "
+#define ELSEWHERE "XDG_STATE_HOME=\"$PWD/.elsewhere\" "
 
 // An address that no other test has.
 typedef struct {

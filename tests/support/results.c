@@ -79,7 +79,7 @@ static json_t *timeless_lines(const char *run, const char *name) {
 }
 
 void assert_same_run(const char *run, const char *other) {
-    static const char *const names[] = {"metrics.jsonl", "evaluations.jsonl"};
+    static const char *const names[] = {"metrics.jsonl", "evaluations.jsonl", "episodes.jsonl"};
     assert_same_tensors(run, other);
     for (int i = 0; i < COUNT_OF(names); i++) {
         json_t *ours = timeless_lines(run, names[i]), *theirs = timeless_lines(other, names[i]);

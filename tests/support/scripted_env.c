@@ -13,13 +13,13 @@ typedef struct {
     uint64_t hash; // of the seed and of all actions
     uint64_t beat;
     uint64_t due, seen, ended;
-} Game;
+} ScriptedGame;
 
 typedef struct {
     const Script *script;
     uint32_t count;
-    Game games[];
-} Vector;
+    ScriptedGame games[];
+} ScriptedVector;
 
 static Script opening; // the script of the task that is being opened
 
@@ -42,7 +42,7 @@ static int open_task(void **task, RondoSpec *spec, const RondoSetup *setup, Rond
         spec->actions = (RondoActions){RONDO_CONTINUOUS, PARTS, .low = {1, -2}, .high = {2, 2}};
     spec->figure_count = 1;
     text_copy(spec->figures[0], RONDO_NAME_SIZE, "beats");
-    spec->state_bytes = sizeof(Game);
+    spec->state_bytes = sizeof(ScriptedGame);
     return RONDO_OK;
 }
 
@@ -50,14 +50,15 @@ static int create(void **out, const void *task, uint32_t count, uint32_t purpose
     (void)purpose;
     const Script *script = task;
     if (script->fault == FAULT_CREATE_FAILS) return fail_with(why, "no licence");
-    Vector *vector = *out = memory_zeroed(1, sizeof(Vector) + count * sizeof(Game));
+    ScriptedVector *vector = *out =
+        memory_zeroed(1, sizeof(ScriptedVector) + count * sizeof(ScriptedGame));
     vector->script = script;
     vector->count = count;
     return RONDO_OK;
 }
 
 // Some agents act and some end, at random. If none is left to act, all that remain end too.
-static void improvise_statuses(uint8_t *status, const Game *game, int agents) {
+static void improvise_statuses(uint8_t *status, const ScriptedGame *game, int agents) {
     bool anyone_acts = false;
     for (int agent = 0; agent < agents; agent++) {
         uint32_t die = rng_below(rng_split(game->hash, agent), 16);
@@ -89,7 +90,7 @@ static void write_mask(const Script *script, uint8_t *mask, uint64_t beat, uint6
     mask[CHOICES - 1] = 255; // as C sees it, that is true too
 }
 
-static void write_row(const Script *script, Game *game, const RondoStep *out, size_t row,
+static void write_row(const Script *script, ScriptedGame *game, const RondoStep *out, size_t row,
                       int agent) {
     uint64_t bits = rng_split(game->hash, 100 + agent), bit = (uint64_t)1 << agent;
     out->reward[row] = script->beats ? script->beats[game->beat].rewards[agent] : rng_uniform(bits);
@@ -110,14 +111,14 @@ static int strike(const Script *script, const RondoStep *out, size_t env, RondoW
     if (script->fault == FAULT_NAN_FRAME)
         ((float *)out->frames[1])[(row + 1) * script->level_history - 1] = NAN;
     if (script->fault == FAULT_EMPTY_MASK) out->mask[(row + 1) * CHOICES - 1] = 0;
-    if (script->fault == FAULT_INFINITE_FIGURE) out->figures[env] = INFINITY;
+    if (script->fault == FAULT_INFINITE_METRIC) out->figures[env] = INFINITY;
     return script->fault == FAULT_FAILS ? fail_with(why, "out of\ncheese") : RONDO_OK;
 }
 
-static int play_beat(Vector *vector, size_t env, const RondoStep *out, RondoWhy *why) {
+static int play_beat(ScriptedVector *vector, size_t env, const RondoStep *out, RondoWhy *why) {
     static const char letters[] = ".ATX?";
     const Script *script = vector->script;
-    Game *game = &vector->games[env];
+    ScriptedGame *game = &vector->games[env];
     size_t first_row = env * script->agents;
     uint8_t *status = out->status + first_row;
     if (!script->beats) improvise_statuses(status, game, script->agents);
@@ -134,10 +135,10 @@ static int play_beat(Vector *vector, size_t env, const RondoStep *out, RondoWhy 
 
 static int reset(void *handle, const uint8_t *chosen, const uint64_t *seeds, const RondoStep *out,
                  RondoWhy *why) {
-    Vector *vector = handle;
+    ScriptedVector *vector = handle;
     for (size_t env = 0; env < vector->count; env++) {
         if (!chosen[env]) continue;
-        vector->games[env] = (Game){.hash = seeds[env]};
+        vector->games[env] = (ScriptedGame){.hash = seeds[env]};
         if (play_beat(vector, env, out, why) != RONDO_OK) return RONDO_FAILED;
     }
     return RONDO_OK;
@@ -145,10 +146,10 @@ static int reset(void *handle, const uint8_t *chosen, const uint64_t *seeds, con
 
 static int step(void *handle, const uint8_t *chosen, const void *actions, const RondoStep *out,
                 RondoWhy *why) {
-    Vector *vector = handle;
+    ScriptedVector *vector = handle;
     int agents = vector->script->agents;
     for (size_t env = 0; env < vector->count; env++) {
-        Game *game = &vector->games[env];
+        ScriptedGame *game = &vector->games[env];
         if (!chosen[env]) continue;
         if (!game->due) return fail_with(why, "the episode is over");
         for (int agent = 0; agent < agents; agent++) {
@@ -163,17 +164,17 @@ static int step(void *handle, const uint8_t *chosen, const void *actions, const 
 }
 
 static int save(void *handle, void *state, size_t *bytes, RondoWhy *why) {
-    const Vector *vector = handle;
-    *bytes = vector->count * sizeof(Game);
+    const ScriptedVector *vector = handle;
+    *bytes = vector->count * sizeof(ScriptedGame);
     memcpy(state, vector->games, *bytes);
     if (vector->script->fault == FAULT_SAVE_OVERSTATES) ++*bytes;
     return vector->script->fault == FAULT_SAVE_FAILS ? fail_with(why, "") : RONDO_OK;
 }
 
 static int load(void *handle, const void *state, size_t bytes, RondoWhy *why) {
-    Vector *vector = handle;
+    ScriptedVector *vector = handle;
     if (vector->script->fault == FAULT_LOAD_LOSES) return RONDO_LOST;
-    if (vector->script->fault == FAULT_LOAD_FAILS || bytes != vector->count * sizeof(Game))
+    if (vector->script->fault == FAULT_LOAD_FAILS || bytes != vector->count * sizeof(ScriptedGame))
         return fail_with(why, "not my state");
     memcpy(vector->games, state, bytes);
     return RONDO_OK;

@@ -2,7 +2,7 @@
 // improvises turns, rewards and masks from its seed and the actions.
 //
 // Its fields are "pixels" (3 bytes, all V) and "level" (one float, V + 0.5). Under a script, V is
-// 100 + 10 * beat + agent, and the only action that the mask allows is (beat % 3, 1). Its figure
+// 100 + 10 * beat + agent, and the only action that the mask allows is (beat % 3, 1). Its metric
 // "beats" is the number of steps that the environment itself took.
 #pragma once
 
@@ -21,7 +21,7 @@ typedef enum {
     FAULT_NONE,
     FAULT_NAN_FRAME, // these four strike the vector's last environment at `fault_beat`
     FAULT_EMPTY_MASK,
-    FAULT_INFINITE_FIGURE,
+    FAULT_INFINITE_METRIC,
     FAULT_FAILS,
     FAULT_CREATE_FAILS,
     FAULT_SAVE_FAILS,

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/base/text.h"
+
 static Path scratch;
 static pid_t owner;
 
@@ -26,4 +28,15 @@ Path scratch_path(const char *name) {
         CHECK(atexit(remove_scratch) == 0);
     }
     return path_join(scratch.text, name);
+}
+
+const Folder *test_folder(const char *path) {
+    static Folder folders[64];
+    static int count;
+    for (int i = 0; i < count; i++)
+        if (text_equal(folders[i].path.text, path)) return &folders[i];
+    Error err;
+    CHECK(count < COUNT_OF(folders) && directory_make(path, &err) &&
+          folder_open(&folders[count], path, &err));
+    return &folders[count++];
 }

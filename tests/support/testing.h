@@ -10,7 +10,7 @@
 
 #include <cmocka.h>
 
-#include "common/base/files.h"
+#include "common/base/folder.h"
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
@@ -35,3 +35,6 @@
 
 // A path inside this test program's own directory, which is removed when the program exits.
 Path scratch_path(const char *name);
+
+// Opens a directory for the rest of the program, and makes it if it is missing.
+const Folder *test_folder(const char *path);

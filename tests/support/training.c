@@ -160,9 +160,9 @@ void rig_set(const Rig *rig, const char *name, const float *values) {
     rig->device->write(rig->device, piece->data, values, piece->bytes);
 }
 
-float gauge_value(const RoundResult *result, const char *name) {
-    for (int i = 0; i < result->gauge_count; i++)
-        if (text_equal(result->gauges[i].name, name)) return result->gauges[i].value;
-    fail_msg("there is no gauge %s", name);
+float train_metric_value(const RoundResult *result, const char *name) {
+    for (int i = 0; i < result->train_metric_count; i++)
+        if (text_equal(result->train_metrics[i].name, name)) return result->train_metrics[i].value;
+    fail_msg("there is no training metric %s", name);
     return NAN;
 }

@@ -1,7 +1,7 @@
 // A trainer fed by hand, for the tests of the replay, the trainer and the algorithms.
 #pragma once
 
-#include "learner/algo/dqn.h"
+#include "learner/algo/dqn/dqn.h"
 #include "learner/trainer.h"
 
 // The device that these tests run on. The caller closes it.
@@ -51,4 +51,4 @@ RoundResult rig_train(Rig *rig); // both
 float *rig_get(const Rig *rig, const char *name);
 void rig_set(const Rig *rig, const char *name, const float *values);
 
-float gauge_value(const RoundResult *result, const char *name);
+float train_metric_value(const RoundResult *result, const char *name);

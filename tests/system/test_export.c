@@ -1,5 +1,6 @@
 // `rondo export`, and its C files as a user compiles them. tests/python runs its ONNX files.
 #include "tests/support/export_cases.h"
+#include "tests/support/policies.h"
 #include "tests/support/process.h"
 #include "tools/export/export.h"
 
@@ -31,7 +32,7 @@ static void write_text(const char *name, const char *text) {
 }
 
 // A block of C that reads the case's inputs a row at a time, and writes NAME.actions.
-static void add_trial(Buffer *out, const ExportCase *test) {
+static void add_driver(Buffer *out, const ExportCase *test) {
     const Spaces *spaces = &test->policy.spec.spaces;
     const char *name = test->name;
     buffer_print(out, "{\nstatic %s_work work;\n%s action[%d];\n", name,
@@ -52,7 +53,7 @@ static void add_trial(Buffer *out, const ExportCase *test) {
     buffer_print(out, "action) || !fwrite(action, sizeof action, 1, out)) return 1;\n}\n");
 }
 
-static void write_trials(void) {
+static void write_drivers(void) {
     Buffer text = {0};
     for (int i = 0; i < EXPORT_CASES; i++) {
         buffer_print(&text, "#ifdef LINKED\n#define ");
@@ -61,29 +62,29 @@ static void write_trials(void) {
         buffer_print(&text, "_DECLARATIONS_ONLY\n#endif\n#include \"%s.c\"\n", cases[i].name);
     }
     buffer_print(&text, "#include <stdio.h>\nint main(void) {\n");
-    for (int i = 0; i < EXPORT_CASES; i++) add_trial(&text, &cases[i]);
+    for (int i = 0; i < EXPORT_CASES; i++) add_driver(&text, &cases[i]);
     buffer_print(&text, "return 0;\n}\n");
-    write_text("trials.cc", text.data);
+    write_text("drivers.cc", text.data);
     buffer_free(&text);
 }
 
-static void run_trials(void) {
-    run_expecting(0, "sh -c 'rm -f *.actions && ./trials'");
+static void run_drivers(void) {
+    run_expecting(0, "sh -c 'rm -f *.actions && ./drivers'");
     for (int i = 0; i < EXPORT_CASES; i++) export_case_check(&cases[i], "actions");
 }
 
 TEST(every_kind_acts_as_rondo_does_when_all_are_linked_together) {
-    write_trials();
-    run_expecting(0, COMPILE_C "-O1 -c *.c && ${CC:-cc} -DLINKED *.o -x c trials.cc -o trials'");
-    run_trials();
-    run_expecting(0, COMPILE_CPP "-DLINKED trials.cc -x none *.o -o trials'");
-    run_trials();
+    write_drivers();
+    run_expecting(0, COMPILE_C "-O1 -c *.c && ${CC:-cc} -DLINKED *.o -x c drivers.cc -o drivers'");
+    run_drivers();
+    run_expecting(0, COMPILE_CPP "-DLINKED drivers.cc -x none *.o -o drivers'");
+    run_drivers();
 }
 
 TEST(and_when_all_are_included_in_one_file_of_cpp) {
-    write_trials();
-    run_expecting(0, COMPILE_CPP "-O1 trials.cc -o trials'");
-    run_trials();
+    write_drivers();
+    run_expecting(0, COMPILE_CPP "-O1 drivers.cc -o drivers'");
+    run_drivers();
 }
 
 TEST(a_nan_and_an_empty_mask_are_reported) {
@@ -139,7 +140,8 @@ TEST(mistakes_are_refused_by_name_and_nothing_is_written) {
     config_set(&trading->env, "env.scaling", "auto", "");
     assert_ok(policy_file_write(trading, scratch_path("unfitted.safetensors").text, &err), err);
     run_expecting(0, "sh -c 'cp sac.safetensors sac.bin && head -c 999 sac.bin >cut.bin && "
-                     "mkfifo pipe && echo old >kept'");
+                     "mkfifo pipe && echo \"int main;\" >main.c'");
+    run_expecting(0, "sh -c 'touch kept && rondo export sac.bin --onnx a.onnx --c a.c'");
     const char *mistakes[][2] = {
         {"sac.bin", "--onnx FILE, --c FILE or both"},
         {"nowhere --c kept", "cannot find nowhere"},
@@ -152,6 +154,9 @@ TEST(mistakes_are_refused_by_name_and_nothing_is_written) {
         {"--onnx td3.safetensors sac.bin", "a policy's name"},
         {"sac.bin --c config.ini", "a run's settings or results"},
         {"sac.bin --onnx metrics.jsonl", "a run's settings or results"},
+        {"sac.bin --onnx kept --c main.c", "main.c holds something other than a C export"},
+        {"sac.bin --onnx a.c", "other than an ONNX export"},
+        {"sac.bin --c a.onnx", "other than a C export"},
         {"sac.bin --onnx pipe", "not an ordinary file"},
         {"sac.bin --onnx ''", "--onnx"},
         {"sac.bin --onnx kept --prefix a", "--prefix is for --c"},
@@ -161,11 +166,8 @@ TEST(mistakes_are_refused_by_name_and_nothing_is_written) {
     };
     for (int i = 0; i < COUNT_OF(mistakes); i++)
         assert_contains(run_expecting(2, "rondo export %s", mistakes[i][0]), mistakes[i][1]);
-    assert_string_equal(run_expecting(0, "cat kept"), "old\n");
-
-    run_expecting(0, "mkdir kept.part");
-    assert_contains(run_expecting(1, "rondo export sac.bin --c kept"), "cannot write");
-    assert_string_equal(run_expecting(0, "cat kept"), "old\n");
+    assert_string_equal(run_expecting(0, "cat kept main.c"), "int main;\n");
+    run_expecting(0, "rondo export td3.safetensors --onnx a.onnx --c a.c");
 }
 
 TEST(too_many_weights_for_c_are_refused) {

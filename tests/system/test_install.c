@@ -132,7 +132,7 @@ TEST(the_package_names_its_libraries_and_trains_when_unpacked) {
     skip();
 #endif
     if (!file_exists("/usr/bin/dpkg-shlibdeps")) skip();
-    run_expecting(0, "sh -c 'cd \"$0\" && sh tools/install/deb.sh \"$@\"' '" SOURCE_DIR
+    run_expecting(0, "sh -c 'cd \"$0\" && sh tools/make/install/deb.sh \"$@\"' '" SOURCE_DIR
                      "' '" BUILD_DIR "' \"$PWD\"");
     const char *depends = run_expecting(0, "dpkg-deb --field rondo_*.deb Depends");
     assert_contains(depends, "libc6 (>= ");

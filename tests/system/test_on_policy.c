@@ -1,4 +1,4 @@
-// PPO and IMPALA give one result, however a run is carried out.
+// PPO, IMPALA and PQN give one result, however a run is carried out.
 #include "tests/support/process.h"
 #include "tests/support/results.h"
 
@@ -20,7 +20,16 @@ static void assert_one_result(const char *preset) {
 
 TEST(ppo_has_one_result) { assert_one_result("pendulum-ppo"); }
 
+TEST(stopping_early_has_one_result) {
+    assert_one_result("pendulum-ppo algo.target_kl=0.0001 algo.value_clip=0.05 "
+                      "algo.recompute_advantages=true");
+    double skipped = summary_number("one", "skipped_fraction");
+    assert_true(skipped > 0.05 && skipped < 0.95);
+}
+
 TEST(impala_has_one_result) { assert_one_result("cartpole-impala"); }
+
+TEST(pqn_has_one_result) { assert_one_result("pqn run.envs=4"); }
 
 // Networks this large run side by side.
 TEST(learner_threads_change_no_bit) {
@@ -46,7 +55,9 @@ TEST(a_run_starts_from_a_policy_with_its_normalizer) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ppo_has_one_result),
+        cmocka_unit_test(stopping_early_has_one_result),
         cmocka_unit_test(impala_has_one_result),
+        cmocka_unit_test(pqn_has_one_result),
         cmocka_unit_test(learner_threads_change_no_bit),
         cmocka_unit_test(a_run_starts_from_a_policy_with_its_normalizer),
     };

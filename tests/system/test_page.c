@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "learner/page/page.h"
+#include "learner/dashboard/page.h"
 #include "tests/support/http.h"
 #include "tests/support/process.h"
 #include "tests/support/results.h"
@@ -67,6 +67,8 @@ TEST(a_report_takes_each_run_once_and_refuses_what_is_none) {
     assert_contains(run_expecting(2, "rondo report runs"), "runs is not a run directory");
     assert_contains(run_expecting(2, "rondo report --output runs/one/config.ini"), "end in .html");
     assert_contains(run_expecting(2, "rondo report -o no/such.html"), "no/such.html");
+    run_expecting(0, "sh -c 'echo \"<!doctype html>\" >index.html'");
+    assert_contains(run_expecting(2, "rondo report -o index.html"), "other than a report");
 }
 
 TEST(a_policy_that_cannot_be_played_costs_only_its_own_part) {

@@ -22,8 +22,8 @@ TEST(three_failures_stop_the_run) {
     Path command =
         assert_poisoned("'it fails'", "env.fault=fail", "failed three times in round 11");
     assert_contains(run_expecting(EXIT_FAILED, "%s", command.text), "told to fail");
-    command =
-        assert_poisoned("trial", "env.fault=fail env.fault_in=validation", "evaluation failed");
+    command = assert_poisoned("evaluation", "env.fault=fail env.fault_in=validation",
+                              "evaluation failed");
     assert_contains(run_expecting(EXIT_FAILED, "%s", command.text), "told to fail");
 }
 

@@ -6,7 +6,7 @@
 #include "common/base/rng.h"
 #include "common/base/text.h"
 #include "tests/system/played.h"
-#include "tools/picture/film.h"
+#include "tools/picture/gif_writer.h"
 #include "tools/picture/palette.h"
 #include "tools/play/playback.h"
 
@@ -166,7 +166,7 @@ TEST(trading_shows_net_worth_beside_buying_and_holding) {
 }
 
 TEST(a_policy_that_sees_pixels_is_shown_as_any_other) {
-    run_expecting(0, TRAIN_QUICKLY "env.name=uav env.view=compact env.pixels=8 --run-dir seeing");
+    run_expecting(0, TRAIN_QUICKLY "env.name=uav env.pixels=8 --run-dir seeing");
     assert_contains(run_expecting(0, "rondo record seeing --steps 3 -o a.png"), "3 steps, data ");
     RondoImage image = read_png("a.png");
     assert_in_range(count_color(&image, COLOR_AMBER), 20, INT_MAX);
@@ -175,7 +175,7 @@ TEST(a_policy_that_sees_pixels_is_shown_as_any_other) {
 
 TEST(a_plug_in_is_recorded_if_it_draws) {
     run_expecting(0, TRAIN_QUICKLY "env.name='" BUILD_DIR "/plugins/faulty.so' --run-dir black");
-    assert_contains(run_expecting(2, "rondo record black -o c.gif"), "--allow-env");
+    assert_contains(run_expecting(2, ELSEWHERE "rondo record black -o c.gif"), "--allow-env");
     run_expecting(0, "rondo record black -o c.gif --size 20x30 --allow-env '" BUILD_DIR
                      "/plugins/faulty.so'");
     Movie movie = play_gif("c.gif", INT_MAX);
@@ -197,22 +197,25 @@ TEST(a_refusal_names_its_cause_and_keeps_the_old_file) {
         {"-o old.gif --size 100x", "--size must be like"},
         {"-o old.gif --fps 51", "--fps must be"},
         {"-o old.gif --steps 10001", "limit of 10000 frames"},
+        {"-o photo.png", "photo.png holds something other than a recording"},
     };
-    Error err;
-    assert_ok(file_write(scratch_path("old.gif").text, "old", 3, &err), err);
+    for (int i = 0; i < 4; i++)
+        run_expecting(0, "rondo record pendulum --steps 2 -o old.%s", i % 2 ? "gif" : "png");
+    run_expecting(0, "sh -c 'cp old.gif before.gif && head -c 33 old.png >photo.png'");
     for (int i = 0; i < COUNT_OF(cases); i++)
         assert_contains(run_expecting(2, "rondo record pendulum %s", cases[i][0]), cases[i][1]);
     const char *disk_fills = "sh -c 'trap \"\" XFSZ; ulimit -f 1; exec rondo record pendulum "
                              "--steps 5 -o old.gif'";
     assert_contains(run_expecting(1, "%s", disk_fills), "cannot write old.gif");
-    assert_string_equal(run_expecting(0, "sh -c 'cat old.gif*'"), "old");
+    run_expecting(0, "cmp old.gif before.gif");
+    assert_string_equal(run_expecting(0, "find . -name '*.part'"), "");
 }
 
 // Each frame repaints some pixels of the one before, in that many colours.
-static void check_film(uint32_t colors, int tolerance) {
+static void check_gif_writer(uint32_t colors, int tolerance) {
     enum { WIDTH = 37, HEIGHT = 23, FRAMES = 6 };
     Error err;
-    Film *film = film_new(WIDTH, HEIGHT);
+    GifWriter *writer = gif_writer_new(WIDTH, HEIGHT);
     static uint8_t frames[FRAMES][WIDTH * HEIGHT][3];
     for (uint64_t f = 0; f < FRAMES; f++) {
         for (uint64_t i = 0; i < COUNT_OF(frames[f]); i++) {
@@ -221,25 +224,26 @@ static void check_film(uint32_t colors, int tolerance) {
             bool kept = f > 0 && (f == 3 || rng_below(rng_mix(bits), 4) > 0);
             memcpy(frames[f][i], kept ? (void *)frames[f - 1][i] : (void *)&color, 3);
         }
-        assert_ok(film_add(film, &(RondoImage){WIDTH, HEIGHT, frames[f][0]}, 0.1, &err), err);
+        assert_ok(gif_writer_add(writer, &(RondoImage){WIDTH, HEIGHT, frames[f][0]}, 0.1, &err),
+                  err);
     }
     Buffer file = {0};
-    assert_ok(film_encode(&file, film, &err), err);
-    assert_ok(file_write(scratch_path("film.gif").text, file.data, file.size, &err), err);
+    assert_ok(gif_writer_encode(&file, writer, &err), err);
+    assert_ok(file_write(scratch_path("movie.gif").text, file.data, file.size, &err), err);
     for (int f = 0; f < FRAMES; f++) {
-        Movie movie = play_gif("film.gif", f + 1);
+        Movie movie = play_gif("movie.gif", f + 1);
         RondoImage given = {WIDTH, HEIGHT, frames[f][0]};
         assert_in_range(largest_difference(&movie.image, &given), 0, tolerance);
         free(movie.image.pixels);
     }
     buffer_free(&file);
-    film_free(film);
+    gif_writer_free(writer);
 }
 
-TEST(a_film_is_exact_up_to_255_colors_and_near_beyond) {
+TEST(a_gif_writer_is_exact_up_to_255_colors_and_near_beyond) {
     const uint32_t counts[] = {1, 2, 3, 4, 127, 128, 255};
-    for (int i = 0; i < COUNT_OF(counts); i++) check_film(counts[i], 0);
-    check_film(1 << 20, 48);
+    for (int i = 0; i < COUNT_OF(counts); i++) check_gif_writer(counts[i], 0);
+    check_gif_writer(1 << 20, 48);
 }
 
 int main(void) {
@@ -251,7 +255,7 @@ int main(void) {
         cmocka_unit_test(a_policy_that_sees_pixels_is_shown_as_any_other),
         cmocka_unit_test(a_plug_in_is_recorded_if_it_draws),
         cmocka_unit_test(a_refusal_names_its_cause_and_keeps_the_old_file),
-        cmocka_unit_test(a_film_is_exact_up_to_255_colors_and_near_beyond),
+        cmocka_unit_test(a_gif_writer_is_exact_up_to_255_colors_and_near_beyond),
     };
     return cmocka_run_group_tests(tests, train_each, NULL);
 }

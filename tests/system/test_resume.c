@@ -11,7 +11,7 @@
     "net.hidden=32 algo.batch=16 algo.n_step=3 eval.every=9_000 eval.episodes=9 "             \
     "eval.max_steps=300"
 // A run that is disturbed must not end first, however slow the test is.
-#define ENDLESS RUN " run.horizon=50_000 run.steps=1e12"
+#define ENDLESS RUN " run.horizon=50_000 algo.lr_restarts=50_000:1e12 run.steps=1e12"
 
 static int train_reference(void **state) {
     (void)state;

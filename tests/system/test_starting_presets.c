@@ -1,4 +1,4 @@
-// The presets dqn, ppo and sac fit themselves to an environment's spaces, or say which one would.
+// The presets dqn, pqn, ppo and sac fit themselves to an environment's spaces, or say which would.
 #include "tests/support/process.h"
 #include "tests/support/results.h"
 
@@ -20,6 +20,22 @@ TEST(each_trains_on_a_vector_and_a_picture_together) {
     run_expecting(0, "rondo train dqn env.name=trading" BRIEF EARLY);
 }
 
+// Ten by ten is the size of MinAtar's games.
+TEST(pqn_normalizes_its_convolutions_and_repeats_from_the_config) {
+    const char *line = "rondo train pqn" FAULTY BRIEF "env.side=10 net.hidden=8 run.horizon=64";
+    run_expecting(0, "%s --run-dir halves", line);
+    run_expecting(0, "%s --run-dir halves run.steps=64", line);
+    assert_contains(run_expecting(0, "cat halves/config.ini"),
+                    "encoder = picture: conv 16x3 norm relu\n");
+    run_expecting(0, "%s run.steps=64 'net.encoder=picture: conv 16x3' --run-dir written", line);
+    run_expecting(0, "rondo train halves/config.ini --run-dir repeated");
+    uint64_t hash = tensors_hash("halves", "policy.safetensors");
+    assert_true(tensors_hash("written", "policy.safetensors") == hash);
+    assert_true(tensors_hash("repeated", "policy.safetensors") == hash);
+    assert_contains(run_expecting(2, "%s 'net.encoder=picture: conv 1x3'", line),
+                    "at least 2 filters");
+}
+
 TEST(what_was_chosen_stays_through_a_resume_and_repeats_from_the_config) {
     const char *line = "rondo train dqn" FAULTY BRIEF EARLY "env.side=6 run.horizon=64";
     run_expecting(0, "%s --run-dir parts", line);
@@ -31,8 +47,18 @@ TEST(what_was_chosen_stays_through_a_resume_and_repeats_from_the_config) {
                     "cannot resume with net.encoder=none");
 }
 
+TEST(a_run_normalizes_if_the_policy_that_it_starts_from_did) {
+    const char *line = "rondo train sac" BRIEF EARLY;
+    run_expecting(0, "%s algo.normalize_observations=false --run-dir raw", line);
+    run_expecting(0, "%s run.init=raw --run-dir later", line);
+    assert_contains(run_expecting(0, "cat later/config.ini"), "normalize_observations = false\n");
+    assert_contains(run_expecting(2, "%s run.init=raw algo.normalize_observations=true", line),
+                    "it needs algo.normalize_observations=false");
+}
+
 TEST(unsuitable_actions_name_the_right_preset) {
     assert_contains(run_expecting(2, "rondo train dqn env.name=pendulum"), "preset sac or ppo");
+    assert_contains(run_expecting(2, "rondo train pqn env.name=pendulum"), "pqn needs discrete");
     assert_contains(run_expecting(2, "rondo train sac env.name=snake"), "preset dqn or ppo");
     assert_contains(run_expecting(2, "rondo train dqn" FAULTY "env.parts=2"), "preset ppo");
     assert_contains(run_expecting(2, "rondo train sac" FAULTY "env.parts=2"), "preset ppo");
@@ -59,7 +85,9 @@ TEST(the_settings_of_another_environment_are_explained) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_trains_on_a_vector_and_a_picture_together),
+        cmocka_unit_test(pqn_normalizes_its_convolutions_and_repeats_from_the_config),
         cmocka_unit_test(what_was_chosen_stays_through_a_resume_and_repeats_from_the_config),
+        cmocka_unit_test(a_run_normalizes_if_the_policy_that_it_starts_from_did),
         cmocka_unit_test(unsuitable_actions_name_the_right_preset),
         cmocka_unit_test(a_built_in_environment_gets_only_the_settings_that_it_has),
         cmocka_unit_test(the_settings_of_another_environment_are_explained),

@@ -1,5 +1,6 @@
 // Trading runs as a user makes them, on files of made-up candles.
 #include <stdlib.h>
+#include <time.h>
 
 #include "actor/env/trading/synthetic.h"
 #include "tests/support/process.h"
@@ -121,13 +122,194 @@ TEST(predictions_repeat_the_test_episode) {
     buffer_free(&trades);
 }
 
-TEST(candles_of_another_interval_bring_a_warning) {
+TEST(candles_of_another_interval_are_noted_or_refused) {
     run_expecting(0, "sh -c \"awk 'NR %% 2' all.csv >sparse.csv\"");
-    assert_contains(run_expecting(0, "rondo predict base env.data=sparse.csv"),
-                    "warning: the policy and its scaling are for candles of 1h");
-    assert_null(strstr(run_expecting(0, "rondo predict base"), "warning"));
-    assert_contains(run_expecting(0, "rondo eval base env.data=sparse.csv env.test=1"),
-                    "test span: 699 candles");
+    assert_contains(run_expecting(2, "rondo predict base env.data=sparse.csv"),
+                    "is for candles of 1h, and these are of 2h");
+    run_expecting(0, "rondo predict base env.data=sparse.csv env.interval=7200");
+    const char *said = run_expecting(0, "rondo eval base env.data=sparse.csv env.test=1");
+    assert_contains(said, "warning: the policy and its scaling are for candles of 1h");
+    assert_contains(said, "test span: 150 candles");
+}
+
+// What a policy has seen --------------------------------------------------------------------------
+
+static json_t *answer(const char *command, const char *arguments) {
+    const char *said = run_expecting(0, "rondo %s %s --json 2>/dev/null", command, arguments);
+    json_t *json = json_loads(said, 0, NULL);
+    if (!json) fail_msg("not JSON: %s", said);
+    return json;
+}
+
+static const char *text_in(const json_t *json, const char *key) {
+    const char *text = json_string_value(json_object_get(json, key));
+    return text ? text : "null";
+}
+
+static Label time_of(int row) { return candle_time_label(946684800 + (int64_t)3600 * row); }
+
+// That `rondo eval` plays the rows from `first` to `end`, and calls them `sample`.
+static void assert_scores(const char *arguments, const char *sample, int first, int end) {
+    json_t *json = answer("eval", arguments);
+    assert_string_equal(text_in(json, "sample"), sample);
+    assert_string_equal(text_in(json, "test_from"), time_of(first).text);
+    assert_string_equal(text_in(json, "test_to"), time_of(end - 1).text);
+    assert_close(number_in(json, "mean_length"), end - first, 0);
+    json_decref(json);
+}
+
+TEST(only_unseen_candles_are_scored_as_a_test) {
+    assert_scores("base", "test", TEST_START, CANDLES);
+    write_candles("trimmed.csv", 0, 1800, CANDLES);
+    write_candles("symbol.csv", 0, CANDLES, 0);
+    run_expecting(0, "cp base/best.safetensors copied.safetensors");
+    assert_scores("base env.data=trimmed.csv --trades later.csv", "test", TEST_START, 1800);
+    run_expecting(0, "awk -F, 'NR > 1 && $1 < \"%s\" {bad = 1} END {exit bad || NR < 3}' later.csv",
+                  time_of(TEST_START).text);
+    assert_scores("copied.safetensors env.test=0.5", "test", TEST_START, CANDLES);
+    assert_scores("base env.data=symbol.csv env.test=1", "test", TEST_START, CANDLES);
+    assert_scores("base env.test=1 env.seen= env.seen_before=", "test", TEST_START, CANDLES);
+    assert_scores("base env.test=0.5 env.in_sample=true", "in_sample", 1000, CANDLES);
+    assert_null(strstr(run_expecting(0, "rondo eval base env.test=0.5 env.in_sample=1"), "test "));
+
+    write_candles("seen.csv", 0, TEST_START, CANDLES);
+    assert_contains(run_expecting(2, "rondo eval base env.data=seen.csv"), "already seen");
+    assert_contains(run_expecting(2, "rondo record base env.data=seen.csv -o seen.png"),
+                    "already seen");
+    assert_contains(run_expecting(0, "rondo record base env.data=trimmed.csv -o later.png"),
+                    "100 steps");
+}
+
+TEST(what_was_seen_passes_down_a_chain_of_runs) {
+    write_candles("middle.csv", 0, 1600, CANDLES); // validates on rows 1120 to 1359
+    write_candles("most.csv", 0, 1800, CANDLES);   // on 1260 to 1529; `base` trained to 1399
+    const char *said = run_expecting(0, TRAIN "env.data=middle.csv run.init=base --run-dir child");
+    assert_contains(said, "validation is in-sample");
+    assert_contains(run_expecting(2, "rondo eval child"), "already seen");
+    assert_contains(run_expecting(0, "rondo report child -o child.html"), "already seen");
+
+    run_expecting(0, "mv child/best.safetensors parent.safetensors");
+    const char *grandchild = "env.data=most.csv run.init=parent.safetensors --run-dir grandchild";
+    assert_contains(run_expecting(0, TRAIN "%s run.steps=4096", grandchild),
+                    "validation: 130 candles");
+    assert_scores("grandchild", "test", TEST_START, 1800);
+    run_expecting(0, "rm parent.safetensors");
+    run_expecting(0, TRAIN "%s run.steps=6144", grandchild);
+    run_expecting(0, "rondo train --run-dir grandchild run.steps=8192");
+    assert_scores("grandchild --latest", "test", TEST_START, 1800);
+
+    // New weights owe nothing to a config's, and get a scaling that has not seen their test.
+    assert_contains(run_expecting(0, "rondo train grandchild/config.ini run.init= run.steps=1 "
+                                     "--run-dir fresh"),
+                    "env.scaling is fitted anew");
+    assert_scores("fresh", "test", 1530, 1800);
+}
+
+TEST(earlier_candles_and_other_markets_are_unseen) {
+    write_candles("late.csv", 1000, CANDLES, CANDLES);
+    write_candles("before.csv", 0, 1200, CANDLES);
+    run_expecting(0, TRAIN "env.data=late.csv run.steps=1 --run-dir late");
+    assert_scores("late env.data=before.csv env.test=1", "test", 301, 1000);
+    assert_scores("late env.data= env.candles=2000 env.test=1", "test", 301, CANDLES);
+}
+
+#define STORED "'" SOURCE_DIR "/tests/compatibility/releases/0.1.0/runs/ppo-trading'"
+
+// That run has 3000 synthetic candles, of which it kept 450 for its test.
+TEST(a_policy_of_the_first_release_has_seen_what_its_run_says) {
+    run_expecting(0, "sh -c 'cp -R \"$0\" old && cp -R old heir && chmod -R u+w old heir' " STORED);
+    assert_scores("old env.test=0.5", "test", 2550, 3000);
+    assert_scores("old env.test=0.5 env.market_seed=2", "test", 1500, 3000);
+    run_expecting(0, "cp old/best.safetensors base/stray.safetensors");
+    assert_scores("base/stray.safetensors env.test=0.5", "unknown", 1500, 3000);
+
+    const char *start = "rondo train old/config.ini run.steps=1 env.candles=4000";
+    run_expecting(0, "%s run.init=old --run-dir new", start);
+    run_expecting(0, "%s run.init=base/stray.safetensors --run-dir unsure", start);
+    assert_scores("new", "test", 3400, 4000);
+    assert_scores("unsure", "unknown", 3400, 4000);
+
+    run_expecting(0, "sed -i 's/^init = .*/init = new/' heir/config.ini");
+    assert_scores("heir env.candles=4000 env.test=0.5", "test", 3400, 4000);
+    run_expecting(0, "sed -i 's/^init = .*/init = heir/' heir/config.ini");
+    assert_scores("heir", "unknown", 2550, 3000);
+}
+
+TEST(one_price_path_gives_no_standard_error) {
+    json_t *json = answer("eval", "base"), *lines = json_lines("base", "evaluations.jsonl");
+    assert_true(json_is_null(json_object_get(json, "stderr_return")));
+    assert_true(json_is_null(json_object_get(json, "std_return")));
+    assert_true(json_is_null(json_object_get(json_array_get(lines, 0), "stderr_return")));
+    json_decref(json);
+    json_decref(lines);
+}
+
+// Predicting --------------------------------------------------------------------------------------
+
+// 400 hourly candles, of which the last began `seconds` ago. Returns that time.
+static double write_recent(int seconds) {
+    long last = time(NULL) - seconds;
+    run_expecting(0,
+                  "awk -F, -v OFS=, 'NR > 1 {$1 = sprintf(\"%%.0f\", %ld + 3600 * (NR - 401))} "
+                  "NR <= 401' all.csv >recent.csv",
+                  last);
+    return (double)last;
+}
+
+static void assert_predicts_at(const char *more, double time, bool stale) {
+    char arguments[128];
+    text_format(arguments, sizeof arguments, "base env.data=recent.csv %s", more);
+    json_t *json = answer("predict", arguments);
+    assert_true(number_in(json, "unix_time") == time);
+    assert_int_equal(json_is_true(json_object_get(json, "stale")), stale);
+    assert_int_equal(strstr(text_in(json, "notes"), "out of date") != NULL, stale);
+    json_decref(json);
+}
+
+TEST(a_prediction_is_for_the_newest_finished_candle) {
+    assert_predicts_at("", write_recent(3700), false);
+    double last = write_recent(3700);
+    run_expecting(0, "touch -d @%.0f recent.csv", last + 1800); // saved while it was open
+    assert_predicts_at("", last - 3600, true);
+    assert_predicts_at("", write_recent(600) - 3600, false);
+    assert_predicts_at("--finished", write_recent(600), false);
+    assert_predicts_at("", write_recent(31 * 86400), true);
+    assert_contains(run_expecting(0, "rondo predict base env.data=recent.csv"), "30 days ago");
+    last = write_recent(-7200);
+    assert_contains(run_expecting(2, "rondo predict base env.data=recent.csv"), "in the future");
+    assert_predicts_at("--finished", last, false);
+}
+
+TEST(with_no_position_each_gets_its_answer) {
+    int differing = 0;
+    for (int end = 1000; end < 1008; end++) {
+        write_candles("new.csv", 600, end, CANDLES);
+        json_t *both = answer("predict", "base env.data=new.csv");
+        json_t *cash = answer("predict", "base env.data=new.csv env.position=cash");
+        json_t *coin = answer("predict", "base env.data=new.csv env.position=coin");
+        const json_t *actions = json_object_get(both, "actions");
+        assert_string_equal(text_in(actions, "cash"), text_in(cash, "action"));
+        assert_string_equal(text_in(actions, "coin"), text_in(coin, "action"));
+        bool differ = !text_equal(text_in(cash, "action"), text_in(coin, "action"));
+        assert_string_equal(text_in(both, "action"), differ ? "null" : "hold");
+        differing += differ;
+        json_decref(both);
+        json_decref(cash);
+        json_decref(coin);
+    }
+    assert_true(differing > 0);
+}
+
+// The newer run is as one that was killed while it was being extended.
+TEST(an_unfinished_run_is_not_taken_unawares) {
+    run_expecting(0, "sh -c 'mkdir -p runs && cp -R base runs/1 && cp -R base runs/2'");
+    const char *predict = "rondo predict env.data=all.csv";
+    assert_contains(run_expecting(0, "%s", predict), "runs/2/best.safetensors: trading");
+    run_expecting(0, "sed -i 's/^steps = 8192/steps = 9000/' runs/2/config.ini");
+    assert_contains(run_expecting(0, "%s", predict), "runs/1/best.safetensors: trading");
+    const char *others[] = {"eval", "export --c newest.c", "record -o newest.png", "report"};
+    for (int i = 0; i < COUNT_OF(others); i++)
+        assert_contains(run_expecting(0, "rondo %s", others[i]), "is unfinished; taking runs/2/");
 }
 
 TEST(mistakes_are_refused_by_name) {
@@ -137,6 +319,8 @@ TEST(mistakes_are_refused_by_name) {
                               {"predict base env.data=short.csv", "has 300 candles, and needs 301"},
                               {"predict base env.position=short", "env.position"},
                               {"predict base env.window=2", "changes what the policy sees"},
+                              {"predict base", "env.data=FILE"},
+                              {"eval base env.seen_before=2020", "env.seen_before: \"2020\""},
                               {"predict snake", "for trading policies"},
                               {"eval snake --trades t.csv", "--trades is for"},
                               {"eval base --trades short.csv", "other than fills"},
@@ -153,7 +337,15 @@ int main(void) {
         cmocka_unit_test(the_report_agrees_with_the_episode_and_its_trades),
         cmocka_unit_test(no_name_or_symbol_reaches_a_csv),
         cmocka_unit_test(predictions_repeat_the_test_episode),
-        cmocka_unit_test(candles_of_another_interval_bring_a_warning),
+        cmocka_unit_test(candles_of_another_interval_are_noted_or_refused),
+        cmocka_unit_test(only_unseen_candles_are_scored_as_a_test),
+        cmocka_unit_test(what_was_seen_passes_down_a_chain_of_runs),
+        cmocka_unit_test(earlier_candles_and_other_markets_are_unseen),
+        cmocka_unit_test(a_policy_of_the_first_release_has_seen_what_its_run_says),
+        cmocka_unit_test(one_price_path_gives_no_standard_error),
+        cmocka_unit_test(a_prediction_is_for_the_newest_finished_candle),
+        cmocka_unit_test(with_no_position_each_gets_its_answer),
+        cmocka_unit_test(an_unfinished_run_is_not_taken_unawares),
         cmocka_unit_test(mistakes_are_refused_by_name),
     };
     return cmocka_run_group_tests(tests, train_base, NULL);

@@ -6,8 +6,9 @@
     "rondo train uav run.envs=4 run.rollout=16 algo.batch=64 run.horizon=4096 eval.episodes=4 " \
     "eval.every=25%% "
 #define ORIGINAL                                                                          \
-    "rondo train uav-original run.envs=1 algo.updates=1 algo.batch=4 replay.capacity=64 " \
-    "replay.start=16 run.horizon=96 eval.episodes=2 eval.every=100%% env.budget=5-15 "
+    "rondo train uav-original run.shards=2 run.envs=1 algo.updates=1 algo.batch=4 "       \
+    "replay.capacity=64 replay.start=16 run.horizon=96 eval.episodes=2 eval.every=100%% " \
+    "env.budget=5-15 "
 
 // The numbers in a policy file's tensors.
 static int64_t count_parameters(const char *run) {

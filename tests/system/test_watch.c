@@ -206,6 +206,14 @@ TEST(the_terminal_is_restored_whatever_the_signal) {
     expect_end(0);
 }
 
+TEST(a_hung_plugin_times_out_and_the_terminal_is_restored) {
+#define FAULTY "env.name='" BUILD_DIR "/plugins/faulty.so'"
+    run_expecting(0, TRAIN_QUICKLY FAULTY " --run-dir plugged");
+    start("", "plugged " FAULTY " env.fault=hangs --timeout 1");
+    expect_end(1);
+    assert_contains(process_output(&window.process), "hung for 1 s");
+}
+
 TEST(it_waits_for_a_run_and_follows_its_training) {
     start("", "");
     AWAIT_STATUS("waiting for a policy in runs");
@@ -246,6 +254,7 @@ int main(void) {
         cmocka_unit_test(the_screen_shows_the_picture_at_any_size),
         cmocka_unit_test(keys_change_the_speed_and_the_episode),
         cmocka_unit_test(the_terminal_is_restored_whatever_the_signal),
+        cmocka_unit_test(a_hung_plugin_times_out_and_the_terminal_is_restored),
         cmocka_unit_test(it_waits_for_a_run_and_follows_its_training),
         cmocka_unit_test(a_refusal_names_its_cause),
     };

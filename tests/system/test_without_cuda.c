@@ -59,7 +59,7 @@ TEST(the_benchmark_times_the_cpu_and_says_why_no_gpu) {
 }
 
 TEST(a_missing_toolkit_is_answered_with_what_to_install) {
-    const char *said = run_expecting(1, "sh '%s/tools/check-cuda.sh' '' '' ''", SOURCE_DIR);
+    const char *said = run_expecting(1, "sh '%s/tools/make/check-cuda.sh' '' '' ''", SOURCE_DIR);
     assert_contains(said, "No CUDA toolkit was found");
     assert_contains(said, "apt-get install");
 
@@ -71,7 +71,7 @@ TEST(a_missing_toolkit_is_answered_with_what_to_install) {
         assert_ok(file_write(scratch_path("nvcc").text, nvcc, strlen(nvcc), &err), err);
         run_expecting(0, "chmod +x nvcc");
         run_expecting(0, "touch cuda_runtime.h");
-        said = run_expecting(1, "sh '%s/tools/check-cuda.sh' ./nvcc . .", SOURCE_DIR);
+        said = run_expecting(1, "sh '%s/tools/make/check-cuda.sh' ./nvcc . .", SOURCE_DIR);
         assert_contains(said, cases[i][1]);
     }
 }

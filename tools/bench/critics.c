@@ -1,4 +1,4 @@
-#include "tools/bench/critics.h"
+#include "tools/bench/bench.h"
 
 #include <stdio.h>
 
@@ -6,15 +6,15 @@
 #include "common/base/rng.h"
 #include "common/compute/cpu/cpu.h"
 #include "common/compute/device_arena.h"
-#include "common/nn/adam.h"
-#include "common/nn/net.h"
+#include "common/model/net.h"
+#include "common/optim/adam.h"
 #include "tools/bench/timing.h"
 
 typedef struct {
     int critics, rows, inputs, hidden;
-} Shape;
+} CriticShape;
 
-static const Shape shapes[] = {
+static const CriticShape shapes[] = {
     {2, 100, 4, 64},
     {20, 100, 4, 64},
     {2, 256, 23, 256},
@@ -22,14 +22,14 @@ static const Shape shapes[] = {
 };
 
 typedef struct {
-    Pass online, target;
+    ModelPass online, target;
     Adam adam;
     float *weights, *target_weights, *gradients;
-} Model;
+} Critic;
 
 // Some models of the same shape, which see the same input.
 typedef struct {
-    Model *models;
+    Critic *models;
     int count, rows;
     const float *input; // [B, inputs]
     float *d_inputs;    // [count, B, inputs]
@@ -37,55 +37,58 @@ typedef struct {
 } Ensemble;
 
 // What an update asks of its critics. Each loss is half the sum of the squared values, so a value
-// is its own gradient; and the rate is 0, so each run has the same numbers.
+// is its own gradient; and lr is 0, so each run has the same numbers.
 static void update(void *context) {
     const Ensemble *e = context;
-    Model *first = e->models, *end = first + e->count;
-    for (Model *m = first; m < end; m++)
-        net_forward(&m->target, m->target_weights, e->input, e->rows);
+    Critic *first = e->models, *end = first + e->count;
+    for (Critic *m = first; m < end; m++)
+        model_apply(&m->target, m->target_weights, e->input, e->rows);
 
-    for (Model *m = first; m < end; m++) {
-        const float *q = net_forward(&m->online, m->weights, e->input, e->rows);
-        net_backward(&m->online, (NetGradients){.params = m->gradients}, m->weights, q, e->rows);
+    for (Critic *m = first; m < end; m++) {
+        const float *q = model_apply(&m->online, m->weights, e->input, e->rows);
+        model_backward(&m->online, m->weights,
+                       (ModelGradients){{q}, e->rows, .weights = m->gradients});
         adam_step_and_track(&m->adam, m->weights, m->gradients, m->target_weights, 0.005f);
     }
 
-    // The actor climbs the least value, so no gradient starts until every value is known.
-    const float *q[NET_MAX_MEMBERS];
-    int numbers = e->rows * first->online.spec.inputs;
+    // The actor loss takes the min over critics, so all forward passes precede any backward one.
+    const float *q[NET_MAX_ENSEMBLE];
+    int numbers = e->rows * first->online.model.input_width;
     for (int i = 0; i < e->count; i++)
-        q[i] = net_forward(&first[i].online, first[i].weights, e->input, e->rows);
+        q[i] = model_apply(&first[i].online, first[i].weights, e->input, e->rows);
     for (int i = 0; i < e->count; i++)
-        net_backward(&first[i].online, (NetGradients){.input = e->d_inputs + (int64_t)i * numbers},
-                     first[i].weights, q[i], e->rows);
+        model_backward(
+            &first[i].online, first[i].weights,
+            (ModelGradients){{q[i]}, e->rows, .input = e->d_inputs + (int64_t)i * numbers});
     Device *device = first->online.device;
     if (e->count > 1) device->sum_rows(device, e->d_input, e->d_inputs, e->count, numbers);
 }
 
 // The device is a CPU, so the host may fill its memory.
-static void make_model(Model *model, const NetSpec *spec, int rows, int number, Device *device,
+static void make_model(Critic *model, const NetSpec *spec, int rows, int number, Device *device,
                        Arena *arena) {
-    int64_t count = net_weight_count(spec);
-    pass_init(&model->online, device, arena, spec, rows, PASS_WITH_GRADIENTS);
-    pass_init(&model->target, device, arena, spec, rows, PASS_FORWARD_ONLY);
+    Model net = net_model(spec, (ModelInit){.network = number});
+    int64_t count = net.tensors.floats;
+    model_pass_init(&model->online, device, arena, &net, rows, PASS_WITH_INPUT_GRADIENTS);
+    model_pass_init(&model->target, device, arena, &net, rows, PASS_FORWARD_ONLY);
     adam_init(&model->adam, device, arena, count, adam_without_norm());
     model->weights = ARENA_ARRAY(arena, float, count);
     model->target_weights = ARENA_ARRAY(arena, float, count);
     model->gradients = ARENA_ARRAY(arena, float, count);
     if (!arena_ok(arena)) return;
-    net_initialize(model->weights, spec, 1, number);
-    net_initialize(model->target_weights, spec, 1, number);
+    tensors_initialize(model->weights, &net.tensors, 1);
+    tensors_initialize(model->target_weights, &net.tensors, 1);
 }
 
-static bool make_ensemble(Ensemble *ensemble, const Shape *shape, int members, Device *device,
-                          Arena *arena, Error *err) {
+static bool make_ensemble(Ensemble *ensemble, const CriticShape *shape, int ensemble_size,
+                          Device *device, Arena *arena, Error *err) {
     NetConfig config = {.hidden = {2, {shape->hidden, shape->hidden}}};
     NetSpec spec;
-    if (!net_spec_from_config(&spec, &config, shape->inputs, 1, members, err)) return false;
-    int count = shape->critics / members, numbers = shape->rows * shape->inputs;
+    if (!net_spec_from_config(&spec, &config, shape->inputs, 1, ensemble_size, err)) return false;
+    int count = shape->critics / ensemble_size, numbers = shape->rows * shape->inputs;
     float *input = ARENA_ARRAY(arena, float, numbers);
     *ensemble = (Ensemble){.count = count, .rows = shape->rows, .input = input};
-    ensemble->models = ARENA_ARRAY(arena, Model, count);
+    ensemble->models = ARENA_ARRAY(arena, Critic, count);
     ensemble->d_inputs = ARENA_ARRAY(arena, float, ((int64_t)count * numbers));
     ensemble->d_input = ARENA_ARRAY(arena, float, numbers);
     for (int i = 0; arena_ok(arena) && i < count; i++)
@@ -97,7 +100,7 @@ static bool make_ensemble(Ensemble *ensemble, const Shape *shape, int members, D
     return true;
 }
 
-static bool time_shape(const Shape *shape, Device *device, Error *err) {
+static bool time_shape(const CriticShape *shape, Device *device, Error *err) {
     Arena *arena = device_arena(device, MEMORY_DEVICE);
     Ensemble one, separate;
     bool ok = make_ensemble(&one, shape, shape->critics, device, arena, err) &&

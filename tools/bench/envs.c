@@ -1,18 +1,18 @@
-#include "tools/bench/envs.h"
+#include "tools/bench/bench.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #include "actor/env/plugin.h"
 #include "actor/env/registry.h"
-#include "actor/stepper.h"
+#include "actor/rollout/env_runner.h"
 #include "common/base/host.h"
 #include "common/base/rng.h"
 #include "common/base/text.h"
-#include "common/policy/segment.h"
+#include "common/data/segment.h"
 
-#define STRETCH_SECONDS 0.05
-enum { STRETCHES = 5, ENVS = 16, MANY_ENVS = 64 };
+#define INTERVAL_SECONDS 0.05
+enum { INTERVALS = 5, ENVS = 16, MANY_ENVS = 64 };
 
 static const struct {
     const char *name, *env, *settings;
@@ -31,15 +31,15 @@ static const struct {
 };
 
 typedef struct {
-    Stepper *stepper;
+    EnvRunner *runner;
     uint64_t *moves; // so far
     int envs;
-} Play;
+} RandomPlay;
 
 static bool choose_at_random(const void *context, const PolicyBatch *batch, Error *err) {
     (void)err;
-    const Play *play = context;
-    const ActionSpace *space = &stepper_spaces(play->stepper)->actions;
+    const RandomPlay *play = context;
+    const ActionSpace *space = &env_runner_spaces(play->runner)->actions;
     for (int i = 0; i < batch->count; i++) {
         uint64_t key = (*play->moves)++;
         for (int a = 0; a < space->count; a++) {
@@ -56,24 +56,26 @@ static bool choose_at_random(const void *context, const PolicyBatch *batch, Erro
     return true;
 }
 
-static bool play_step(const Play *play, Error *err) {
-    float results[EPISODE_FIGURES + SPACES_MAX_FIGURES];
+static bool play_step(const RandomPlay *play, Error *err) {
+    float results[EPISODE_METRICS + SPACES_MAX_METRICS];
     for (int env = 0; env < play->envs; env++) {
-        const Episode *episode = &stepper_episodes(play->stepper)[env];
+        const Episode *episode = &env_runner_episodes(play->runner)[env];
         if (episode->due) continue;
-        if (episode->acted && !stepper_finish(play->stepper, results, env, err)) return false;
-        stepper_plan(play->stepper, env, 0, rng_split(*play->moves, (uint64_t)env));
+        if (episode->acted && !env_runner_finish(play->runner, results, env, err)) return false;
+        uint32_t number = episode->number + 1;
+        env_runner_plan(play->runner, env, number, rng_split(number, (uint64_t)env));
+        env_runner_announce_seed(play->runner, env, rng_split(number + 1, (uint64_t)env));
     }
-    return stepper_reset(play->stepper, err) &&
-           stepper_step(play->stepper, (Chooser){choose_at_random, play}, err);
+    return env_runner_reset(play->runner, err) &&
+           env_runner_step(play->runner, (Chooser){choose_at_random, play}, err);
 }
 
-static bool time_moves(double *best_rate, const Play *play, Error *err) {
+static bool time_moves(double *best_rate, const RandomPlay *play, Error *err) {
     *best_rate = 0;
-    for (int stretch = 0; stretch < STRETCHES; stretch++) {
+    for (int interval = 0; interval < INTERVALS; interval++) {
         uint64_t before = *play->moves;
         double start = host_seconds(), seconds = 0;
-        while (seconds < STRETCH_SECONDS) {
+        while (seconds < INTERVAL_SECONDS) {
             if (!play_step(play, err)) return false;
             seconds = host_seconds() - start;
         }
@@ -94,21 +96,22 @@ static Task *open_task(const char *name, const char *settings, Error *err) {
 }
 
 static bool print_row(const char *name, const Task *task, int envs, Error *err) {
-    StepperSetup setup = {.purpose = RONDO_TRAINING, .envs = envs};
-    Play play = {stepper_open(task, &setup, NULL, err), &(uint64_t){0}, envs};
+    EnvRunnerSetup setup = {.purpose = RONDO_TRAINING, .envs = envs};
+    RandomPlay play = {env_runner_open(task, &setup, NULL, err), &(uint64_t){0}, envs};
     double rate;
-    bool timed = play.stepper && time_moves(&rate, &play, err);
-    if (play.stepper) stepper_close(play.stepper);
+    bool timed = play.runner && time_moves(&rate, &play, err);
+    if (play.runner) env_runner_close(play.runner);
     if (timed) printf("%-20s %12.0f\n", name, rate);
     return timed;
 }
 
-bool bench_env(const char *name, const char *python, Error *err) {
+bool bench_env(const char *name, const char *python, int timeout, Error *err) {
     const Config none = {0};
-    const RondoEnv *env = env_load(name, &none, &(AllowedEnvs){.python = python}, err);
+    const RondoEnv *env =
+        env_load(name, &none, &(AllowedEnvs){.python = python, .timeout = timeout}, err);
     Task *task = env ? task_open(env, &none, NULL, 0, err) : NULL;
     bool ok = task != NULL;
-    for (int envs = ENVS / 4; ok && envs <= MANY_ENVS; envs *= 4) {
+    for (int envs = 1; ok && envs <= MANY_ENVS; envs *= 4) {
         char label[32];
         text_format(label, sizeof label, "moves/s, %d at once", envs);
         ok = print_row(label, task, envs, err);

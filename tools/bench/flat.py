@@ -1,11 +1,11 @@
-"""Measures whether a run keeps its speed and its memory, by comparing an early stretch to its last.
+"""Measures whether a run keeps its speed and memory, by comparing an early interval to its last.
 
 Breakout for 100,000 steps, with a replay that wraps 20 times; the first 10,000 steps that learn
 against the last:
 
     python3 tools/bench/flat.py --out /tmp/flat-breakout --by steps --first 1000 --length 10000 \\
         -- rondo train breakout run.steps=100000 replay.capacity=5000 replay.start=1000 \\
-        run.log_rounds=4 eval.episodes=0
+        run.shards=4 run.envs=1 run.rollout=8 algo.updates=8 run.log_rounds=4 eval.episodes=0
 
 Snake for 30 minutes; the second minute against the last:
 
@@ -119,8 +119,8 @@ class Metrics:
             for line in file:
                 if line.endswith(b"\n"):
                     self.offset += len(line)
-                    figures = json.loads(line)
-                    totals = {key: figures[key] for key in ("steps", "seconds")}
+                    metrics = json.loads(line)
+                    totals = {key: metrics[key] for key in ("steps", "seconds")}
                     yield {"clock": time.monotonic(), **totals}
 
 
@@ -159,7 +159,7 @@ def record(options: Any) -> None:
 
 
 @dataclass
-class Stretch:
+class Interval:
     speed: float  # steps a second
     loop: float  # seconds
     megabytes: dict[str, float]
@@ -184,7 +184,7 @@ class Recording:
         seconds = max(after["seconds"] - before["seconds"] - paused, 1e-9)
         return float((after["steps"] - before["steps"]) / seconds)
 
-    def stretch(self, key: str, start: float, end: float) -> Stretch:
+    def interval(self, key: str, start: float, end: float) -> Interval:
         """The medians over the lines whose `key` is from start to end."""
         lines = [line for line in self.lines if start <= line[key] <= end]
         probes = self.probes_between(lines[0], lines[-1]) if lines else []
@@ -194,7 +194,7 @@ class Recording:
                 " calibrations, which is too few; lower run.log_rounds or --every"
             )
         sizes = [{**probe["mb"], "total": sum(probe["mb"].values())} for probe in probes]
-        return Stretch(
+        return Interval(
             speed=statistics.median(map(self.speed, lines, lines[1:])),
             loop=statistics.median(probe["loop"] for probe in probes),
             megabytes={
@@ -219,9 +219,9 @@ def compare(options: Any) -> bool:
     recording = Recording([json.loads(line) for line in text.splitlines()])
     end = recording.lines[-1][options.by]
     if options.first + 2 * options.length > end:
-        refuse(f"the run lasted {end:g} {options.by}, which is too few for two stretches")
-    first = recording.stretch(options.by, options.first, options.first + options.length)
-    last = recording.stretch(options.by, end - options.length, end)
+        refuse(f"the run lasted {end:g} {options.by}, which is too few for two intervals")
+    first = recording.interval(options.by, options.first, options.first + options.length)
+    last = recording.interval(options.by, end - options.length, end)
 
     print(f"\n{f'medians of {options.length:g} {options.by}':28}{'first':>12}{'last':>12}")
     print_row("steps/s", first.speed, last.speed)
@@ -244,8 +244,8 @@ def main() -> None:
     add = parser.add_argument
     add("--out", type=Path, required=True, help="the folder for the run and the samples")
     add("--by", choices=("steps", "seconds"), required=True, help="the unit of the next two")
-    add("--first", type=float, required=True, help="where the first stretch starts")
-    add("--length", type=float, required=True, help="the length of both stretches")
+    add("--first", type=float, required=True, help="where the first interval starts")
+    add("--length", type=float, required=True, help="the length of both intervals")
     add("--stop-after", type=float, help="seconds after which the run is stopped")
     add("--every", type=float, default=2, help="seconds between calibrations (2)")
     add("--speed-limit", type=float, default=5, help="in percent (5)")

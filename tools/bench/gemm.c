@@ -1,4 +1,4 @@
-#include "tools/bench/gemm.h"
+#include "tools/bench/bench.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -20,7 +20,7 @@ static const LayerShape shapes[] = {
     {256, 256, 256}, {1000, 11, 256}, {32, 3136, 512}, {4096, 128, 128},
 };
 
-typedef enum { FORWARD, INPUT_GRADIENT, WEIGHT_GRADIENT, PASS_COUNT } Pass;
+typedef enum { FORWARD, INPUT_GRADIENT, WEIGHT_GRADIENT, PASS_COUNT } GemmPass;
 
 static const char *const pass_names[PASS_COUNT] = {"forward", "input gradient", "weight gradient"};
 
@@ -43,7 +43,7 @@ typedef struct {
     Blas blas;
     Gemm gemm;                   // the one being timed
     double log_ours, log_theirs; // sums of the logarithms of the speeds so far
-} Bench;
+} GemmBench;
 
 static void blas_close(Blas *blas) {
     if (blas->library) (void)dlclose(blas->library);
@@ -103,12 +103,12 @@ static bool blas_prepare(Blas *blas, Isa isa, Error *err) {
 }
 
 static void run_ours(void *context) {
-    Bench *bench = context;
+    GemmBench *bench = context;
     bench->device->gemm(bench->device, &bench->gemm);
 }
 
 static void run_theirs(void *context) {
-    const Bench *bench = context;
+    const GemmBench *bench = context;
     const Gemm *g = &bench->gemm;
     bench->blas.sgemm(BLAS_ROW_MAJOR, g->a.transposed ? BLAS_TRANSPOSED : BLAS_PLAIN,
                       g->b.transposed ? BLAS_TRANSPOSED : BLAS_PLAIN, g->m, g->n, g->k, 1.0f,
@@ -117,12 +117,12 @@ static void run_theirs(void *context) {
 }
 
 // With weights stored [inputs, outputs], the passes are y = x w, dx = dy w' and dw = x' dy.
-static Gemm gemm_for(LayerShape shape, Pass pass) {
+static Gemm gemm_for(LayerShape shape, GemmPass pass) {
     int batch = shape.batch, in = shape.inputs, out = shape.outputs;
     Gemm gemm = {.m = batch, .n = out, .k = in};
     if (pass == INPUT_GRADIENT) gemm = (Gemm){.m = batch, .n = in, .k = out, .b.transposed = true};
     if (pass == WEIGHT_GRADIENT) gemm = (Gemm){.m = in, .n = out, .k = batch, .a.transposed = true};
-    gemm.members = 1;
+    gemm.ensemble_size = 1;
     gemm.a.row_stride = gemm.a.transposed ? gemm.m : gemm.k;
     gemm.b.row_stride = gemm.b.transposed ? gemm.k : gemm.n;
     gemm.c_row_stride = gemm.n;
@@ -137,14 +137,14 @@ static float *random_matrix(Arena *arena, int rows, int columns, uint64_t key) {
     return matrix;
 }
 
-static void print_speeds(const Bench *bench, const char *shape, const char *pass, double ours,
+static void print_speeds(const GemmBench *bench, const char *shape, const char *pass, double ours,
                          double theirs) {
     printf("%-18s %-16s %8.1f", shape, pass, ours);
     if (bench->blas.library) printf(" %9.1f %6.2f", theirs, ours / theirs);
     printf("\n");
 }
 
-static void time_gemm(Bench *bench, LayerShape shape, Pass pass) {
+static void time_gemm(GemmBench *bench, LayerShape shape, GemmPass pass) {
     Contender contenders[] = {{run_ours, bench, 0}, {run_theirs, bench, INFINITY}};
     timing_compare(contenders, bench->blas.library ? 2 : 1);
     double gigaflop = 2e-9 * shape.batch * shape.inputs * shape.outputs;
@@ -156,7 +156,7 @@ static void time_gemm(Bench *bench, LayerShape shape, Pass pass) {
     print_speeds(bench, name, pass_names[pass], ours, theirs);
 }
 
-static bool measure(Bench *bench, LayerShape shape, Pass pass, Error *err) {
+static bool measure(GemmBench *bench, LayerShape shape, GemmPass pass, Error *err) {
     Arena *arena = device_arena(bench->device, MEMORY_DEVICE);
     Gemm *gemm = &bench->gemm;
     *gemm = gemm_for(shape, pass);
@@ -169,11 +169,11 @@ static bool measure(Bench *bench, LayerShape shape, Pass pass, Error *err) {
     return fits || failure(err, "not enough memory for the matrices");
 }
 
-static bool print_table(Bench *bench, Error *err) {
+static bool print_table(GemmBench *bench, Error *err) {
     printf("\n%-18s %-16s %8s%s\n", "batch x in x out", "pass", "Rondo",
            bench->blas.library ? "  OpenBLAS  ratio" : "");
     for (int i = 0; i < COUNT_OF(shapes); i++)
-        for (Pass pass = FORWARD; pass < PASS_COUNT; pass++)
+        for (GemmPass pass = FORWARD; pass < PASS_COUNT; pass++)
             if (!measure(bench, shapes[i], pass, err)) return false;
     int count = COUNT_OF(shapes) * PASS_COUNT;
     print_speeds(bench, "geometric mean", "", exp(bench->log_ours / count),
@@ -184,7 +184,7 @@ static bool print_table(Bench *bench, Error *err) {
 bool bench_gemm(Error *err) {
     Isa isa;
     if (!cpu_choose_isa(&isa, err)) return false;
-    Bench bench = {.device = cpu_open(isa, 1, err)};
+    GemmBench bench = {.device = cpu_open(isa, 1, err)};
     if (!bench.device) return false;
     printf("Matrix products in GFLOP/s (%s), with no bias or activation; packing is timed.\n",
            bench.device->details);

@@ -1,4 +1,4 @@
-#include "tools/bench/peak.h"
+#include "tools/bench/bench.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -30,9 +30,9 @@ rate() {
     wait
     [ "$status" = 0 ] || { cat "$runs/log" >&2 && exit 1; }
     awk -v half=$((rounds / 2)) '
-        function figure(key, rest) { rest = $0; sub(".*\"" key "\": *", "", rest); return rest + 0 }
-        NR == half { steps = figure("steps"); seconds = figure("seconds") }
-        END { printf "%.0f", (figure("steps") - steps) / (figure("seconds") - seconds) }
+        function metric(key, rest) { rest = $0; sub(".*\"" key "\": *", "", rest); return rest + 0 }
+        NR == half { steps = metric("steps"); seconds = metric("seconds") }
+        END { printf "%.0f", (metric("steps") - steps) / (metric("seconds") - seconds) }
     ' "$runs/$actors/metrics.jsonl"
 }
 

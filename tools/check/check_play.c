@@ -1,4 +1,4 @@
-// The checks that watch one vector play.
+// The checks that need only one vector of environments.
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,8 +20,8 @@ enum {
 static const double RECORD_SECONDS = 2, ENDING_SECONDS = 10, TIMED_SECONDS = 0.25;
 
 bool check_steps(Exam *exam, Remark *out, Error *err) {
-    Play play;
-    bool ok = exam_begin(&play, exam, (Script){0}, err);
+    ScriptedPlay play;
+    bool ok = exam_begin(&play, exam, (PlayScript){0}, err);
     for (double end = host_seconds() + RECORD_SECONDS; ok; ok = play_step(&play, err)) {
         memcpy(exam->record[play.step], play.digests, sizeof play.digests);
         if (play.step == exam->steps || (play.step >= FEWEST_STEPS && host_seconds() > end)) break;
@@ -38,8 +38,8 @@ bool check_steps(Exam *exam, Remark *out, Error *err) {
 }
 
 static bool play_briefly(const Exam *exam, uint32_t purpose, Error *err) {
-    Play play;
-    bool ok = exam_begin(&play, exam, (Script){.purpose = purpose}, err);
+    ScriptedPlay play;
+    bool ok = exam_begin(&play, exam, (PlayScript){.purpose = purpose}, err);
     while (ok && play.step < MAX(exam->steps / 10, FEWEST_STEPS)) ok = play_step(&play, err);
     play_close(&play);
     return ok;
@@ -51,20 +51,20 @@ bool check_purposes(Exam *exam, Remark *out, Error *err) {
            remark(out, REMARK_OK, "vectors for validation and for tests play too");
 }
 
-static uint32_t longest_open_episode(const Play *play) {
+static uint32_t longest_open_episode(const ScriptedPlay *play) {
     uint32_t longest = 0;
     for (int env = 0; env < play->script.envs; env++)
-        longest = MAX(longest, stepper_episodes(play->stepper)[env].length);
+        longest = MAX(longest, env_runner_episodes(play->runner)[env].length);
     return longest;
 }
 
-static bool first_episodes_are_over(const Play *play) {
+static bool first_episodes_are_over(const ScriptedPlay *play) {
     return longest_open_episode(play) < play->step;
 }
 
-// Until each environment has ended an episode, or it is no use waiting. Closes the play.
-static bool await_endings(Play *play, bool *ended, const Exam *exam, Script script, double seconds,
-                          Error *err) {
+// Until each environment has ended an episode, or a limit is reached. Closes the play.
+static bool await_endings(ScriptedPlay *play, bool *ended, const Exam *exam, PlayScript script,
+                          double seconds, Error *err) {
     bool ok = exam_begin(play, exam, script, err);
     *ended = false;
     int64_t enough = script.stubborn ? 0 : exam->steps; // for means worth printing
@@ -79,9 +79,9 @@ static bool await_endings(Play *play, bool *ended, const Exam *exam, Script scri
 }
 
 bool check_endings(Exam *exam, Remark *out, Error *err) {
-    Play play;
+    ScriptedPlay play;
     bool ended;
-    if (!await_endings(&play, &ended, exam, (Script){0}, ENDING_SECONDS, err)) return false;
+    if (!await_endings(&play, &ended, exam, (PlayScript){0}, ENDING_SECONDS, err)) return false;
     if (ended)
         return remark(out, REMARK_OK, "%" PRId64 " random ones: mean length %.1f, mean return %.4g",
                       play.episodes, play.lengths / (double)play.episodes,
@@ -93,11 +93,11 @@ bool check_endings(Exam *exam, Remark *out, Error *err) {
                    LONGEST_EPISODE);
 }
 
-// Random play blunders into an ending that a greedy policy, going in circles, never reaches.
+// Random actions may reach an ending that a greedy policy, stuck in a loop, never does.
 bool check_time_limit(Exam *exam, Remark *out, Error *err) {
-    Play play;
+    ScriptedPlay play;
     bool ended;
-    Script script = {.envs = 1, .stubborn = true};
+    PlayScript script = {.envs = 1, .stubborn = true};
     if (!await_endings(&play, &ended, exam, script, RECORD_SECONDS, err)) return false;
     if (ended) return remark(out, REMARK_OK, "one action, repeated, ends an episode too");
     return remark(out, play.step < LONGEST_EPISODE ? REMARK_SKIPPED : REMARK_WARNING,
@@ -106,14 +106,14 @@ bool check_time_limit(Exam *exam, Remark *out, Error *err) {
                   play.step);
 }
 
-static bool draw(const Exam *exam, const Play *play, Remark *out, Error *err) {
+static bool draw(const Exam *exam, const ScriptedPlay *play, Remark *out, Error *err) {
     size_t bytes = (size_t)PICTURE_WIDTH * PICTURE_HEIGHT * 3;
     RondoImage image = {PICTURE_WIDTH, PICTURE_HEIGHT, guarded_new(bytes)};
     RondoWhy why = {{0}};
-    witness_enter(exam->witness, "draw");
+    crash_monitor_enter(exam->monitor, "draw");
     int result =
         task_player(exam->task).env->draw(play->inspector.vector, EXAM_ENVS - 1, &image, &why);
-    witness_leave(exam->witness);
+    crash_monitor_leave(exam->monitor);
     bool intact = guarded_is_intact(image.pixels, bytes);
     free(image.pixels);
     if (!intact)
@@ -125,15 +125,15 @@ static bool draw(const Exam *exam, const Play *play, Remark *out, Error *err) {
 
 bool check_drawing(Exam *exam, Remark *out, Error *err) {
     if (!task_player(exam->task).env->draw) return remark(out, REMARK_SKIPPED, "it does not draw");
-    Play play;
-    bool ok = exam_begin(&play, exam, (Script){0}, err) && draw(exam, &play, out, err);
+    ScriptedPlay play;
+    bool ok = exam_begin(&play, exam, (PlayScript){0}, err) && draw(exam, &play, out, err);
     play_close(&play);
     return ok;
 }
 
 bool check_speed(Exam *exam, Remark *out, Error *err) {
-    Play play;
-    bool ok = exam_begin(&play, exam, (Script){.envs = TIMED_ENVS, .bare = true}, err);
+    ScriptedPlay play;
+    bool ok = exam_begin(&play, exam, (PlayScript){.envs = TIMED_ENVS, .bare = true}, err);
     double start = host_seconds(), seconds = 0;
     while (ok && seconds < TIMED_SECONDS) {
         // Reading the clock at every step would slow the fastest environments.
@@ -142,7 +142,7 @@ bool check_speed(Exam *exam, Remark *out, Error *err) {
         seconds = host_seconds() - start;
     }
     play_close(&play);
-    witness_leave(exam->witness);
+    crash_monitor_leave(exam->monitor);
     return ok && remark(out, REMARK_OK, "%s steps/s on one thread, %d environments at a time",
                         label_count((double)play.step * TIMED_ENVS / seconds).text, TIMED_ENVS);
 }

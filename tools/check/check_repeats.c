@@ -9,9 +9,9 @@
 #include "tools/check/guarded.h"
 
 // `cause` is what a difference most likely means.
-static bool match(const Play *play, const Digest *others, const char *cause, Error *err) {
+static bool match(const ScriptedPlay *play, const Digest *others, const char *cause, Error *err) {
     static const char *const parts[PARTS] = {"the observation", "the reward", "the status",
-                                             "the mask", "a figure"};
+                                             "the mask", "a metric"};
     for (int env = 0; env < play->script.envs; env++)
         for (int part = 0; part < PARTS; part++)
             if (play->digests[env].parts[part] != others[env].parts[part])
@@ -20,22 +20,22 @@ static bool match(const Play *play, const Digest *others, const char *cause, Err
     return true;
 }
 
-static bool compare(const Play *play, const Exam *exam, const char *cause, Error *err) {
+static bool compare(const ScriptedPlay *play, const Exam *exam, const char *cause, Error *err) {
     return match(play, exam->record[play->step] + play->script.first_env, cause, err);
 }
 
-static bool follow(Play *play, const Exam *exam, int until, const char *cause, Error *err) {
+static bool follow(ScriptedPlay *play, const Exam *exam, int until, const char *cause, Error *err) {
     while (play->step < until)
         if (!play_step(play, err) || !compare(play, exam, cause, err)) return false;
     return true;
 }
 
-static bool follow_all(Play *play, const Exam *exam, const char *cause, Error *err) {
+static bool follow_all(ScriptedPlay *play, const Exam *exam, const char *cause, Error *err) {
     return compare(play, exam, cause, err) && follow(play, exam, exam->steps, cause, err);
 }
 
-static bool repeat(const Exam *exam, Script script, const char *cause, Error *err) {
-    Play play;
+static bool repeat(const Exam *exam, PlayScript script, const char *cause, Error *err) {
+    ScriptedPlay play;
     bool ok = exam_begin(&play, exam, script, err) && follow_all(&play, exam, cause, err);
     play_close(&play);
     return ok;
@@ -44,7 +44,7 @@ static bool repeat(const Exam *exam, Script script, const char *cause, Error *er
 bool check_same_seed(Exam *exam, Remark *out, Error *err) {
     if (exam->task->spec.flags & RONDO_UNREPEATABLE)
         return remark(out, REMARK_WARNING, "it is unrepeatable: it trains, but no run will repeat");
-    return repeat(exam, (Script){0},
+    return repeat(exam, (PlayScript){0},
                   "the same seed and actions gave another episode; take all chance from the seed, "
                   "and none from rand(), the clock or unset memory",
                   err) &&
@@ -52,9 +52,9 @@ bool check_same_seed(Exam *exam, Remark *out, Error *err) {
 }
 
 bool check_other_seed(Exam *exam, Remark *out, Error *err) {
-    Play play;
+    ScriptedPlay play;
     Error difference;
-    bool ok = exam_begin(&play, exam, (Script){.seeding = 1}, err);
+    bool ok = exam_begin(&play, exam, (PlayScript){.seeding = 1}, err);
     while (ok && compare(&play, exam, "", &difference) && play.step < exam->steps)
         ok = play_step(&play, err);
     play_close(&play);
@@ -68,11 +68,11 @@ static const char LEFTOVER[] = "a reset keeps something of the episodes before i
 
 // What is left over, such as the last action, may show only with some seeds. So two vectors with
 // different pasts begin many episodes together.
-static bool compare_beginnings(Play *one, Play *other, int trials, Error *err) {
-    for (int trial = 0; trial < trials; trial++) {
-        for (int extra = 0; extra <= trial % 4; extra++)
+static bool compare_beginnings(ScriptedPlay *one, ScriptedPlay *other, int attempts, Error *err) {
+    for (int attempt = 0; attempt < attempts; attempt++) {
+        for (int extra = 0; extra <= attempt % 4; extra++)
             if (!play_step(one, err)) return false;
-        one->script.seeding = other->script.seeding = (uint64_t)trial + 2;
+        one->script.seeding = other->script.seeding = (uint64_t)attempt + 2;
         bool same = play_begin(one, err) && play_begin(other, err) &&
                     match(one, other->digests, LEFTOVER, err);
         while (same && one->step < 3)
@@ -84,9 +84,9 @@ static bool compare_beginnings(Play *one, Play *other, int trials, Error *err) {
 }
 
 bool check_reset(Exam *exam, Remark *out, Error *err) {
-    Play play, other = {0};
-    bool ok = exam_begin(&play, exam, (Script){.seeding = 1}, err) &&
-              exam_begin(&other, exam, (Script){0}, err) &&
+    ScriptedPlay play, other = {0};
+    bool ok = exam_begin(&play, exam, (PlayScript){.seeding = 1}, err) &&
+              exam_begin(&other, exam, (PlayScript){0}, err) &&
               compare_beginnings(&play, &other, exam->steps / 10, err);
     play.script.seeding = 0;
     ok = ok && play_begin(&play, err) && follow_all(&play, exam, LEFTOVER, err);
@@ -97,13 +97,13 @@ bool check_reset(Exam *exam, Remark *out, Error *err) {
 
 // The inspector sees an unwritten float at once, but a byte has no value to spare for a mark.
 bool check_whole_frames(Exam *exam, Remark *out, Error *err) {
-    return repeat(exam, (Script){.bright = true},
+    return repeat(exam, (PlayScript){.bright = true},
                   "part of a u8 frame is not written, and keeps what the buffer held", err) &&
            remark(out, REMARK_OK, "every number of a frame is written");
 }
 
 bool check_independence(Exam *exam, Remark *out, Error *err) {
-    return repeat(exam, (Script){.envs = 1, .first_env = EXAM_ENVS - 1},
+    return repeat(exam, (PlayScript){.envs = 1, .first_env = EXAM_ENVS - 1},
                   "an environment plays otherwise when alone; do those of a vector share a "
                   "variable or a generator, or read the wrong action?",
                   err) &&
@@ -120,7 +120,7 @@ typedef struct {
 
 static void *play_as_rival(void *argument) {
     Rival *rival = argument;
-    rival->ok = repeat(rival->exam, (Script){0},
+    rival->ok = repeat(rival->exam, (PlayScript){0},
                        "two vectors on two threads disturb each other; is there a static "
                        "variable, or a write to the task?",
                        &rival->error);
@@ -142,9 +142,9 @@ bool check_threads(Exam *exam, Remark *out, Error *err) {
 
 enum { HANDOVERS = 8 };
 
-static bool check_saves_alike(const Play *copy, const Buffer *state, Error *err) {
+static bool check_saves_alike(const ScriptedPlay *copy, const Buffer *state, Error *err) {
     Buffer again = {0};
-    bool ok = stepper_save(copy->stepper, &again, err);
+    bool ok = env_runner_save(copy->runner, &again, err);
     if (ok && (again.size != state->size || memcmp(again.data, state->data, again.size) != 0))
         ok = failure(err, "a loaded vector saves other bytes than it was given; does the state "
                           "hold a pointer or padding?");
@@ -153,11 +153,11 @@ static bool check_saves_alike(const Play *copy, const Buffer *state, Error *err)
 }
 
 // Copies the play to a new vector, as when a shard goes to another actor, and plays on with both.
-static bool hand_over(Play *original, bool *lost, const Exam *exam, int until, Error *err) {
+static bool hand_over(ScriptedPlay *original, bool *lost, const Exam *exam, int until, Error *err) {
     Buffer state = {0};
-    Play copy = {0};
-    bool ok = stepper_save(original->stepper, &state, err) &&
-              play_open(&copy, exam->task, exam->witness, original->script, err) &&
+    ScriptedPlay copy = {0};
+    bool ok = env_runner_save(original->runner, &state, err) &&
+              play_open(&copy, exam->task, exam->monitor, original->script, err) &&
               play_load(&copy, lost, original, &state, err) &&
               (*lost || check_saves_alike(&copy, &state, err)) &&
               follow(original, exam, until, "saving changed the vector that was saved", err) &&
@@ -171,9 +171,9 @@ static bool hand_over(Play *original, bool *lost, const Exam *exam, int until, E
 }
 
 bool check_saving(Exam *exam, Remark *out, Error *err) {
-    Play play;
-    bool lost = false, ok = exam_begin(&play, exam, (Script){0}, err);
-    // The stretches grow, so that the handovers do not all fall on one step of an episode.
+    ScriptedPlay play;
+    bool lost = false, ok = exam_begin(&play, exam, (PlayScript){0}, err);
+    // The intervals grow, so that the handovers do not all fall on one step of an episode.
     for (int i = 1; ok && !lost && i <= HANDOVERS; i++)
         ok = hand_over(&play, &lost, exam, exam->steps * i * i / (HANDOVERS * HANDOVERS), err);
     play_close(&play);
@@ -183,21 +183,22 @@ bool check_saving(Exam *exam, Remark *out, Error *err) {
     return ok && remark(out, REMARK_OK, "a loaded vector plays on as the saved one does");
 }
 
-static bool accepts(const Exam *exam, const Play *play, const uint8_t *state, size_t bytes) {
+static bool accepts(const Exam *exam, const ScriptedPlay *play, const uint8_t *state,
+                    size_t bytes) {
     RondoWhy why;
-    witness_enter(exam->witness, "load");
+    crash_monitor_enter(exam->monitor, "load");
     int result = task_player(exam->task).env->load(play->inspector.vector, state, bytes, &why);
-    witness_leave(exam->witness);
+    crash_monitor_leave(exam->monitor);
     return result == RONDO_OK;
 }
 
-static bool offer_damage(const Exam *exam, const Play *play, uint8_t *state, size_t bytes,
+static bool offer_damage(const Exam *exam, const ScriptedPlay *play, uint8_t *state, size_t bytes,
                          Remark *out, Error *err) {
     RondoWhy why = {{0}};
     size_t room = bytes;
-    witness_enter(exam->witness, "save");
+    crash_monitor_enter(exam->monitor, "save");
     int result = task_player(exam->task).env->save(play->inspector.vector, state, &bytes, &why);
-    witness_leave(exam->witness);
+    crash_monitor_leave(exam->monitor);
     if (result != RONDO_OK || bytes == 0 || bytes > room)
         return remark(out, REMARK_SKIPPED, "it saved no state");
     if (accepts(exam, play, state, bytes - 1))
@@ -212,8 +213,8 @@ bool check_damage(Exam *exam, Remark *out, Error *err) {
     if (!task_player(exam->task).env->load) return remark(out, REMARK_SKIPPED, "it does not load");
     size_t room = EXAM_ENVS * exam->task->spec.state_bytes;
     uint8_t *state = guarded_new(room);
-    Play play;
-    bool ok = exam_begin(&play, exam, (Script){0}, err) &&
+    ScriptedPlay play;
+    bool ok = exam_begin(&play, exam, (PlayScript){0}, err) &&
               offer_damage(exam, &play, state, room, out, err);
     play_close(&play);
     free(state);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "actor/env/history.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 
@@ -39,14 +40,14 @@ bool remark(Remark *out, int kind, const char *format, ...) {
     return true;
 }
 
-bool exam_begin(Play *play, const Exam *exam, Script script, Error *err) {
+bool exam_begin(ScriptedPlay *play, const Exam *exam, PlayScript script, Error *err) {
     if (!script.envs) script.envs = EXAM_ENVS;
-    return play_open(play, exam->task, exam->witness, script, err) && play_begin(play, err);
+    return play_open(play, exam->task, exam->monitor, script, err) && play_begin(play, err);
 }
 
-static void describe_field(const RondoField *field) {
+static void describe_field(const RondoField *field, uint32_t history) {
     printf("  field '%s': ", field->name);
-    if (field->history > 1) printf("%u frames of ", field->history);
+    if (history > 1) printf("%u frames of ", history);
     for (uint32_t axis = 0; axis < field->rank; axis++) printf("%u x ", field->shape[axis]);
     printf("%s, from %g to %g\n", field->type == RONDO_U8 ? "u8" : "f32", field->low, field->high);
 }
@@ -57,7 +58,8 @@ static void describe(const Task *task) {
     bool continuous = actions->kind == RONDO_CONTINUOUS;
     printf("%s\n", config_get(&task->resolved, "env.name"));
     if (spec->agents > 1) printf("  %u agents\n", spec->agents);
-    for (uint32_t f = 0; f < spec->field_count; f++) describe_field(&spec->fields[f]);
+    for (uint32_t f = 0; f < spec->field_count; f++)
+        describe_field(&spec->fields[f], task_history(task, f));
     printf("  actions: ");
     if (continuous) printf("%u continuous", actions->count);
     for (uint32_t a = 0; !continuous && a < actions->count; a++)
@@ -70,24 +72,24 @@ static void describe(const Task *task) {
 
 // A line must be out before the next call of the environment, which may crash. A failure to write
 // stays in the stream, and is reported at the end.
-static void say(const char *verdict, const char *check, const char *text) {
-    printf("%-8s %-14s %s\n", verdict, check, text);
+static void say(const char *status, const char *check, const char *text) {
+    printf("%-8s %-14s %s\n", status, check, text);
     (void)fflush(stdout);
 }
 
-bool exam_run(const Task *task, Witness *witness, int steps, Error *err) {
-    static const char *const verdicts[] = {"ok", "warning", "skipped"};
-    Exam exam = {task, witness, steps, memory_zeroed((size_t)steps + 1, sizeof *exam.record)};
+bool exam_run(const Task *task, CrashMonitor *monitor, int steps, Error *err) {
+    static const char *const statuses[] = {"ok", "warning", "skipped"};
+    Exam exam = {task, monitor, steps, memory_zeroed((size_t)steps + 1, sizeof *exam.record)};
     describe(task);
     (void)fflush(stdout);
     Footing footing = ON_NOTHING;
     int failed = 0;
     for (int i = 0; i < COUNT_OF(checks); i++) {
         if (checks[i].needs > footing) continue;
-        witness->check = checks[i].name;
+        monitor->check = checks[i].name;
         Remark said = {0};
         if (checks[i].run(&exam, &said, err)) {
-            say(verdicts[said.kind], checks[i].name, said.text);
+            say(statuses[said.kind], checks[i].name, said.text);
             if (checks[i].gives == ON_STEPS || said.kind == REMARK_OK)
                 footing = MAX(footing, checks[i].gives);
         } else {
@@ -95,7 +97,7 @@ bool exam_run(const Task *task, Witness *witness, int steps, Error *err) {
             failed++;
         }
     }
-    witness->check = NULL;
+    monitor->check = NULL;
     free(exam.record);
     return !failed || failure(err, "%d %s failed", failed, failed == 1 ? "check" : "checks");
 }

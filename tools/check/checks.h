@@ -7,7 +7,7 @@ enum { EXAM_ENVS = INSPECTOR_MAX_ENVS };
 
 typedef struct {
     const Task *task;
-    Witness *witness;
+    CrashMonitor *monitor;
     int steps;                   // asked for; the first check lowers it for a slow environment
     Digest (*record)[EXAM_ENVS]; // [steps + 1]  that check's play, which others must repeat
 } Exam;
@@ -17,11 +17,11 @@ typedef struct {
     char text[256];
 } Remark;
 
-// Is true, so that a check can end with it.
+// Returns true, so that a check can end with `return` of it.
 bool remark(Remark *out, int kind, const char *format, ...) PRINTF_LIKE(3, 4);
 
 // Begins the script on a new vector. Close it whether or not this succeeds.
-bool exam_begin(Play *play, const Exam *exam, Script script, Error *err);
+bool exam_begin(ScriptedPlay *play, const Exam *exam, PlayScript script, Error *err);
 
 typedef bool Check(Exam *exam, Remark *out, Error *err);
 
@@ -33,4 +33,4 @@ Check check_same_seed, check_other_seed, check_reset, check_whole_frames, check_
     check_threads, check_saving, check_damage;
 
 // Prints a line for each check, and fails if any found a mistake.
-bool exam_run(const Task *task, Witness *witness, int steps, Error *err);
+bool exam_run(const Task *task, CrashMonitor *monitor, int steps, Error *err);

@@ -1,4 +1,4 @@
-// Memory that forgives an overrun, and shows it.
+// A buffer between guard bytes, so that an overrun is harmless and can be detected.
 #pragma once
 
 #include "common/base/portable.h"

@@ -21,7 +21,7 @@ typedef struct {
     uint8_t filler; // what it holds before each call
 } Array;
 
-enum { STATUS, REWARD, MASK, FIGURES, FRAMES, MAX_ARRAYS = FRAMES + RONDO_MAX_FIELDS };
+enum { STATUS, REWARD, MASK, METRICS, FRAMES, MAX_ARRAYS = FRAMES + RONDO_MAX_FIELDS };
 
 typedef struct {
     Inspector *inspector;
@@ -32,7 +32,7 @@ typedef struct {
     Array arrays[MAX_ARRAYS];
     int array_count;
     RondoStep lent;
-} Vector;
+} InspectedVector;
 
 PRINTF_LIKE(2, 3) static bool mistake(RondoWhy *why, const char *format, ...) {
     va_list args;
@@ -44,7 +44,7 @@ PRINTF_LIKE(2, 3) static bool mistake(RondoWhy *why, const char *format, ...) {
 
 // The buffers -------------------------------------------------------------------------------------
 
-static void *add_array(Vector *v, const char *name, size_t env_bytes, uint8_t filler) {
+static void *add_array(InspectedVector *v, const char *name, size_t env_bytes, uint8_t filler) {
     Array *array = &v->arrays[v->array_count++];
     *array = (Array){
         .data = guarded_new(v->count * env_bytes), .env_bytes = env_bytes, .filler = filler};
@@ -52,7 +52,7 @@ static void *add_array(Vector *v, const char *name, size_t env_bytes, uint8_t fi
     return array->data;
 }
 
-static void allocate(Vector *v) {
+static void allocate(InspectedVector *v) {
     const RondoSpec *spec = v->spec;
     size_t agents = spec->agents;
     for (uint32_t a = 0; spec->actions.masked && a < spec->actions.count; a++)
@@ -73,12 +73,12 @@ static void allocate(Vector *v) {
     }
 }
 
-static void fill_arrays(const Vector *v) {
+static void fill_arrays(const InspectedVector *v) {
     for (const Array *array = v->arrays; array < v->arrays + v->array_count; array++)
         memset(array->data, array->filler, v->count * array->env_bytes);
 }
 
-static bool check_places(const Vector *v, const uint8_t *chosen, RondoWhy *why) {
+static bool check_places(const InspectedVector *v, const uint8_t *chosen, RondoWhy *why) {
     for (const Array *array = v->arrays; array < v->arrays + v->array_count; array++) {
         if (!guarded_is_intact(array->data, v->count * array->env_bytes))
             return mistake(why,
@@ -95,7 +95,7 @@ static bool check_places(const Vector *v, const uint8_t *chosen, RondoWhy *why) 
 
 // What was written --------------------------------------------------------------------------------
 
-// The stepper refuses a NaN or an infinity itself.
+// The env runner refuses a NaN or an infinity itself.
 static bool check_values(const RondoField *field, const uint8_t *data, size_t bytes,
                          RondoWhy *why) {
     size_t size = field->type == RONDO_F32 ? sizeof(float) : 1;
@@ -118,7 +118,7 @@ static void digest_add(Digest *digest, int part, const void *data, size_t bytes)
     digest->parts[part] = XXH3_64bits_withSeed(data, bytes, digest->parts[part]);
 }
 
-static bool pass_frames(const Vector *v, const RondoStep *out, size_t row, bool first,
+static bool pass_frames(const InspectedVector *v, const RondoStep *out, size_t row, bool first,
                         Digest *digest, RondoWhy *why) {
     uint64_t seen = 0;
     for (uint32_t f = 0; f < v->spec->field_count; f++) {
@@ -136,7 +136,8 @@ static bool pass_frames(const Vector *v, const RondoStep *out, size_t row, bool 
     return true;
 }
 
-static bool pass_row(Vector *v, const RondoStep *out, uint32_t env, uint32_t agent, RondoWhy *why) {
+static bool pass_row(InspectedVector *v, const RondoStep *out, uint32_t env, uint32_t agent,
+                     RondoWhy *why) {
     Inspector *inspector = v->inspector;
     Digest *digest = &inspector->digests[env];
     size_t row = (size_t)env * v->spec->agents + agent;
@@ -159,32 +160,32 @@ static bool pass_row(Vector *v, const RondoStep *out, uint32_t env, uint32_t age
     return pass_frames(v, out, row, first, digest, why);
 }
 
-static void pass_figures(const Vector *v, const RondoStep *out, uint32_t env) {
+static void pass_metrics(const InspectedVector *v, const RondoStep *out, uint32_t env) {
     for (size_t count = v->spec->figure_count, i = env * count; i < (env + 1) * count; i++) {
-        const float *figure = &v->lent.figures[i];
-        if (bytes_are_all((const uint8_t *)figure, sizeof *figure, UNWRITTEN)) continue;
-        out->figures[i] = *figure;
-        digest_add(&v->inspector->digests[env], PART_FIGURES, figure, sizeof *figure);
+        const float *metric = &v->lent.figures[i];
+        if (bytes_are_all((const uint8_t *)metric, sizeof *metric, UNWRITTEN)) continue;
+        out->figures[i] = *metric;
+        digest_add(&v->inspector->digests[env], PART_METRICS, metric, sizeof *metric);
     }
 }
 
-static int pass_on(Vector *v, int result, const uint8_t *chosen, const RondoStep *out,
+static int pass_on(InspectedVector *v, int result, const uint8_t *chosen, const RondoStep *out,
                    RondoWhy *why) {
-    witness_leave(v->inspector->witness);
+    crash_monitor_leave(v->inspector->monitor);
     if (result != RONDO_OK) return result;
     if (!check_places(v, chosen, why)) return RONDO_FAILED;
     for (uint32_t env = 0; env < v->count; env++) {
         if (!chosen[env]) continue;
         for (uint32_t agent = 0; agent < v->spec->agents; agent++)
             if (!pass_row(v, out, env, agent, why)) return RONDO_FAILED;
-        pass_figures(v, out, env);
+        pass_metrics(v, out, env);
     }
     return RONDO_OK;
 }
 
 // The environment's functions ---------------------------------------------------------------------
 
-static void free_vector(Vector *v) {
+static void free_vector(InspectedVector *v) {
     for (int i = 0; i < v->array_count; i++) free(v->arrays[i].data);
     free(v);
 }
@@ -194,52 +195,52 @@ static int inspect_create(void **vector, const void *task, uint32_t count, uint3
     CHECK(count <= INSPECTOR_MAX_ENVS);
     Inspector *inspector = (Inspector *)task;
     OpenEnv other = task_player(inspector->task);
-    witness_enter(inspector->witness, "create");
+    crash_monitor_enter(inspector->monitor, "create");
     int result = other.env->create(&inspector->vector, other.handle, count, purpose, why);
-    witness_leave(inspector->witness);
+    crash_monitor_leave(inspector->monitor);
     if (result != RONDO_OK) return result;
-    Vector *v = *vector = NEW(Vector);
-    *v = (Vector){
+    InspectedVector *v = *vector = NEW(InspectedVector);
+    *v = (InspectedVector){
         .inspector = inspector, .spec = &inspector->task->spec, .env = other.env, .count = count};
     allocate(v);
     return RONDO_OK;
 }
 
 static void inspect_destroy(void *vector) {
-    Vector *v = vector;
-    witness_enter(v->inspector->witness, "destroy");
+    InspectedVector *v = vector;
+    crash_monitor_enter(v->inspector->monitor, "destroy");
     v->env->destroy(v->inspector->vector);
-    witness_leave(v->inspector->witness);
+    crash_monitor_leave(v->inspector->monitor);
     free_vector(v);
 }
 
 static int inspect_reset(void *vector, const uint8_t *chosen, const uint64_t *seeds,
                          const RondoStep *out, RondoWhy *why) {
-    Vector *v = vector;
+    InspectedVector *v = vector;
     for (uint32_t env = 0; env < v->count; env++)
         if (chosen[env]) v->inspector->begun[env] = 0;
     fill_arrays(v);
-    witness_enter(v->inspector->witness, "reset");
+    crash_monitor_enter(v->inspector->monitor, "reset");
     int result = v->env->reset(v->inspector->vector, chosen, seeds, &v->lent, why);
     return pass_on(v, result, chosen, out, why);
 }
 
 static int inspect_step(void *vector, const uint8_t *chosen, const void *actions,
                         const RondoStep *out, RondoWhy *why) {
-    Vector *v = vector;
+    InspectedVector *v = vector;
     fill_arrays(v);
-    witness_enter(v->inspector->witness, "step");
+    crash_monitor_enter(v->inspector->monitor, "step");
     int result = v->env->step(v->inspector->vector, chosen, actions, &v->lent, why);
     return pass_on(v, result, chosen, out, why);
 }
 
 static int inspect_save(void *vector, void *state, size_t *bytes, RondoWhy *why) {
-    const Vector *v = vector;
+    const InspectedVector *v = vector;
     size_t room = *bytes;
     uint8_t *lent = guarded_new(room);
-    witness_enter(v->inspector->witness, "save");
+    crash_monitor_enter(v->inspector->monitor, "save");
     int result = v->env->save(v->inspector->vector, lent, bytes, why);
-    witness_leave(v->inspector->witness);
+    crash_monitor_leave(v->inspector->monitor);
     if (!guarded_is_intact(lent, room)) {
         mistake(why, "it wrote more than the %zu bytes that state_bytes allows", room);
         result = RONDO_FAILED;
@@ -250,10 +251,10 @@ static int inspect_save(void *vector, void *state, size_t *bytes, RondoWhy *why)
 }
 
 static int inspect_load(void *vector, const void *state, size_t bytes, RondoWhy *why) {
-    const Vector *v = vector;
-    witness_enter(v->inspector->witness, "load");
+    const InspectedVector *v = vector;
+    crash_monitor_enter(v->inspector->monitor, "load");
     int result = v->env->load(v->inspector->vector, state, bytes, why);
-    witness_leave(v->inspector->witness);
+    crash_monitor_leave(v->inspector->monitor);
     return result;
 }
 
@@ -266,7 +267,9 @@ const Task *inspector_task(Inspector *inspector) {
                                       .step = inspect_step,
                                       .save = other->save ? inspect_save : NULL,
                                       .load = other->load ? inspect_load : NULL};
-    inspector->stand_in =
-        (Task){.env = &inspector->functions, .handle = inspector, .spec = inspector->task->spec};
+    inspector->stand_in = (Task){.env = &inspector->functions,
+                                 .handle = inspector,
+                                 .history = inspector->task->history,
+                                 .spec = inspector->task->spec};
     return &inspector->stand_in;
 }

@@ -1,15 +1,15 @@
-// An environment that stands between a stepper and another environment. It lends the other one
+// An environment that stands between an env runner and another environment. It lends the other one
 // marked buffers, and so finds what training has no time to look for: values out of bounds, frames
 // left unwritten, and writes that land in the wrong place.
 #pragma once
 
 #include "actor/env/task.h"
-#include "tools/check/witness.h"
+#include "tools/check/crash_monitor.h"
 
 enum { INSPECTOR_MAX_ENVS = 4 };
 
 // A hash of each part of what one environment has returned.
-enum { PART_OBSERVATION, PART_REWARD, PART_STATUS, PART_MASK, PART_FIGURES, PARTS };
+enum { PART_OBSERVATION, PART_REWARD, PART_STATUS, PART_MASK, PART_METRICS, PARTS };
 typedef struct {
     uint64_t parts[PARTS];
 } Digest;
@@ -17,7 +17,7 @@ typedef struct {
 // Serves one vector. The caller sets the first three, and the rest starts as zeros.
 typedef struct {
     const Task *task;
-    Witness *witness;
+    CrashMonitor *monitor;
     bool bright; // u8 frames arrive full of the field's `high`, and not of its `low`
 
     Task stand_in;
@@ -30,5 +30,5 @@ typedef struct {
     bool varied;        // they have not always been the same
 } Inspector;
 
-// The task to open a stepper on. The inspector must not move while that is open.
+// The task to open an env runner on. The inspector must not move while that is open.
 const Task *inspector_task(Inspector *inspector);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/base/rng.h"
-#include "common/policy/segment.h"
+#include "common/data/segment.h"
 
 static int32_t choose(const uint8_t *mask, int choices, uint64_t bits) {
     if (!mask) return (int32_t)rng_below(bits, (uint32_t)choices);
@@ -16,8 +16,8 @@ static int32_t choose(const uint8_t *mask, int choices, uint64_t bits) {
 
 static bool choose_by_script(const void *context, const PolicyBatch *batch, Error *err) {
     (void)err;
-    const Play *play = context;
-    const Spaces *spaces = stepper_spaces(play->stepper);
+    const ScriptedPlay *play = context;
+    const Spaces *spaces = env_runner_spaces(play->runner);
     const ActionSpace *space = &spaces->actions;
     for (const int *row = batch->rows; row < batch->rows + batch->count; row++) {
         int who = play->script.first_env * spaces->agents + *row;
@@ -37,49 +37,50 @@ static bool choose_by_script(const void *context, const PolicyBatch *batch, Erro
     return true;
 }
 
-bool play_open(Play *play, const Task *task, Witness *witness, Script script, Error *err) {
-    *play = (Play){.script = script,
-                   .inspector = {.task = task, .witness = witness, .bright = script.bright}};
-    StepperSetup setup = {script.purpose, script.envs, script.first_env};
-    if (script.bare) witness_enter(witness, "create");
-    play->stepper =
-        stepper_open(script.bare ? task : inspector_task(&play->inspector), &setup, NULL, err);
-    return play->stepper != NULL;
+bool play_open(ScriptedPlay *play, const Task *task, CrashMonitor *monitor, PlayScript script,
+               Error *err) {
+    *play = (ScriptedPlay){
+        .script = script, .inspector = {.task = task, .monitor = monitor, .bright = script.bright}};
+    EnvRunnerSetup setup = {script.purpose, script.envs, script.first_env};
+    if (script.bare) crash_monitor_enter(monitor, "create");
+    play->runner =
+        env_runner_open(script.bare ? task : inspector_task(&play->inspector), &setup, NULL, err);
+    return play->runner != NULL;
 }
 
-void play_close(Play *play) {
-    stepper_close(play->stepper);
-    play->stepper = NULL;
+void play_close(ScriptedPlay *play) {
+    env_runner_close(play->runner);
+    play->runner = NULL;
 }
 
-static void plan_episode(const Play *play, int env, uint32_t number) {
+static void plan_episode(const ScriptedPlay *play, int env, uint32_t number) {
     int who = play->script.first_env + env;
-    stepper_plan(play->stepper, env, number,
-                 rng_bits(play->script.seeding, RNG_TRAINING_EPISODE, (uint64_t)who, number));
+    env_runner_plan(play->runner, env, number,
+                    rng_bits(play->script.seeding, RNG_TRAINING_EPISODE, (uint64_t)who, number));
 }
 
-static bool reset_planned(Play *play, Error *err) {
-    if (!stepper_reset(play->stepper, err)) return false;
+static bool reset_planned(ScriptedPlay *play, Error *err) {
+    if (!env_runner_reset(play->runner, err)) return false;
     memcpy(play->digests, play->inspector.digests, sizeof play->digests);
     memset(play->inspector.digests, 0, sizeof play->digests);
     return true;
 }
 
-bool play_begin(Play *play, Error *err) {
+bool play_begin(ScriptedPlay *play, Error *err) {
     play->step = 0;
     for (int env = 0; env < play->script.envs; env++) plan_episode(play, env, 0);
     return reset_planned(play, err);
 }
 
-bool play_step(Play *play, Error *err) {
-    if (play->script.bare) witness_enter(play->inspector.witness, "step or reset");
-    if (!stepper_step(play->stepper, (Chooser){choose_by_script, play}, err)) return false;
+bool play_step(ScriptedPlay *play, Error *err) {
+    if (play->script.bare) crash_monitor_enter(play->inspector.monitor, "step or reset");
+    if (!env_runner_step(play->runner, (Chooser){choose_by_script, play}, err)) return false;
     play->step++;
     for (int env = 0; env < play->script.envs; env++) {
-        const Episode *episode = &stepper_episodes(play->stepper)[env];
+        const Episode *episode = &env_runner_episodes(play->runner)[env];
         if (episode->due) continue;
-        float results[EPISODE_FIGURES + SPACES_MAX_FIGURES];
-        if (!stepper_finish(play->stepper, results, env, err)) return false;
+        float results[EPISODE_METRICS + SPACES_MAX_METRICS];
+        if (!env_runner_finish(play->runner, results, env, err)) return false;
         play->episodes++;
         play->returns += results[EPISODE_RETURN];
         play->lengths += results[EPISODE_LENGTH];
@@ -88,8 +89,9 @@ bool play_step(Play *play, Error *err) {
     return reset_planned(play, err);
 }
 
-bool play_load(Play *play, bool *lost, const Play *saved, const Buffer *state, Error *err) {
+bool play_load(ScriptedPlay *play, bool *lost, const ScriptedPlay *saved, const Buffer *state,
+               Error *err) {
     play->step = saved->step;
     memcpy(play->inspector.begun, saved->inspector.begun, sizeof play->inspector.begun);
-    return stepper_load(play->stepper, lost, state->data, state->size, err);
+    return env_runner_load(play->runner, lost, state->data, state->size, err);
 }

@@ -2,7 +2,7 @@
 // script's numbers, so any two vectors can be made to play the same episodes.
 #pragma once
 
-#include "actor/stepper.h"
+#include "actor/rollout/env_runner.h"
 #include "tools/check/inspector.h"
 
 typedef struct {
@@ -13,28 +13,30 @@ typedef struct {
     bool stubborn; // always takes the first action allowed, or the lowest
     bool bright;   // as in Inspector
     bool bare;     // has no inspector, and so takes any number of environments
-} Script;
+} PlayScript;
 
 // It must not move while open.
 typedef struct {
-    Script script;
+    PlayScript script;
     Inspector inspector;
-    Stepper *stepper;
+    EnvRunner *runner;
     int64_t step; // the next
     int64_t episodes;
     double returns, lengths; // summed over those
     // What the latest step returned, with the resets that followed it.
     Digest digests[INSPECTOR_MAX_ENVS];
-} Play;
+} ScriptedPlay;
 
 // Close it whether or not this succeeds. No episode is open yet.
-bool play_open(Play *play, const Task *task, Witness *witness, Script script, Error *err);
-void play_close(Play *play);
+bool play_open(ScriptedPlay *play, const Task *task, CrashMonitor *monitor, PlayScript script,
+               Error *err);
+void play_close(ScriptedPlay *play);
 
 // Begins the script's first episodes, whatever went before.
-bool play_begin(Play *play, Error *err);
+bool play_begin(ScriptedPlay *play, Error *err);
 // Takes a step, and begins the next episode wherever one has ended.
-bool play_step(Play *play, Error *err);
+bool play_step(ScriptedPlay *play, Error *err);
 
-// Takes up where `saved` was, from its state. After *lost, no episode is open.
-bool play_load(Play *play, bool *lost, const Play *saved, const Buffer *state, Error *err);
+// Continues from the state of `saved`. After *lost, no episode is open.
+bool play_load(ScriptedPlay *play, bool *lost, const ScriptedPlay *saved, const Buffer *state,
+               Error *err);

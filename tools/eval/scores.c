@@ -8,29 +8,31 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "actor/trial.h"
-#include "common/base/env_paths.h"
+#include "actor/env/python/python.h"
+#include "actor/rollout/evaluator.h"
 #include "common/base/memory.h"
-#include "common/compute/cpu/cpu.h"
+#include "common/config/env_paths.h"
 
-enum { TRIAL_WIDTH = 64 };
-enum { LONG_EPISODE = 30000 }; // past the end of any Atari game
+enum { EVAL_ENVS = 64 };
+enum { LONG_EPISODE = 30000 };     // past the end of any Atari game
+enum { ENDLESS_EPISODE = 100000 }; // where training's evaluations cut one
 
 // One thread's share of the episodes.
 typedef struct {
     const Trained *trained;
-    TrialSetup setup;
-    Isa isa;
+    EvaluatorSetup setup;
+    const Exploration *sampling;
     float *results; // [setup.count, width]
     size_t width;
     atomic_bool *warned; // NULL if long episodes need no warning
+    bool refuses_long;
     pthread_t thread;
     bool started, ok;
     Error err;
 } Share;
 
-static void warn_of_long_episode(const Share *share, const Trial *trial) {
-    if (!share->warned || trial_longest_open(trial) != LONG_EPISODE ||
+static void warn_of_long_episode(const Share *share, const Evaluator *evaluator) {
+    if (!share->warned || evaluator_longest_open(evaluator) != LONG_EPISODE ||
         atomic_exchange(share->warned, true))
         return;
     fprintf(stderr,
@@ -39,25 +41,30 @@ static void warn_of_long_episode(const Share *share, const Trial *trial) {
             LONG_EPISODE, share->setup.max_steps);
 }
 
-static bool play(Share *share, Trial *trial, Policy *policy) {
-    Acting acting = {.policy = policy, .weights = share->trained->policy.weights};
-    while (!trial_finished(trial)) {
-        if (!trial_advance(trial, &acting, &share->err)) return false;
-        warn_of_long_episode(share, trial);
+static bool play(Share *share, Evaluator *evaluator, const Acting *acting) {
+    while (!evaluator_finished(evaluator)) {
+        if (!evaluator_advance(evaluator, acting, &share->err)) return false;
+        if (share->refuses_long && evaluator_longest_open(evaluator) == ENDLESS_EPISODE)
+            return bad_input(&share->err,
+                             "an episode has lasted %d steps, and the environment has no time "
+                             "limit; say where to cut one with --max-steps",
+                             ENDLESS_EPISODE);
+        warn_of_long_episode(share, evaluator);
     }
-    memcpy(share->results, trial_results(trial),
+    memcpy(share->results, evaluator_results(evaluator),
            (size_t)share->setup.count * share->width * sizeof(float));
     return true;
 }
 
 static void *play_share(void *argument) {
     Share *share = argument;
-    Policy *policy = policy_new(&share->trained->policy.spec, share->isa, &share->err);
-    if (!policy) return NULL;
-    Trial *trial = trial_open(share->trained->task, &share->setup, NULL, &share->err);
-    share->ok = trial && play(share, trial, policy);
-    trial_close(trial);
-    policy_free(policy);
+    Acting acting = {0};
+    if (!trained_behavior(&acting.behavior, share->trained, &share->err)) return NULL;
+    acting.behavior.exploration = share->sampling;
+    Evaluator *evaluator = evaluator_open(share->trained->task, &share->setup, NULL, &share->err);
+    share->ok = evaluator && play(share, evaluator, &acting);
+    evaluator_close(evaluator);
+    policy_free(acting.behavior.policy);
     return NULL;
 }
 
@@ -78,12 +85,13 @@ static bool play_shares(Share *shares, int count, Error *err) {
 }
 
 bool scores_measure(Scores *scores, const Trained *trained, const ScoreSetup *setup, Error *err) {
-    Isa isa;
-    if (!cpu_choose_isa(&isa, err)) return false;
-    int width = EPISODE_FIGURES + (int)trained->task->spec.figure_count;
-    int count = MIN(setup->threads, setup->episodes);
+    int width = EPISODE_METRICS + (int)trained->task->spec.figure_count;
+    PythonTraits python = python_traits(trained->task);
+    int count = python.one_copy || python.serial ? 1 : MIN(setup->threads, setup->episodes);
     float *results = NEW_ARRAY(float, (size_t)setup->episodes *(size_t)width);
     Share *shares = NEW_ARRAY(Share, count);
+    bool refuses_long =
+        python.endless && !setup->cut_is_chosen; // noticed soonest with one environment
     atomic_bool warned = false;
     bool slow = env_name_is_python(trained->task->env->name); // the cut could be hours away
     for (int i = 0; i < count; i++) {
@@ -91,15 +99,24 @@ bool scores_measure(Scores *scores, const Trained *trained, const ScoreSetup *se
         int end = (int)((int64_t)setup->episodes * (i + 1) / count);
         shares[i] = (Share){
             .trained = trained,
-            .setup = {setup->seed, RONDO_TEST, first, end - first, TRIAL_WIDTH, setup->max_steps},
-            .isa = isa,
+            .setup = {setup->seed, RONDO_TEST, first, end - first, refuses_long ? 1 : EVAL_ENVS,
+                      setup->max_steps},
+            .sampling = setup->sampling,
             .results = results + (size_t)first * (size_t)width,
             .width = (size_t)width,
             .warned = slow ? &warned : NULL,
+            .refuses_long = refuses_long,
         };
     }
     bool ok = play_shares(shares, count, err);
     if (ok) *scores = scores_of(results, setup->episodes, width, setup->max_steps);
+    if (ok && python.seedless && !setup->sampling && setup->episodes > 1 &&
+        scores->min == scores->max) {
+        scores->std = scores->standard_error = NAN; // as for a single episode
+        fprintf(stderr,
+                "rondo: the environment ignores its seed, so these are %d times the same episode\n",
+                setup->episodes);
+    }
     free(shares);
     free(results);
     return ok;
@@ -120,7 +137,7 @@ Scores scores_of(const float *results, int count, int width, int64_t max_steps) 
         double distance = episode[EPISODE_RETURN] - scores.means[EPISODE_RETURN];
         squares += distance * distance;
     }
-    scores.deviation = sqrt(squares / MAX(count - 1, 1));
-    scores.standard_error = scores.deviation / sqrt(count);
+    scores.std = count > 1 ? sqrt(squares / (count - 1)) : NAN;
+    scores.standard_error = scores.std / sqrt(count);
     return scores;
 }

@@ -1,23 +1,25 @@
 // Plays a trained policy's test episodes on several threads, and sums them up.
 #pragma once
 
-#include "common/policy/segment.h"
+#include "common/data/segment.h"
 #include "tools/play/trained.h"
 
 typedef struct {
     uint64_t seed;
     int episodes, threads;
-    int64_t max_steps; // an episode that lasts this long is cut
+    int64_t max_steps;           // an episode that lasts this long is cut
+    bool cut_is_chosen;          // by the user
+    const Exploration *sampling; // NULL is greedy
 } ScoreSetup;
 
 typedef struct {
-    double means[EPISODE_FIGURES + SPACES_MAX_FIGURES]; // of each column of an episode's results
-    double deviation, standard_error, min, max;         // of the return
+    double means[EPISODE_METRICS + SPACES_MAX_METRICS]; // of each column of an episode's results
+    double std, standard_error, min, max;               // of the return
     int cut_episodes;
 } Scores;
 
 // The scores do not depend on the number of threads.
 bool scores_measure(Scores *scores, const Trained *trained, const ScoreSetup *setup, Error *err);
 
-// `results` is [count, width]. The deviation is that of a sample, and 0 for a single episode.
+// `results` is [count, width]. The std is that of a sample, and NaN for a single episode.
 Scores scores_of(const float *results, int count, int width, int64_t max_steps);

@@ -1,24 +1,23 @@
-// A policy as one C file, in the order of policy_act. Until the end, '@' stands for the prefix.
+// The Emitter for C. A Symbol is an expression for an array of floats: a constant, or part of the
+// caller's workspace. Until the end, '@' stands for the prefix.
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "common/nn/dense.h"
-#include "common/nn/encoder_layers.h"
+#include "common/data/observation.h"
 #include "common/policy/encoding.h"
-#include "common/policy/normalizer.h"
-#include "common/policy/observation.h"
-#include "tools/export/c_routines.h"
+#include "tools/export/c_functions.h"
 #include "tools/export/export.h"
 
 enum { MAX_PREFIX = 32, NUMBERS_ON_A_LINE = 6 };
 
 // The parts of the file, which grow side by side.
 typedef struct {
+    Emitter emitter; // first, so that the primitives can find the rest
     const Export *plan;
-    const PolicySpec *spec;
-    Buffer members; // of the workspace
+    Buffer fields; // of the workspace
     Buffer constants, body;
-    bool uses[ROUTINES];
+    bool uses[C_FUNCTIONS];
+    int names; // made so far
 } Source;
 
 // An expression or a name.
@@ -41,194 +40,200 @@ static Code literal(float value) {
     return code("%s%sf", digits.text, strpbrk(digits.text, ".e") ? "" : ".0");
 }
 
-static Code constant(Source *s, const char *owner, const char *role, const float *values,
-                     int64_t count) {
-    Code name = code("@_%s_%s", owner, role);
-    buffer_print(&s->constants, "static const float %s[%" PRId64 "] = {", name.text, count);
-    for (int64_t i = 0; i < count; i++)
-        buffer_print(&s->constants, "%s%s,", i % NUMBERS_ON_A_LINE ? " " : "\n    ",
-                     literal(values[i]).text);
-    buffer_print(&s->constants, "\n};\n\n");
+// Such as layer0_3: the scope, and a number that no other name has.
+static Code new_name(Source *s) {
+    Code name = code("%s_%d", s->emitter.scope, s->names++);
+    for (char *dot = name.text; (dot = strchr(dot, '.'));) *dot = '_';
     return name;
 }
 
-static Code array(Source *s, const char *name, int64_t count) {
-    buffer_print(&s->members, "    float %s[%" PRId64 "];\n", name, count);
-    return code("work->%s", name);
+static Symbol symbol_of(Code expression, int64_t width) {
+    Symbol symbol = {.width = (int)width};
+    CHECK(text_format(symbol.name, sizeof symbol.name, "%s", expression.text));
+    return symbol;
 }
 
-static Code from(Code array, int64_t offset) {
-    return offset ? code("%s + %" PRId64, array.text, offset) : array;
+static Symbol named_array(Source *s, const char *name, int64_t width) {
+    buffer_print(&s->fields, "    float %s[%" PRId64 "];\n", name, width);
+    return symbol_of(code("work->%s", name), width);
 }
 
-static const char *use(Source *s, CRoutine routine) {
-    s->uses[routine] = true;
-    return c_routines[routine].name;
+static Symbol array(Source *s, int64_t width) { return named_array(s, new_name(s).text, width); }
+
+// Where an elementwise function of x goes.
+static Symbol array_like(Source *s, Symbol x) {
+    return x.last_use ? symbol_of(code("%s", x.name), x.width) : array(s, x.width);
 }
 
-#define CALL(s, routine, arguments, ...) \
-    buffer_print(&(s)->body, "    @_%s(" arguments ");\n", use((s), (routine)), __VA_ARGS__)
-
-static void activate_all(Source *s, Code x, int64_t count, Activation activation) {
-    if (activation == ACTIVATION_NONE) return;
-    CALL(s, activation == ACTIVATION_RELU ? ROUTINE_RELU : ROUTINE_TANH, "%s, %" PRId64, x.text,
-         count);
+static const char *use(Source *s, const char *function) {
+    int i = 0;
+    while (!text_equal(c_functions[i].name, function)) CHECK(++i < C_FUNCTIONS);
+    s->uses[i] = true;
+    return function;
 }
 
-// Inputs ------------------------------------------------------------------------------------------
+#define CALL(s, function, arguments, ...) \
+    buffer_print(&(s)->body, "    @_%s(" arguments ");\n", use((s), (function)), __VA_ARGS__)
 
-static void standardize(Source *s, Code x, const char *owner, const float *mean, const float *scale,
-                        int rows, int count, float limit) {
-    Code means = constant(s, owner, "mean", mean, count);
-    Code scales = constant(s, owner, "scale", scale, count);
-    CALL(s, ROUTINE_STANDARDIZE, "%s, %s, %s, %d, %d, %s", x.text, means.text, scales.text, rows,
-         count, literal(limit).text);
+static void copy(Source *s, const char *to, Symbol x) {
+    CALL(s, "copy", "%s, %s, %d", to, x.name, x.width);
 }
 
-static void read_field(Source *s, Code to, int f) {
-    const Field *field = &s->spec->spaces.fields[f];
-    const char *name = s->plan->fields[f].name;
-    int pixels = field_pixels(field);
-    Code shape = code("%d, %d, %d", field->history, pixels, field_frame_size(field) / pixels);
-    if (field->type == FIELD_F32)
-        CALL(s, ROUTINE_READ_F32, "%s, obs_%s, %s", to.text, name, shape.text);
-    else
-        CALL(s, ROUTINE_READ_U8, "%s, obs_%s, %s, %s, %s", to.text, name, shape.text,
-             literal(observation_scale(field->high)).text,
-             literal(s->spec->centered ? OBSERVATION_CENTER : 0).text);
-}
-
-static Code read_input(Source *s) {
-    const Export *plan = s->plan;
-    const Spaces *spaces = &s->spec->spaces;
-    int size = spaces_observation_size(spaces);
-    Code input = array(s, "input", size);
-    for (int f = 0, first = 0; f < spaces->field_count; first += port_size(&plan->fields[f++]))
-        read_field(s, from(input, first), f);
-    if (plan->scales_frames) {
-        int frames = spaces->fields[0].history;
-        standardize(s, input, "frame", plan->scaling.mean, plan->scaling.scale, frames,
-                    TRADING_FRAME, FEATURE_LIMIT);
-        CALL(s, ROUTINE_ROUND, "%s, %d, %d, %d, %s", input.text, frames, TRADING_FRAME,
-             ACCOUNT_VALUES, literal(FEATURE_UNIT).text);
-    }
-    if (s->spec->normalized) {
-        PolicyLayout layout = policy_layout(s->spec);
-        const float *weights = plan->policy->weights;
-        standardize(s, input, "input", weights + layout.mean, weights + layout.scale, 1, size,
-                    NORMALIZER_LIMIT);
-    }
-    return input;
-}
-
-// The network -------------------------------------------------------------------------------------
-
-static Code encoder_layer(Source *s, Code x, int i, const float *params) {
-    const EncoderLayer *layer = &s->spec->encoder.layers[i];
-    const ImageWindow *w = &layer->window;
-    Code name = code("%s%d", layer->kind == ENCODER_CONV ? "conv" : "pool", i);
-    Code y = array(s, name.text, image_size(w->out));
+static Code window(Source *s, const ImageWindow *w) {
+    Code name = new_name(s);
     buffer_print(
         &s->constants,
         "static const @_%s @_%s = {{%d, %d, %d}, {%d, %d, %d}, %d, %d, %d, %d, %d, %d};\n\n",
-        use(s, ROUTINE_WINDOW), name.text, w->in.height, w->in.width, w->in.channels, w->out.height,
+        use(s, "window"), name.text, w->in.height, w->in.width, w->in.channels, w->out.height,
         w->out.width, w->out.channels, w->height, w->width, w->stride_y, w->stride_x, w->pad_top,
         w->pad_left);
-    if (layer->kind != ENCODER_CONV) {
-        CALL(s, ROUTINE_POOL, "%s, %s, &@_%s, %d", y.text, x.text, name.text,
-             layer->kind == ENCODER_AVERAGE_POOL);
-        return y;
-    }
-    Code weight = constant(s, name.text, "weight", params, window_weight_count(w));
-    Code bias = constant(s, name.text, "bias", params + layer_bias_offset(layer), w->out.channels);
-    CALL(s, ROUTINE_CONVOLVE, "%s, %s, &@_%s, %s, %s", y.text, x.text, name.text, weight.text,
-         bias.text);
-    activate_all(s, y, image_size(w->out), layer->activation);
+    return code("&@_%s", name.text);
+}
+
+// The primitives ----------------------------------------------------------------------------------
+
+static Symbol constant(Emitter *e, const float *values, int width) {
+    Source *s = (Source *)e;
+    Code name = code("@_%s", new_name(s).text);
+    buffer_print(&s->constants, "static const float %s[%d] = {", name.text, width);
+    for (int i = 0; i < width; i++)
+        buffer_print(&s->constants, "%s%s,", i % NUMBERS_ON_A_LINE ? " " : "\n    ",
+                     literal(values[i]).text);
+    buffer_print(&s->constants, "\n};\n\n");
+    return symbol_of(name, width);
+}
+
+static Symbol unary(Emitter *e, Unary function, Symbol x) {
+    static const char *const functions[] = {[UNARY_RELU] = "relu",
+                                            [UNARY_TANH] = "tanh",
+                                            [UNARY_SIGMOID] = "sigmoid",
+                                            [UNARY_TRUNCATE] = "truncate"};
+    Source *s = (Source *)e;
+    Symbol y = array_like(s, x);
+    if (function == UNARY_SIGMOID) use(s, "tanh");
+    CALL(s, functions[function], "%s, %s, %d", y.name, x.name, x.width);
     return y;
 }
 
-static Code encode(Source *s, Code input) {
-    const EncoderSpec *spec = &s->spec->encoder;
-    if (spec->layer_count == 0) return input;
-    Code features = array(s, "features", encoder_features(spec));
-    const float *params = s->plan->policy->weights;
-    int64_t read = 0, written = 0;
-    for (int f = 0; f < spec->field_count; f++) {
-        Chain chain = encoder_chain(spec, f);
-        Code x = from(input, read);
-        for (int i = chain.begin; i < chain.end; params += layer_param_count(&spec->layers[i++]))
-            x = encoder_layer(s, x, i, params);
-        CALL(s, ROUTINE_COPY, "%s, %s, %" PRId64, from(features, written).text, x.text,
-             image_size(chain.out));
-        read += image_size(spec->fields[f].shape);
-        written += image_size(chain.out);
-    }
-    return features;
+// A NaN in `a` passes through each of them.
+static Symbol binary(Emitter *e, Binary function, Symbol a, Symbol b) {
+    static const char *const formulas[] = {
+        [BINARY_ADD] = "a + b",    [BINARY_SUBTRACT] = "a - b",    [BINARY_MULTIPLY] = "a * b",
+        [BINARY_DIVIDE] = "a / b", [BINARY_MIN] = "b < a ? b : a", [BINARY_MAX] = "b > a ? b : a"};
+    Source *s = (Source *)e;
+    Symbol y = array_like(s, a);
+    buffer_print(&s->body,
+                 "    for (long i = 0; i < %d; i++) {\n"
+                 "        float a = (%s)[i], b = (%s)[%s];\n"
+                 "        (%s)[i] = %s;\n"
+                 "    }\n",
+                 a.width, a.name, b.name, b.width == 1 ? "0" : "i", y.name, formulas[function]);
+    return y;
 }
 
-static Code net_layer(Source *s, Code x, int i, LayerPlace place) {
-    const NetSpec *net = &s->spec->net;
-    const LayerSpec *layer = &net->layers[i];
-    const float *weights = s->plan->policy->weights + policy_layout(s->spec).net;
-    const float *params = weights + place.dense;
-    Dense dense = dense_of(net, i);
-    bool duels = layer->kind == LAYER_DUELING;
-    Code name = code("layer%d", i);
-    Code y = array(s, i + 1 < net->layer_count ? name.text : "outputs", layer->width);
-    Code product = duels ? array(s, code("%s_parts", name.text).text, dense.out) : y;
-    Code weight = constant(s, name.text, "weight", params, (int64_t)dense.in * dense.out);
-    Code bias = constant(s, name.text, "bias", params + dense_bias_offset(&dense), dense.out);
-    CALL(s, ROUTINE_DENSE, "%s, %s, %d, %d, %s, %s", product.text, x.text, dense.in, dense.out,
-         weight.text, bias.text);
-    if (layer->kind == LAYER_NORMALIZED) {
-        Code gain = constant(s, name.text, "gain", weights + place.norm_gain, layer->width);
-        Code shift = constant(s, name.text, "shift", weights + place.norm_bias, layer->width);
-        CALL(s, ROUTINE_LAYER_NORM, "%s, %d, %s, %s, %s", y.text, layer->width, gain.text,
-             shift.text, literal(LAYER_NORM_EPSILON).text);
-    }
-    if (duels)
-        CALL(s, ROUTINE_DUEL, "%s, %s, %d", y.text, product.text, layer->width);
+static Symbol slice(Emitter *e, Symbol x, int first, int width) {
+    (void)e;
+    return symbol_of(first ? code("%s + %d", x.name, first) : code("%s", x.name), width);
+}
+
+static Symbol concat(Emitter *e, const Symbol *parts, int count) {
+    int width = 0;
+    for (int i = 0; i < count; i++) width += parts[i].width;
+    Symbol y = array((Source *)e, width);
+    for (int i = 0, first = 0; i < count; first += parts[i++].width)
+        copy((Source *)e, slice(e, y, first, parts[i].width).name, parts[i]);
+    return y;
+}
+
+static Symbol mean(Emitter *e, Symbol x) {
+    Symbol y = array((Source *)e, 1);
+    CALL((Source *)e, "mean", "%s, %s, %d", y.name, x.name, x.width);
+    return y;
+}
+
+static Symbol matmul(Emitter *e, Symbol x, const float *weight, const float *bias, int width) {
+    Symbol w = constant(e, weight, x.width * width), b = constant(e, bias, width);
+    Symbol y = array((Source *)e, width);
+    CALL((Source *)e, "matmul", "%s, %s, %d, %d, %s, %s", y.name, x.name, x.width, width, w.name,
+         b.name);
+    return y;
+}
+
+static Symbol convolve(Emitter *e, Symbol x, const ImageWindow *w, const float *weight,
+                       const float *bias) {
+    Source *s = (Source *)e;
+    Symbol filters = constant(e, weight, (int)window_weight_count(w));
+    Symbol biases = constant(e, bias, w->out.channels), y = array(s, image_size(w->out));
+    CALL(s, "convolve", "%s, %s, %s, %s, %s", y.name, x.name, window(s, w).text, filters.name,
+         biases.name);
+    return y;
+}
+
+static Symbol pool(Emitter *e, Symbol x, const ImageWindow *w, bool average) {
+    Source *s = (Source *)e;
+    Symbol y = array(s, image_size(w->out));
+    CALL(s, "pool", "%s, %s, %s, %d", y.name, x.name, window(s, w).text, average);
+    return y;
+}
+
+static Symbol layer_norm(Emitter *e, Symbol x, int width, const float *gain, const float *bias,
+                         float epsilon) {
+    Symbol gains = constant(e, gain, width), biases = constant(e, bias, width);
+    Symbol y = array_like((Source *)e, x);
+    buffer_print(&((Source *)e)->body, "    for (long i = 0; i < %d; i += %d)\n    ", x.width,
+                 width);
+    CALL((Source *)e, "layer_norm", "%s + i, %s + i, %d, %s, %s, %s", y.name, x.name, width,
+         gains.name, biases.name, literal(epsilon).text);
+    return y;
+}
+
+// Inputs and outputs ------------------------------------------------------------------------------
+
+// As floats, in the order of observation.h.
+static Symbol read_field(Source *s, int f) {
+    const PolicySpec *spec = &s->plan->policy->spec;
+    const Field *field = &spec->spaces.fields[f];
+    const Port *port = &s->plan->fields[f];
+    int pixels = field_pixels(field);
+    Code shape = code("%d, %d, %d", field->history, pixels, field_frame_size(field) / pixels);
+    Symbol y = array(s, port_size(port));
+    if (field->type == FIELD_F32)
+        CALL(s, "read_f32", "%s, obs_%s, %s", y.name, port->name, shape.text);
     else
-        activate_all(s, y, layer->width, layer->activation);
+        CALL(s, "read_u8", "%s, obs_%s, %s, %s, %s", y.name, port->name, shape.text,
+             literal(observation_scale(field->high)).text,
+             literal(spec->centered ? OBSERVATION_CENTER : 0).text);
     return y;
 }
 
-static void choose_best(Source *s, Code outputs) {
-    const ActionSpace *actions = &s->spec->spaces.actions;
+static void choose_best(Source *s, Symbol scores, const ActionSpace *actions) {
     for (int i = 0, first = 0; i < actions->count; first += actions->choices[i++]) {
-        buffer_print(&s->body, "    action[%d] = @_%s(%s, %s, %d);\n", i, use(s, ROUTINE_BEST),
-                     from(outputs, first).text,
-                     actions->masked ? from(code("mask"), first).text : "NULL",
+        buffer_print(&s->body, "    action[%d] = @_%s(%s + %d, %s, %d);\n", i, use(s, "best"),
+                     scores.name, first, actions->masked ? code("mask + %d", first).text : "NULL",
                      actions->choices[i]);
         if (actions->masked) buffer_print(&s->body, "    if (action[%d] < 0) return 2;\n", i);
     }
 }
 
-static void choose_bounded(Source *s, Code outputs) {
-    const ActionSpace *actions = &s->spec->spaces.actions;
-    CALL(s, ROUTINE_COPY, "action, %s, %d", outputs.text, actions->count);
-    if (s->spec->head != HEAD_GAUSSIAN)
-        activate_all(s, code("action"), actions->count, ACTIVATION_TANH);
+static void choose_bounded(Source *s, Symbol units, const ActionSpace *actions) {
     for (int i = 0; i < actions->count; i++)
-        buffer_print(&s->body, "    action[%d] = @_%s(action[%d], %s, %s);\n", i,
-                     use(s, ROUTINE_BOUND), i, literal(actions->low[i]).text,
-                     literal(actions->high[i]).text);
+        buffer_print(&s->body, "    action[%d] = @_%s((%s)[%d], %s, %s);\n", i, use(s, "bound"),
+                     units.name, i, literal(actions->low[i]).text, literal(actions->high[i]).text);
 }
 
 static void write_steps(Source *s) {
-    const NetSpec *net = &s->spec->net;
-    Code x = encode(s, read_input(s));
-    LayerPlace place = {0};
-    for (int i = 0; i < net->layer_count; i++) {
-        place = layer_place(net, i, place.end);
-        x = net_layer(s, x, i, place);
-    }
-    buffer_print(&s->body, "    if (!@_%s(%s, %d)) return 1;\n", use(s, ROUTINE_FINITE), x.text,
-                 net_outputs(net));
-    if (s->spec->spaces.actions.continuous)
-        choose_bounded(s, x);
-    else
-        choose_best(s, x);
+    const Spaces *spaces = &s->plan->policy->spec.spaces;
+    int memory = s->plan->model.state_width;
+    ExportSymbols symbols = {.memory = symbol_of(code("memory"), memory)};
+    for (int f = 0; f < spaces->field_count; f++) symbols.fields[f] = read_field(s, f);
+
+    export_emit(&s->emitter, s->plan, &symbols);
+    copy(s, named_array(s, "outputs", symbols.outputs.width).name, symbols.outputs);
+    buffer_print(&s->body, "    if (!@_%s(work->outputs, %d)) return 1;\n", use(s, "finite"),
+                 symbols.outputs.width);
+    (spaces->actions.continuous ? choose_bounded : choose_best)(s, symbols.greedy,
+                                                                &spaces->actions);
+    if (memory) copy(s, "next_memory", symbols.memory);
 }
 
 // The file ----------------------------------------------------------------------------------------
@@ -244,7 +249,11 @@ static void write_signature(Buffer *out, const Export *plan) {
                      port_size(port));
     if (spaces->actions.masked)
         buffer_print(out, "    const uint8_t mask[%d],\n", port_size(&plan->mask));
-    buffer_print(out, "    %s action[%d])", types[plan->action.type], spaces->actions.count);
+    int memory = plan->model.state_width;
+    if (memory) buffer_print(out, "    const float memory[%d],\n", memory);
+    buffer_print(out, "    %s action[%d]", types[plan->action.type], spaces->actions.count);
+    if (memory) buffer_print(out, ",\n    float next_memory[%d]", memory);
+    buffer_print(out, ")");
 }
 
 static void write_declarations(Buffer *out, const Source *s, const char *macro) {
@@ -260,16 +269,16 @@ static void write_declarations(Buffer *out, const Source *s, const char *macro) 
         "// Gives the greedy action for one observation, and leaves work->outputs.\n"
         "// Returns 0, or 1 if an output is not finite%s.\n"
         "#ifdef __cplusplus\nextern \"C\"\n#endif\n",
-        macro, macro, macro, s->members.data,
-        s->spec->spaces.actions.masked ? ", or 2 if the mask allows no action" : "");
+        macro, macro, macro, s->fields.data,
+        s->plan->policy->spec.spaces.actions.masked ? ", or 2 if the mask allows no action" : "");
     write_signature(out, s->plan);
     buffer_print(out, ";\n\n#endif\n\n");
 }
 
 static void write_definitions(Buffer *out, const Source *s, const char *macro) {
     buffer_print(out, "#ifndef %s_DECLARATIONS_ONLY\n\n", macro);
-    for (int i = 0; i < ROUTINES; i++)
-        if (s->uses[i]) buffer_print(out, "%s\n", c_routines[i].source);
+    for (int i = 0; i < C_FUNCTIONS; i++)
+        if (s->uses[i]) buffer_print(out, "%s\n", c_functions[i].source);
     buffer_print(out, "// The weights follow. @_act is at the end.\n\n");
     buffer_add(out, s->constants.data, s->constants.size);
     write_signature(out, s->plan);
@@ -304,11 +313,13 @@ static bool check_prefix(const char *prefix, Error *err) {
 }
 
 bool export_c(Buffer *out, const Export *plan, const char *prefix, Error *err) {
-    Source s = {.plan = plan, .spec = &plan->policy->spec};
+    Source s = {
+        {"input", constant, unary, binary, slice, concat, mean, matmul, convolve, pool, layer_norm},
+        .plan = plan};
     if (!check_prefix(prefix, err)) return false;
-    if (policy_weight_count(s.spec) > EXPORT_C_MAX_WEIGHTS)
+    if (plan->model.tensors.floats > EXPORT_C_MAX_WEIGHTS)
         return bad_input(err, "a C file takes at most %d weights, not %" PRId64 "; use --onnx",
-                         EXPORT_C_MAX_WEIGHTS, policy_weight_count(s.spec));
+                         EXPORT_C_MAX_WEIGHTS, plan->model.tensors.floats);
     Code macro = code("%s", prefix);
     for (char *c = macro.text; *c; c++) *c = (char)toupper((uint8_t)*c);
 
@@ -316,7 +327,7 @@ bool export_c(Buffer *out, const Export *plan, const char *prefix, Error *err) {
     write_steps(&s);
     write_declarations(&text, &s, macro.text);
     write_definitions(&text, &s, macro.text);
-    buffer_free(&s.members);
+    buffer_free(&s.fields);
     buffer_free(&s.constants);
     buffer_free(&s.body);
     add_description(out, plan);

@@ -4,8 +4,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/base/number.h"
 #include "common/base/version.h"
+#include "common/policy/heads.h"
+#include "common/policy/normalizer.h"
+#include "tools/envs/extras.h"
 
 int port_size(const Port *port) {
     int size = 1;
@@ -35,49 +37,48 @@ static Port own_port(const Spaces *spaces, const char *name, PortType type, int 
     return port;
 }
 
-// With env.pixels, a trading policy sees pictures instead.
-static bool reads_candles(const PolicyFile *policy) {
-    const char *name = config_get(&policy->env, "env.name");
-    const Spaces *spaces = &policy->spec.spaces;
-    const Field *field = &spaces->fields[0];
-    return name && text_equal(name, trading_env.name) && spaces->field_count == 1 &&
-           field->type == FIELD_F32 && field->rank == 1 && field->shape[0] == TRADING_FRAME;
-}
-
-static float inverse(double deviation) { return deviation > 0 ? (float)(1 / deviation) : 0; }
-
-static bool take_scaling(FrameScaling *out, const Config *env, Error *err) {
-    const char *text = config_get(env, "env.scaling");
-    Scaling fitted;
-    bool usable = text && scaling_parse(&fitted, text, err);
-    for (int i = 0; usable && i < MARKET_FEATURES; i++) {
-        out->mean[ACCOUNT_VALUES + i] = (float)fitted.means[i];
-        out->scale[ACCOUNT_VALUES + i] = inverse(fitted.deviations[i]);
-        usable = fmath_finite(out->mean[ACCOUNT_VALUES + i]) &&
-                 fmath_finite(out->scale[ACCOUNT_VALUES + i]);
-    }
-    if (!usable) return bad_input(err, "this trading policy holds no usable env.scaling");
-    for (int i = 0; i < ACCOUNT_VALUES; i++) out->scale[i] = 1;
-    out->scale[SEEN_RETURN] = inverse(fitted.deviations[FEATURE_CLOSE]);
-    return true;
-}
-
-bool export_plan(Export *plan, const PolicyFile *policy, Error *err) {
+bool export_plan_model(Export *plan, const PolicyFile *policy, const Model *model, Error *err) {
     const Spaces *spaces = &policy->spec.spaces;
     PortType action_type = spaces->actions.continuous ? PORT_F32 : PORT_CHOICE;
     *plan = (Export){
         .policy = policy,
+        .model = *model,
         .mask = own_port(spaces, "mask", PORT_U8, spaces_choice_count(spaces)),
         .action = own_port(spaces, "action", action_type, spaces->actions.count),
-        .outputs = own_port(spaces, "outputs", PORT_F32, net_outputs(&policy->spec.net)),
-        .scales_frames = reads_candles(policy),
+        .outputs = own_port(spaces, "outputs", PORT_F32, model_output_shape(model, 0).width),
+        .memory = own_port(spaces, "memory", PORT_F32, model->state_width),
+        .next_memory = own_port(spaces, "next_memory", PORT_F32, model->state_width),
     };
     for (int f = 0; f < spaces->field_count; f++)
         plan->fields[f] = port_of_field(&spaces->fields[f]);
-    if (!plan->scales_frames) return true;
-    // These are not the numbers of the environment's field, and so do not take its name.
-    text_copy(plan->fields[0].name, PORT_NAME_SIZE, "features");
-    return take_scaling(&plan->scaling, &policy->env, err);
+    const InputTransform *transform =
+        env_extras_named(config_get(&policy->env, "env.name"))->emit_inputs;
+    if (!transform || !transform->applies(policy)) return true;
+    plan->transform = transform;
+    text_copy(plan->fields[0].name, PORT_NAME_SIZE, transform->name);
+    return transform->check(policy, err);
+}
+
+bool export_plan(Export *plan, const PolicyFile *policy, Error *err) {
+    Model model = {0};
+    policy_build(&model, &policy->spec, (ModelInit){0});
+    return export_plan_model(plan, policy, &model, err);
+}
+
+void export_emit(Emitter *e, const Export *plan, ExportSymbols *symbols) {
+    const PolicySpec *spec = &plan->policy->spec;
+    const Tensors *tensors = &plan->model.tensors;
+    const float *weights = plan->policy->weights;
+    Symbol x = emit_concat(e, symbols->fields, spec->spaces.field_count);
+    if (plan->transform) x = plan->transform->emit(e, plan->policy, x);
+    e->scope = "normalizer";
+    if (spec->normalized)
+        x = emit_standardize(e, x, weights + tensors_find(tensors, "normalizer.mean")->offset,
+                             weights + tensors_find(tensors, "normalizer.scale")->offset,
+                             NORMALIZER_LIMIT);
+    symbols->outputs = model_emit(e, &plan->model, weights, x, &symbols->memory);
+    e->scope = "head";
+    symbols->greedy = heads[spec->head].emit(e, symbols->outputs);
 }
 
 // Describing --------------------------------------------------------------------------------------
@@ -125,30 +126,7 @@ static void describe_action(Buffer *out, const ActionSpace *actions) {
     buffer_print(out, "\n");
 }
 
-static void describe_trading(Buffer *out, const Config *env) {
-    const char *text = config_get(env, "env.interval");
-    int64_t interval = 0;
-    if (text && number_read_int(&interval, text) && interval > 0)
-        buffer_print(out, "It was trained on candles of %s.\n",
-                     candle_interval_label(interval).text);
-    buffer_print(
-        out,
-        "Give the features unscaled: the training span's scaling is built in. A frame is:\n"
-        "  0 in cash, 1 the account's log return, 2 bought, 3 sold, 4 in coin;\n"
-        "  5 open and 6 close, against the close before; 7 high and 8 low, against the close;\n"
-        "  9 volume against its mean of 20; then, against the close, 10-12 the means of 7, 25 and\n"
-        "  99 closes, 13-15 Bollinger's middle, upper and lower bands, 16 SAR; 17 RSI / 100.\n"
-        "\"a against b\" is 2 (a - b) / (|a| + |b|). The actions are 0 hold, 1 buy and 2 sell.\n");
-}
-
 void export_describe(Buffer *out, const Export *plan, const char *choice_type, bool batched) {
-    static const char *const meanings[] = {
-        [HEAD_EPSILON_GREEDY] = "the value of each choice",
-        [HEAD_SOFTMAX] = "the logit of each choice",
-        [HEAD_GAUSSIAN] = "the means, where the bounds are -1 and 1",
-        [HEAD_TANH] = "the actions before tanh",
-        [HEAD_SQUASHED_GAUSSIAN] = "the means before tanh, then the log deviations",
-    };
     const PolicyFile *policy = plan->policy;
     const Spaces *spaces = &policy->spec.spaces;
     const char *name = config_get(&policy->env, "env.name");
@@ -163,9 +141,18 @@ void export_describe(Buffer *out, const Export *plan, const char *choice_type, b
         list_port(&listing, "input", &plan->mask);
         buffer_print(out, "  1 allows a choice, 0 forbids it\n");
     }
+    if (plan->model.state_width) {
+        list_port(&listing, "input", &plan->memory);
+        buffer_print(out, "  zeros at an episode's start, and then the last %s\n",
+                     plan->next_memory.name);
+    }
     list_port(&listing, "output", &plan->action);
     describe_action(out, &spaces->actions);
     list_port(&listing, "output", &plan->outputs);
-    buffer_print(out, "  %s\n", meanings[policy->spec.head]);
-    if (plan->scales_frames) describe_trading(out, &policy->env);
+    buffer_print(out, "  %s\n", heads[policy->spec.head].meaning);
+    if (plan->model.state_width) {
+        list_port(&listing, "output", &plan->next_memory);
+        buffer_print(out, "\n");
+    }
+    if (plan->transform) plan->transform->describe(out, policy);
 }

@@ -1,106 +1,115 @@
-// A policy as ONNX operators, in the order of policy_act.
+// The Emitter for ONNX. A Symbol is a tensor [batch, width], or a constant [width].
 #include <stdlib.h>
 
 #include "common/base/memory.h"
-#include "common/nn/dense.h"
-#include "common/nn/encoder_layers.h"
+#include "common/data/observation.h"
 #include "common/policy/encoding.h"
-#include "common/policy/normalizer.h"
-#include "common/policy/observation.h"
 #include "tools/export/onnx_graph.h"
 
-static Value number(Graph *g, float value) { return graph_floats(g, &value, SCALAR); }
+typedef struct {
+    Emitter emitter; // first, so that the primitives can find the graph
+    Graph graph;
+} OnnxEmitter;
 
-static Value vector(Graph *g, const float *values, int count) {
-    return graph_floats(g, values, INTS(count));
+static Graph *graph_of(Emitter *e) { return &((OnnxEmitter *)e)->graph; }
+
+static Symbol of_width(Symbol x, int64_t width) {
+    x.width = (int)width;
+    return x;
 }
 
-static Value cast(Graph *g, Value x, OnnxType type) {
+static Symbol number(Graph *g, float value) { return graph_floats(g, &value, SCALAR); }
+
+static Symbol cast(Graph *g, Symbol x, OnnxType type) {
     return NODE(g, "Cast", {x}, .attributes = {{.name = "to", .integer = type}});
 }
 
 // A 0 in the shape keeps that axis.
-static Value reshape(Graph *g, Value x, Ints shape) {
+static Symbol reshape(Graph *g, Symbol x, Ints shape) {
     return NODE(g, "Reshape", {x, graph_ints(g, shape)});
 }
 
-static Value transpose(Graph *g, Value x, Ints order) {
+static Symbol transpose(Graph *g, Symbol x, Ints order) {
     return NODE(g, "Transpose", {x}, .attributes = {{.name = "perm", .list = order}});
 }
 
-// Along the last axis.
-static Value slice(Graph *g, Value x, int first, int count) {
-    Value start = graph_ints(g, INTS(first)), end = graph_ints(g, INTS(first + count));
-    return NODE(g, "Slice", {x, start, end, graph_ints(g, INTS(-1))});
+// ONNX's images are [batch, channels, height, width]. A Symbol stays so from one convolution to the
+// next, and these two convert it only when they must.
+
+static Symbol flat(Graph *g, Symbol x) {
+    if (x.channels_first.channels == 0) return x;
+    return reshape(g, transpose(g, x, INTS(0, 2, 3, 1)), INTS(0, x.width));
 }
 
-// Likewise.
-static Value join(Graph *g, const Value *parts, int count) {
-    if (count == 1) return parts[0];
+static Symbol image(Graph *g, Symbol x, ImageShape shape) {
+    if (memcmp(&x.channels_first, &shape, sizeof shape) == 0) return x;
+    Symbol last = reshape(g, flat(g, x), INTS(0, shape.height, shape.width, shape.channels));
+    return transpose(g, last, INTS(0, 3, 1, 2));
+}
+
+// The primitives ----------------------------------------------------------------------------------
+
+static Symbol constant(Emitter *e, const float *values, int width) {
+    return of_width(graph_floats(graph_of(e), values, INTS(width)), width);
+}
+
+static Symbol unary(Emitter *e, Unary function, Symbol x) {
+    static const char *const names[] = {
+        [UNARY_RELU] = "Relu", [UNARY_TANH] = "Tanh", [UNARY_SIGMOID] = "Sigmoid"};
+    Graph *g = graph_of(e);
+    Symbol value = function == UNARY_TRUNCATE ? cast(g, cast(g, x, ONNX_INT32), ONNX_FLOAT)
+                                              : NODE(g, names[function], {x});
+    Symbol y = of_width(value, x.width);
+    y.channels_first = x.channels_first;
+    return y;
+}
+
+static Symbol binary(Emitter *e, Binary function, Symbol a, Symbol b) {
+    static const char *const names[] = {
+        [BINARY_ADD] = "Add",    [BINARY_SUBTRACT] = "Sub", [BINARY_MULTIPLY] = "Mul",
+        [BINARY_DIVIDE] = "Div", [BINARY_MIN] = "Min",      [BINARY_MAX] = "Max"};
+    Graph *g = graph_of(e);
+    Symbol left = flat(g, a), right = flat(g, b);
+    return of_width(NODE(g, names[function], {left, right}), a.width);
+}
+
+static Symbol slice(Emitter *e, Symbol x, int first, int width) {
+    Graph *g = graph_of(e);
+    Symbol all = flat(g, x), start = graph_ints(g, INTS(first));
+    Symbol end = graph_ints(g, INTS(first + width)), axis = graph_ints(g, INTS(-1));
+    return of_width(NODE(g, "Slice", {all, start, end, axis}), width);
+}
+
+static Symbol concat(Emitter *e, const Symbol *parts, int count) {
+    CHECK(count <= NODE_MAX_INPUTS);
     Node node = {.op = "Concat", .attributes = {{.name = "axis", .integer = -1}}};
-    memcpy(node.inputs, parts, (size_t)count * sizeof(Value));
-    return graph_node(g, &node);
+    int width = 0;
+    for (int i = 0; i < count; width += parts[i++].width)
+        node.inputs[i] = flat(graph_of(e), parts[i]);
+    return of_width(graph_node(graph_of(e), &node), width);
 }
 
-static Value apply(Graph *g, const char *op, Value x, Value y) { return NODE(g, op, {x, y}); }
-
-static Value activated(Graph *g, Value x, Activation activation) {
-    if (activation == ACTIVATION_NONE) return x;
-    return NODE(g, activation == ACTIVATION_RELU ? "Relu" : "Tanh", {x});
+static Symbol mean(Emitter *e, Symbol x) {
+    Graph *g = graph_of(e);
+    return of_width(
+        NODE(g, "ReduceMean", {flat(g, x)}, .attributes = {{.name = "axes", .list = INTS(1)}}), 1);
 }
 
-// Inputs ------------------------------------------------------------------------------------------
-
-static Value standardize(Graph *g, Value x, const float *mean, const float *scale, int count,
-                         float limit) {
-    x = apply(g, "Sub", x, vector(g, mean, count));
-    x = apply(g, "Mul", x, vector(g, scale, count));
-    Value low = number(g, -limit), high = number(g, limit);
-    return NODE(g, "Clip", {x, low, high});
+static Symbol matmul(Emitter *e, Symbol x, const float *weight, const float *bias, int width) {
+    Graph *g = graph_of(e);
+    Symbol a = flat(g, x), b = graph_floats(g, weight, INTS(x.width, width));
+    return of_width(NODE(g, "Gemm", {a, b, graph_floats(g, bias, INTS(width))}), width);
 }
-
-static Value scale_frames(Graph *g, Value x, const FrameScaling *scaling) {
-    x = standardize(g, x, scaling->mean, scaling->scale, TRADING_FRAME, FEATURE_LIMIT);
-    Value account = slice(g, x, 0, ACCOUNT_VALUES), unit = number(g, FEATURE_UNIT);
-    Value steps = apply(g, "Mul", slice(g, x, ACCOUNT_VALUES, MARKET_FEATURES), unit);
-    steps = cast(g, apply(g, "Min", steps, number(g, INT16_MAX)), ONNX_INT32);
-    return join(g, (Value[]){account, apply(g, "Div", cast(g, steps, ONNX_FLOAT), unit)}, 2);
-}
-
-// As [batch, numbers], in the order of observation.h. Its statistics start at `first`.
-static Value read_field(Graph *g, const Export *plan, int f, int first) {
-    const PolicySpec *spec = &plan->policy->spec;
-    const Field *field = &spec->spaces.fields[f];
-    int size = port_size(&plan->fields[f]), pixels = field_pixels(field);
-    Value x = graph_input(g, &plan->fields[f]);
-    if (plan->scales_frames) x = scale_frames(g, x, &plan->scaling);
-    if (field->type == FIELD_U8) {
-        x = cast(g, x, ONNX_FLOAT);
-        x = apply(g, "Mul", x, number(g, observation_scale(field->high)));
-        if (spec->centered) x = apply(g, "Sub", x, number(g, OBSERVATION_CENTER));
-    }
-    if (field_is_interleaved(field)) {
-        x = reshape(g, x, INTS(0, field->history, pixels, field_frame_size(field) / pixels));
-        x = transpose(g, x, INTS(0, 2, 1, 3));
-    }
-    if (plan->fields[f].rank != 1) x = reshape(g, x, INTS(0, size));
-    if (!spec->normalized) return x;
-    PolicyLayout layout = policy_layout(spec);
-    const float *weights = plan->policy->weights + first;
-    return standardize(g, x, weights + layout.mean, weights + layout.scale, size, NORMALIZER_LIMIT);
-}
-
-// The encoder -------------------------------------------------------------------------------------
 
 // From [height, width, channels, filters] to [filters, channels, height, width].
-static Value filters_of(Graph *g, const ImageWindow *w, const float *weights) {
+static Symbol filters_of(Graph *g, const ImageWindow *w, const float *weights) {
     int64_t places = (int64_t)w->height * w->width, channels = w->in.channels;
     float *moved = NEW_ARRAY(float, window_weight_count(w));
     for (int64_t place = 0; place < places; place++)
         for (int64_t channel = 0; channel < channels; channel++)
             for (int64_t filter = 0; filter < w->out.channels; filter++)
                 moved[(filter * channels + channel) * places + place] = *weights++;
-    Value value = graph_floats(g, moved, INTS(w->out.channels, channels, w->height, w->width));
+    Symbol value = graph_floats(g, moved, INTS(w->out.channels, channels, w->height, w->width));
     free(moved);
     return value;
 }
@@ -109,122 +118,120 @@ static int pad_after(int in, int out, int kernel, int stride, int pad_before) {
     return MAX((out - 1) * stride + kernel - in - pad_before, 0);
 }
 
-static Value encoder_layer(Graph *g, Value x, const EncoderLayer *layer, const float *params) {
-    const ImageWindow *w = &layer->window;
-    Node node = {.op = layer->kind == ENCODER_MAX_POOL ? "MaxPool" : "AveragePool",
-                 .inputs = {x},
-                 .attributes = {{.name = "kernel_shape", .list = INTS(w->height, w->width)},
-                                {.name = "strides", .list = INTS(w->stride_y, w->stride_x)}}};
-    if (layer->kind != ENCODER_CONV) return graph_node(g, &node);
+// Completes a node that slides a window over x.
+static Symbol slide(Graph *g, Node *node, Symbol x, const ImageWindow *w) {
+    node->inputs[0] = image(g, x, w->in);
+    node->attributes[0] = (Attribute){.name = "kernel_shape", .list = INTS(w->height, w->width)};
+    node->attributes[1] = (Attribute){.name = "strides", .list = INTS(w->stride_y, w->stride_x)};
+    Symbol y = of_width(graph_node(g, node), image_size(w->out));
+    y.channels_first = w->out;
+    return y;
+}
+
+static Symbol convolve(Emitter *e, Symbol x, const ImageWindow *w, const float *weight,
+                       const float *bias) {
+    Graph *g = graph_of(e);
     int bottom = pad_after(w->in.height, w->out.height, w->height, w->stride_y, w->pad_top);
     int right = pad_after(w->in.width, w->out.width, w->width, w->stride_x, w->pad_left);
-    node.op = "Conv";
-    node.inputs[1] = filters_of(g, w, params);
-    node.inputs[2] = vector(g, params + layer_bias_offset(layer), w->out.channels);
+    Node node = {.op = "Conv"};
+    node.inputs[1] = filters_of(g, w, weight);
+    node.inputs[2] = graph_floats(g, bias, INTS(w->out.channels));
     node.attributes[2] =
         (Attribute){.name = "pads", .list = INTS(w->pad_top, w->pad_left, bottom, right)};
-    return activated(g, graph_node(g, &node), layer->activation);
+    return slide(g, &node, x, w);
 }
 
-// ONNX has its channels first. Moves *params past the chain's.
-static Value encode_field(Graph *g, Value x, const EncoderSpec *spec, int f, const float **params) {
-    Chain chain = encoder_chain(spec, f);
-    if (chain.begin == chain.end) return x;
-    ImageShape in = spec->fields[f].shape;
-    x = transpose(g, reshape(g, x, INTS(0, in.height, in.width, in.channels)), INTS(0, 3, 1, 2));
-    for (int i = chain.begin; i < chain.end; i++) {
-        x = encoder_layer(g, x, &spec->layers[i], *params);
-        *params += layer_param_count(&spec->layers[i]);
-    }
-    return reshape(g, transpose(g, x, INTS(0, 2, 3, 1)), INTS(0, image_size(chain.out)));
+static Symbol pool(Emitter *e, Symbol x, const ImageWindow *w, bool average) {
+    return slide(graph_of(e), &(Node){.op = average ? "AveragePool" : "MaxPool"}, x, w);
 }
 
-static Value features_of(Graph *g, const Export *plan) {
+static Symbol layer_norm(Emitter *e, Symbol x, int width, const float *gain, const float *bias,
+                         float epsilon) {
+    Graph *g = graph_of(e);
+    Symbol in = flat(g, x), gains = graph_floats(g, gain, INTS(width));
+    if (width < x.width) in = reshape(g, in, INTS(0, x.width / width, width));
+    Symbol y = NODE(g, "LayerNormalization", {in, gains, graph_floats(g, bias, INTS(width))},
+                    .attributes = {{.name = "epsilon", .real = epsilon}});
+    return of_width(width < x.width ? reshape(g, y, INTS(0, x.width)) : y, x.width);
+}
+
+// Inputs and outputs ------------------------------------------------------------------------------
+
+// As floats, in the order of observation.h.
+static Symbol read_field(Graph *g, const Export *plan, int f) {
     const PolicySpec *spec = &plan->policy->spec;
-    const float *params = plan->policy->weights;
-    Value parts[SPACES_MAX_FIELDS];
-    for (int f = 0, first = 0; f < spec->spaces.field_count; f++) {
-        parts[f] = encode_field(g, read_field(g, plan, f, first), &spec->encoder, f, &params);
-        first += port_size(&plan->fields[f]);
+    const Field *field = &spec->spaces.fields[f];
+    int size = port_size(&plan->fields[f]), pixels = field_pixels(field);
+    Symbol x = graph_input(g, &plan->fields[f]);
+    if (field->type == FIELD_U8) {
+        x = cast(g, x, ONNX_FLOAT);
+        x = NODE(g, "Mul", {x, number(g, observation_scale(field->high))});
+        if (spec->centered) x = NODE(g, "Sub", {x, number(g, OBSERVATION_CENTER)});
     }
-    return join(g, parts, spec->spaces.field_count);
-}
-
-// The dense layers and the head -------------------------------------------------------------------
-
-static Value duel(Graph *g, Value parts, int actions) {
-    Value advantages = slice(g, parts, 0, actions), value = slice(g, parts, actions, 1);
-    Value mean =
-        NODE(g, "ReduceMean", {advantages}, .attributes = {{.name = "axes", .list = INTS(1)}});
-    return apply(g, "Add", apply(g, "Sub", value, mean), advantages);
-}
-
-static Value outputs_of(Graph *g, Value x, const NetSpec *net, const float *weights) {
-    LayerPlace place = {0};
-    for (int i = 0; i < net->layer_count; i++) {
-        const LayerSpec *layer = &net->layers[i];
-        Dense dense = dense_of(net, i);
-        place = layer_place(net, i, place.end);
-        Value weight = graph_floats(g, weights + place.dense, INTS(dense.in, dense.out));
-        Value bias = vector(g, weights + place.dense + dense_bias_offset(&dense), dense.out);
-        x = NODE(g, "Gemm", {x, weight, bias});
-        if (layer->kind == LAYER_NORMALIZED) {
-            Value gain = vector(g, weights + place.norm_gain, layer->width);
-            Value shift = vector(g, weights + place.norm_bias, layer->width);
-            x = NODE(g, "LayerNormalization", {x, gain, shift},
-                     .attributes = {{.name = "epsilon", .real = LAYER_NORM_EPSILON}});
-        }
-        x = layer->kind == LAYER_DUELING ? duel(g, x, layer->width)
-                                         : activated(g, x, layer->activation);
+    if (field_is_interleaved(field)) {
+        x = reshape(g, x, INTS(0, field->history, pixels, field_frame_size(field) / pixels));
+        x = transpose(g, x, INTS(0, 2, 1, 3));
     }
-    return x;
+    return of_width(plan->fields[f].rank == 1 ? x : reshape(g, x, INTS(0, size)), size);
 }
 
-static Value best_choices(Graph *g, Value outputs, const Export *plan) {
-    const ActionSpace *actions = &plan->policy->spec.spaces.actions;
+static Symbol best_choices(Emitter *e, Symbol scores, const Symbol *mask,
+                           const ActionSpace *actions) {
+    Graph *g = graph_of(e);
     if (actions->masked) {
-        Value allowed = cast(g, graph_input(g, &plan->mask), ONNX_BOOL);
-        outputs = NODE(g, "Where", {allowed, outputs, number(g, -INFINITY)});
+        Symbol allowed = cast(g, *mask, ONNX_BOOL), all = flat(g, scores);
+        scores = of_width(NODE(g, "Where", {allowed, all, number(g, -INFINITY)}), scores.width);
     }
-    Value parts[SPACES_MAX_ACTIONS];
+    Symbol parts[SPACES_MAX_ACTIONS];
     for (int i = 0, first = 0; i < actions->count; first += actions->choices[i++]) {
-        Value own = actions->count > 1 ? slice(g, outputs, first, actions->choices[i]) : outputs;
-        parts[i] = NODE(g, "ArgMax", {own}, .attributes = {{.name = "axis", .integer = 1}});
+        Symbol own = flat(g, emit_slice(e, scores, first, actions->choices[i]));
+        parts[i] =
+            of_width(NODE(g, "ArgMax", {own}, .attributes = {{.name = "axis", .integer = 1}}), 1);
     }
-    return join(g, parts, actions->count);
+    return emit_concat(e, parts, actions->count);
 }
 
-static Value bounded_actions(Graph *g, Value x, const PolicySpec *spec) {
-    const ActionSpace *actions = &spec->spaces.actions;
+static Symbol bounded_actions(Emitter *e, Symbol x, const ActionSpace *actions) {
     float radius[SPACES_MAX_ACTIONS], middle[SPACES_MAX_ACTIONS];
     for (int i = 0; i < actions->count; i++) {
         radius[i] = 0.5f * actions->high[i] - 0.5f * actions->low[i];
         middle[i] = 0.5f * actions->low[i] + 0.5f * actions->high[i];
     }
-    if (spec->head == HEAD_SQUASHED_GAUSSIAN) x = slice(g, x, 0, actions->count);
-    if (spec->head != HEAD_GAUSSIAN) x = activated(g, x, ACTIVATION_TANH);
-    x = apply(g, "Mul", x, vector(g, radius, actions->count));
-    x = apply(g, "Add", x, vector(g, middle, actions->count));
-    x = apply(g, "Max", x, vector(g, actions->low, actions->count));
-    return apply(g, "Min", x, vector(g, actions->high, actions->count));
+    x = binary(e, BINARY_MULTIPLY, x, constant(e, radius, x.width));
+    x = binary(e, BINARY_ADD, x, constant(e, middle, x.width));
+    x = binary(e, BINARY_MAX, x, constant(e, actions->low, x.width));
+    return binary(e, BINARY_MIN, x, constant(e, actions->high, x.width));
+}
+
+static void write_graph(Emitter *e, const Export *plan) {
+    const Spaces *spaces = &plan->policy->spec.spaces;
+    const ActionSpace *actions = &spaces->actions;
+    Graph *g = graph_of(e);
+    int memory = plan->model.state_width;
+    ExportSymbols symbols = {0};
+    for (int f = 0; f < spaces->field_count; f++) symbols.fields[f] = read_field(g, plan, f);
+    Symbol mask = actions->masked ? graph_input(g, &plan->mask) : (Symbol){0};
+    if (memory) symbols.memory = of_width(graph_input(g, &plan->memory), memory);
+
+    export_emit(e, plan, &symbols);
+    Symbol action = actions->continuous ? bounded_actions(e, symbols.greedy, actions)
+                                        : best_choices(e, symbols.greedy, &mask, actions);
+    graph_output(g, &plan->action, action);
+    graph_output(g, &plan->outputs, flat(g, symbols.outputs));
+    if (memory) graph_output(g, &plan->next_memory, flat(g, symbols.memory));
 }
 
 void export_onnx(Buffer *out, const Export *plan) {
-    const PolicySpec *spec = &plan->policy->spec;
-    Graph graph = {0};
-    Value outputs = outputs_of(&graph, features_of(&graph, plan), &spec->net,
-                               plan->policy->weights + policy_layout(spec).net);
-    Value action = spec->spaces.actions.continuous ? bounded_actions(&graph, outputs, spec)
-                                                   : best_choices(&graph, outputs, plan);
-    graph_output(&graph, &plan->action, action);
-    graph_output(&graph, &plan->outputs, outputs);
+    OnnxEmitter onnx = {.emitter = {"", constant, unary, binary, slice, concat, mean, matmul,
+                                    convolve, pool, layer_norm}};
+    write_graph(&onnx.emitter, plan);
 
     Buffer description = {0};
     export_describe(&description, plan, "int64", true);
-    json_t *json = policy_spec_to_json(spec);
+    json_t *json = policy_spec_to_json(&plan->policy->spec);
     char *policy = json_dumps(json, JSON_COMPACT);
     CHECK(policy);
-    graph_finish(&graph, out, description.data, policy);
+    graph_finish(&onnx.graph, out, description.data, policy);
     free(policy);
     json_decref(json);
     buffer_free(&description);

@@ -14,13 +14,13 @@ static void pack(Buffer *out, const ProtobufCMessage *message) {
 }
 
 // No port's name has a dot.
-static Value new_value(Graph *graph, const char *kind) {
-    Value value;
+static Symbol new_value(Graph *graph, const char *kind) {
+    Symbol value = {0};
     text_format(value.name, sizeof value.name, "%s.%d", kind, graph->values++);
     return value;
 }
 
-static Value declare(Graph *graph, const Port *port, bool is_input) {
+static Symbol declare(Graph *graph, const Port *port, bool is_input) {
     static const OnnxType types[] = {
         [PORT_U8] = ONNX_UINT8, [PORT_F32] = ONNX_FLOAT, [PORT_CHOICE] = ONNX_INT64};
     Onnx__Dimension axes[PORT_MAX_RANK + 1], *list[PORT_MAX_RANK + 1];
@@ -39,7 +39,7 @@ static Value declare(Graph *graph, const Port *port, bool is_input) {
     Onnx__Type type = ONNX__TYPE__INIT;
     type.tensor_type = &tensor;
 
-    Value value;
+    Symbol value = {0};
     text_copy(value.name, sizeof value.name, port->name);
     Onnx__ValueInfo info = ONNX__VALUE_INFO__INIT;
     info.name = value.name;
@@ -52,9 +52,9 @@ static Value declare(Graph *graph, const Port *port, bool is_input) {
     return value;
 }
 
-static Value add_constant(Graph *graph, OnnxType type, const void *data, size_t size, Ints shape) {
+static Symbol add_constant(Graph *graph, OnnxType type, const void *data, size_t size, Ints shape) {
     for (int i = 0; i < shape.count; i++) size *= (size_t)shape.items[i];
-    Value value = new_value(graph, "constant");
+    Symbol value = new_value(graph, "constant");
     Onnx__Tensor tensor = ONNX__TENSOR__INIT;
     tensor.name = value.name;
     tensor.n_dims = (size_t)shape.count;
@@ -68,11 +68,11 @@ static Value add_constant(Graph *graph, OnnxType type, const void *data, size_t 
     return value;
 }
 
-Value graph_floats(Graph *graph, const float *values, Ints shape) {
+Symbol graph_floats(Graph *graph, const float *values, Ints shape) {
     return add_constant(graph, ONNX_FLOAT, values, sizeof(float), shape);
 }
 
-Value graph_ints(Graph *graph, Ints values) {
+Symbol graph_ints(Graph *graph, Ints values) {
     return add_constant(graph, ONNX_INT64, values.items, sizeof(int64_t), INTS(values.count));
 }
 
@@ -95,7 +95,7 @@ static Onnx__Attribute attribute_message(const Attribute *attribute) {
     return message;
 }
 
-static void add_node(Graph *graph, const Node *node, Value result) {
+static void add_node(Graph *graph, const Node *node, Symbol result) {
     Onnx__Node message = ONNX__NODE__INIT;
     Onnx__Attribute attributes[NODE_MAX_ATTRIBUTES], *list[NODE_MAX_ATTRIBUTES];
     char *inputs[NODE_MAX_INPUTS];
@@ -117,15 +117,15 @@ static void add_node(Graph *graph, const Node *node, Value result) {
     pack(&graph->packed, &part.base);
 }
 
-Value graph_node(Graph *graph, const Node *node) {
-    Value result = new_value(graph, node->op);
+Symbol graph_node(Graph *graph, const Node *node) {
+    Symbol result = new_value(graph, node->op);
     add_node(graph, node, result);
     return result;
 }
 
-Value graph_input(Graph *graph, const Port *port) { return declare(graph, port, true); }
+Symbol graph_input(Graph *graph, const Port *port) { return declare(graph, port, true); }
 
-void graph_output(Graph *graph, const Port *port, Value value) {
+void graph_output(Graph *graph, const Port *port, Symbol value) {
     add_node(graph, &(Node){.op = "Identity", .inputs = {value}}, declare(graph, port, false));
 }
 

@@ -1,4 +1,4 @@
-// Writes an ONNX graph, one node at a time.
+// Writes an ONNX graph, one node at a time. A tensor is a Symbol, of which only the name is set.
 #pragma once
 
 #include "common/base/buffer.h"
@@ -18,11 +18,6 @@ typedef struct {
     Buffer packed;
     int values; // named so far
 } Graph;
-
-// A tensor, by its name.
-typedef struct {
-    char name[PORT_NAME_SIZE];
-} Value;
 
 typedef struct {
     int count;
@@ -44,18 +39,18 @@ enum { NODE_MAX_INPUTS = SPACES_MAX_ACTIONS, NODE_MAX_ATTRIBUTES = 3 };
 
 typedef struct {
     const char *op;
-    Value inputs[NODE_MAX_INPUTS]; // up to the first without a name
+    Symbol inputs[NODE_MAX_INPUTS]; // up to the first without a name
     Attribute attributes[NODE_MAX_ATTRIBUTES];
 } Node;
 
 // Both put a batch axis of any length before the port's shape.
-Value graph_input(Graph *graph, const Port *port);
-void graph_output(Graph *graph, const Port *port, Value value);
+Symbol graph_input(Graph *graph, const Port *port);
+void graph_output(Graph *graph, const Port *port, Symbol value);
 
-Value graph_floats(Graph *graph, const float *values, Ints shape);
-Value graph_ints(Graph *graph, Ints values);
+Symbol graph_floats(Graph *graph, const float *values, Ints shape);
+Symbol graph_ints(Graph *graph, Ints values);
 
-Value graph_node(Graph *graph, const Node *node);
+Symbol graph_node(Graph *graph, const Node *node);
 #define NODE(graph, type, ...) graph_node((graph), &(Node){.op = (type), .inputs = __VA_ARGS__})
 
 // Appends the model's file to `out`, and frees the graph. `policy` is for its metadata.

@@ -70,6 +70,11 @@ bool child_ended(pid_t pid, int *status) {
     return waitpid(pid, status, 0) == pid;
 }
 
+bool child_is_paused(pid_t pid) {
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)pid, &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 && info.si_pid;
+}
+
 // It fails only if the group is empty already.
 void child_signal_all(pid_t pid, int signal) { (void)kill(-pid, signal); }
 

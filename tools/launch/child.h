@@ -15,6 +15,8 @@ bool child_fork(pid_t *pid, Error *err);
 // Whether the child has ended, without waiting. If so, it is reaped and *status is as from waitpid.
 bool child_ended(pid_t pid, int *status);
 
+bool child_is_paused(pid_t pid);
+
 // Sends a signal to the child and to all that it has started.
 void child_signal_all(pid_t pid, int signal);
 

@@ -3,7 +3,7 @@
 
 #include "actor/env/spec.h"
 #include "common/base/files.h"
-#include "common/base/options.h"
+#include "common/config/options.h"
 
 enum { LAUNCH_MAX_WORDS = OPTIONS_MAX_WORDS + SPEC_MAX_OPTIONS + 16 };
 
@@ -16,9 +16,10 @@ typedef struct {
 typedef struct {
     CommandLine learner, actor;
     int actors;
-} Launch;
+    Path permitted; // the code that the actors may load, for PERMITTED_ENV_VARIABLE
+} LaunchPlan;
 
 // `arguments` are those of `rondo train`, and `directory` holds the programs. Free the result.
-bool launch_plan(Launch *launch, const Arguments *arguments, const char *directory, int cores,
+bool launch_plan(LaunchPlan *launch, const Arguments *arguments, const char *directory, int cores,
                  Error *err);
-void launch_free(Launch *launch);
+void launch_free(LaunchPlan *launch);

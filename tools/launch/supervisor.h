@@ -14,7 +14,7 @@ typedef struct {
 } Supervision;
 
 // An actor that exits with 0 was dismissed and one that exits with 2 was refused; any other end
-// is a death, and it is restarted. SIGINT and SIGTERM go on to the learner alone. If the learner
-// exits with a status other than 0, that is err->status and there is no text, since it has said
-// why. No child is left on return.
+// is a death, and it is restarted. A request to stop (signals.h) goes on to the learner alone, and
+// the actors get theirs once it has ended. If the learner exits with a status other than 0, that is
+// err->status and there is no text, since it has said why. No child is left on return.
 bool supervise(const Supervision *plan, Error *err);

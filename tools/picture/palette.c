@@ -11,7 +11,7 @@ typedef struct {
     Color color;
     float weight;
     int distance, nearest; // among those chosen so far
-} Candidate;
+} ColorCandidate;
 
 void palette_init(Palette *palette) {
     *palette = (Palette){.table = NEW_ARRAY(uint32_t, ALL_COLORS)};
@@ -26,10 +26,10 @@ static int distance_between(Color a, Color b) {
     return 3 * red * red + 4 * green * green + 2 * blue * blue;
 }
 
-static const Candidate *worst_served(const Candidate *candidates, size_t count) {
-    const Candidate *worst = NULL;
+static const ColorCandidate *worst_served(const ColorCandidate *candidates, size_t count) {
+    const ColorCandidate *worst = NULL;
     float most = 0;
-    for (const Candidate *one = candidates; one < candidates + count; one++) {
+    for (const ColorCandidate *one = candidates; one < candidates + count; one++) {
         float harm = one->weight * (float)one->distance;
         if (harm <= most) continue;
         most = harm;
@@ -43,16 +43,16 @@ void palette_choose(Palette *palette) {
     Buffer seen = {0};
     for (Color color = 0; color < ALL_COLORS; color++) {
         if (!palette->table[color]) continue;
-        Candidate candidate = {color, (float)palette->table[color], INT32_MAX, 0};
+        ColorCandidate candidate = {color, (float)palette->table[color], INT32_MAX, 0};
         buffer_add(&seen, &candidate, sizeof candidate);
     }
-    Candidate *candidates = (Candidate *)seen.data;
-    size_t count = seen.size / sizeof(Candidate);
-    for (const Candidate *next;
+    ColorCandidate *candidates = (ColorCandidate *)seen.data;
+    size_t count = seen.size / sizeof(ColorCandidate);
+    for (const ColorCandidate *next;
          palette->count < PALETTE_MAX_COLORS && (next = worst_served(candidates, count));) {
         int index = palette->count++;
         palette->colors[index] = next->color;
-        for (Candidate *one = candidates; one < candidates + count; one++) {
+        for (ColorCandidate *one = candidates; one < candidates + count; one++) {
             int distance = distance_between(one->color, palette->colors[index]);
             if (distance >= one->distance) continue;
             one->distance = distance;

@@ -2,6 +2,7 @@
 
 #include <png.h>
 #include <stdlib.h>
+#include <zlib.h>
 
 #include "common/base/memory.h"
 
@@ -13,6 +14,18 @@ RondoImage picture_new(uint32_t width, uint32_t height) {
 
 size_t picture_bytes(const RondoImage *image) { return (size_t)image->width * image->height * 3; }
 
+// libpng's simple interface writes no text, so the chunk is put in after the signature and IHDR.
+static void add_with_mark(Buffer *out, const uint8_t *file, size_t bytes) {
+    enum { HEAD_BYTES = 33, TYPE_BYTES = 4 };
+    static const uint8_t chunk[] = "tEXtComment\0" PICTURE_MARK;
+    uInt size = sizeof chunk - 1;
+    buffer_add(out, file, HEAD_BYTES);
+    png_save_uint_32(buffer_extend(out, 4), size - TYPE_BYTES);
+    buffer_add(out, chunk, size);
+    png_save_uint_32(buffer_extend(out, 4), (png_uint_32)crc32(0, chunk, size));
+    buffer_add(out, file + HEAD_BYTES, bytes - HEAD_BYTES);
+}
+
 bool picture_add_png(Buffer *out, const RondoImage *image, Error *err) {
     png_image png = {.version = PNG_IMAGE_VERSION,
                      .width = image->width,
@@ -22,7 +35,7 @@ bool picture_add_png(Buffer *out, const RondoImage *image, Error *err) {
     void *file = memory_zeroed(bytes, 1);
     bool ok = png_image_write_to_memory(&png, file, &bytes, 0, image->pixels, 0, NULL) ||
               failure(err, "cannot make a PNG: %s", png.message);
-    if (ok) buffer_add(out, file, bytes);
+    if (ok) add_with_mark(out, file, bytes);
     free(file);
     return ok;
 }

@@ -7,6 +7,9 @@
 
 enum { PICTURE_MAX_SIDE = 2048 };
 
+// A comment in every PNG and GIF, by which an earlier recording is told from other pictures.
+#define PICTURE_MARK "Recorded by Rondo"
+
 RondoImage picture_new(uint32_t width, uint32_t height); // black; free its pixels
 size_t picture_bytes(const RondoImage *image);
 

@@ -3,7 +3,7 @@
 #include <dirent.h>
 #include <string.h>
 
-#include "actor/stepper.h"
+#include "actor/rollout/env_runner.h"
 #include "common/base/host.h"
 #include "common/base/text.h"
 
@@ -91,5 +91,5 @@ bool follower_update(Follower *follower, Error *err) {
     follower->file = info;
     if (trained->task && swap_policy(trained, file)) return true;
     trained_close(trained);
-    return trained_from_file(trained, file.text, follower->arguments, err);
+    return trained_from_file(trained, file.text, follower->arguments, NULL, err);
 }

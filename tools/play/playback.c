@@ -6,41 +6,42 @@
 
 #include "actor/env/canvas.h"
 #include "actor/env/python/python.h"
-#include "actor/trial.h"
-#include "common/base/env_paths.h"
+#include "actor/env/watchdog.h"
+#include "actor/rollout/evaluator.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
-#include "common/compute/cpu/cpu.h"
+#include "common/config/env_paths.h"
 #include "tools/play/scene.h"
 
 struct Playback {
-    Acting acting;
-    Stepper *stepper;
+    Behavior behavior;
+    EnvRunner *runner;
     const Scene *scene;
-    Stage stage;
+    SceneState state;
     Look look;
-    bool stretches; // its `draw` fills any shape, so the shape is kept here
+    bool fills_any_shape; // its `draw` fills any shape, so the shape is kept here
 };
 
 static bool begin_episode(Playback *playback, uint64_t seed, uint32_t episode, Error *err) {
-    const Task *task = playback->stage.task;
-    playback->stepper =
-        stepper_open(task, &(StepperSetup){.purpose = RONDO_TEST, .envs = 1}, NULL, err);
-    if (!playback->stepper) return false;
-    void *vector = stepper_vector(playback->stepper);
-    playback->stage.vector = task->pixels ? pixels_inner_vector(vector) : vector;
-    TrialSetup trial = {.seed = seed, .purpose = RONDO_TEST};
-    stepper_plan(playback->stepper, 0, episode, trial_episode_seed(&trial, episode));
-    if (!stepper_reset(playback->stepper, err)) return false;
-    if (playback->scene->note) playback->scene->note(&playback->stage);
+    const Task *task = playback->state.task;
+    python_expect_drawing(task);
+    playback->runner =
+        env_runner_open(task, &(EnvRunnerSetup){.purpose = RONDO_TEST, .envs = 1}, NULL, err);
+    if (!playback->runner) return false;
+    void *vector = env_runner_vector(playback->runner);
+    playback->state.vector = task->pixels ? pixels_inner_vector(vector) : vector;
+    EvaluatorSetup setup = {.seed = seed, .purpose = RONDO_TEST};
+    env_runner_plan(playback->runner, 0, episode, evaluator_episode_seed(&setup, episode));
+    if (!env_runner_reset(playback->runner, err)) return false;
+    if (playback->scene->note) playback->scene->note(&playback->state);
     return true;
 }
 
 // Keeps the shape of what it renders, enlarged by a whole factor if it is small.
-static bool look_as_rendered(Look *look, const Stage *stage, Error *err) {
+static bool look_as_rendered(Look *look, const SceneState *state, Error *err) {
     PythonPicture picture;
-    if (!python_measure_picture(&picture, stage->vector, err))
-        return bad_input(err, "%s cannot be shown: %s", stage->task->env->name, err->text);
+    if (!python_measure_picture(&picture, state->vector, err))
+        return bad_input(err, "%s cannot be shown: %s", state->task->env->name, err->text);
     double side = MAX(picture.width, picture.height);
     double scale = MIN(ceil(look->width / side), PICTURE_MAX_SIDE / side);
     look->width = (uint32_t)MAX(picture.width * scale, 1);
@@ -51,11 +52,11 @@ static bool look_as_rendered(Look *look, const Stage *stage, Error *err) {
 }
 
 static bool choose_look(Playback *playback, Error *err) {
-    const Task *task = playback->stage.task;
+    const Task *task = playback->state.task;
     playback->look = playback->scene->look;
     if (playback->scene->fit) playback->scene->fit(&playback->look, task);
-    playback->stretches = env_name_is_python(config_get(&task->resolved, "env.name"));
-    return !playback->stretches || look_as_rendered(&playback->look, &playback->stage, err);
+    playback->fills_any_shape = env_name_is_python(config_get(&task->resolved, "env.name"));
+    return !playback->fills_any_shape || look_as_rendered(&playback->look, &playback->state, err);
 }
 
 Playback *playback_open(const Trained *trained, uint64_t seed, uint32_t episode, Error *err) {
@@ -64,15 +65,13 @@ Playback *playback_open(const Trained *trained, uint64_t seed, uint32_t episode,
         error_set(err, EXIT_BAD_INPUT, "%s cannot be shown: it has no draw function", env->name);
         return NULL;
     }
-    Isa isa;
-    if (!cpu_choose_isa(&isa, err)) return NULL;
+    const Scene *scene = scene_find(env);
+    if (scene->check && !scene->check(trained->task, err)) return NULL;
     Playback *playback = NEW(Playback);
-    playback->scene = scene_find(env);
-    playback->stage.task = trained->task;
-    playback->acting.weights = trained->policy.weights;
-    playback->acting.policy = policy_new(&trained->policy.spec, isa, err);
-    if (playback->acting.policy && begin_episode(playback, seed, episode, err) &&
-        choose_look(playback, err))
+    playback->scene = scene;
+    playback->state.task = trained->task;
+    if (trained_behavior(&playback->behavior, trained, err) &&
+        begin_episode(playback, seed, episode, err) && choose_look(playback, err))
         return playback;
     playback_close(playback);
     return NULL;
@@ -80,22 +79,22 @@ Playback *playback_open(const Trained *trained, uint64_t seed, uint32_t episode,
 
 void playback_close(Playback *playback) {
     if (!playback) return;
-    stepper_close(playback->stepper);
-    if (playback->acting.policy) policy_free(playback->acting.policy);
-    buffer_free(&playback->stage.history);
+    env_runner_close(playback->runner);
+    policy_free(playback->behavior.policy);
+    buffer_free(&playback->state.history);
     free(playback);
 }
 
 Look playback_look(const Playback *playback) { return playback->look; }
 
 PlayProgress playback_progress(const Playback *playback) {
-    const Episode *episode = stepper_episodes(playback->stepper);
+    const Episode *episode = env_runner_episodes(playback->runner);
     PlayProgress progress = {.steps = episode->length,
-                             .earned = stepper_return(playback->stepper, 0),
+                             .earned = env_runner_return(playback->runner, 0),
                              .over = !episode->due};
     bool whole = progress.earned == round(progress.earned);
     if (playback->scene->score)
-        playback->scene->score(progress.score, sizeof progress.score, &playback->stage);
+        playback->scene->score(progress.score, sizeof progress.score, &playback->state);
     else
         text_format(progress.score, sizeof progress.score, "return %.*f",
                     whole                        ? 0
@@ -106,26 +105,29 @@ PlayProgress playback_progress(const Playback *playback) {
 }
 
 bool playback_advance(Playback *playback, int64_t steps, Error *err) {
-    for (; steps > 0 && stepper_episodes(playback->stepper)->due; steps--) {
-        if (!stepper_step(playback->stepper, chooser_of(&playback->acting), err)) return false;
-        if (playback->scene->note) playback->scene->note(&playback->stage);
+    for (; steps > 0 && env_runner_episodes(playback->runner)->due; steps--) {
+        if (!env_runner_step(playback->runner, chooser_of(&playback->behavior), err)) return false;
+        if (playback->scene->note) playback->scene->note(&playback->state);
     }
     return true;
 }
 
-static bool draw_plainly(const Stage *stage, const RondoImage *image, Error *err) {
+static bool draw_plainly(const SceneState *state, const RondoImage *image, Error *err) {
     RondoWhy why = {{0}};
-    if (stage->task->env->draw(stage->vector, 0, image, &why) == RONDO_OK) return true;
-    return failure(err, "%s: draw failed: %.900s", stage->task->env->name,
+    watchdog_enter();
+    int result = state->task->env->draw(state->vector, 0, image, &why);
+    watchdog_leave();
+    if (result == RONDO_OK) return true;
+    return failure(err, "%s: draw failed: %.900s", state->task->env->name,
                    why.text[0] ? why.text : "it gave no reason");
 }
 
-static bool draw_centred(const Stage *stage, Look look, const RondoImage *image, Error *err) {
+static bool draw_centred(const SceneState *state, Look look, const RondoImage *image, Error *err) {
     Box shape = {0, 0, (float)look.width, (float)look.height};
     float scale = canvas_begin(image, shape, COLOR_BACKGROUND).scale;
     RondoImage inner = picture_new((uint32_t)MAX(lroundf(shape.right * scale), 1),
                                    (uint32_t)MAX(lroundf(shape.bottom * scale), 1));
-    bool ok = draw_plainly(stage, &inner, err);
+    bool ok = draw_plainly(state, &inner, err);
     size_t left = (image->width - inner.width) / 2, top = (image->height - inner.height) / 2;
     for (size_t y = 0; y < inner.height; y++)
         memcpy(image->pixels + ((top + y) * image->width + left) * 3,
@@ -135,8 +137,9 @@ static bool draw_centred(const Stage *stage, Look look, const RondoImage *image,
 }
 
 bool playback_draw(const Playback *playback, const RondoImage *image, Error *err) {
-    if (playback->stretches) return draw_centred(&playback->stage, playback->look, image, err);
-    if (!playback->scene->draw) return draw_plainly(&playback->stage, image, err);
-    playback->scene->draw(image, &playback->stage);
+    if (playback->fills_any_shape)
+        return draw_centred(&playback->state, playback->look, image, err);
+    if (!playback->scene->draw) return draw_plainly(&playback->state, image, err);
+    playback->scene->draw(image, &playback->state);
     return true;
 }

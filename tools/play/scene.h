@@ -8,21 +8,20 @@ typedef struct {
     const Task *task;
     void *vector;   // of task->env, with one environment
     Buffer history; // what `note` has kept
-} Stage;
+} SceneState;
 
-// Only the first two are needed.
+// Only `look` is needed.
 typedef struct {
-    const char *env;
     Look look;
-    void (*fit)(Look *look, const Task *task); // to the settings
-    void (*note)(Stage *stage);                // at the start, and after each step
-    void (*draw)(const RondoImage *image, const Stage *stage);
-    void (*score)(char *text, size_t size, const Stage *stage);
+    bool (*check)(const Task *task, Error *err); // whether it has a test episode to show
+    void (*fit)(Look *look, const Task *task);   // to the settings
+    void (*note)(SceneState *state);             // at the start, and after each step
+    void (*draw)(const RondoImage *image, const SceneState *state);
+    void (*score)(char *text, size_t size, const SceneState *state);
 } Scene;
 
 // Any other environment gets one that adds nothing.
 const Scene *scene_find(const RondoEnv *env);
 
-void trading_scene_note(Stage *stage);
-void trading_scene_draw(const RondoImage *image, const Stage *stage);
-void trading_scene_score(char *text, size_t size, const Stage *stage);
+// A whole number of pixels for each cell, and half a cell of margin all round.
+void look_fit_grid(Look *look, int columns, int rows);

@@ -2,13 +2,21 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "actor/stepper.h"
+#include "actor/env/python/python.h"
+#include "actor/rollout/env_runner.h"
+#include "common/base/json.h"
+#include "common/base/number.h"
 #include "common/base/text.h"
-
-enum { USUAL_TIMEOUT = 300 }; // as run.env_timeout
+#include "common/compute/cpu/cpu.h"
+#include "common/config/env_keywords.h"
+#include "common/config/idle_settings.h"
+#include "common/config/trust.h"
+#include "common/policy/lineage.h"
 
 static const char BEST[] = "best.safetensors", LATEST[] = "policy.safetensors";
 
@@ -27,7 +35,24 @@ int64_t run_file_time(const char *run, const char *name) {
     return MAX(MIN(info.st_mtim.tv_sec, limit), -limit) * billion + info.st_mtim.tv_nsec;
 }
 
-static bool find_newest(Path *file, const char *runs, PolicyPick pick, Error *err) {
+// While a run is being extended, it still has the summary of its earlier end.
+static bool run_is_finished(const char *run) {
+    json_t *summary = json_load_file(path_join(run, "summary.json").text, 0, NULL);
+    Config settings = {0};
+    Error ignored;
+    const char *text = config_load(&settings, path_join(run, "config.ini").text, &ignored)
+                           ? config_get(&settings, "run.steps")
+                           : NULL;
+    int64_t planned = 0;
+    bool finished = !text || (number_read_int(&planned, text) &&
+                              json_is_true(json_object_get(summary, "finished")) &&
+                              json_integer_value(json_object_get(summary, "steps")) >= planned);
+    config_free(&settings);
+    json_decref(summary);
+    return finished;
+}
+
+static bool find_newest(Path *file, const char *runs, PolicyPick pick, bool finished, Error *err) {
     DIR *directory = opendir(runs);
     if (!directory && errno != ENOENT)
         return bad_input(err, "cannot read %s: %s", runs, strerror(errno));
@@ -36,6 +61,7 @@ static bool find_newest(Path *file, const char *runs, PolicyPick pick, Error *er
     for (const struct dirent *entry; directory && (entry = readdir(directory));) {
         Path run = path_join(runs, entry->d_name), found;
         if (entry->d_name[0] == '.' || !find_in_run(&found, run.text, pick)) continue;
+        if (finished && !run_is_finished(run.text)) continue;
         int64_t best = run_file_time(run.text, BEST), latest = run_file_time(run.text, LATEST);
         int64_t time = MAX(best, latest);
         // Copies and coarse clocks make ties, which go to the higher run number.
@@ -49,8 +75,21 @@ static bool find_newest(Path *file, const char *runs, PolicyPick pick, Error *er
                      runs);
 }
 
+// The user named no run, so they are told if the newest is not what they may expect.
+static bool find_unnamed(Path *file, const char *runs, PolicyPick pick, bool prefer_finished,
+                         Error *err) {
+    if (!find_newest(file, runs, pick, false, err)) return false;
+    Path run = path_parent(file->text), finished;
+    if (run_is_finished(run.text)) return true;
+    Error none;
+    if (prefer_finished && find_newest(&finished, runs, pick, true, &none)) *file = finished;
+    fprintf(stderr, "rondo: the newest run, %s, is unfinished; taking %s\n",
+            path_printable(run.text).text, path_printable(file->text).text);
+    return true;
+}
+
 bool trained_find(Path *file, const char *place, const char *runs, PolicyPick pick, Error *err) {
-    if (!place) return find_newest(file, runs, pick, err);
+    if (!place) return find_unnamed(file, runs, pick, false, err);
     if (directory_exists(place))
         return find_in_run(file, place, pick) ||
                bad_input(err, "%s holds no %s; is it a run directory?", place, LATEST);
@@ -68,11 +107,13 @@ typedef struct {
     const Config *overrides;
     const AllowedEnvs *allowed;
     AdjustSettings adjust; // may be NULL
-} Wishes;
+    Config *vouched;       // allowed->own, to be filled; or NULL
+    bool allow_changed_env;
+} OpenOptions;
 
 // Applies the first `count` overrides. Another environment has no use for the old one's settings.
-static Task *open_task(const Config *trained, Wishes wishes, int count, Error *err) {
-    const Config *overrides = wishes.overrides;
+static Task *open_task(const Trained *source, OpenOptions options, int count, Error *err) {
+    const Config *trained = &source->policy.env, *overrides = options.overrides;
     const char *old_name = config_get(trained, "env.name");
     const char *name = config_get(overrides, "env.name");
     if (!name) name = old_name;
@@ -82,12 +123,16 @@ static Task *open_task(const Config *trained, Wishes wishes, int count, Error *e
     }
     Config config = {0};
     if (old_name && env_names_match(name, old_name)) config_merge(&config, trained, "env.");
+    if (env_name_is_gymnasium(name)) config_merge(&config, trained, CONVERSIONS_KEY);
+    if (provenance_has_one_copy(source->policy.provenance))
+        config_set(&config, ONE_COPY_KEY, "true", "");
     for (int i = 0; i < count; i++)
         config_set(&config, overrides->entries[i].key, overrides->entries[i].value, "");
     DataFiles data = {0};
-    const char *permitted = env_permit(name, &config, wishes.allowed, err);
-    const RondoEnv *env = permitted ? env_load(permitted, &config, wishes.allowed, err) : NULL;
-    Task *task = env && env_paths_resolve(&config, err) && data_files_read(&data, &config, err)
+    const char *permitted = env_permit(name, &config, options.allowed, err);
+    const RondoEnv *env = permitted ? env_load(permitted, &config, options.allowed, err) : NULL;
+    Task *task = env && lineage_inherit(&config, trained, source->path.text, err) &&
+                         env_paths_resolve(&config, err) && data_files_read(&data, &config, err)
                      ? task_open_with_data(env, &config, &data, err)
                      : NULL;
     data_files_free(&data);
@@ -101,32 +146,61 @@ static bool fits(const PolicyFile *policy, const Task *task, Error *err) {
     return spaces_match(&policy->spec.spaces, &spaces, err);
 }
 
-static bool fits_with(const PolicyFile *policy, Wishes wishes, int count) {
+static bool fits_with(const Trained *trained, OpenOptions options, int count) {
     Error ignored;
-    Task *task = open_task(&policy->env, wishes, count, &ignored);
-    bool fitted = task && fits(policy, task, &ignored);
+    Task *task = open_task(trained, options, count, &ignored);
+    bool fitted = task && fits(&trained->policy, task, &ignored);
     if (task) task_close(task);
     return fitted;
 }
 
 // Takes overrides away from the end, until the spaces are the policy's again.
-static const ConfigEntry *override_to_blame(const PolicyFile *policy, Wishes wishes) {
-    const Config *overrides = wishes.overrides;
+static const ConfigEntry *override_to_blame(const Trained *trained, OpenOptions options) {
+    const Config *overrides = options.overrides;
     for (int count = overrides->count - 1; count >= 0; count--)
-        if (fits_with(policy, wishes, count)) return &overrides->entries[count];
+        if (fits_with(trained, options, count)) return &overrides->entries[count];
     return config_find(overrides, "env.name");
 }
 
-static bool open_as_wished(Trained *trained, const char *path, Wishes wishes, Error *err) {
+// The command line comes after what the user allowed for the run in which the policy lies.
+static void find_vouched(Config *vouched, const Trained *trained, const Config *overrides) {
+    Path real;
+    if (realpath(trained->path.text, real.text)) {
+        Path folder = path_parent(real.text);
+        const char *name = config_get(&trained->policy.env, "env.name");
+        if (text_equal(path_name(folder.text), POLICY_SNAPSHOTS))
+            trust_recall(vouched, path_parent(folder.text).text, name);
+        trust_recall(vouched, folder.text, name);
+    }
+    config_merge(vouched, overrides, "");
+}
+
+// Naming another environment is deliberate already.
+static bool check_provenance(const Trained *trained, OpenOptions options, Error *err) {
+    const char *name = config_get(&trained->policy.env, "env.name");
+    if (!name || !text_equal(name, trained->task->env->name) ||
+        provenance_match(trained->policy.provenance, python_traits(trained->task).provenance, err))
+        return true;
+    if (!options.allow_changed_env)
+        return bad_input(err, "%.600s; undo that, or add --" ALLOW_CHANGED_ENV " to go on with it",
+                         err->text);
+    fprintf(stderr, "rondo: %s\n", err->text);
+    return true;
+}
+
+static bool open_with_options(Trained *trained, const char *path, OpenOptions options, Error *err) {
     *trained = (Trained){0};
     text_copy(trained->path.text, sizeof trained->path.text, path);
     if (!policy_file_read(&trained->policy, path, err)) return false;
-    if (wishes.adjust) wishes.adjust(&trained->policy.env);
-    trained->task = open_task(&trained->policy.env, wishes, wishes.overrides->count, err);
-    if (!trained->task) return false;
+    if (options.vouched) find_vouched(options.vouched, trained, options.overrides);
+    if (options.adjust) options.adjust(&trained->policy.env);
+    trained->task = open_task(trained, options, options.overrides->count, err);
+    if (!trained->task || !idle_settings_refuse(options.overrides, &trained->task->asked, err) ||
+        !check_provenance(trained, options, err))
+        return false;
     if (fits(&trained->policy, trained->task, err)) return true;
 
-    const ConfigEntry *culprit = override_to_blame(&trained->policy, wishes);
+    const ConfigEntry *culprit = override_to_blame(trained, options);
     if (!culprit)
         return bad_input(err, "%s does not fit this version of its environment: %s", path,
                          err->text);
@@ -136,7 +210,15 @@ static bool open_as_wished(Trained *trained, const char *path, Wishes wishes, Er
 
 bool trained_open(Trained *trained, const char *path, const Config *overrides,
                   const AllowedEnvs *allowed, Error *err) {
-    return open_as_wished(trained, path, (Wishes){overrides, allowed, NULL}, err);
+    return open_with_options(trained, path,
+                             (OpenOptions){.overrides = overrides, .allowed = allowed}, err);
+}
+
+bool trained_behavior(Behavior *behavior, const Trained *trained, Error *err) {
+    *behavior = (Behavior){.weights = trained->policy.weights};
+    Isa isa;
+    if (cpu_choose_isa(&isa, err)) behavior->policy = policy_new(&trained->policy.spec, isa, err);
+    return behavior->policy != NULL;
 }
 
 void trained_close(Trained *trained) {
@@ -179,36 +261,42 @@ bool trained_place(const char **place, const Arguments *arguments, Error *err) {
     return ok;
 }
 
-static bool open_with_arguments(Trained *trained, const char *file, const Arguments *arguments,
-                                AdjustSettings adjust, Error *err) {
+bool trained_from_file(Trained *trained, const char *file, const Arguments *arguments,
+                       AdjustSettings adjust, Error *err) {
     *trained = (Trained){0};
     const char *place = NULL;
-    Config overrides = {0};
-    AllowedEnvs allowed = {.own = &overrides, .timeout = USUAL_TIMEOUT, .installed = true};
+    Config overrides = {0}, vouched = {0};
+    AllowedEnvs allowed = {.own = &vouched, .timeout = USUAL_TIMEOUT, .installed = true};
     allowed_envs_read(&allowed, arguments);
     bool ok = options_get_int(&allowed.timeout, arguments, "timeout", 1, INT_MAX, err) &&
               sort_words(&place, &overrides, arguments, err);
     const char *named = config_get(&overrides, "env.name");
     if (named) allowed.names[allowed.count++] = named;
-    ok = ok && open_as_wished(trained, file, (Wishes){&overrides, &allowed, adjust}, err);
+    OpenOptions options = {&overrides, &allowed, adjust, &vouched,
+                           options_get(arguments, ALLOW_CHANGED_ENV) != NULL};
+    ok = ok && open_with_options(trained, file, options, err);
+    config_free(&vouched);
     config_free(&overrides);
     return ok;
 }
 
-bool trained_from_file(Trained *trained, const char *file, const Arguments *arguments, Error *err) {
-    return open_with_arguments(trained, file, arguments, NULL, err);
-}
-
-bool trained_from_arguments(Trained *trained, const Arguments *arguments, Error *err) {
-    return trained_from_arguments_with(trained, arguments, NULL, err);
-}
-
-bool trained_from_arguments_with(Trained *trained, const Arguments *arguments,
-                                 AdjustSettings adjust, Error *err) {
+bool trained_from_arguments(Trained *trained, const Arguments *arguments, AdjustSettings adjust,
+                            Error *err) {
     *trained = (Trained){0};
     PolicyPick pick = options_get(arguments, "latest") ? PICK_LATEST : PICK_BEST;
     const char *place;
     Path file;
-    return trained_place(&place, arguments, err) && trained_find(&file, place, "runs", pick, err) &&
-           open_with_arguments(trained, file.text, arguments, adjust, err);
+    return trained_place(&place, arguments, err) &&
+           (place ? trained_find(&file, place, NULL, pick, err)
+                  : find_unnamed(&file, "runs", pick, adjust != NULL, err)) &&
+           trained_from_file(trained, file.text, arguments, adjust, err);
+}
+
+bool trained_is_given(const Arguments *arguments, const char *key) {
+    const char *place = NULL;
+    Config overrides = {0};
+    Error ignored;
+    bool given = sort_words(&place, &overrides, arguments, &ignored) && config_get(&overrides, key);
+    config_free(&overrides);
+    return given;
 }

@@ -4,16 +4,21 @@
 #include "actor/env/plugin.h"
 #include "actor/env/task.h"
 #include "common/base/files.h"
-#include "common/base/options.h"
+#include "common/config/options.h"
+#include "common/policy/agent.h"
 #include "common/policy/policy_file.h"
+#include "common/policy/provenance.h"
+
+enum { USUAL_TIMEOUT = 300 }; // as run.env_timeout
 
 #define TIMEOUT_OPTION \
-    { "timeout", "SECONDS", "that a Python environment may take for one call (default: 300)" }
+    { "timeout", "SECONDS", "that a plug-in or Python may take for one call (default: 300)" }
 
 typedef enum { PICK_BEST, PICK_LATEST } PolicyPick;
 
 // `place` is a policy file or a run directory. If it is NULL, the run is that under `runs` whose
-// policy was written last. A run with no best policy yet gives its latest.
+// policy was written last; standard error says so if that run is unfinished. A run with no best
+// policy yet gives its latest.
 bool trained_find(Path *file, const char *place, const char *runs, PolicyPick pick, Error *err);
 
 #define NEVER_WRITTEN INT64_MIN
@@ -35,16 +40,23 @@ bool trained_open(Trained *trained, const char *path, const Config *overrides,
 
 // Does both for a command line: [DIR | FILE.safetensors] [env.key=value ...] [--latest]
 // [--allow-env NAME] [--python PATH] [--timeout SECONDS]. Naming a plug-in with env.name allows it
-// too, and gym:CartPole-v1 and the like, which name no module, need no leave.
-bool trained_from_arguments(Trained *trained, const Arguments *arguments, Error *err);
-
-// The same, but `adjust` may first change the env.* settings of the policy's training.
+// too. IDs that import no module, such as gym:CartPole-v1, need no --allow-env. Nor does the code
+// with which this user trained the run.
+//
+// `adjust` is NULL but for an answer that will be acted on. It may first change the env.* settings
+// of the policy's training, and with it a finished run goes before a newer, unfinished one.
 typedef void (*AdjustSettings)(Config *env);
-bool trained_from_arguments_with(Trained *trained, const Arguments *arguments,
-                                 AdjustSettings adjust, Error *err);
+bool trained_from_arguments(Trained *trained, const Arguments *arguments, AdjustSettings adjust,
+                            Error *err);
 
 // The two halves of that, for a caller that finds the file itself. *place is NULL if none is named.
 bool trained_place(const char **place, const Arguments *arguments, Error *err);
-bool trained_from_file(Trained *trained, const char *file, const Arguments *arguments, Error *err);
+bool trained_from_file(Trained *trained, const char *file, const Arguments *arguments,
+                       AdjustSettings adjust, Error *err);
+
+bool trained_is_given(const Arguments *arguments, const char *key); // as env.key=value
+
+// The greedy policy, for one thread. Free behavior->policy, which is NULL after a failure.
+bool trained_behavior(Behavior *behavior, const Trained *trained, Error *err);
 
 void trained_close(Trained *trained);

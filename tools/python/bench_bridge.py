@@ -1,6 +1,6 @@
-"""Times the bridge beside a plain Python loop: bench_bridge.py RONDO [ID]
+"""Times the bridge beside a plain Python loop: bench_bridge.py RONDO [ID [TURNS]]
 
-Both play at random, and a turn counts the best of five short stretches, as `rondo bench` does.
+Both play at random, and a turn counts the best of five short intervals, as `rondo bench` does.
 The bridge seeds every episode, which costs Gymnasium time, so the loop is timed both ways.
 """
 
@@ -12,21 +12,23 @@ import time
 
 import gymnasium
 
-TURNS, STRETCHES, STRETCH_STEPS = 9, 5, 4000
-WIDTHS = 4, 16, 64  # the rows of `rondo bench envs NAME`
+INTERVALS, INTERVAL_SECONDS, ACTIONS = 5, 0.05, 200
+WIDTHS = 1, 4, 16, 64  # the rows of `rondo bench envs NAME`
 
 
 def loop_rate(env_id: str, seeded: bool) -> float:
     env, seeds, best = gymnasium.make(env_id), itertools.count(), 0.0
-    actions = [env.action_space.sample() for _ in range(STRETCH_STEPS)]
+    actions = [env.action_space.sample() for _ in range(ACTIONS)]
     env.reset(seed=next(seeds))
-    for _ in range(STRETCHES):
-        start = time.perf_counter()
-        for action in actions:
-            _, _, terminated, truncated, _ = env.step(action)
-            if terminated or truncated:
-                env.reset(seed=next(seeds) if seeded else None)
-        best = max(best, STRETCH_STEPS / (time.perf_counter() - start))
+    for _ in range(INTERVALS):
+        start, steps = time.perf_counter(), 0
+        while (seconds := time.perf_counter() - start) < INTERVAL_SECONDS:
+            for action in actions:
+                _, _, terminated, truncated, _ = env.step(action)
+                if terminated or truncated:
+                    env.reset(seed=next(seeds) if seeded else None)
+            steps += ACTIONS
+        best = max(best, steps / seconds)
     return best
 
 
@@ -35,10 +37,10 @@ def bridge_rates(rondo: str, env_id: str) -> list[float]:
     return [float(row.split()[-1]) for row in subprocess.check_output(command).splitlines()]
 
 
-def main(rondo: str, env_id: str = "CartPole-v1") -> None:
+def main(rondo: str, env_id: str = "CartPole-v1", turn_count: str = "9") -> None:
     turns = [
         (loop_rate(env_id, True), loop_rate(env_id, False), *bridge_rates(rondo, env_id))
-        for _ in range(TURNS)
+        for _ in range(int(turn_count))
     ]
     seeded, unseeded, *bridged = (statistics.median(rates) for rates in zip(*turns, strict=True))
     print(f"loop: {seeded:.0f} steps/s with each episode seeded, {unseeded:.0f} seeded once")
@@ -48,6 +50,6 @@ def main(rondo: str, env_id: str = "CartPole-v1") -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (2, 3):
+    if len(sys.argv) not in (2, 3, 4):
         sys.exit(__doc__)
     main(*sys.argv[1:])

@@ -2,6 +2,7 @@
 
 #include "actor/env/plugin.h"
 #include "common/base/text.h"
+#include "common/config/idle_settings.h"
 #include "tools/check/checks.h"
 #include "tools/rondo/commands.h"
 
@@ -14,7 +15,7 @@ static const Option check_env_options[] = {
     {0},
 };
 
-static const Command check_env_command = {
+const Command check_env_command = {
     .name = "rondo check-env",
     .usage = "NAME [env.key=value ...]",
     .summary = "Plays an environment at random, looks for the usual mistakes, and times it. NAME "
@@ -26,13 +27,12 @@ typedef struct {
     Config config;
     const char *python;
     int steps;
-} Request;
+} CheckRequest;
 
 static bool read_words(Config *config, const Arguments *arguments, Error *err) {
-    for (const Argument *item = arguments->items; item < arguments->items + arguments->count;
-         item++) {
-        if (item->name) continue;
-        const char *word = item->value, *named = config_get(config, "env.name");
+    const char *word;
+    for (int i = 0; (word = options_word(arguments, i)); i++) {
+        const char *named = config_get(config, "env.name");
         if (text_starts_with(word, "env.") && strchr(word, '=')) {
             if (!config_override(config, word, err)) return false;
         } else if (named) {
@@ -47,41 +47,39 @@ static bool read_words(Config *config, const Arguments *arguments, Error *err) {
 }
 
 // The name is from this command line, which allows it.
-static Task *open_task(const Request *request, Witness *witness, Error *err) {
+static Task *open_task(const CheckRequest *request, CrashMonitor *monitor, Error *err) {
     const Config *config = &request->config;
     AllowedEnvs allowed = {.own = config, .python = request->python};
     const char *name = config_get(config, "env.name");
-    witness_enter(witness, "its loading");
+    crash_monitor_enter(monitor, "its loading");
     const RondoEnv *env = env_load(name, config, &allowed, err);
     DataFiles data = {0};
     bool ready = env && data_files_read(&data, config, err);
-    witness_enter(witness, "open");
+    crash_monitor_enter(monitor, "open");
     Task *task = ready ? task_open_with_data(env, config, &data, err) : NULL;
-    witness_leave(witness);
+    crash_monitor_leave(monitor);
     data_files_free(&data);
     return task;
 }
 
-static bool examine(Witness *witness, const void *context, Error *err) {
-    const Request *request = context;
-    Task *task = open_task(request, witness, err);
+static bool examine(CrashMonitor *monitor, const void *context, Error *err) {
+    const CheckRequest *request = context;
+    Task *task = open_task(request, monitor, err);
     if (!task) return false;
-    bool passed = exam_run(task, witness, request->steps, err);
-    witness_enter(witness, "close");
+    bool passed = idle_settings_refuse(&request->config, &task->asked, err) &&
+                  exam_run(task, monitor, request->steps, err);
+    crash_monitor_enter(monitor, "close");
     task_close(task);
     return passed;
 }
 
-bool command_check_env(int argc, char **argv, Error *err) {
-    Arguments arguments;
-    if (!options_parse(&arguments, &check_env_command, argc, argv, err)) return false;
-    if (arguments.answered) return true;
-    Request request = {.python = options_get(&arguments, "python"), .steps = 1000};
+bool command_check_env(const Arguments *arguments, Error *err) {
+    CheckRequest request = {.python = options_get(arguments, "python"), .steps = 1000};
     int timeout = 60;
-    bool ok = options_get_int(&request.steps, &arguments, "steps", FEWEST_STEPS, MOST_STEPS, err) &&
-              options_get_int(&timeout, &arguments, "timeout", 1, INT32_MAX, err) &&
-              read_words(&request.config, &arguments, err) &&
-              witness_run(examine, &request, timeout, err);
+    bool ok = options_get_int(&request.steps, arguments, "steps", FEWEST_STEPS, MOST_STEPS, err) &&
+              options_get_int(&timeout, arguments, "timeout", 1, INT32_MAX, err) &&
+              read_words(&request.config, arguments, err) &&
+              crash_monitor_run(examine, &request, timeout, err);
     config_free(&request.config);
     return ok;
 }

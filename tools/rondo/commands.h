@@ -1,21 +1,16 @@
-// The commands of `rondo`, one in each file. argv[0] is the command's name.
+// The commands of `rondo`, one in each file: what its command line takes, and what it does.
 //
 // A failure with no text has been reported already, by a program that the command ran.
 #pragma once
 
-#include "common/base/error.h"
+#include "common/config/options.h"
 
-bool command_train(int argc, char **argv, Error *err);
-bool command_eval(int argc, char **argv, Error *err);
-bool command_watch(int argc, char **argv, Error *err);
-bool command_record(int argc, char **argv, Error *err);
-bool command_report(int argc, char **argv, Error *err);
-bool command_data(int argc, char **argv, Error *err);
-bool command_predict(int argc, char **argv, Error *err);
-bool command_export(int argc, char **argv, Error *err);
-bool command_check_env(int argc, char **argv, Error *err);
-bool command_presets(int argc, char **argv, Error *err);
-bool command_settings(int argc, char **argv, Error *err);
-bool command_keygen(int argc, char **argv, Error *err);
-bool command_bench(int argc, char **argv, Error *err);
-bool command_selftest(int argc, char **argv, Error *err);
+Command train_command(void); // made from the learner's
+extern const Command eval_command, watch_command, record_command, report_command, data_command,
+    predict_command, export_command, check_env_command, presets_command, settings_command,
+    keygen_command, bench_command, selftest_command;
+
+typedef bool CommandBody(const Arguments *arguments, Error *err);
+CommandBody command_train, command_eval, command_watch, command_record, command_report,
+    command_data, command_predict, command_export, command_check_env, command_presets,
+    command_settings, command_keygen, command_bench, command_selftest;

@@ -1,27 +1,23 @@
-#include "tools/rondo/data.h"
-
 #include <stdlib.h>
 #include <string.h>
 
 #include "actor/env/task.h"
 #include "common/base/memory.h"
-#include "common/base/options.h"
 #include "common/base/text.h"
+#include "tools/envs/extras.h"
 #include "tools/rondo/commands.h"
-
-// The first to claim the files describes them. Candles take whatever is left.
-static const DataKind *const kinds[] = {&map_data, &candle_data};
 
 static void list_settings(Buffer *out) {
     buffer_print(out, "Settings:\n");
-    for (int i = 0; i < COUNT_OF(kinds); i++) {
-        Setting *table = task_settings(&(RondoEnv){.options = kinds[i]->options});
+    for (const EnvExtras *const *row = all_env_extras; *row; row++) {
+        if (!(*row)->data) continue;
+        Setting *table = task_settings(&(RondoEnv){.options = (*row)->data->options});
         settings_print_help(out, &(Binding){"env", table, NULL}, 1);
         free(table);
     }
 }
 
-static const Command data_command = {
+const Command data_command = {
     .name = "rondo data",
     .usage = "FILE|FOLDER|PATTERN ... [env.key=value ...]",
     .summary = "Reads candle files or a PNG map as training would, and says what it found.",
@@ -71,32 +67,39 @@ static bool add_word(Inputs *inputs, const char *word, Error *err) {
     return add_path(inputs, word, err);
 }
 
+static const DataKind *kind_of(const RondoFile *first) {
+    const DataKind *fallback = NULL;
+    for (const EnvExtras *const *row = all_env_extras; *row; row++) {
+        const DataKind *kind = (*row)->data;
+        if (kind && !kind->claims) fallback = kind;
+        if (kind && kind->claims && kind->claims(first)) return kind;
+    }
+    CHECK(fallback);
+    return fallback;
+}
+
 static bool describe(const Inputs *inputs, DataFormat format, Error *err) {
     if (inputs->file_count == 0) return bad_input(err, "data needs a file, a folder or a pattern");
-    int kind = 0;
-    while (kind + 1 < COUNT_OF(kinds) && !kinds[kind]->claims(inputs->files)) kind++;
-    Task *task = task_read_settings(&(RondoEnv){.name = "data", .options = kinds[kind]->options},
+    const DataKind *kind = kind_of(inputs->files);
+    Task *task = task_read_settings(&(RondoEnv){.name = "data", .options = kind->options},
                                     &inputs->settings, err);
     if (!task) return false;
     RondoSetup setup = task->setup;
     setup.files = inputs->files;
     setup.file_count = (uint32_t)inputs->file_count;
-    bool ok = kinds[kind]->describe(&setup, format, err);
+    bool ok = kind->describe(&setup, format, err);
     task_close(task);
     return ok;
 }
 
-bool command_data(int argc, char **argv, Error *err) {
-    Arguments arguments;
-    if (!options_parse(&arguments, &data_command, argc, argv, err)) return false;
-    if (arguments.answered) return true;
-    bool json = options_get(&arguments, "json"), csv = options_get(&arguments, "csv");
+bool command_data(const Arguments *arguments, Error *err) {
+    bool json = options_get(arguments, "json"), csv = options_get(arguments, "csv");
     if (json && csv) return bad_input(err, "give --json or --csv, not both");
 
     Inputs inputs = {0};
     bool ok = true;
-    for (int i = 0; ok && i < arguments.count; i++)
-        if (!arguments.items[i].name) ok = add_word(&inputs, arguments.items[i].value, err);
+    for (int i = 0; ok && i < arguments->count; i++)
+        if (!arguments->items[i].name) ok = add_word(&inputs, arguments->items[i].value, err);
     ok = ok && describe(&inputs, json ? DATA_AS_JSON : csv ? DATA_AS_CSV : DATA_AS_TEXT, err);
     for (int i = 0; i < inputs.pack_count; i++) data_files_free(&inputs.packs[i]);
     free(inputs.files);

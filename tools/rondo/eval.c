@@ -3,29 +3,37 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "actor/env/registry.h"
 #include "common/base/host.h"
 #include "common/base/json.h"
+#include "common/base/number.h"
 #include "common/base/text.h"
-#include "tools/eval/evaluation.h"
+#include "common/policy/heads.h"
+#include "tools/envs/extras.h"
 #include "tools/rondo/commands.h"
 
 enum { MAX_EPISODES = 1000000, MAX_THREADS = 1024, USUAL_MAX_STEPS = 1000000 };
 
 static const Option eval_options[] = {
     {"episodes", "N", "episodes to play (default: 200)"},
-    {"seed", "N", "picks the episodes (default: 1)"},
+    {"seed", "N", "picks the episodes, and the samples (default: 1)"},
     {"max-steps", "N", "cut an episode that lasts this long (default: 1000000)"},
     {"threads", "N", "threads to play on; the scores do not depend on it (default: all cores)"},
     {"latest", NULL, "take the run's latest policy, and not its best"},
+    {"sample", NULL, "sample the actions from the policy, and do not act greedily"},
+    {"epsilon", "P",
+     "with --sample, a Q-policy's chance of a random action (default: " EVAL_EPSILON ")"},
+    {"noise", "STD", "with --sample, the noise on a deterministic actor (default: " EVAL_NOISE ")"},
     {"trades", "FILE.csv", "write a trading policy's fills"},
     ALLOW_ENV_OPTION,
     PYTHON_OPTION,
     TIMEOUT_OPTION,
+    ALLOW_CHANGED_ENV_OPTION,
     {"json", NULL, "print one JSON object"},
     {0},
 };
 
-static const Command eval_command = {
+const Command eval_command = {
     .name = "rondo eval",
     .usage = "[DIR | FILE.safetensors] [env.key=value ...]",
     .summary = "Scores a run's best policy, acting greedily in test episodes that training never "
@@ -37,18 +45,18 @@ static const Command eval_command = {
 typedef struct {
     char name[RONDO_NAME_SIZE + 16];
     double value;
-} Measure;
+} EvalMetric;
 
 // What both forms of the report list, in order.
 typedef struct {
-    Measure items[8 + RONDO_MAX_FIGURES];
+    EvalMetric items[8 + RONDO_MAX_FIGURES];
     int count;
-} Measures;
+} EvalMetrics;
 
-static Measures measures_of(const Scores *scores, const RondoSpec *spec) {
-    Measures measures = {
+static EvalMetrics metrics_of(const Scores *scores, const RondoSpec *spec) {
+    EvalMetrics metrics = {
         .items = {{"mean_return", scores->means[EPISODE_RETURN]},
-                  {"std_return", scores->deviation},
+                  {"std_return", scores->std},
                   {"stderr_return", scores->standard_error},
                   {"min_return", scores->min},
                   {"max_return", scores->max},
@@ -58,51 +66,52 @@ static Measures measures_of(const Scores *scores, const RondoSpec *spec) {
     for (uint32_t i = 0; i < spec->figure_count; i++) {
         const char *name = spec->figures[i];
         bool taken = text_equal(name, "return") || text_equal(name, "length");
-        Measure *measure = &measures.items[measures.count++];
-        text_format(measure->name, sizeof measure->name, "mean_%s%s", taken ? "env." : "", name);
-        measure->value = scores->means[EPISODE_FIGURES + i];
+        EvalMetric *metric = &metrics.items[metrics.count++];
+        text_format(metric->name, sizeof metric->name, "mean_%s%s", taken ? "env." : "", name);
+        metric->value = scores->means[EPISODE_METRICS + i];
     }
-    return measures;
+    return metrics;
 }
 
 static void print_text(const Trained *trained, const ScoreSetup *setup, const Scores *scores) {
-    Path path = trained->path;
-    text_make_printable(path.text);
-    printf("%s: %s after %s steps, %d episode%s\n", path.text, trained->task->env->name,
-           label_count((double)trained->policy.steps).text, setup->episodes,
-           setup->episodes == 1 ? "" : "s");
-    Measures measures = measures_of(scores, &trained->task->spec);
+    printf("%s: %s after %s steps, %d episode%s%s\n", path_printable(trained->path.text).text,
+           trained->task->env->name, label_count((double)trained->policy.steps).text,
+           setup->episodes, setup->episodes == 1 ? "" : "s",
+           setup->sampling ? " with sampled actions" : "");
+    EvalMetrics metrics = metrics_of(scores, &trained->task->spec);
     int width = 0;
-    for (int i = 0; i < measures.count; i++)
-        width = MAX(width, (int)strlen(measures.items[i].name));
-    for (int i = 0; i < measures.count; i++) {
-        const Measure *item = &measures.items[i];
+    for (int i = 0; i < metrics.count; i++) width = MAX(width, (int)strlen(metrics.items[i].name));
+    for (int i = 0; i < metrics.count; i++) {
+        const EvalMetric *item = &metrics.items[i];
         if (isnan(item->value))
             printf("  %-*s  no value\n", width, item->name);
         else
             printf("  %-*s  %.6g\n", width, item->name, item->value);
     }
     if (scores->cut_episodes)
-        printf("%d of them were cut after %" PRId64 " steps, so their figures are 0 or left out\n",
-               scores->cut_episodes, setup->max_steps);
+        printf("%d of them were cut after %" PRId64 " steps, and %s\n", scores->cut_episodes,
+               setup->max_steps,
+               env_metrics_so_far(trained->task->env) ? "count as they then stood"
+                                                      : "give only their returns and lengths");
 }
 
-static bool print_json(const Evaluation *evaluation, Error *err) {
-    const Trained *trained = evaluation->trained;
+static bool print_json(const EvalReport *report, Error *err) {
+    const Trained *trained = report->trained;
     json_t *json =
         json_pack("{s:o, s:s, s:I, s:I, s:i, s:i}", "policy", json_of_text(trained->path.text),
                   "env", trained->task->env->name, "steps", (json_int_t)trained->policy.steps,
-                  "seed", (json_int_t)evaluation->setup.seed, "episodes",
-                  evaluation->setup.episodes, "cut_episodes", evaluation->scores.cut_episodes);
-    Measures measures = measures_of(&evaluation->scores, &trained->task->spec);
-    for (const Measure *item = measures.items; item < measures.items + measures.count; item++)
+                  "seed", (json_int_t)report->setup.seed, "episodes", report->setup.episodes,
+                  "cut_episodes", report->scores.cut_episodes);
+    json_put(json, "sampled", json_boolean(report->setup.sampling));
+    EvalMetrics metrics = metrics_of(&report->scores, &trained->task->spec);
+    for (const EvalMetric *item = metrics.items; item < metrics.items + metrics.count; item++)
         json_put(json, item->name, json_of_number(item->value));
-    CHECK(json_object_update(json, evaluation->json) == 0);
+    CHECK(json_object_update(json, report->json) == 0);
     return json_print_line(json, err);
 }
 
 static bool read_setup(ScoreSetup *setup, const Arguments *arguments, Error *err) {
-    int seed = 1, max_steps = USUAL_MAX_STEPS;
+    int seed = EVAL_SEED, max_steps = USUAL_MAX_STEPS;
     *setup = (ScoreSetup){.episodes = 200, .threads = host_cores()};
     bool ok = options_get_int(&setup->episodes, arguments, "episodes", 1, MAX_EPISODES, err) &&
               options_get_int(&setup->threads, arguments, "threads", 1, MAX_THREADS, err) &&
@@ -110,36 +119,66 @@ static bool read_setup(ScoreSetup *setup, const Arguments *arguments, Error *err
               options_get_int(&seed, arguments, "seed", 0, INT_MAX, err);
     setup->seed = (uint64_t)seed;
     setup->max_steps = max_steps;
+    setup->cut_is_chosen = options_get(arguments, "max-steps") != NULL;
     return ok;
+}
+
+// `applies` is whether the policy's head takes the option.
+static bool read_sampling_option(double *value, const Arguments *arguments, const char *name,
+                                 const char *initial, double max, bool applies, Error *err) {
+    const char *given = options_get(arguments, name);
+    if (given && !options_get(arguments, "sample"))
+        return bad_input(err, "--%s has no effect without --sample", name);
+    if (given && !applies)
+        return bad_input(err, "--%s has no effect on this kind of policy; leave it out", name);
+    const char *text = given ? given : initial;
+    return (number_read_real(value, text) && *value >= 0 && *value <= max) ||
+           bad_input(err, "--%s must be a number from 0 to %g, not \"%.80s\"", name, max, text);
+}
+
+static bool read_sampling(Exploration *sampling, HeadKind head, const Arguments *arguments,
+                          Error *err) {
+    double epsilon = 0, noise = 0;
+    if (!read_sampling_option(&epsilon, arguments, "epsilon", EVAL_EPSILON, 1,
+                              head == HEAD_EPSILON_GREEDY, err) ||
+        !read_sampling_option(&noise, arguments, "noise", EVAL_NOISE, 10, head == HEAD_TANH, err))
+        return false;
+    *sampling = head_sampling(head, epsilon, noise);
+    return true;
 }
 
 static bool evaluate(const Trained *trained, const ScoreSetup *setup, const Arguments *arguments,
                      Error *err) {
-    Evaluation evaluation = {.trained = trained,
-                             .setup = *setup,
-                             .trades = options_get(arguments, "trades"),
-                             .json = json_object()};
-    bool ok = evaluation_run(&evaluation, err);
+    const RondoEnv *env = trained->task->env;
+    const EnvExtras *extras = env_extras(env);
+    if (options_get(arguments, "trades") && !extras->writes_trades)
+        return bad_input(err, "--trades is for the trading environment, not %s", env->name);
+    EvalReport report = {.trained = trained,
+                         .setup = *setup,
+                         .trades = options_get(arguments, "trades"),
+                         .json = json_object()};
+    bool ok = extras->evaluate ? extras->evaluate(&report, err)
+                               : scores_measure(&report.scores, trained, setup, err);
     if (ok && options_get(arguments, "json")) {
-        ok = print_json(&evaluation, err);
+        ok = print_json(&report, err);
     } else if (ok) {
-        print_text(trained, &evaluation.setup, &evaluation.scores);
-        if (evaluation.text.data) printf("%s", evaluation.text.data);
+        print_text(trained, &report.setup, &report.scores);
+        if (report.text.data) printf("%s", report.text.data);
     }
-    buffer_free(&evaluation.text);
-    json_decref(evaluation.json);
+    buffer_free(&report.text);
+    json_decref(report.json);
     return ok;
 }
 
-bool command_eval(int argc, char **argv, Error *err) {
-    Arguments arguments;
-    if (!options_parse(&arguments, &eval_command, argc, argv, err)) return false;
-    if (arguments.answered) return true;
+bool command_eval(const Arguments *arguments, Error *err) {
     ScoreSetup setup;
-    if (!read_setup(&setup, &arguments, err)) return false;
+    if (!read_setup(&setup, arguments, err)) return false;
     Trained trained;
-    bool ok = trained_from_arguments(&trained, &arguments, err) &&
-              evaluate(&trained, &setup, &arguments, err);
+    Exploration sampling;
+    if (options_get(arguments, "sample")) setup.sampling = &sampling;
+    bool ok = trained_from_arguments(&trained, arguments, NULL, err) &&
+              read_sampling(&sampling, trained.policy.spec.head, arguments, err) &&
+              evaluate(&trained, &setup, arguments, err);
     trained_close(&trained);
     return ok;
 }

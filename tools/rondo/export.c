@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
+#include "common/base/output.h"
 #include "tools/play/trained.h"
 #include "tools/rondo/commands.h"
 
-static const Command export_command = {
+const Command export_command = {
     .name = "rondo export",
     .usage = "[DIR | FILE.safetensors] [--onnx FILE] [--c FILE]",
     .summary = "Writes a policy for use without Rondo: raw observations in, the greedy action out."
@@ -23,6 +23,7 @@ static const Command export_command = {
 
 typedef struct {
     const char *option;
+    OutputKind kind;
     const char *name; // as given, or NULL if this format is not wanted
     Path real;        // without links
     Buffer contents;
@@ -31,25 +32,17 @@ typedef struct {
 enum { TARGET_ONNX, TARGET_C, TARGETS };
 
 static bool find_policy(Path *file, const Arguments *arguments, Error *err) {
-    const char *place = NULL;
-    for (int i = 0; i < arguments->count; i++) {
-        const char *word = arguments->items[i].value;
-        if (arguments->items[i].name) continue;
-        if (place) return bad_input(err, "name one policy, not both %s and %s", place, word);
-        place = word;
-    }
+    const char *place = options_word(arguments, 0), *other = options_word(arguments, 1);
+    if (other) return bad_input(err, "name one policy, not both %s and %s", place, other);
     PolicyPick pick = options_get(arguments, "latest") ? PICK_LATEST : PICK_BEST;
     return trained_find(file, place, "runs", pick, err);
 }
 
-// Writing replaces what is there, which therefore must not be a device or part of a run.
+// A run's own names are refused even where no such file exists yet.
 static bool resolve(Target *target, const char *policy, Error *err) {
     const char *name = target->name;
     Path other;
-    struct stat info;
     if (!name[0]) return bad_input(err, "a file's name is needed");
-    if (stat(name, &info) == 0 && !S_ISREG(info.st_mode))
-        return bad_input(err, "%s is not an ordinary file", name);
     if (!realpath(name, target->real.text)) {
         if (errno != ENOENT || !path_name(name)[0] || !realpath(path_parent(name).text, other.text))
             return bad_input(err, "cannot write %s: %s", name, strerror(errno));
@@ -62,7 +55,7 @@ static bool resolve(Target *target, const char *policy, Error *err) {
     for (int i = 0; i < COUNT_OF(endings); i++)
         if (text_ends_with(target->real.text, endings[i]))
             return bad_input(err, "%s is named like a run's settings or results", name);
-    return true;
+    return output_check(name, &target->kind, err);
 }
 
 static bool resolve_all(Target *targets, const char *policy, Error *err) {
@@ -73,13 +66,6 @@ static bool resolve_all(Target *targets, const char *policy, Error *err) {
     return bad_input(err, "--onnx and --c name the same file");
 }
 
-static Path printable(const char *name) {
-    Path path;
-    text_copy(path.text, sizeof path.text, name);
-    text_make_printable(path.text);
-    return path;
-}
-
 static bool write_all(Target *targets, const Export *plan, const char *source, const char *prefix,
                       Error *err) {
     Target *onnx = &targets[TARGET_ONNX], *c = &targets[TARGET_C];
@@ -88,9 +74,9 @@ static bool write_all(Target *targets, const Export *plan, const char *source, c
     for (const Target *target = targets; target < targets + TARGETS; target++) {
         const Buffer *contents = &target->contents;
         if (!target->name) continue;
-        if (!file_write(target->real.text, contents->data, contents->size, err)) return false;
-        printf("wrote %s (%s) from %s\n", printable(target->name).text,
-               label_bytes((double)contents->size).text, printable(source).text);
+        if (!output_write(target->name, &target->kind, contents, err)) return false;
+        printf("wrote %s (%s) from %s\n", path_printable(target->name).text,
+               label_bytes((double)contents->size).text, path_printable(source).text);
     }
     Buffer text = {0};
     export_describe(&text, plan, onnx->name ? "int64" : "int32", onnx->name != NULL);
@@ -100,20 +86,19 @@ static bool write_all(Target *targets, const Export *plan, const char *source, c
     return true;
 }
 
-bool command_export(int argc, char **argv, Error *err) {
-    Arguments arguments;
-    if (!options_parse(&arguments, &export_command, argc, argv, err)) return false;
-    if (arguments.answered) return true;
-    Target targets[TARGETS] = {[TARGET_ONNX] = {.option = "onnx"}, [TARGET_C] = {.option = "c"}};
-    for (int i = 0; i < TARGETS; i++) targets[i].name = options_get(&arguments, targets[i].option);
-    const char *prefix = options_get(&arguments, "prefix");
+bool command_export(const Arguments *arguments, Error *err) {
+    Target targets[TARGETS] = {
+        [TARGET_ONNX] = {.option = "onnx", .kind = {"an ONNX export", EXPORT_ONNX_MARK, 2}},
+        [TARGET_C] = {.option = "c", .kind = {"a C export", EXPORT_C_MARK, 0}}};
+    for (int i = 0; i < TARGETS; i++) targets[i].name = options_get(arguments, targets[i].option);
+    const char *prefix = options_get(arguments, "prefix");
     if (!targets[TARGET_ONNX].name && !targets[TARGET_C].name)
         return bad_input(err, "say what to write: --onnx FILE, --c FILE or both");
     if (prefix && !targets[TARGET_C].name) return bad_input(err, "--prefix is for --c");
 
     Path source;
     PolicyFile policy;
-    if (!find_policy(&source, &arguments, err) || !resolve_all(targets, source.text, err) ||
+    if (!find_policy(&source, arguments, err) || !resolve_all(targets, source.text, err) ||
         !policy_file_read(&policy, source.text, err))
         return false;
     Export plan;

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "common/base/encoding.h"
-#include "common/base/options.h"
 #include "common/base/text.h"
 #include "common/wire/keys.h"
 #include "tools/rondo/commands.h"
@@ -16,7 +15,7 @@
 
 enum { NAME_MAX_BYTES = 64 };
 
-static const Command keygen_command = {
+const Command keygen_command = {
     .name = "rondo keygen",
     .usage = "[DIR]",
     .summary = "Makes the keys for a run on several machines: DIR/learner stays with the learner, "
@@ -122,12 +121,10 @@ static bool change_keys(const char *directory, const char *name, Error *err) {
     return done;
 }
 
-bool command_keygen(int argc, char **argv, Error *err) {
-    Arguments arguments;
-    if (!options_parse(&arguments, &keygen_command, argc, argv, err)) return false;
-    if (arguments.answered) return true;
+bool command_keygen(const Arguments *arguments, Error *err) {
     const char *directory = NULL, *name = NULL;
-    for (const Argument *item = arguments.items; item < arguments.items + arguments.count; item++) {
+    for (const Argument *item = arguments->items; item < arguments->items + arguments->count;
+         item++) {
         const char **place = item->name ? &name : &directory;
         if (*place) return bad_input(err, "keygen takes one directory and one --add, or none");
         *place = item->value;

@@ -2,31 +2,35 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/base/options.h"
-#include "common/base/suggest.h"
 #include "common/base/text.h"
+#include "common/config/suggest.h"
 #include "tools/rondo/commands.h"
 
 typedef struct {
     const char *name, *summary;
-    bool (*run)(int argc, char **argv, Error *err);
+    const Command *command; // NULL for train_command()
+    CommandBody *run;
 } Subcommand;
 
 static const Subcommand subcommands[] = {
-    {"train", "train a policy with one learner and actors on this machine", command_train},
-    {"eval", "score a trained policy", command_eval},
-    {"watch", "play a policy in the terminal, also while it trains", command_watch},
-    {"record", "record an episode as a GIF or a PNG", command_record},
-    {"report", "write a page that shows a run, or compares several", command_report},
-    {"data", "say what a data file holds, or print it cleaned", command_data},
-    {"predict", "give a trading policy's action for the newest candle", command_predict},
-    {"export", "write a policy as an ONNX model or a C file", command_export},
-    {"check-env", "try an environment for the usual mistakes, and time it", command_check_env},
-    {"presets", "list the presets, or print one", command_presets},
-    {"settings", "list every setting, with its default and range", command_settings},
-    {"keygen", "make the keys for a run on several machines", command_keygen},
-    {"bench", "measure this machine's speed", command_bench},
-    {"selftest", "check a GPU's results against the CPU's", command_selftest},
+    {"train", "train a policy with one learner and actors on this machine", NULL, command_train},
+    {"eval", "score a trained policy", &eval_command, command_eval},
+    {"watch", "play a policy in the terminal, also while it trains", &watch_command, command_watch},
+    {"record", "record an episode as a GIF or a PNG", &record_command, command_record},
+    {"report", "write a page that shows a run, or compares several", &report_command,
+     command_report},
+    {"data", "say what a data file holds, or print it cleaned", &data_command, command_data},
+    {"predict", "give a trading policy's action for the newest candle", &predict_command,
+     command_predict},
+    {"export", "write a policy as an ONNX model or a C file", &export_command, command_export},
+    {"check-env", "try an environment for the usual mistakes, and time it", &check_env_command,
+     command_check_env},
+    {"presets", "list the presets, or print one", &presets_command, command_presets},
+    {"settings", "list every setting, with its default and range", &settings_command,
+     command_settings},
+    {"keygen", "make the keys for a run on several machines", &keygen_command, command_keygen},
+    {"bench", "measure this machine's speed", &bench_command, command_bench},
+    {"selftest", "check a GPU's results against the CPU's", &selftest_command, command_selftest},
 };
 
 static void list_subcommands(Buffer *out) {
@@ -43,12 +47,19 @@ static const Command rondo_command = {
     .more_help = list_subcommands,
 };
 
+static bool run_subcommand(const Subcommand *chosen, int argc, char **argv, Error *err) {
+    Command command = chosen->command ? *chosen->command : train_command();
+    Arguments arguments;
+    return options_parse(&arguments, &command, argc, argv, err) &&
+           (arguments.answered || chosen->run(&arguments, err));
+}
+
 static bool run(int argc, char **argv, Error *err) {
     if (argc < 2) return bad_input(err, "a command is needed; rondo --help lists them");
     Suggestion suggestion = {.given = argv[1]};
     for (int i = 0; i < COUNT_OF(subcommands); i++) {
         if (text_equal(argv[1], subcommands[i].name))
-            return subcommands[i].run(argc - 1, argv + 1, err);
+            return run_subcommand(&subcommands[i], argc - 1, argv + 1, err);
         suggestion_offer(&suggestion, subcommands[i].name);
     }
     char *help[] = {argv[0], "--help"};

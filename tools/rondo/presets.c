@@ -2,10 +2,9 @@
 
 #include <stdio.h>
 
-#include "common/base/options.h"
 #include "tools/rondo/commands.h"
 
-static const Command presets_command = {
+const Command presets_command = {
     .name = "rondo presets",
     .usage = "[NAME]",
     .summary = "Lists the presets, or prints one as an INI file to save and edit.",
@@ -24,12 +23,9 @@ static bool print_preset(const char *name, Error *err) {
     return preset != NULL;
 }
 
-bool command_presets(int argc, char **argv, Error *err) {
-    Arguments arguments;
-    if (!options_parse(&arguments, &presets_command, argc, argv, err)) return false;
-    if (arguments.answered) return true;
-    if (arguments.count > 1) return bad_input(err, "presets takes one name, or none");
-    if (arguments.count == 1) return print_preset(arguments.items[0].value, err);
+bool command_presets(const Arguments *arguments, Error *err) {
+    if (arguments->count > 1) return bad_input(err, "presets takes one name, or none");
+    if (arguments->count == 1) return print_preset(arguments->items[0].value, err);
     list_presets();
     return true;
 }

@@ -7,8 +7,9 @@
 #include <sys/stat.h>
 
 #include "common/base/number.h"
+#include "common/base/output.h"
 #include "common/base/text.h"
-#include "tools/picture/film.h"
+#include "tools/picture/gif_writer.h"
 #include "tools/picture/lettering.h"
 #include "tools/play/playback.h"
 #include "tools/rondo/commands.h"
@@ -17,6 +18,9 @@ enum { MIN_SIDE = 16, MAX_STEPS = 1000000, MAX_FRAMES = 10000, MAX_SPEED = 10000
 enum { USUAL_FPS = 25, MAX_FPS = 50 }; // browsers slow down a GIF that is faster
 enum { USUAL_SECONDS = 20, LAST_FRAME_SECONDS = 1 };
 enum { CAPTION_DOTS = LETTER_HEIGHT + 6, CAPTIONED_WIDTH = 160, CAPTIONED_HEIGHT = 80 };
+
+// In a GIF, the mark follows the palette.
+static const OutputKind recording_kind = {"a recording", PICTURE_MARK, 1024};
 
 static const Option record_options[] = {
     {"output", "FILE", "the .gif or .png to write"},
@@ -30,10 +34,11 @@ static const Option record_options[] = {
     ALLOW_ENV_OPTION,
     PYTHON_OPTION,
     TIMEOUT_OPTION,
+    ALLOW_CHANGED_ENV_OPTION,
     {0},
 };
 
-static const Command record_command = {
+const Command record_command = {
     .name = "rondo record",
     .usage = "[DIR | FILE.safetensors] -o FILE [env.key=value ...]",
     .summary = "Records a test episode of a run's best policy as a GIF, or its last moment as a "
@@ -46,21 +51,18 @@ typedef struct {
     const char *output;
     bool animated, captioned;
     int width, height, seed, steps, speed, fps;
-} Wishes;
+} RecordOptions;
 
 // The command line --------------------------------------------------------------------------------
 
-static bool read_output(Wishes *wishes, const char *path, Error *err) {
+static bool read_output(RecordOptions *options, const char *path, Error *err) {
     if (!path) return bad_input(err, "name the file to write: -o FILE.gif or -o FILE.png");
     const char *ending = strrchr(path, '.');
-    wishes->output = path;
-    wishes->animated = ending && strcasecmp(ending, ".gif") == 0;
-    if (!wishes->animated && !(ending && strcasecmp(ending, ".png") == 0))
+    options->output = path;
+    options->animated = ending && strcasecmp(ending, ".gif") == 0;
+    if (!options->animated && !(ending && strcasecmp(ending, ".png") == 0))
         return bad_input(err, "%.900s must end in .gif or .png", path);
-    if (directory_exists(path)) return bad_input(err, "%.900s is a directory", path);
-    Path parent = path_parent(path);
-    return directory_exists(parent.text) ||
-           bad_input(err, "there is no directory %.900s to write in", parent.text);
+    return true;
 }
 
 static bool read_side(int *side, const char *text) {
@@ -71,26 +73,26 @@ static bool read_side(int *side, const char *text) {
     return true;
 }
 
-static bool read_size(Wishes *wishes, const char *text, Error *err) {
+static bool read_size(RecordOptions *options, const char *text, Error *err) {
     if (!text) return true;
     char width[32];
     int digits = (int)strcspn(text, "xX");
     return (text_format(width, sizeof width, "%.*s", digits, text) &&
-            read_side(&wishes->width, width) &&
-            (!text[digits] || read_side(&wishes->height, text + digits + 1))) ||
+            read_side(&options->width, width) &&
+            (!text[digits] || read_side(&options->height, text + digits + 1))) ||
            bad_input(err, "--size must be like 480 or 480x360, each from %d to %d, not \"%.80s\"",
                      MIN_SIDE, PICTURE_MAX_SIDE, text);
 }
 
-static bool read_wishes(Wishes *wishes, const Arguments *arguments, Error *err) {
-    *wishes =
-        (Wishes){.captioned = !options_get(arguments, "no-caption"), .seed = 1, .fps = USUAL_FPS};
-    return read_output(wishes, options_get(arguments, "output"), err) &&
-           read_size(wishes, options_get(arguments, "size"), err) &&
-           options_get_int(&wishes->seed, arguments, "seed", 0, INT_MAX, err) &&
-           options_get_int(&wishes->steps, arguments, "steps", 1, MAX_STEPS, err) &&
-           options_get_int(&wishes->speed, arguments, "speed", 1, MAX_SPEED, err) &&
-           options_get_int(&wishes->fps, arguments, "fps", 1, MAX_FPS, err);
+static bool read_options(RecordOptions *options, const Arguments *arguments, Error *err) {
+    *options = (RecordOptions){
+        .captioned = !options_get(arguments, "no-caption"), .seed = 1, .fps = USUAL_FPS};
+    return read_output(options, options_get(arguments, "output"), err) &&
+           read_size(options, options_get(arguments, "size"), err) &&
+           options_get_int(&options->seed, arguments, "seed", 0, INT_MAX, err) &&
+           options_get_int(&options->steps, arguments, "steps", 1, MAX_STEPS, err) &&
+           options_get_int(&options->speed, arguments, "speed", 1, MAX_SPEED, err) &&
+           options_get_int(&options->fps, arguments, "fps", 1, MAX_FPS, err);
 }
 
 // Frames ------------------------------------------------------------------------------------------
@@ -101,29 +103,29 @@ typedef struct {
     int caption_dot; // 0 for no caption
     int64_t steps, steps_per_frame;
     double steps_per_second;
-} Recording;
+} GifRecording;
 
 static int caption_dot_for(int width) { return width < 300 ? 1 : MAX(width / 300, 2); }
 
-static void size_frame(Recording *recording, const Wishes *wishes) {
+static void size_frame(GifRecording *recording, const RecordOptions *options) {
     Look look = playback_look(recording->playback);
-    int width = wishes->width ? wishes->width : (int)look.width;
+    int width = options->width ? options->width : (int)look.width;
     int scene_height = (int)lround((double)width * look.height / look.width);
-    int height = wishes->height ? wishes->height : MAX(scene_height, MIN_SIDE);
-    if (wishes->captioned && width >= CAPTIONED_WIDTH && height >= CAPTIONED_HEIGHT)
+    int height = options->height ? options->height : MAX(scene_height, MIN_SIDE);
+    if (options->captioned && width >= CAPTIONED_WIDTH && height >= CAPTIONED_HEIGHT)
         recording->caption_dot =
             MIN(caption_dot_for(MIN(width, 2 * scene_height)), height / CAPTIONED_HEIGHT);
-    if (!wishes->height) height += CAPTION_DOTS * recording->caption_dot;
+    if (!options->height) height += CAPTION_DOTS * recording->caption_dot;
     recording->frame = picture_new((uint32_t)width, (uint32_t)MIN(height, PICTURE_MAX_SIDE));
 }
 
-static void set_pace(Recording *recording, const Wishes *wishes) {
+static void set_pace(GifRecording *recording, const RecordOptions *options) {
     double speed =
-        wishes->speed ? wishes->speed : playback_look(recording->playback).steps_per_second;
+        options->speed ? options->speed : playback_look(recording->playback).steps_per_second;
     recording->steps_per_second = speed;
-    recording->steps_per_frame = (int64_t)ceil(speed / wishes->fps);
+    recording->steps_per_frame = (int64_t)ceil(speed / options->fps);
     recording->steps =
-        wishes->steps ? wishes->steps : (int64_t)fmin(ceil(USUAL_SECONDS * speed), MAX_STEPS);
+        options->steps ? options->steps : (int64_t)fmin(ceil(USUAL_SECONDS * speed), MAX_STEPS);
 }
 
 // The score goes first; the step is shown if there is room for both.
@@ -140,7 +142,7 @@ static void draw_caption(const RondoImage *strip, const PlayProgress *progress, 
         lettering_draw(strip, step_left, top, step, dot, color_mix(COLOR_LINE, COLOR_LIGHT, 0.4f));
 }
 
-static bool draw_frame(const Recording *recording, Error *err) {
+static bool draw_frame(const GifRecording *recording, Error *err) {
     RondoImage scene = recording->frame, strip = recording->frame;
     strip.height = (uint32_t)(CAPTION_DOTS * recording->caption_dot);
     scene.height -= strip.height;
@@ -152,79 +154,76 @@ static bool draw_frame(const Recording *recording, Error *err) {
 
 // Recording ---------------------------------------------------------------------------------------
 
-static bool shoot(Film *film, const Recording *recording, Error *err) {
+static bool shoot(GifWriter *writer, const GifRecording *recording, Error *err) {
     for (;;) {
         PlayProgress progress = playback_progress(recording->playback);
         int64_t left = progress.over ? 0 : recording->steps - progress.steps;
         if (!draw_frame(recording, err)) return false;
-        if (left == 0) return film_add(film, &recording->frame, LAST_FRAME_SECONDS, err);
+        if (left == 0) return gif_writer_add(writer, &recording->frame, LAST_FRAME_SECONDS, err);
         double seconds = (double)recording->steps_per_frame / recording->steps_per_second;
-        if (!film_add(film, &recording->frame, seconds, err) ||
+        if (!gif_writer_add(writer, &recording->frame, seconds, err) ||
             !playback_advance(recording->playback, MIN(recording->steps_per_frame, left), err))
             return false;
     }
 }
 
-static bool make_gif(Buffer *file, const Recording *recording, Error *err) {
+static bool make_gif(Buffer *file, const GifRecording *recording, Error *err) {
     if (recording->steps > MAX_FRAMES * recording->steps_per_frame)
         return bad_input(err,
                          "%" PRId64 " steps would pass the limit of %d frames; lower --steps or "
                          "--fps, or raise --speed",
                          recording->steps, MAX_FRAMES);
-    Film *film = film_new(recording->frame.width, recording->frame.height);
-    bool ok = shoot(film, recording, err) && film_encode(file, film, err);
-    film_free(film);
+    GifWriter *writer = gif_writer_new(recording->frame.width, recording->frame.height);
+    bool ok = shoot(writer, recording, err) && gif_writer_encode(file, writer, err);
+    gif_writer_free(writer);
     return ok;
 }
 
-static bool make_png(Buffer *file, const Recording *recording, Error *err) {
+static bool make_png(Buffer *file, const GifRecording *recording, Error *err) {
     return playback_advance(recording->playback, recording->steps, err) &&
            draw_frame(recording, err) && picture_add_png(file, &recording->frame, err);
 }
 
-static void print_summary(const Recording *recording, const char *output, size_t bytes) {
-    Path path;
-    text_copy(path.text, sizeof path.text, output);
-    text_make_printable(path.text);
+static void print_summary(const GifRecording *recording, Path policy, const char *output,
+                          size_t bytes) {
     PlayProgress progress = playback_progress(recording->playback);
-    printf("%s: %ux%u, %s, %" PRId64 " step%s, %s%s\n", path.text, recording->frame.width,
-           recording->frame.height, label_bytes((double)bytes).text, progress.steps,
-           progress.steps == 1 ? "" : "s", progress.score,
+    printf("%s: %ux%u, %s, %" PRId64 " step%s, %s%s\n", path_printable(output).text,
+           recording->frame.width, recording->frame.height, label_bytes((double)bytes).text,
+           progress.steps, progress.steps == 1 ? "" : "s", progress.score,
            progress.over ? "" : "; the episode goes on, and --steps records more");
+    printf("played by %s\n", path_printable(policy.text).text);
 }
 
 static bool is_the_map(const char *path, const Task *task) {
     const char *map = config_get(&task->resolved, "env.map");
     struct stat ours, theirs;
-    return map && stat(path, &ours) == 0 && stat(map, &theirs) == 0 &&
-           ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+    return map && stat(path, &ours) == 0 && stat(map, &theirs) == 0 && file_is_same(&ours, &theirs);
 }
 
-static bool record(const Trained *trained, const Wishes *wishes, Error *err) {
-    if (is_the_map(wishes->output, trained->task))
-        return bad_input(err, "%.900s is the map; name another file to write", wishes->output);
-    Recording recording = {.playback = playback_open(trained, (uint64_t)wishes->seed, 0, err)};
+static bool record(const Trained *trained, const RecordOptions *options, Error *err) {
+    if (is_the_map(options->output, trained->task))
+        return bad_input(err, "%.900s is the map; name another file to write", options->output);
+    if (!output_check(options->output, &recording_kind, err)) return false;
+    GifRecording recording = {.playback = playback_open(trained, (uint64_t)options->seed, 0, err)};
     if (!recording.playback) return false;
-    size_frame(&recording, wishes);
-    set_pace(&recording, wishes);
+    size_frame(&recording, options);
+    set_pace(&recording, options);
     Buffer file = {0};
-    bool ok = (wishes->animated ? make_gif : make_png)(&file, &recording, err) &&
-              file_write(wishes->output, file.data, file.size, err);
-    if (ok) print_summary(&recording, wishes->output, file.size);
+    bool ok = (options->animated ? make_gif : make_png)(&file, &recording, err) &&
+              output_write(options->output, &recording_kind, &file, err);
+    if (ok) print_summary(&recording, trained->path, options->output, file.size);
     buffer_free(&file);
     free(recording.frame.pixels);
     playback_close(recording.playback);
     return ok;
 }
 
-bool command_record(int argc, char **argv, Error *err) {
-    Arguments arguments;
-    if (!options_parse(&arguments, &record_command, argc, argv, err)) return false;
-    if (arguments.answered) return true;
-    Wishes wishes;
-    if (!read_wishes(&wishes, &arguments, err)) return false;
+bool command_record(const Arguments *arguments, Error *err) {
+    RecordOptions options;
+    if (!read_options(&options, arguments, err)) return false;
     Trained trained;
-    bool ok = trained_from_arguments(&trained, &arguments, err) && record(&trained, &wishes, err);
+    bool ok =
+        trained_from_arguments(&trained, arguments, NULL, err) && record(&trained, &options, err);
     trained_close(&trained);
     return ok;
 }

@@ -4,16 +4,19 @@
 #include <sys/stat.h>
 
 #include "common/base/json.h"
+#include "common/base/output.h"
 #include "common/base/text.h"
-#include "learner/page/document.h"
+#include "learner/dashboard/document.h"
 #include "learner/settings/run_settings.h"
+#include "tools/envs/extras.h"
 #include "tools/play/trained.h"
 #include "tools/rondo/commands.h"
-#include "tools/rondo/report_policy.h"
 
 enum { MAX_RUNS = 100, SUMMARY_MAX_BYTES = 1 << 16 };
 
-static const Command report_command = {
+static const OutputKind report_kind = {"a report", "<title>Rondo</title>\n<style>", 1024};
+
+const Command report_command = {
     .name = "rondo report",
     .usage = "[DIR ...]",
     .summary = "Writes one HTML file that shows a run or compares several, with a band across "
@@ -38,8 +41,7 @@ static bool add_directory(Runs *runs, const char *directory, Error *err) {
     if (stat(directory, &place) != 0 || !file_exists(path_join(directory, "config.ini").text))
         return bad_input(err, "%.900s is not a run directory: it holds no config.ini", directory);
     for (int i = 0; i < runs->count; i++)
-        if (runs->places[i].st_dev == place.st_dev && runs->places[i].st_ino == place.st_ino)
-            return true;
+        if (file_is_same(&runs->places[i], &place)) return true;
     if (runs->count == MAX_RUNS) return bad_input(err, "a report takes at most %d runs", MAX_RUNS);
     runs->places[runs->count] = place;
     char *text = runs->directories[runs->count++].text;
@@ -67,6 +69,21 @@ static void add_summary(json_t *run, const char *directory) {
         json_decref(summary);
     }
     buffer_free(&text);
+}
+
+// Only built-in environments have extras, so no plug-in or Python is ever loaded for this.
+static bool report_policy(json_t *run, const char *directory, const Config *settings, Error *err) {
+    const EnvExtras *extras = env_extras_named(config_get(settings, "env.name"));
+    if (!extras->report) return true;
+    Path file;
+    Trained trained = {0};
+    bool ok = trained_find(&file, directory, NULL, PICK_BEST, err) &&
+              trained_open(&trained, file.text, &(Config){0}, NULL, err) &&
+              (trained.task->env == extras->env ||
+               bad_input(err, "%s is not a policy for %s", file.text, extras->env->name)) &&
+              extras->report(run, &trained, err);
+    trained_close(&trained);
+    return ok;
 }
 
 // A policy that cannot be played, say because its data has moved, does not cost the curves.
@@ -107,25 +124,23 @@ static bool write_report(Path path, const Runs *runs, Error *err) {
         ok = add_run(json_object_get(data, "runs"), runs->directories[i].text, err);
     Buffer html = {0};
     document_write(&html, data);
-    ok =
-        ok && (file_write(path.text, html.data, html.size, err) || bad_input(err, "%s", err->text));
-    text_make_printable(path.text);
+    ok = ok && output_write(path.text, &report_kind, &html, err);
     if (ok)
-        printf("wrote %s: %d run%s, %s\n", path.text, runs->count, runs->count == 1 ? "" : "s",
-               label_bytes((double)html.size).text);
+        printf("wrote %s: %d run%s, %s%s%s\n", path_printable(path.text).text, runs->count,
+               runs->count == 1 ? "" : "s", label_bytes((double)html.size).text,
+               runs->count == 1 ? ", from " : "",
+               runs->count == 1 ? path_printable(runs->directories[0].text).text : "");
     buffer_free(&html);
     return ok;
 }
 
-bool command_report(int argc, char **argv, Error *err) {
-    Arguments arguments;
-    if (!options_parse(&arguments, &report_command, argc, argv, err)) return false;
-    if (arguments.answered) return true;
-    const char *output = options_get(&arguments, "output");
+bool command_report(const Arguments *arguments, Error *err) {
+    const char *output = options_get(arguments, "output");
     Path path;
     if (!text_copy(path.text, sizeof path.text, output ? output : "report.html") ||
         !(text_ends_with(path.text, ".html") || text_ends_with(path.text, ".htm")))
         return bad_input(err, "--output: the name must end in .html, unlike %.200s", path.text);
     Runs runs = {0};
-    return find_runs(&runs, &arguments, err) && write_report(path, &runs, err);
+    return find_runs(&runs, arguments, err) && output_check(path.text, &report_kind, err) &&
+           write_report(path, &runs, err);
 }

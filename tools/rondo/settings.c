@@ -1,13 +1,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "actor/env/history.h"
 #include "actor/env/registry.h"
 #include "actor/env/task.h"
-#include "common/base/options.h"
 #include "learner/settings/run_settings.h"
 #include "tools/rondo/commands.h"
 
-static const Command settings_command = {
+const Command settings_command = {
     .name = "rondo settings",
     .summary = "Lists every setting: those of any run, each algorithm's and each environment's.",
     .options = (const Option[]){
@@ -22,7 +22,10 @@ static const char INTRODUCTION[] =
     "\n"
     "A run takes its settings from a preset or an INI file, then from `section.key=value` words "
     "on\n"
-    "the command line. The rest keep the defaults below. An unknown key is an error.\n"
+    "the command line. The rest keep the defaults below. An unknown key is an error, and so is\n"
+    "a setting of yours that the others leave without effect, such as `algo.lr_end` under a\n"
+    "constant schedule. For a name from Stable-Baselines3, the RL Zoo or CleanRL, the error gives\n"
+    "the setting here, and says where its meaning or unit differs.\n"
     "\n"
     "    rondo presets snake > mine.ini\n"
     "    rondo train mine.ini run.steps=3e5 net.hidden=128,128 env.walls=wrap\n"
@@ -36,7 +39,9 @@ static const char INTRODUCTION[] =
     "\n"
     "Each run writes all its settings to `config.ini`, with percentages turned into steps. "
     "Training\n"
-    "from that file repeats the run; with a larger `run.steps`, the schedules keep their lengths.\n"
+    "from that file repeats the run; with a larger `run.steps`, it "
+    "[extends](checkpoints.md#extending-a-run) it.\n"
+    "Such a file lists the settings without effect too, and the run names them.\n"
     "\n"
     "## Every run\n"
     "\n";
@@ -59,10 +64,9 @@ static void print_env(Buffer *out, const RondoEnv *env, bool markdown) {
     free(table);
 }
 
-static void print_pixels(Buffer *out, bool markdown) {
-    Binding binding = {"env", pixel_settings, NULL};
-    buffer_print(out, "\nWith any environment that draws, as every built-in one does:\n%s",
-                 markdown ? "\n" : "");
+static void print_shared(Buffer *out, const char *whose, const Setting *table, bool markdown) {
+    Binding binding = {"env", table, NULL};
+    buffer_print(out, "\nWith %s:\n%s", whose, markdown ? "\n" : "");
     (markdown ? settings_print_markdown : settings_print_help)(out, &binding, 1);
 }
 
@@ -74,31 +78,28 @@ static void print_page_up_to_envs(Buffer *out) {
     buffer_print(out, "\n## Algorithms\n");
     for (const Algorithm *const *algorithm = algorithms; *algorithm; algorithm++) {
         const char *name = (*algorithm)->name;
-        Bindings own = {0};
-        bindings_add_algorithm(&own, *algorithm, NULL);
+        ShownSettings own;
+        shown_settings_init(&own, *algorithm);
         buffer_print(out, "\n### %s\n\n`algo.name = %s`: %s.\n\n", name, name,
                      (*algorithm)->summary);
-        settings_print_markdown(out, own.items, own.count);
+        settings_print_markdown(out, own.bindings.items, own.bindings.count);
     }
     buffer_print(out, "\n## Environments\n");
 }
 
-bool command_settings(int argc, char **argv, Error *err) {
-    Arguments arguments;
-    if (!options_parse(&arguments, &settings_command, argc, argv, err)) return false;
-    if (arguments.answered) return true;
-    for (int i = 0; i < arguments.count; i++)
-        if (!arguments.items[i].name)
-            return bad_input(err, "settings takes no arguments, but was given \"%.80s\"",
-                             arguments.items[i].value);
+bool command_settings(const Arguments *arguments, Error *err) {
+    const char *word = options_word(arguments, 0);
+    if (word) return bad_input(err, "settings takes no arguments, but was given \"%.80s\"", word);
 
-    bool markdown = options_get(&arguments, "markdown") != NULL;
+    bool markdown = options_get(arguments, "markdown") != NULL;
     Buffer text = {0};
     if (markdown)
         print_page_up_to_envs(&text);
     else
         run_settings_print_help(&text);
-    print_pixels(&text, markdown);
+    print_shared(&text, "any environment", history_settings, markdown);
+    print_shared(&text, "any environment that draws, as every built-in one does", pixel_settings,
+                 markdown);
     for (const RondoEnv *const *env = builtin_envs; *env; env++) print_env(&text, *env, markdown);
     printf("%s", text.data);
     buffer_free(&text);

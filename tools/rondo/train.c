@@ -7,7 +7,8 @@
 #include "tools/rondo/commands.h"
 
 // The learner's options, with --actors in place of the one that this command gives it.
-static void list_options(Option options[OPTIONS_MAX + 1]) {
+Command train_command(void) {
+    static Option options[OPTIONS_MAX + 1];
     int count = 0;
     options[count++] = (Option){"actors", "N", "actor processes (default: one for each 8 cores)"};
     options[count++] = (Option)ALLOW_ENV_OPTION;
@@ -15,7 +16,16 @@ static void list_options(Option options[OPTIONS_MAX + 1]) {
     for (const Option *option = learner_command.options; option->name; option++)
         if (!text_equal(option->name, "local-actors") && !text_equal(option->name, "healthcheck"))
             options[count++] = *option;
-    options[count] = (Option){0};
+    Command command = learner_command;
+    command.name = "rondo train";
+    command.summary = "Trains a policy: starts one learner and its actors on this machine, and "
+                      "restarts an actor that dies.";
+    command.options = options;
+    return command;
+}
+
+static bool set_variable(const char *name, const char *value, Error *err) {
+    return setenv(name, value, true) == 0 || failure(err, "not enough memory for the options");
 }
 
 static bool pass_on_actor_options(const Arguments *arguments, Error *err) {
@@ -28,35 +38,24 @@ static bool pass_on_actor_options(const Arguments *arguments, Error *err) {
         buffer_print(&words, " --%s ", item->name);
         buffer_add_shell_word(&words, item->value);
     }
-    bool ok = setenv(ACTOR_OPTIONS_VARIABLE, words.size ? words.data : "", true) == 0 ||
-              failure(err, "not enough memory for the options");
+    bool ok = set_variable(ACTOR_OPTIONS_VARIABLE, words.size ? words.data : "", err);
     buffer_free(&words);
     return ok;
 }
 
-bool command_train(int argc, char **argv, Error *err) {
-    Option options[OPTIONS_MAX + 1];
-    list_options(options);
-    Command command = learner_command;
-    command.name = "rondo train";
-    command.summary = "Trains a policy: starts one learner and its actors on this machine, and "
-                      "restarts an actor that dies.";
-    command.options = options;
-    Arguments arguments;
-    if (!options_parse(&arguments, &command, argc, argv, err)) return false;
-    if (arguments.answered) return true;
+bool command_train(const Arguments *arguments, Error *err) {
+    if (!pass_on_actor_options(arguments, err)) return false;
 
-    if (!pass_on_actor_options(&arguments, err)) return false;
-
-    Launch launch;
-    bool done = launch_plan(&launch, &arguments, path_parent(host_program().text).text,
-                            host_cores(), err) &&
-                supervise(&(Supervision){.learner = launch.learner.words,
-                                         .actor = launch.actor.words,
-                                         .actors = launch.actors,
-                                         .first_delay = 0.05,
-                                         .grace = 10},
-                          err);
+    LaunchPlan launch;
+    bool done =
+        launch_plan(&launch, arguments, path_parent(host_program().text).text, host_cores(), err) &&
+        set_variable(PERMITTED_ENV_VARIABLE, launch.permitted.text, err) &&
+        supervise(&(Supervision){.learner = launch.learner.words,
+                                 .actor = launch.actor.words,
+                                 .actors = launch.actors,
+                                 .first_delay = 0.05,
+                                 .grace = 10},
+                  err);
     launch_free(&launch);
     return done;
 }

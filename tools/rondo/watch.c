@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "actor/env/watchdog.h"
 #include "common/base/host.h"
 #include "common/base/text.h"
 #include "tools/picture/screen.h"
@@ -22,10 +23,11 @@ static const Option watch_options[] = {
     ALLOW_ENV_OPTION,
     PYTHON_OPTION,
     TIMEOUT_OPTION,
+    ALLOW_CHANGED_ENV_OPTION,
     {0},
 };
 
-static const Command watch_command = {
+const Command watch_command = {
     .name = "rondo watch",
     .usage = "[DIR | FILE.safetensors] [env.key=value ...]",
     .summary = "Plays a policy in the terminal: a run's latest while it trains, and then its best."
@@ -174,6 +176,7 @@ static bool open_and_watch(Viewer *viewer, const Arguments *arguments, Error *er
     if (!follower_open(&viewer->follower, arguments, err) || !next_episode(viewer, err))
         return false;
     terminal_enter();
+    watchdog_before_exit(terminal_leave);
     bool ok = watch(viewer, err);
     terminal_leave();
     if (!ok || !viewer->playback) return ok;
@@ -184,15 +187,12 @@ static bool open_and_watch(Viewer *viewer, const Arguments *arguments, Error *er
     return true;
 }
 
-bool command_watch(int argc, char **argv, Error *err) {
-    Arguments arguments;
-    if (!options_parse(&arguments, &watch_command, argc, argv, err)) return false;
-    if (arguments.answered) return true;
+bool command_watch(const Arguments *arguments, Error *err) {
     Viewer viewer = {.seed = 1, .screen = {.true_color = has_true_color()}};
-    bool ok = options_get_int(&viewer.seed, &arguments, "seed", 0, INT_MAX, err) &&
-              options_get_int(&viewer.episode_limit, &arguments, "episodes", 1, INT_MAX, err) &&
-              options_get_int(&viewer.speed, &arguments, "speed", 1, MAX_SPEED, err) &&
-              terminal_check(err) && open_and_watch(&viewer, &arguments, err);
+    bool ok = options_get_int(&viewer.seed, arguments, "seed", 0, INT_MAX, err) &&
+              options_get_int(&viewer.episode_limit, arguments, "episodes", 1, INT_MAX, err) &&
+              options_get_int(&viewer.speed, arguments, "speed", 1, MAX_SPEED, err) &&
+              terminal_check(err) && open_and_watch(&viewer, arguments, err);
     playback_close(viewer.playback);
     follower_close(&viewer.follower);
     screen_free(&viewer.screen);

@@ -1,10 +1,9 @@
-#include "tools/selftest/plain_check.h"
+#include "tools/selftest/updates.h"
 
 #include <string.h>
 
 #include "common/base/text.h"
 #include "learner/settings/run_settings.h"
-#include "tools/selftest/updates.h"
 #include "tools/workload/synthetic.h"
 
 // 24 rounds, which is enough even at one update a round.

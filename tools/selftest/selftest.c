@@ -1,22 +1,24 @@
 #include "tools/selftest/selftest.h"
 
+#include <string.h>
+
 #include "common/base/text.h"
+#include "tools/selftest/full_size.h"
 #include "tools/selftest/operations.h"
-#include "tools/selftest/plain_check.h"
 #include "tools/selftest/updates.h"
 
-typedef enum { CPU, FP32, TF32, EAGER, REPEAT, HOST_REPLAY, TRIAL_COUNT } TrialName;
+typedef enum { CPU, FP32, TF32, EAGER, REPEAT, HOST_REPLAY, VARIANT_COUNT } VariantName;
 
-// A check runs once for each trial, and each but the first is a column of the table.
+// A check runs once for each variant, and each but the first is a column of the table.
 typedef struct {
     const char *heading;
-    Role role;
-    TrialName against;
+    DeviceRole role;
+    VariantName against;
     double operation_limit, update_limit; // 0 for the same bits
-} Trial;
+} Variant;
 
 // An update's limits allow for rounding that tips a ReLU or a greedy choice the other way.
-static const Trial trials[TRIAL_COUNT] = {
+static const Variant variants[VARIANT_COUNT] = {
     [CPU] = {"CPU", ROLE_REFERENCE, CPU, 0, 0},
     [FP32] = {"fp32", ROLE_FP32, CPU, 2e-5, 0.01},
     [TF32] = {"TF32", ROLE_TF32, CPU, 5e-3, 0.15},
@@ -34,23 +36,26 @@ typedef struct {
 
 typedef struct {
     Device *const *devices;
+    const char *part; // of the names of the checks to run
     FILE *out;
     int compared, failed;
     Buffer faults; // a line for each failure
-} Table;
+} ResultTable;
 
-static bool run_trial(Outcome *outcome, const Table *table, Row row, TrialName name, Error *err) {
-    Device *device = table->devices[trials[name].role];
+static bool run_variant(CheckOutputs *outputs, const ResultTable *table, Row row, VariantName name,
+                        Error *err) {
+    Device *device = table->devices[variants[name].role];
     MemoryKind replay = name == HOST_REPLAY ? MEMORY_SHARED : MEMORY_DEVICE;
-    bool ran = row.operation ? operation_run(outcome, row.operation, device, err)
-                             : updates_run(outcome, row.updates, device, replay, err);
-    return ran || failure_in(err, "%s (%s)", row.name, trials[name].heading);
+    bool ran = row.operation ? operation_run(outputs, row.operation, device, err)
+                             : updates_run(outputs, row.updates, device, replay, err);
+    return ran || failure_in(err, "%s (%s)", row.name, variants[name].heading);
 }
 
-static Label judge(Table *table, Row row, TrialName name, const Outcome *outcomes) {
-    const Trial *trial = &trials[name];
-    double limit = row.operation ? trial->operation_limit : trial->update_limit;
-    Difference difference = outcome_compare(&outcomes[name], &outcomes[trial->against], limit == 0);
+static Label compare_variant(ResultTable *table, Row row, VariantName name,
+                             const CheckOutputs *results) {
+    const Variant *variant = &variants[name];
+    double limit = row.operation ? variant->operation_limit : variant->update_limit;
+    Difference difference = outputs_compare(&results[name], &results[variant->against], limit == 0);
     Label cell = {"same"};
     table->compared++;
     if (difference.size <= limit) {
@@ -58,8 +63,8 @@ static Label judge(Table *table, Row row, TrialName name, const Outcome *outcome
         return cell;
     }
     table->failed++;
-    buffer_print(&table->faults, "%s: %s differs from %s in %s", row.name, trial->heading,
-                 trials[trial->against].heading, difference.where);
+    buffer_print(&table->faults, "%s: %s differs from %s in %s", row.name, variant->heading,
+                 variants[variant->against].heading, difference.where);
     if (limit > 0) buffer_print(&table->faults, ", by %.2g (limit %g)", difference.size, limit);
     buffer_print(&table->faults, "\n");
     return (Label){"FAILED"};
@@ -73,48 +78,60 @@ static void print_line(FILE *out, const char *name, const Label *cells) {
     (void)fflush(out);
 }
 
-static bool check_row(Table *table, Row row, Error *err) {
-    Outcome outcomes[TRIAL_COUNT] = {0};
-    Label cells[TRIAL_COUNT] = {[HOST_REPLAY] = {"-"}};
-    bool ran = true;
-    for (TrialName name = CPU; ran && name < (row.updates ? TRIAL_COUNT : HOST_REPLAY); name++) {
-        ran = run_trial(&outcomes[name], table, row, name, err);
-        if (ran && name != CPU) cells[name] = judge(table, row, name, outcomes);
-    }
-    if (ran) print_line(table->out, row.name, cells);
-    for (int i = 0; i < TRIAL_COUNT; i++) outcome_free(&outcomes[i]);
-    return ran;
-}
-
-static bool check_plainly(Table *table, const Algorithm *algorithm, Error *err) {
-    PlainCheck check;
-    return plain_check_make(&check, algorithm, err) &&
-           check_row(table, (Row){algorithm->name, .updates = &check.workload}, err);
-}
-
-static void print_heading(const Table *table) {
+static void print_heading(const ResultTable *table) {
     const Device *gpu = table->devices[ROLE_TF32];
     (void)fprintf(table->out,
                   "Checking %s (%s).\nfp32 and TF32 are errors beside the CPU; the other columns "
                   "must have the same bits.\n\n",
                   gpu->name, gpu->details);
-    Label cells[TRIAL_COUNT];
-    for (int i = 0; i < TRIAL_COUNT; i++)
-        text_copy(cells[i].text, sizeof cells[i].text, trials[i].heading);
+    Label cells[VARIANT_COUNT];
+    for (int i = 0; i < VARIANT_COUNT; i++)
+        text_copy(cells[i].text, sizeof cells[i].text, variants[i].heading);
     print_line(table->out, "check", cells);
 }
 
-bool selftest_run(Device *const devices[ROLE_COUNT], FILE *out, Error *err) {
-    Table table = {.devices = devices, .out = out};
-    print_heading(&table);
+static bool check_row(ResultTable *table, Row row, Error *err) {
+    if (!strstr(row.name, table->part)) return true;
+    if (table->compared == 0) print_heading(table);
+    CheckOutputs results[VARIANT_COUNT] = {0};
+    Label cells[VARIANT_COUNT] = {[HOST_REPLAY] = {"-"}};
     bool ran = true;
-    for (const OperationCheck *check = operation_checks; ran && check->name; check++)
-        ran = check_row(&table, (Row){check->name, .operation = check}, err);
-    for (const Workload *check = update_checks; ran && check->name; check++)
-        ran = check_row(&table, (Row){check->name, .updates = check}, err);
+    for (VariantName name = CPU; ran && name < (row.updates ? VARIANT_COUNT : HOST_REPLAY);
+         name++) {
+        ran = run_variant(&results[name], table, row, name, err);
+        if (ran && name != CPU) cells[name] = compare_variant(table, row, name, results);
+    }
+    if (ran) print_line(table->out, row.name, cells);
+    for (int i = 0; i < VARIANT_COUNT; i++) outputs_free(&results[i]);
+    return ran;
+}
+
+static bool check_plainly(ResultTable *table, const Algorithm *algorithm, Error *err) {
+    PlainCheck check;
+    return plain_check_make(&check, algorithm, err) &&
+           check_row(table, (Row){algorithm->name, .updates = &check.workload}, err);
+}
+
+static bool check_tables(ResultTable *table, const OperationCheck *operations,
+                         const Workload *updates, Error *err) {
+    for (const OperationCheck *check = operations; check->name; check++)
+        if (!check_row(table, (Row){check->name, .operation = check}, err)) return false;
+    for (const Workload *check = updates; check->name; check++)
+        if (!check_row(table, (Row){check->name, .updates = check}, err)) return false;
+    return true;
+}
+
+bool selftest_run(Device *const devices[ROLE_COUNT], SelftestScope scope, FILE *out, Error *err) {
+    ResultTable table = {.devices = devices, .part = scope.only ? scope.only : "", .out = out};
+    bool ran = check_tables(&table, operation_checks, update_checks, err);
     for (const Algorithm *const *algorithm = algorithms; ran && *algorithm; algorithm++)
         if (!algorithm_has_own_check(*algorithm)) ran = check_plainly(&table, *algorithm, err);
+    if (ran && scope.full_size)
+        ran = check_tables(&table, full_size_operations, full_size_updates, err);
+    if (ran && table.compared == 0)
+        return bad_input(err, "no check has \"%.80s\" in its name", table.part);
 
+    if (ran && !scope.full_size) (void)fprintf(out, "\nThe checks at full size are skipped.\n");
     if (table.failed)
         (void)fprintf(out, "\n%s", table.faults.data);
     else if (ran)
@@ -123,4 +140,8 @@ bool selftest_run(Device *const devices[ROLE_COUNT], FILE *out, Error *err) {
     (void)fflush(out);
     return ran && (table.failed == 0 ||
                    failure(err, "%d of %d comparisons failed", table.failed, table.compared));
+}
+
+bool selftest_is_full_size(const Device *gpu) {
+    return !gpu->is_host && !text_starts_with(gpu->details, "emulated card");
 }

@@ -1,5 +1,5 @@
 // Every kind of layer, and every option of an algorithm that has kernels of its own, needs a row
-// here to be checked on a GPU. An algorithm with no row gets plain_check.h's. Keep a row small, and
+// here to be checked on a GPU. An algorithm with no row gets plain_check.c's. Keep a row small, and
 // let all that can change from update to update do so.
 #include "tools/selftest/updates.h"
 #include "tools/workload/synthetic.h"
@@ -62,6 +62,9 @@ const Workload update_checks[] = {
      DQN "algo.batch=6 algo.n_step=2 algo.reward_scale=1e6 net.hidden=8 net.activation=tanh "
          "replay.prioritized=true",
      {.agents = 1, .field_count = 1, .fields = {PRICES}, .actions = ONE_OF(3)}},
+    {"dqn: normalized",
+     DQN NORMALIZED "algo.batch=5 algo.n_step=2 net.hidden=8 net.activation=tanh",
+     {.agents = 2, .field_count = 2, .fields = {PIXELS, FLOATS(2)}, .actions = ONE_OF(3)}},
     {"ppo: masks, parts, agents",
      PPO "net.hidden=13 net.critic_hidden=9,7",
      {.agents = 2,
@@ -70,10 +73,7 @@ const Workload update_checks[] = {
       .actions = {.count = 4, .choices = {2, 3, 4, 5}, .masked = true}}},
     {"ppo: continuous, normalized",
      PPO NORMALIZED "net.hidden=16 net.deviation=1",
-     {.agents = 1,
-      .field_count = 1,
-      .fields = {FLOATS(5)},
-      .actions = {.continuous = true, .count = 2, .low = {-2, 0}, .high = {2, 1}}}},
+     {.agents = 1, .field_count = 1, .fields = {FLOATS(5)}, .actions = TWO_RANGES}},
     {"ppo: shared encoder",
      PPO NORMALIZED "net.hidden=8 net.encoder=conv 4x3 same tanh, avgpool 2",
      {.agents = 1, .field_count = 1, .fields = {PRICES}, .actions = ONE_OF(3)}},
@@ -81,6 +81,9 @@ const Workload update_checks[] = {
     {"sac",
      OFF_POLICY "algo.name=sac algo.batch=19 net.hidden=20,18",
      {.agents = 1, .field_count = 1, .fields = {FLOATS(5)}, .actions = TWO_RANGES}},
+    {"sac: normalized",
+     OFF_POLICY NORMALIZED "algo.name=sac algo.batch=7 net.hidden=8",
+     {.agents = 1, .field_count = 1, .fields = {FLOATS(9)}, .actions = TWO_RANGES}},
     {"sac: REDQ, norm",
      OFF_POLICY "algo.name=sac algo.batch=6 algo.critics=5 algo.target_critics=2 "
                 "algo.actor_every=3 net.hidden=9,7 net.layer_norm=true",
@@ -97,6 +100,15 @@ const Workload update_checks[] = {
      {.agents = 1,
       .field_count = 3,
       .fields = {PICTURES(7, 9), SCREEN, FLOATS(2)},
-      .actions = {.continuous = true, .count = 2, .low = {-2, 0}, .high = {2, 1}}}},
+      .actions = TWO_RANGES}},
+    {"pqn: normalized convolutions",
+     ROUNDS NORMALIZED
+     "algo.name=pqn algo.batch=10 algo.epochs=1 algo.lr=0.005 algo.lr_end=0.001 "
+     "algo.lr_schedule=linear net.layer_norm=true net.hidden=9 net.activation=tanh "
+     "net.encoder=conv 5x3 tanh",
+     {.agents = 1,
+      .field_count = 2,
+      .fields = {PRICES, FLOATS(2)},
+      .actions = {.count = 1, .choices = {5}, .masked = true}}},
     {0},
 };

@@ -14,19 +14,19 @@ typedef struct {
     RecordLayout layout;
     int number; // within the shard
     uint64_t key;
-} Stream;
+} AgentStream;
 
-static uint64_t draw(const Stream *stream, int64_t step, int what) {
+static uint64_t draw(const AgentStream *stream, int64_t step, int what) {
     return rng_split(rng_split(stream->key, (uint64_t)step), (uint64_t)what);
 }
 
-static int32_t choice_at(const Stream *stream, int64_t step, int part) {
+static int32_t choice_at(const AgentStream *stream, int64_t step, int part) {
     uint64_t bits = rng_split(draw(stream, step, DRAW_ACTION), (uint64_t)part);
     return (int32_t)rng_below(bits, (uint32_t)stream->spaces->actions.choices[part]);
 }
 
 // Draws it uniformly, and returns its log probability.
-static float fill_action(void *action, const Stream *stream, int64_t step) {
+static float fill_action(void *action, const AgentStream *stream, int64_t step) {
     const ActionSpace *space = &stream->spaces->actions;
     float log_prob = 0;
     for (int i = 0; i < space->count; i++) {
@@ -41,7 +41,7 @@ static float fill_action(void *action, const Stream *stream, int64_t step) {
     return log_prob;
 }
 
-static void fill_mask(uint8_t *mask, const Stream *stream, int64_t step, uint64_t key) {
+static void fill_mask(uint8_t *mask, const AgentStream *stream, int64_t step, uint64_t key) {
     const ActionSpace *space = &stream->spaces->actions;
     uint64_t draws = 0;
     for (int part = 0; part < space->count; mask += space->choices[part++]) {
@@ -62,7 +62,8 @@ static void fill_frame(void *frame, const Field *field, uint64_t key) {
 }
 
 // Adds what the agent sees before `step`. The record is good until the next is added.
-static RecordHeader *add_record(const Stream *stream, RecordKind kind, int64_t step, uint64_t key) {
+static RecordHeader *add_record(const AgentStream *stream, RecordKind kind, int64_t step,
+                                uint64_t key) {
     const Spaces *spaces = stream->spaces;
     size_t bytes = (size_t)stream->layout.bytes;
     uint8_t *record = memset(buffer_extend(stream->out, bytes), 0, bytes);
@@ -77,7 +78,7 @@ static RecordHeader *add_record(const Stream *stream, RecordKind kind, int64_t s
 }
 
 // An episode begins with none, some or all of its history.
-static void add_restart(const Stream *stream, int64_t step) {
+static void add_restart(const AgentStream *stream, int64_t step) {
     int history = 1;
     for (int i = 0; i < stream->spaces->field_count; i++)
         history = MAX(history, stream->spaces->fields[i].history);
@@ -87,7 +88,7 @@ static void add_restart(const Stream *stream, int64_t step) {
                    rng_split(key, (uint64_t)left));
 }
 
-static void add_step(const Stream *stream, int64_t step) {
+static void add_step(const AgentStream *stream, int64_t step) {
     uint32_t die = rng_below(draw(stream, step, DRAW_ENDING), ENDING_ODDS);
     RecordKind kind = die == 0 ? RECORD_TERMINAL : die == 1 ? RECORD_TRUNCATED : RECORD_MIDDLE;
     RecordHeader *header = add_record(stream, kind, step + 1, draw(stream, step, DRAW_FRAME));
@@ -101,7 +102,7 @@ void synthetic_segment(Buffer *out, const Spaces *spaces, const RunShape *shape,
     SegmentHeader header = {0};
     out->size = 0;
     buffer_add(out, &header, sizeof header);
-    Stream stream = {.out = out, .spaces = spaces, .layout = record_layout(spaces)};
+    AgentStream stream = {.out = out, .spaces = spaces, .layout = record_layout(spaces)};
     for (; stream.number < shape->envs * spaces->agents; stream.number++) {
         stream.key =
             rng_bits(shape->seed, RNG_ENVIRONMENT, (uint64_t)shard, (uint64_t)stream.number);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/base/buffer.h"
-#include "common/policy/segment.h"
+#include "common/data/segment.h"
 #include "learner/run_shape.h"
 
 // Replaces the contents of `out`. A round after the first begins and ends within episodes.

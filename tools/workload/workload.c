@@ -17,40 +17,51 @@ bool workload_read_settings(Experiment *experiment, const Workload *workload, Er
         CHECK(arguments.count < OPTIONS_MAX_WORDS);
         arguments.items[arguments.count++].value = word;
     }
-    bool ok = experiment_load(experiment, &arguments, err);
+    bool ok = experiment_load_plain(experiment, &arguments, err);
     free(words);
     return ok;
 }
 
-bool drill_open(Drill *drill, const Workload *workload, Device *device, Error *err) {
-    *drill = (Drill){.spaces = &workload->spaces};
-    Experiment *experiment = &drill->experiment;
-    if (!spaces_check(drill->spaces, err) || !workload_read_settings(experiment, workload, err))
+bool synthetic_run_open(SyntheticRun *run, const Workload *workload, Device *device, Error *err) {
+    *run = (SyntheticRun){.spaces = &workload->spaces};
+    Experiment *experiment = &run->experiment;
+    if (!spaces_check(run->spaces, err) || !workload_read_settings(experiment, workload, err))
         return false;
-    drill->bytes = NEW_ARRAY(Buffer, experiment->shape.shards);
-    drill->segments = NEW_ARRAY(Segment, experiment->shape.shards);
-    drill->trainer = trainer_new(experiment->algorithm, experiment->algorithm_config,
-                                 &experiment->shape, drill->spaces, device, err);
-    return drill->trainer != NULL;
+    run->bytes = NEW_ARRAY(Buffer, experiment->shape.shards);
+    run->segments = NEW_ARRAY(Segment, experiment->shape.shards);
+    run->trainer = trainer_new(experiment->algorithm, experiment->algorithm_config,
+                               &experiment->shape, run->spaces, device, err);
+    return run->trainer != NULL;
 }
 
-void drill_close(Drill *drill) {
-    trainer_free(drill->trainer);
-    for (int shard = 0; drill->bytes && shard < drill->experiment.shape.shards; shard++)
-        buffer_free(&drill->bytes[shard]);
-    free(drill->bytes);
-    free(drill->segments);
-    experiment_free(&drill->experiment);
+void synthetic_run_close(SyntheticRun *run) {
+    trainer_free(run->trainer);
+    for (int shard = 0; run->bytes && shard < run->experiment.shape.shards; shard++)
+        buffer_free(&run->bytes[shard]);
+    free(run->bytes);
+    free(run->segments);
+    experiment_free(&run->experiment);
 }
 
-bool drill_make_round(Drill *drill, int64_t round, Error *err) {
-    const RunShape *shape = &drill->experiment.shape;
+bool synthetic_run_make_round(SyntheticRun *run, int64_t round, Error *err) {
+    const RunShape *shape = &run->experiment.shape;
     for (int shard = 0; shard < shape->shards; shard++) {
-        Buffer *bytes = &drill->bytes[shard];
-        synthetic_segment(bytes, drill->spaces, shape, shard, round);
-        if (!segment_parse(&drill->segments[shard], bytes->data, bytes->size, drill->spaces,
+        Buffer *bytes = &run->bytes[shard];
+        synthetic_segment(bytes, run->spaces, shape, shard, round);
+        if (!segment_parse(&run->segments[shard], bytes->data, bytes->size, run->spaces,
                            shape->envs, shape->rollout, err))
             return false;
+    }
+    return true;
+}
+
+bool synthetic_run_train(SyntheticRun *run, RoundResult *result, int rounds, Error *err) {
+    while (rounds > 0) {
+        int64_t updates_before = result->updates;
+        if (!synthetic_run_make_round(run, result->version, err)) return false;
+        trainer_queue(run->trainer, run->segments);
+        if (!trainer_collect(run->trainer, result, err)) return false;
+        rounds -= result->updates > updates_before;
     }
     return true;
 }

@@ -11,6 +11,10 @@ typedef struct {
     Spaces spaces;
 } Workload;
 
+// The updates that `rondo bench updates` times, at the sizes of real runs.
+extern const Workload benchmark_workloads[];
+const Workload *benchmark_workload(const char *name); // or NULL
+
 // Free the experiment whether or not this succeeds.
 bool workload_read_settings(Experiment *experiment, const Workload *workload, Error *err);
 
@@ -21,11 +25,14 @@ typedef struct {
     Trainer *trainer;
     Buffer *bytes;     // [shards]
     Segment *segments; // [shards]  of the round that was made last
-} Drill;
+} SyntheticRun;
 
 // Close it whether or not this succeeds.
-bool drill_open(Drill *drill, const Workload *workload, Device *device, Error *err);
-void drill_close(Drill *drill);
+bool synthetic_run_open(SyntheticRun *run, const Workload *workload, Device *device, Error *err);
+void synthetic_run_close(SyntheticRun *run);
 
-// Makes drill->segments, and checks them as the learner checks an actor's.
-bool drill_make_round(Drill *drill, int64_t round, Error *err);
+// Makes run->segments, and checks them as the learner checks an actor's.
+bool synthetic_run_make_round(SyntheticRun *run, int64_t round, Error *err);
+
+// Trains until `rounds` more rounds have made updates. `result` is the last round's, or zeros.
+bool synthetic_run_train(SyntheticRun *run, RoundResult *result, int rounds, Error *err);

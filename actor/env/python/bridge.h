@@ -3,17 +3,19 @@
 
 #include "actor/env/env.h"
 #include "actor/env/python/interpreter.h"
+#include "actor/env/python/python.h"
 
 typedef struct Seat Seat;
 
 typedef struct {
     const char *program;
     int timeout;
-    json_t *request; // the name and the keyword arguments
+    json_t *request; // the name, the keyword arguments, and whether it draws
+    PythonTraits traits;
     RondoSpec spec;
-    bool copies;         // it has rondo_save and rondo_load
+    bool copies;         // by rondo_save and rondo_load, or as MuJoCo's state
     uint32_t kept_steps; // otherwise: the longest episode that can be replayed
-    char notes[256];
+    char notes[1024];
 
     pthread_mutex_t lock; // guards the seats
     Seat *seats;
@@ -24,7 +26,7 @@ typedef struct {
 Interpreter *bridge_interpreter(Bridge *bridge);
 
 // Asks Python what the environment is like, and fills in the rest of the bridge.
-bool bridge_describe(Bridge *bridge, bool draws, Error *err);
+bool bridge_describe(Bridge *bridge, Error *err);
 
 // Sets the functions from `create` to `draw`.
 void bridge_set_vector_functions(RondoEnv *env);

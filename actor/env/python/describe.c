@@ -1,5 +1,6 @@
 // bridge_describe: from the answer of describe.py to a RondoSpec, which the caller checks.
 #include <math.h>
+#include <string.h>
 
 #include "actor/env/python/bridge.h"
 #include "actor/env/python/vector.h"
@@ -52,16 +53,16 @@ static void read_actions(RondoActions *actions, const json_t *json) {
 
 static void read_spaces(RondoSpec *spec, const json_t *json) {
     const json_t *fields = json_object_get(json, "fields");
-    const json_t *figures = json_object_get(json, "figures");
+    const json_t *metrics = json_object_get(json, "metrics");
     spec->agents = 1;
     spec->field_count = count_of(fields, RONDO_MAX_FIELDS);
     for (uint32_t f = 0; f < spec->field_count; f++)
         read_field(&spec->fields[f], json_array_get(fields, f));
     read_actions(&spec->actions, json_object_get(json, "actions"));
     spec->actions.masked = json_is_true(json_object_get(json, "masked"));
-    spec->figure_count = count_of(figures, RONDO_MAX_FIGURES);
+    spec->figure_count = count_of(metrics, RONDO_MAX_FIGURES);
     for (uint32_t f = 0; f < spec->figure_count; f++)
-        read_name(spec->figures[f], json_array_get(figures, f));
+        read_name(spec->figures[f], json_array_get(metrics, f));
 }
 
 static void plan_state(Bridge *bridge, const json_t *json) {
@@ -79,41 +80,69 @@ static void plan_state(Bridge *bridge, const json_t *json) {
     spec->flags |= RONDO_COSTLY_LOAD;
 }
 
-static void judge_repeatability(Bridge *bridge, const json_t *json, const json_t *second) {
+static void read_traits(Bridge *bridge, const json_t *json) {
+    PythonTraits *traits = &bridge->traits;
+    traits->provenance = json_incref(json_object_get(json, "provenance"));
+    traits->isolated = json_is_true(json_object_get(json, "isolated"));
+    traits->serial = json_is_true(json_object_get(json, "serial"));
+    traits->seedless = json_is_true(json_object_get(json, "seedless"));
+    traits->endless = json_is_true(json_object_get(json, "endless"));
     const char *doubt = text_of(json_object_get(json, "doubt"));
-    if (!doubt[0] && !json_equal(json, second)) doubt = "it played differently in a second process";
-    if (!doubt[0]) return;
-    text_format(bridge->notes, sizeof bridge->notes,
-                "%s; draw every random number from self.np_random, which reset seeds", doubt);
+    if (doubt[0]) bridge->spec.flags |= RONDO_UNREPEATABLE;
+    text_format(
+        bridge->notes, sizeof bridge->notes, "%s%s%s%s", doubt,
+        doubt[0] ? "; draw every random number from self.np_random, which reset seeds\n" : "",
+        traits->serial ? "each new copy plays the same episodes whatever the seed, so an "
+                         "evaluation plays all of its own in turn on one\n"
+                       : "",
+        traits->isolated ? "its copies may share state, so each has a process of its own\n" : "");
+    if (bridge->notes[0]) bridge->spec.notes = bridge->notes;
+}
+
+// From adaptation.py.
+static void read_adaptation(Bridge *bridge, const json_t *json) {
+    NormalizationNeeds *needs = &bridge->traits.needs;
+    text_copy(needs->observations, sizeof needs->observations,
+              text_of(json_object_get(json, "observation_normalizer")));
+    text_copy(needs->rewards, sizeof needs->rewards,
+              text_of(json_object_get(json, "reward_normalizer")));
+    bridge->traits.leaves_history = json_is_true(json_object_get(json, "leaves_history"));
+    needs->small_bytes = json_is_true(json_object_get(json, "small_bytes"));
+    const char *notes = text_of(json_object_get(json, "wrapper_notes"));
+    if (!notes[0]) return;
+    size_t used = strlen(bridge->notes);
+    text_format(bridge->notes + used, sizeof bridge->notes - used, "%s", notes);
     bridge->spec.notes = bridge->notes;
-    bridge->spec.flags |= RONDO_UNREPEATABLE;
 }
 
-static bool take_answer(json_t **answer, Interpreter *python, Error *err) {
-    if (!interpreter_await(python, err)) return false;
-    *answer = json_loadb(python->reply.data, python->reply.size, 0, NULL);
-    return *answer || failure(err, "Python's description of it is not JSON");
+static json_t *ask(Interpreter *python, PythonCall call, const json_t *request, Error *err) {
+    if (!interpreter_send_json(python, call, 0, request, err) || !interpreter_await(python, err))
+        return NULL;
+    json_t *answer = json_loadb(python->reply.data, python->reply.size, 0, NULL);
+    if (!answer) error_set(err, EXIT_FAILED, "Python's description of it is not JSON");
+    return answer;
 }
 
-// A second process answers too, since what a module draws on import is alike within one.
-bool bridge_describe(Bridge *bridge, bool draws, Error *err) {
-    Interpreter *pythons[] = {bridge_interpreter(bridge), interpreter_new(bridge->timeout)};
-    json_t *request = json_deep_copy(bridge->request), *answers[] = {NULL, NULL};
-    json_put(request, "draws", json_boolean(draws));
-    bool ok = true;
-    for (int i = 0; ok && i < COUNT_OF(pythons); i++) // they start side by side
-        ok = interpreter_ensure(pythons[i], bridge->program, err);
-    for (int i = 0; ok && i < COUNT_OF(pythons); i++)
-        ok = interpreter_send_json(pythons[i], CALL_DESCRIBE, 0, request, err) &&
-             take_answer(&answers[i], pythons[i], err);
-    if (ok) {
-        read_spaces(&bridge->spec, answers[0]);
-        plan_state(bridge, answers[0]);
-        judge_repeatability(bridge, answers[0], answers[1]);
+// Two processes try it, since what a module draws on import is alike within one. The first has gone
+// before the second begins, and with it whatever the module holds.
+bool bridge_describe(Bridge *bridge, Error *err) {
+    Interpreter *first = interpreter_new(bridge->timeout), *second = bridge_interpreter(bridge);
+    json_t *request = json_deep_copy(bridge->request), *answer = NULL;
+    json_put(request, "one_copy", json_boolean(bridge->traits.one_copy));
+    if (interpreter_ensure(first, bridge->program, err) && // they start side by side
+        interpreter_ensure(second, bridge->program, err))
+        answer = ask(first, CALL_DESCRIBE, request, err);
+    interpreter_free(first);
+    if (answer) {
+        json_put(request, "first", answer);
+        answer = ask(second, CALL_COMPARE, request, err);
     }
-    interpreter_free(pythons[1]);
     json_decref(request);
-    json_decref(answers[0]);
-    json_decref(answers[1]);
-    return ok;
+    if (!answer) return false;
+    read_spaces(&bridge->spec, answer);
+    plan_state(bridge, answer);
+    read_traits(bridge, answer);
+    read_adaptation(bridge, answer);
+    json_decref(answer);
+    return true;
 }

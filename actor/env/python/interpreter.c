@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "actor/env/python/python.h"
 #include "common/base/files.h"
 #include "common/base/json.h"
 #include "common/base/memory.h"
@@ -21,10 +22,13 @@
 enum { CHILD_SOURCES = 0, CHILD_SOCKET = 3, CHILD_MEMORY, CHILD_LIFELINE, CHILD_DESCRIPTORS };
 enum { PARTING_MILLISECONDS = 2000 };
 
+// The last may come any number of times before a reply: another call of an environment has begun.
+enum { REPLY_OK, REPLY_FAILED, REPLY_PROGRESS };
+
 typedef struct {
-    uint32_t kind, vector; // the kind of a reply is 0, or 1 for a failure
+    uint32_t kind, vector;
     uint64_t bytes;
-} Header;
+} BridgeHeader;
 
 // The current directory leaves the path, so that a file there runs only if env.name names it.
 static const char BOOT[] = "import sys; sys.path[:] = filter(None, sys.path); import json; "
@@ -80,6 +84,7 @@ void interpreter_free(Interpreter *self) {
     if (self->pid && shutdown(self->socket, SHUT_WR) == 0)
         (void)has_hung_up(self, PARTING_MILLISECONDS); // time for its exit handlers
     (void)end_child(self);
+    if (self->mailboxes) CHECK(munmap(self->mailboxes, sizeof(Mailboxes)) == 0);
     close_descriptor(&self->memory);
     buffer_free(&self->reply);
     CHECK(pthread_mutex_destroy(&self->lock) == 0);
@@ -88,7 +93,7 @@ void interpreter_free(Interpreter *self) {
 
 // Starting ----------------------------------------------------------------------------------------
 
-static Path choose_program(const char *given) {
+Path interpreter_program(const char *given) {
     const char *active = getenv("VIRTUAL_ENV");
     if (!given && active && active[0]) return path_join(active, "bin/python");
     if (given && file_exists(path_join(given, "bin/python").text))
@@ -161,6 +166,13 @@ static bool limit_waiting(int socket, int seconds) {
            setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0;
 }
 
+static bool prepare_mailboxes(Interpreter *self, Error *err) {
+    if (!self->mailboxes) self->mailboxes = interpreter_map(self, sizeof(Mailboxes), err);
+    if (self->mailboxes) mailboxes_init(self->mailboxes);
+    self->polling = (Polling){0};
+    return self->mailboxes != NULL;
+}
+
 static bool start_child(Interpreter *self, Path program, Error *err) {
     int sockets[2] = {-1, -1}, lifeline[2] = {-1, -1}, sources = open_sources();
     if (self->memory < 0) self->memory = memfd_create("rondo-steps", MFD_CLOEXEC);
@@ -168,6 +180,7 @@ static bool start_child(Interpreter *self, Path program, Error *err) {
                socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0 &&
                limit_waiting(sockets[0], self->timeout)) ||
               failure(err, "cannot connect to Python: %s", strerror(errno));
+    ok = ok && prepare_mailboxes(self, err);
     self->socket = sockets[0];
     self->lifeline = lifeline[1];
     const int given[] = {sources,    STDERR_FILENO, STDERR_FILENO,
@@ -192,7 +205,7 @@ bool interpreter_ensure(Interpreter *self, const char *program, Error *err) {
     if (self->pid && !has_hung_up(self, 0)) return true;
     (void)end_child(self);
     self->lives++;
-    return start_child(self, choose_program(program), err);
+    return start_child(self, interpreter_program(program), err);
 }
 
 void *interpreter_map(Interpreter *self, size_t bytes, Error *err) {
@@ -208,6 +221,14 @@ void *interpreter_map(Interpreter *self, size_t bytes, Error *err) {
 }
 
 // Calling -----------------------------------------------------------------------------------------
+
+static _Thread_local atomic_uint *progress;
+
+void python_count_progress(atomic_uint *counter) { progress = counter; }
+
+static void note_progress(void) {
+    if (progress) atomic_fetch_add_explicit(progress, 2, memory_order_relaxed);
+}
 
 static bool send_all(Interpreter *self, const char *data, size_t bytes, Error *err) {
     for (ssize_t sent; bytes > 0; data += sent, bytes -= (size_t)sent)
@@ -225,7 +246,10 @@ static bool receive_all(Interpreter *self, char *data, size_t bytes, Error *err)
 
 bool interpreter_send(Interpreter *self, PythonCall call, uint32_t vector, const void *payload,
                       size_t bytes, Error *err) {
-    Header header = {call, vector, bytes};
+    BridgeHeader header = {call, vector, bytes};
+    note_progress();
+    uint32_t kind = bytes ? MAILBOX_SEE_SOCKET : (uint32_t)call;
+    if (mailboxes_call(self->mailboxes, &self->polling, kind, vector) && !bytes) return true;
     return send_all(self, (const char *)&header, sizeof header, err) &&
            send_all(self, payload, bytes, err);
 }
@@ -240,9 +264,17 @@ bool interpreter_send_json(Interpreter *self, PythonCall call, uint32_t vector, 
 }
 
 bool interpreter_await(Interpreter *self, Error *err) {
-    Header header;
-    if (!receive_all(self, (char *)&header, sizeof header, err)) return false;
-    if (header.kind > 1 || header.vector != 0 || header.bytes > UINT32_MAX) {
+    BridgeHeader header;
+    do {
+        header =
+            (BridgeHeader){.kind = mailboxes_poll(self->mailboxes, &self->polling, self->socket)};
+        if (header.kind == MAILBOX_SEE_SOCKET &&
+            !receive_all(self, (char *)&header, sizeof header, err))
+            return false;
+        note_progress();
+    } while (header.kind == REPLY_PROGRESS && header.vector == 0 && header.bytes == 0);
+    polling_note_reply(&self->polling);
+    if (header.kind > REPLY_FAILED || header.vector != 0 || header.bytes > UINT32_MAX) {
         (void)end_child(self);
         return failure(err, "something in Python wrote to descriptor %d, which is Rondo's",
                        CHILD_SOCKET);
@@ -250,7 +282,7 @@ bool interpreter_await(Interpreter *self, Error *err) {
     self->reply.size = 0;
     if (!receive_all(self, buffer_extend(&self->reply, header.bytes), header.bytes, err))
         return false;
-    if (header.kind == 0) return true;
+    if (header.kind == REPLY_OK) return true;
     error_set(err, EXIT_FAILED, "%s", self->reply.data);
     text_make_printable(err->text);
     return false;

@@ -1,13 +1,14 @@
-// A child process that runs tools/python/rondo_bridge. Calls and replies go over a socket, and the
-// arrays of a step lie in shared memory. It cannot outlive this process, nor can what it starts.
+// A child process that runs tools/python/rondo_bridge. Calls and replies go over a socket or
+// through a mailbox, and the arrays of a step lie in shared memory. It cannot outlive this process,
+// nor can what it starts.
 #pragma once
 
 #include <jansson.h>
 #include <pthread.h>
 #include <sys/types.h>
 
-#include "common/base/buffer.h"
-#include "common/base/error.h"
+#include "actor/env/python/mailbox.h"
+#include "common/base/files.h"
 
 typedef struct {
     const char *module, *text;
@@ -26,6 +27,7 @@ typedef enum {
     CALL_LOAD,
     CALL_DRAW,
     CALL_MEASURE,
+    CALL_COMPARE,
 } PythonCall;
 
 typedef struct {
@@ -35,17 +37,23 @@ typedef struct {
     int timeout;
     int socket, lifeline, memory;
     size_t memory_bytes;
+    Mailboxes *mailboxes;
+    Polling polling;
     Buffer reply; // to the last call
 } Interpreter;
 
-// A child that is silent in a call for `timeout` seconds is killed; 0 is no limit.
+// A child is killed if one call of an environment takes `timeout` seconds; 0 is no limit.
 Interpreter *interpreter_new(int timeout);
 void interpreter_free(Interpreter *self);
+
+// The program that --python names, or the active Python if that is NULL. It may be a bare name.
+Path interpreter_program(const char *given);
 
 // Starts a child, unless there is a live one. `program` is NULL for the active Python.
 bool interpreter_ensure(Interpreter *self, const char *program, Error *err);
 
-// Maps the start of the shared memory, which grows if it must. Release it with munmap.
+// Maps the start of the shared memory, which grows if it must, and begins with the Mailboxes.
+// Release it with munmap.
 void *interpreter_map(Interpreter *self, size_t bytes, Error *err);
 
 // A failure is the child's own account of an exception, or else says how it ended.

@@ -5,21 +5,29 @@
 
 #include "actor/env/python/bridge.h"
 #include "actor/env/spec.h"
-#include "common/base/env_keywords.h"
 #include "common/base/json.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
+#include "common/config/env_keywords.h"
 
 // Tasks -------------------------------------------------------------------------------------------
 
 typedef struct PythonEnv {
-    RondoEnv env;   // first, so that `open` finds the rest
-    json_t *origin; // [name, program, timeout, draws, [keyword...]], which owns all the texts
+    RondoEnv env; // first, so that `open` finds the rest
+    json_t *
+        origin; // [name, program, timeout, draws, one copy, [keyword...]], which owns all the texts
     RondoOption options[SPEC_MAX_OPTIONS + 1];
     struct PythonEnv *next;
 } PythonEnv;
 
-enum { ORIGIN_NAME, ORIGIN_PROGRAM, ORIGIN_TIMEOUT, ORIGIN_DRAWS, ORIGIN_KEYWORDS };
+enum {
+    ORIGIN_NAME,
+    ORIGIN_PROGRAM,
+    ORIGIN_TIMEOUT,
+    ORIGIN_DRAWS,
+    ORIGIN_ONE_COPY,
+    ORIGIN_KEYWORDS
+};
 
 struct Seat {
     pthread_t thread;
@@ -35,7 +43,8 @@ int bridge_result(bool ok, const Error *err, RondoWhy *why) {
 Interpreter *bridge_interpreter(Bridge *bridge) {
     CHECK(pthread_mutex_lock(&bridge->lock) == 0);
     Seat *seat = bridge->seats;
-    while (seat && !pthread_equal(seat->thread, pthread_self())) seat = seat->next;
+    while (seat && !bridge->traits.one_copy && !pthread_equal(seat->thread, pthread_self()))
+        seat = seat->next;
     if (!seat) {
         seat = NEW(Seat);
         *seat = (Seat){pthread_self(), interpreter_new(bridge->timeout), bridge->seats};
@@ -52,6 +61,7 @@ static void close_task(void *task) {
         interpreter_free(seat->interpreter);
     }
     json_decref(bridge->request);
+    json_decref(bridge->traits.provenance);
     CHECK(pthread_mutex_destroy(&bridge->lock) == 0);
     free(bridge);
 }
@@ -72,12 +82,13 @@ static int open_task(void **task, RondoSpec *spec, const RondoSetup *setup, Rond
     CHECK(pthread_mutex_init(&bridge->lock, NULL) == 0);
     bridge->program = json_string_value(json_array_get(self->origin, ORIGIN_PROGRAM));
     bridge->timeout = (int)json_integer_value(json_array_get(self->origin, ORIGIN_TIMEOUT));
-    bridge->request = json_pack("{ss}", "name", self->env.name);
+    bridge->request = json_pack("{sssb}", "name", self->env.name, "draws",
+                                json_is_true(json_array_get(self->origin, ORIGIN_DRAWS)));
+    bridge->traits.one_copy = json_is_true(json_array_get(self->origin, ORIGIN_ONE_COPY));
     bridge->spec = *spec;
     Error err;
-    bool ok =
-        add_settings(bridge->request, setup, &err) &&
-        bridge_describe(bridge, json_is_true(json_array_get(self->origin, ORIGIN_DRAWS)), &err);
+    bool ok = add_settings(bridge->request, setup, &err) && bridge_describe(bridge, &err);
+    if (!env_name_is_gymnasium(self->env.name)) bridge->traits.needs.small_bytes = false;
     if (ok) {
         *spec = bridge->spec;
         *task = bridge;
@@ -85,6 +96,20 @@ static int open_task(void **task, RondoSpec *spec, const RondoSetup *setup, Rond
         close_task(bridge);
     }
     return bridge_result(ok, &err, why);
+}
+
+static Bridge *bridge_of(const Task *task) {
+    return task->env->open == open_task ? task->handle : NULL;
+}
+
+PythonTraits python_traits(const Task *task) {
+    const Bridge *bridge = bridge_of(task);
+    return bridge ? bridge->traits : (PythonTraits){0};
+}
+
+void python_expect_drawing(const Task *task) {
+    Bridge *bridge = bridge_of(task);
+    if (bridge) json_put(bridge->request, "draws", json_true());
 }
 
 // The RondoEnv ------------------------------------------------------------------------------------
@@ -99,10 +124,12 @@ static json_t *origin_of(const char *name, const Config *config, const char *pro
     }
     const char *pixels = config_get(config, "env.pixels");
     json_t *origin = NULL;
-    if (json_array_size(keywords) > SPEC_MAX_OPTIONS)
-        error_set(err, EXIT_BAD_INPUT, "there are more than %d env.* settings", SPEC_MAX_OPTIONS);
-    else if (!valid || !(origin = json_pack("[ss?ibO]", name, program, timeout,
-                                            pixels && !text_equal(pixels, "0"), keywords)))
+    if (json_array_size(keywords) >= SPEC_MAX_OPTIONS)
+        error_set(err, EXIT_BAD_INPUT, "there are more than %d env.* settings",
+                  SPEC_MAX_OPTIONS - 1);
+    else if (!valid || !(origin = json_pack("[ss?ibbO]", name, program, timeout,
+                                            pixels && !text_equal(pixels, "0"),
+                                            config_get(config, ONE_COPY_KEY) != NULL, keywords)))
         error_set(err, EXIT_BAD_INPUT, "env.name, the env.* keys and --python must be UTF-8");
     json_decref(keywords);
     return origin;
@@ -125,6 +152,10 @@ static PythonEnv *new_env(json_t *origin, PythonEnv *next) {
                            .options = self->options,
                            .open = open_task,
                            .close = close_task};
+    if (env_name_is_gymnasium(self->env.name))
+        self->options[json_array_size(keywords)] =
+            (RondoOption){CONVERSIONS_OPTION,        RONDO_OPTION_INT, "2",
+                          "1 for a policy of 0.1.0", .min = 1,         .max = 2};
     bridge_set_vector_functions(&self->env);
     return self;
 }

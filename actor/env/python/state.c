@@ -1,4 +1,4 @@
-// A vector's state: what the environments' hooks give, or else each open episode's trail.
+// A vector's state: the copies that Python gives, or else each open episode's trail.
 #include <stdlib.h>
 #include <string.h>
 

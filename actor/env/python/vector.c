@@ -13,6 +13,9 @@
 #include "common/base/memory.h"
 #include "common/base/text.h"
 
+// What `chosen` holds in the shared memory. vector.py has the same numbers.
+enum { CHOSEN = 1, CHOSEN_WITH_RESET };
+
 static void enter(const PythonVector *self) { CHECK(pthread_mutex_lock(&self->python->lock) == 0); }
 
 static int leave(const PythonVector *self, bool ok, const Error *err, RondoWhy *why) {
@@ -41,17 +44,20 @@ static void lay_out(PythonVector *self) {
     self->action_bytes = spec->actions.count * sizeof(int32_t);
     for (uint32_t i = 0; spec->actions.masked && i < spec->actions.count; i++)
         self->mask_bytes += spec->actions.choices[i];
+    self->at.bytes = sizeof(Mailboxes);
     self->at.chosen = place(self, 1);
     self->at.seeds = place(self, sizeof(uint64_t));
     self->at.actions = place(self, self->action_bytes);
     self->at.status = place(self, 1);
     self->at.reward = place(self, sizeof(float));
     self->at.mask = place(self, self->mask_bytes);
-    self->at.figures = place(self, spec->figure_count * sizeof(float));
+    self->at.metrics = place(self, spec->figure_count * sizeof(float));
     for (uint32_t f = 0; f < spec->field_count; f++) {
         self->frame_bytes[f] = spec_frame_bytes(&spec->fields[f]);
         self->at.frames[f] = place(self, self->frame_bytes[f]);
     }
+    self->at.ahead = self->at.bytes;
+    self->at.bytes *= 2;
 }
 
 static json_t *sizes_to_json(const size_t *sizes, uint32_t count) {
@@ -67,15 +73,18 @@ static json_t *creation_request(const PythonVector *self, bool training) {
     json_t *layout = json_pack(
         "{sIsIsIsIsIsIsIsIso}", "chosen", (json_int_t)at->chosen, "seeds", (json_int_t)at->seeds,
         "actions", (json_int_t)at->actions, "status", (json_int_t)at->status, "reward",
-        (json_int_t)at->reward, "mask", (json_int_t)at->mask, "figures", (json_int_t)at->figures,
+        (json_int_t)at->reward, "mask", (json_int_t)at->mask, "metrics", (json_int_t)at->metrics,
         "bytes", (json_int_t)at->bytes, "frames", sizes_to_json(at->frames, spec->field_count));
-    json_t *figures = json_array();
+    json_put(layout, "ahead", json_integer((json_int_t)at->ahead));
+    json_t *metrics = json_array();
     for (uint32_t i = 0; i < spec->figure_count; i++)
-        json_add(figures, json_string(spec->figures[i]));
+        json_add(metrics, json_string(spec->figures[i]));
     json_t *request =
         json_pack("{sbsisbsososo}", "training", training, "count", (int)self->count, "masked",
-                  (int)spec->actions.masked, "figures", figures, "frame_bytes",
+                  (int)spec->actions.masked, "metrics", metrics, "frame_bytes",
                   sizes_to_json(self->frame_bytes, spec->field_count), "layout", layout);
+    json_put(request, "isolated", json_boolean(self->bridge->traits.isolated));
+    json_put(request, "provenance", json_deep_copy(self->bridge->traits.provenance));
     CHECK(json_object_update_new(request, json_deep_copy(self->bridge->request)) == 0);
     return request;
 }
@@ -103,6 +112,8 @@ static void destroy(void *vector) {
     for (uint32_t i = 0; self->trails && i < self->count; i++)
         buffer_free(&self->trails[i].actions);
     free(self->trails);
+    free(self->next);
+    free(self->ahead);
     free(self);
 }
 
@@ -116,6 +127,8 @@ static int create(void **vector, const void *task, uint32_t count, uint32_t purp
     self->count = count;
     if (!self->bridge->copies) self->trails = NEW_ARRAY(Trail, count);
     lay_out(self);
+    self->next = NEW_ARRAY(NextEpisode, count);
+    self->ahead = memory_zeroed(1, self->at.ahead);
     Error err;
     enter(self);
     int result = leave(self, create_in_python(self, purpose == RONDO_TRAINING, &err), &err, why);
@@ -141,18 +154,72 @@ static void digest_outcome(const PythonVector *self, uint32_t i) {
                                        self->frame_bytes[f], *digest);
 }
 
-static bool exchange(PythonVector *self, PythonCall call, const uint8_t *chosen, Error *err) {
-    memcpy(self->shared + self->at.chosen, chosen, self->count);
-    float *figures = (float *)(self->shared + self->at.figures);
+static void copy_row(uint8_t *to, const uint8_t *from, size_t offset, size_t row_bytes,
+                     uint32_t i) {
+    memcpy(to + offset + i * row_bytes, from + offset + i * row_bytes, row_bytes);
+}
+
+static void copy_first_outcome(uint8_t *to, const uint8_t *from, const PythonVector *self,
+                               uint32_t i) {
+    copy_row(to, from, self->at.status, 1, i);
+    copy_row(to, from, self->at.reward, sizeof(float), i);
+    copy_row(to, from, self->at.mask, self->mask_bytes, i);
+    for (uint32_t f = 0; f < self->bridge->spec.field_count; f++)
+        copy_row(to, from, self->at.frames[f], self->frame_bytes[f], i);
+}
+
+static void clear_metrics(const PythonVector *self) {
+    float *metrics = (float *)(self->shared + self->at.metrics);
     for (size_t i = 0; i < (size_t)self->count * self->bridge->spec.figure_count; i++)
-        figures[i] = NAN;
-    return python_vector_call(self, call, NULL, 0, err);
+        metrics[i] = NAN;
+}
+
+void python_announce_seed(const RondoEnv *env, void *vector, uint32_t index, uint64_t seed) {
+    if (env->create != create) return;
+    NextEpisode *next = &((PythonVector *)vector)->next[index];
+    next->announced = true;
+    next->announced_seed = seed;
+}
+
+// Chooses for Python the episodes that no step has begun. Returns whether there are any.
+static bool choose_resets(PythonVector *self, const uint8_t *chosen, const uint64_t *seeds) {
+    uint8_t *asked = self->shared + self->at.chosen;
+    for (uint32_t i = 0; i < self->count; i++) {
+        NextEpisode *next = &self->next[i];
+        bool begun = chosen[i] && next->begun && next->begun_seed == seeds[i];
+        asked[i] = chosen[i] && !begun ? CHOSEN : 0;
+        if (begun) copy_first_outcome(self->shared, self->ahead, self, i);
+        if (chosen[i]) next->begun = false;
+    }
+    return memchr(asked, CHOSEN, self->count) != NULL;
+}
+
+static void choose_steps(const PythonVector *self, const uint8_t *chosen) {
+    uint64_t *seeds = (uint64_t *)(self->shared + self->at.seeds);
+    for (uint32_t i = 0; i < self->count; i++) {
+        uint8_t choice = self->next[i].announced ? CHOSEN_WITH_RESET : CHOSEN;
+        self->shared[self->at.chosen + i] = chosen[i] ? choice : 0;
+        seeds[i] = self->next[i].announced_seed;
+    }
+}
+
+// Another vector may use the shared memory before the reset asks for them.
+static void keep_first_outcomes(PythonVector *self, const uint8_t *chosen) {
+    for (uint32_t i = 0; i < self->count; i++) {
+        NextEpisode *next = &self->next[i];
+        if (!chosen[i] || !next->announced || self->shared[self->at.status + i] == RONDO_ACTS)
+            continue;
+        *next = (NextEpisode){.begun = true, .begun_seed = next->announced_seed};
+        copy_first_outcome(self->ahead, self->shared + self->at.ahead, self, i);
+    }
 }
 
 bool python_vector_reset(PythonVector *self, const uint8_t *chosen, const uint64_t *seeds,
                          Error *err) {
     memcpy(self->shared + self->at.seeds, seeds, self->count * sizeof *seeds);
-    if (!exchange(self, CALL_RESET, chosen, err)) return false;
+    clear_metrics(self);
+    if (choose_resets(self, chosen, seeds) && !python_vector_call(self, CALL_RESET, NULL, 0, err))
+        return false;
     for (uint32_t i = 0; self->trails && i < self->count; i++) {
         if (!chosen[i]) continue;
         self->trails[i].head = (TrailHead){.seed = seeds[i]};
@@ -165,7 +232,10 @@ bool python_vector_reset(PythonVector *self, const uint8_t *chosen, const uint64
 bool python_vector_step(PythonVector *self, const uint8_t *chosen, const void *actions,
                         Error *err) {
     memcpy(self->shared + self->at.actions, actions, self->count * self->action_bytes);
-    if (!exchange(self, CALL_STEP, chosen, err)) return false;
+    clear_metrics(self);
+    choose_steps(self, chosen);
+    if (!python_vector_call(self, CALL_STEP, NULL, 0, err)) return false;
+    keep_first_outcomes(self, chosen);
     for (uint32_t i = 0; self->trails && i < self->count; i++) {
         if (!chosen[i]) continue;
         Trail *trail = &self->trails[i];
@@ -193,11 +263,11 @@ static void copy_outcome(const PythonVector *self, const RondoStep *out, uint32_
     if (self->mask_bytes)
         memcpy(out->mask + i * self->mask_bytes, row(self, self->at.mask, self->mask_bytes, i),
                self->mask_bytes);
-    // At a reset too: an episode that the caller cuts short has no figures, which is not zeros.
-    size_t figure_bytes = spec->figure_count * sizeof(float);
-    if (figure_bytes && (first || out->status[i] != RONDO_ACTS))
+    // At a reset too: an episode that the caller cuts short has no metrics, which is not zeros.
+    size_t metric_bytes = spec->figure_count * sizeof(float);
+    if (metric_bytes && (first || out->status[i] != RONDO_ACTS))
         memcpy(out->figures + (size_t)i * spec->figure_count,
-               row(self, self->at.figures, figure_bytes, i), figure_bytes);
+               row(self, self->at.metrics, metric_bytes, i), metric_bytes);
 }
 
 static int reset(void *vector, const uint8_t *chosen, const uint64_t *seeds, const RondoStep *out,

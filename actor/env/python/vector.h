@@ -17,10 +17,17 @@ typedef struct {
     Buffer actions;
 } Trail;
 
+// An environment's next episode: see python_announce_seed.
+typedef struct {
+    bool announced, begun;
+    uint64_t announced_seed, begun_seed;
+} NextEpisode;
+
 // Offsets in the shared memory. Each array has a row for each environment.
 typedef struct {
     size_t chosen, seeds, actions;                                  // to Python
-    size_t status, reward, mask, figures, frames[RONDO_MAX_FIELDS]; // from it
+    size_t status, reward, mask, metrics, frames[RONDO_MAX_FIELDS]; // from it
+    size_t ahead; // added to those, for the first outcome of an episode that a step has begun
     size_t bytes;
 } SharedLayout;
 
@@ -31,8 +38,10 @@ typedef struct {
     uint32_t number, count;
     size_t action_bytes, mask_bytes, frame_bytes[RONDO_MAX_FIELDS];
     SharedLayout at;
-    uint8_t *shared; // the interpreter's vectors take turns with it
-    Trail *trails;   // [count]  NULL if none are needed
+    uint8_t *shared;   // the interpreter's vectors take turns with it
+    NextEpisode *next; // [count]
+    uint8_t *ahead;    // a private copy of those first outcomes, with the same offsets
+    Trail *trails;     // [count]  NULL if none are needed
 } PythonVector;
 
 // The caller holds the interpreter's lock for all of these.

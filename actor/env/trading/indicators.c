@@ -22,7 +22,7 @@ static inline double mean_of(const double *values, int count) {
     return (lanes[0] + lanes[1] + (lanes[2] + lanes[3])) / count;
 }
 
-static double band_deviation(const double *closes, double mean) {
+static double band_std(const double *closes, double mean) {
     double squares[BAND_CANDLES];
     for (int i = 0; i < BAND_CANDLES; i++) squares[i] = (closes[i] - mean) * (closes[i] - mean);
     return sqrt(mean_of(squares, BAND_CANDLES));
@@ -67,7 +67,7 @@ static double advance_sar(Chart *chart, const Candle *candle) {
 Indicators chart_add(Chart *chart, const Candle *candle) {
     const double *closes = remember(chart->closes, LONGEST_MEAN, chart->seen, candle->close);
     const double *volumes = remember(chart->volumes, BAND_CANDLES, chart->seen, candle->volume);
-    double middle = mean_of(closes, BAND_CANDLES), width = 2 * band_deviation(closes, middle);
+    double middle = mean_of(closes, BAND_CANDLES), width = 2 * band_std(closes, middle);
     Indicators indicators = {.mean_7 = mean_of(closes, 7),
                              .mean_25 = mean_of(closes, 25),
                              .mean_99 = mean_of(closes, LONGEST_MEAN),

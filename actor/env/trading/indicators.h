@@ -2,7 +2,7 @@
 // here can see a later one.
 #pragma once
 
-#include "actor/env/candles/candles.h"
+#include "actor/env/trading/candles/candles.h"
 
 enum {
     LONGEST_MEAN = 99,
@@ -13,7 +13,7 @@ enum {
 
 typedef struct {
     double mean_7, mean_25, mean_99;
-    double band_middle, band_upper, band_lower; // Bollinger's: 2 population deviations
+    double band_middle, band_upper, band_lower; // Bollinger's: 2 standard deviations
     double sar, rsi;                            // Wilder's
     double mean_volume;
 } Indicators;

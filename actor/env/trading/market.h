@@ -1,9 +1,10 @@
 // The task of the trading environment: candles made ready for play, and split in time.
 #pragma once
 
-#include "actor/env/trading/ledger.h"
+#include "actor/env/trading/account.h"
 #include "actor/env/trading/scaling.h"
 #include "actor/env/trading/synthetic.h"
+#include "common/config/seen.h"
 
 // All that a step needs of a candle. It takes the candle's place in memory, so ten years of minutes
 // are held only once.
@@ -29,27 +30,40 @@ typedef struct {
     uint32_t window, episode_steps;
     bool starts_in_coin;
     double validation_share, test_share;
-    const char *scaling; // "auto", or as scaling_print wrote it
-    int64_t interval;    // of the candles that a given scaling was fitted on; 0 if unknown
-    Synthetic synthetic; // used if there are no files
+    const char *scaling;     // "auto", or as scaling_print wrote it
+    int64_t interval;        // of the candles that a given scaling was fitted on; 0 if unknown
+    const char *seen;        // by a given scaling; may be NULL
+    const char *seen_before; // by the weights that play; may be NULL
+    bool in_sample;          // the test span keeps the candles that they have seen
+    Synthetic synthetic;     // used if there are no files
 } MarketSettings;
 
 typedef struct {
     MarketSettings settings;
     bool is_synthetic;
-    Candles candles;  // for what it says of the data; its rows have become `bars`
-    const Bar *bars;  // [candles.count]
-    RowSpan spans[3]; // by purpose
-    Scaling scaling;
-    Buffer scaling_text, source_notes, notes;
+    Candles candles;   // for what it says of the data; its rows have become `bars`
+    const Bar *bars;   // [candles.count]
+    RowSpan spans[3];  // by purpose; the test span may be empty
+    RowSpan shares[3]; // the same, before seen candles were left out
+    uint32_t
+        seen_counts[3]; // of each share: candles that the weights have seen, so far as it matters
+    Seen seen_before;
+    bool refitted; // a given scaling was not used, since it had seen the test span
+    FeatureScaling scaling;
+    Buffer scaling_text, seen_text, source_notes, notes;
     Label interval_text;
-    RondoValue fitted[2]; // env.scaling and env.interval
+    RondoValue fitted[3]; // env.scaling, env.interval and env.seen
 } Market;
 
 // Free the market whether or not this succeeds.
 bool market_open(Market *market, const MarketSettings *settings, const RondoSetup *setup,
                  Error *err);
 void market_free(Market *market);
+
+// Bad input, with the cause, if the test span has no candle to play.
+bool market_check_test(const Market *market, Error *err);
+// Lines on the candles of a span that the weights have seen, or may have. Often there are none.
+void market_note_seen(Buffer *out, const Market *market, int purpose);
 
 // For an order given at the close of `row`.
 static inline Prices market_prices(const Market *market, size_t row) {

@@ -8,9 +8,9 @@
 static const double ROUNDING_NOISE = 1e-12;
 
 // Welford's method.
-Scaling scaling_fit(const Candle *candles, size_t count) {
+FeatureScaling scaling_fit(const Candle *candles, size_t count) {
     Chart chart = {0};
-    Scaling scaling = {0};
+    FeatureScaling scaling = {0};
     double features[MARKET_FEATURES], squares[MARKET_FEATURES] = {0}, fitted = 0;
     for (size_t row = 0; row < count; row++) {
         chart_features(features, &chart, &candles[row]);
@@ -23,16 +23,16 @@ Scaling scaling_fit(const Candle *candles, size_t count) {
         }
     }
     for (int i = 0; i < MARKET_FEATURES; i++) {
-        double deviation = sqrt(squares[i] / fitted);
-        scaling.deviations[i] = deviation > ROUNDING_NOISE ? deviation : 0;
+        double std = sqrt(squares[i] / fitted);
+        scaling.stds[i] = std > ROUNDING_NOISE ? std : 0;
     }
     return scaling;
 }
 
-void scaling_print(Buffer *out, const Scaling *scaling) {
+void scaling_print(Buffer *out, const FeatureScaling *scaling) {
     for (int i = 0; i < MARKET_FEATURES; i++)
         buffer_print(out, "%s%s,%s", i ? "," : "", label_real(scaling->means[i]).text,
-                     label_real(scaling->deviations[i]).text);
+                     label_real(scaling->stds[i]).text);
 }
 
 // Takes a number, and the separator that must follow it.
@@ -45,23 +45,22 @@ static bool take_number(double *value, const char **text, char separator) {
     return number_read_real(value, word);
 }
 
-bool scaling_parse(Scaling *scaling, const char *text, Error *err) {
+bool scaling_parse(FeatureScaling *scaling, const char *text, Error *err) {
     for (int i = 0; i < MARKET_FEATURES; i++)
         if (!take_number(&scaling->means[i], &text, ',') ||
-            !take_number(&scaling->deviations[i], &text, i + 1 < MARKET_FEATURES ? ',' : '\0') ||
-            scaling->deviations[i] < 0)
+            !take_number(&scaling->stds[i], &text, i + 1 < MARKET_FEATURES ? ',' : '\0') ||
+            scaling->stds[i] < 0)
             return bad_input(err,
-                             "env.scaling must be auto, or a mean and a deviation for each of the "
+                             "env.scaling must be auto, or a mean and a std for each of the "
                              "%d features, with commas between",
                              MARKET_FEATURES);
     return true;
 }
 
-void scaling_apply(int16_t out[MARKET_FEATURES], const Scaling *scaling,
+void scaling_apply(int16_t out[MARKET_FEATURES], const FeatureScaling *scaling,
                    const double features[MARKET_FEATURES]) {
     for (int i = 0; i < MARKET_FEATURES; i++) {
-        double steps =
-            scaled(features[i], scaling->means[i], scaling->deviations[i]) * FEATURE_UNIT;
+        double steps = scaled(features[i], scaling->means[i], scaling->stds[i]) * FEATURE_UNIT;
         out[i] = (int16_t)MIN(steps, INT16_MAX);
     }
 }

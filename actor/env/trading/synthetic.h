@@ -2,12 +2,12 @@
 // its own exponential mean, which is the planted signal. Without that pull it is a martingale.
 #pragma once
 
-#include "actor/env/candles/candles.h"
+#include "actor/env/trading/candles/candles.h"
 
 typedef struct {
     uint64_t seed;
     size_t count;
-    double volatility; // the deviation of a step's noise
+    double volatility; // the std of a step's noise
     double pull;       // the share of the distance from the mean that a step gives back
 } Synthetic;
 

@@ -3,9 +3,8 @@
 #include <float.h>
 #include <stdlib.h>
 
+#include "actor/env/spec.h"
 #include "common/base/rng.h"
-
-#define refuse(why, ...) (text_format((why)->text, sizeof(why)->text, __VA_ARGS__), RONDO_FAILED)
 
 enum { PREFETCH_ROWS = 2 };
 
@@ -14,13 +13,13 @@ typedef struct {
     RowSpan span;
     uint32_t count, episode_steps;
     Trader traders[]; // [count]
-} Vector;
+} TradingVector;
 
 // Observing ---------------------------------------------------------------------------------------
 
 static void observe(float *frame, const Market *market, uint32_t row, bool in_coin,
                     const Entry *entry) {
-    double usual_return = market->scaling.deviations[FEATURE_CLOSE];
+    double usual_return = market->scaling.stds[FEATURE_CLOSE];
     frame[SEEN_CASH] = !in_coin;
     frame[SEEN_RETURN] = (float)scaled(entry->log_return, 0, usual_return);
     frame[SEEN_BOUGHT] = entry->filled == ORDER_BUY;
@@ -40,19 +39,19 @@ void trading_observe_window(float *frames, const Market *market, uint32_t row, b
     }
 }
 
-static void report(float *figures, const Account *account) {
-    figures[FIGURE_NET_WORTH] = (float)fmin(account->worth, FLT_MAX);
-    figures[FIGURE_TRADES] = (float)account->trades;
-    figures[FIGURE_FEES] = (float)fmin(account->fees, FLT_MAX);
+static void report(float *metrics, const Account *account) {
+    metrics[METRIC_NET_WORTH] = (float)fmin(account->worth, FLT_MAX);
+    metrics[METRIC_TRADES] = (float)account->trades;
+    metrics[METRIC_FEES] = (float)fmin(account->fees, FLT_MAX);
 }
 
 // Playing -----------------------------------------------------------------------------------------
 
-static Trader trader_at(const Vector *self, uint32_t row, uint32_t steps) {
+static Trader trader_at(const TradingVector *self, uint32_t row, uint32_t steps) {
     return (Trader){account_open(self->market->settings.starts_in_coin), row, row + steps};
 }
 
-static void end_all_episodes(Vector *self) {
+static void end_all_episodes(TradingVector *self) {
     for (uint32_t i = 0; i < self->count; i++)
         self->traders[i] = trader_at(self, self->span.first, 0);
 }
@@ -63,24 +62,26 @@ static int create(void **vector, const void *task, uint32_t count, uint32_t purp
     const Market *market = task;
     RowSpan span = market->spans[purpose];
     uint32_t steps = span.last - span.first;
-    if (steps == 0) return refuse(why, "env.test=1 leaves no candles to play here");
-    Vector *self = malloc(sizeof(Vector) + count * sizeof(Trader));
+    if (steps == 0)
+        return refuse(why, "%s no candles to play here",
+                      purpose == RONDO_TEST ? "the data has" : "env.test=1 leaves");
+    TradingVector *self = malloc(sizeof(TradingVector) + count * sizeof(Trader));
     if (!self) return refuse(why, "not enough memory for %u environments", count);
     if (purpose != RONDO_TEST) steps = MIN(steps, market->settings.episode_steps);
-    *self = (Vector){.market = market, .span = span, .count = count, .episode_steps = steps};
+    *self = (TradingVector){.market = market, .span = span, .count = count, .episode_steps = steps};
     end_all_episodes(self);
     *vector = self;
     return RONDO_OK;
 }
 
-static float *window_of(const Vector *self, const RondoStep *out, size_t index) {
+static float *window_of(const TradingVector *self, const RondoStep *out, size_t index) {
     return (float *)out->frames[0] + index * self->market->settings.window * TRADING_FRAME;
 }
 
 static int reset(void *vector, const uint8_t *chosen, const uint64_t *seeds, const RondoStep *out,
                  RondoWhy *why) {
     (void)why;
-    Vector *self = vector;
+    TradingVector *self = vector;
     uint32_t starts = self->span.last - self->span.first - self->episode_steps + 1;
     for (uint32_t i = 0; i < self->count; i++) {
         if (!chosen[i]) continue;
@@ -94,7 +95,7 @@ static int reset(void *vector, const uint8_t *chosen, const uint64_t *seeds, con
     return RONDO_OK;
 }
 
-static void advance(Vector *self, uint32_t index, Order order, const RondoStep *out) {
+static void advance(TradingVector *self, uint32_t index, Order order, const RondoStep *out) {
     const Market *market = self->market;
     Trader *trader = &self->traders[index];
     Entry entry = account_step(&trader->account, order, market_prices(market, trader->row++),
@@ -106,12 +107,12 @@ static void advance(Vector *self, uint32_t index, Order order, const RondoStep *
     bool over = trader->row == trader->last_row;
     out->reward[index] = (float)entry.log_return;
     out->status[index] = over ? RONDO_TRUNCATED : RONDO_ACTS;
-    if (over) report(out->figures + (size_t)index * TRADING_FIGURES, &trader->account);
+    if (over) report(out->figures + (size_t)index * TRADING_METRICS, &trader->account);
 }
 
 static int step(void *vector, const uint8_t *chosen, const void *actions, const RondoStep *out,
                 RondoWhy *why) {
-    Vector *self = vector;
+    TradingVector *self = vector;
     for (uint32_t i = 0; i < self->count; i++) {
         if (!chosen[i]) continue;
         int32_t action = ((const int32_t *)actions)[i];
@@ -128,13 +129,13 @@ static int step(void *vector, const uint8_t *chosen, const void *actions, const 
 
 static int save(void *vector, void *state, size_t *bytes, RondoWhy *why) {
     (void)why;
-    const Vector *self = vector;
+    const TradingVector *self = vector;
     *bytes = self->count * sizeof(Trader);
     memcpy(state, self->traders, *bytes);
     return RONDO_OK;
 }
 
-static bool plausible(const Vector *self, const Trader *trader) {
+static bool plausible(const TradingVector *self, const Trader *trader) {
     return self->span.first <= trader->row && trader->row <= trader->last_row &&
            trader->last_row <= self->span.last &&
            trader->last_row - trader->row <= self->episode_steps && trader->account.in_coin <= 1 &&
@@ -142,7 +143,7 @@ static bool plausible(const Vector *self, const Trader *trader) {
 }
 
 static int load(void *vector, const void *state, size_t bytes, RondoWhy *why) {
-    Vector *self = vector;
+    TradingVector *self = vector;
     size_t wanted = self->count * sizeof(Trader);
     if (bytes != wanted)
         return refuse(why, "a saved state of %zu bytes is too %s for %u environments", bytes,
@@ -157,11 +158,15 @@ static int load(void *vector, const void *state, size_t bytes, RondoWhy *why) {
 }
 
 const Trader *trading_trader(const void *vector, uint32_t index) {
-    return &((const Vector *)vector)->traders[index];
+    return &((const TradingVector *)vector)->traders[index];
+}
+
+void trading_metrics(float *metrics, const void *vector, uint32_t index) {
+    report(metrics, &trading_trader(vector, index)->account);
 }
 
 static int draw(void *vector, uint32_t index, const RondoImage *image, RondoWhy *why) {
-    const Vector *self = vector;
+    const TradingVector *self = vector;
     if (index >= self->count)
         return refuse(why, "there is no environment %u among %u", index, self->count);
     trading_draw(image, self->market, &self->traders[index]);

@@ -9,7 +9,7 @@ extern const RondoEnv trading_env;
 enum { SEEN_CASH, SEEN_RETURN, SEEN_BOUGHT, SEEN_SOLD, SEEN_COIN, ACCOUNT_VALUES };
 enum { TRADING_FRAME = ACCOUNT_VALUES + MARKET_FEATURES };
 
-enum { FIGURE_NET_WORTH, FIGURE_TRADES, FIGURE_FEES, TRADING_FIGURES };
+enum { METRIC_NET_WORTH, METRIC_TRADES, METRIC_FEES, TRADING_METRICS };
 
 // One episode. Saved as it is, so it has no padding.
 typedef struct {
@@ -22,6 +22,7 @@ typedef struct {
 void trading_observe_window(float *frames, const Market *market, uint32_t row, bool in_coin);
 
 const Trader *trading_trader(const void *vector, uint32_t index);
+void trading_metrics(float *metrics, const void *vector, uint32_t index);
 void trading_draw(const RondoImage *image, const Market *market, const Trader *trader);
 
 int trading_open(void **task, RondoSpec *spec, const RondoSetup *setup, RondoWhy *why);

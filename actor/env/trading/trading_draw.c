@@ -3,15 +3,15 @@
 #include "actor/env/canvas.h"
 #include "actor/env/trading/trading.h"
 
-enum { SHOWN = 100, CHART_HEIGHT = 50, MARGIN = 3, GAUGE_HEIGHT = 3 };
+enum { SHOWN = 100, CHART_HEIGHT = 50, MARGIN = 3, BAR_HEIGHT = 3 };
 _Static_assert((int)SHOWN <= WARM_UP_CANDLES, "every row of an episode has as many before it");
 
 typedef struct {
     double low, high;
-} Range;
+} PriceRange;
 
-static Range range_of(const Bar *bars) {
-    Range range = {INFINITY, 0};
+static PriceRange range_of(const Bar *bars) {
+    PriceRange range = {INFINITY, 0};
     for (int i = 0; i < SHOWN; i++) {
         range.low = fmin(range.low, fmin(bars[i].open, bars[i].close));
         range.high = fmax(range.high, fmax(bars[i].open, bars[i].close));
@@ -19,14 +19,14 @@ static Range range_of(const Bar *bars) {
     return range;
 }
 
-static float height_of(double price, Range range) {
+static float height_of(double price, PriceRange range) {
     double share = range.high > range.low ? (range.high - price) / (range.high - range.low) : 0.5;
     return (float)share * CHART_HEIGHT;
 }
 
 // Full to the right at twice the starting worth, and to the left at nothing.
-static void draw_gauge(const Canvas *canvas, double worth) {
-    float top = CHART_HEIGHT + MARGIN, bottom = top + GAUGE_HEIGHT, middle = SHOWN / 2.0f;
+static void draw_worth_bar(const Canvas *canvas, double worth) {
+    float top = CHART_HEIGHT + MARGIN, bottom = top + BAR_HEIGHT, middle = SHOWN / 2.0f;
     float end = middle * (float)fmin(worth / STARTING_WORTH, 2);
     canvas_rectangle(canvas, (Box){0, top, SHOWN, bottom}, COLOR_SURFACE);
     canvas_rectangle(canvas, (Box){MIN(middle, end), top, MAX(middle, end), bottom},
@@ -34,10 +34,10 @@ static void draw_gauge(const Canvas *canvas, double worth) {
 }
 
 void trading_draw(const RondoImage *image, const Market *market, const Trader *trader) {
-    Box scene = {-MARGIN, -MARGIN, SHOWN + MARGIN, CHART_HEIGHT + GAUGE_HEIGHT + 2 * MARGIN};
+    Box scene = {-MARGIN, -MARGIN, SHOWN + MARGIN, CHART_HEIGHT + BAR_HEIGHT + 2 * MARGIN};
     Canvas canvas = canvas_begin(image, scene, COLOR_BACKGROUND);
     const Bar *bars = market->bars + trader->row + 1 - SHOWN;
-    Range range = range_of(bars);
+    PriceRange range = range_of(bars);
     Point close = {0};
     for (int i = 0; i < SHOWN; i++) {
         Point open = {(float)i + 0.5f, height_of(bars[i].open, range)};
@@ -45,5 +45,5 @@ void trading_draw(const RondoImage *image, const Market *market, const Trader *t
         canvas_line(&canvas, open, close, 0.7f, close.y > open.y ? COLOR_RED : COLOR_GREEN);
     }
     canvas_disc(&canvas, close, 1.2f, trader->account.in_coin ? COLOR_AMBER : COLOR_LINE);
-    draw_gauge(&canvas, trader->account.worth);
+    draw_worth_bar(&canvas, trader->account.worth);
 }

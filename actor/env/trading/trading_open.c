@@ -1,6 +1,7 @@
 // The trading environment's settings and spaces.
 #include <stdlib.h>
 
+#include "actor/env/spec.h"
 #include "actor/env/trading/trading.h"
 #include "common/base/memory.h"
 
@@ -20,6 +21,9 @@ enum {
     SIGNAL,
     SCALING,
     INTERVAL,
+    SEEN,
+    SEEN_BEFORE,
+    IN_SAMPLE,
 };
 
 const RondoOption trading_options[] = {
@@ -48,16 +52,24 @@ const RondoOption trading_options[] = {
     [CANDLES] = {"candles", RONDO_OPTION_INT, "400000", "the synthetic market's length", .min = 1,
                  .max = CANDLES_MAX_ROWS},
     [VOLATILITY] = {"volatility", RONDO_OPTION_REAL, "0.01",
-                    "the deviation of a synthetic candle's noise, in log price", .max = 0.05},
+                    "the standard deviation of a synthetic candle's noise, in log price",
+                    .max = 0.05},
     [SIGNAL] =
         {"signal", RONDO_OPTION_REAL, "0.06",
          "the share of its distance from its mean that a planted price gives back each candle",
          .max = 1},
-    [SCALING] = {"scaling", RONDO_OPTION_TEXT, "auto",
-                 .help = "each feature's mean and deviation; auto fits them on the train span"},
+    [SCALING] =
+        {"scaling", RONDO_OPTION_TEXT, "auto",
+         .help = "each feature's mean and standard deviation; auto fits them on the train span"},
     [INTERVAL] = {"interval", RONDO_OPTION_INT, "0",
                   "seconds between the candles that env.scaling was fitted on; set with it",
                   .max = 1e12},
+    [SEEN] = {"seen", RONDO_OPTION_TEXT, "",
+              .help = "the times that the policy and env.scaling have seen; set by Rondo"},
+    [SEEN_BEFORE] = {"seen_before", RONDO_OPTION_TEXT, "",
+                     .help = "those that the weights had seen at the start; set from run.init"},
+    [IN_SAMPLE] = {"in_sample", RONDO_OPTION_BOOL, "false",
+                   .help = "play the whole of env.test, with any candles that the policy has seen"},
     CANDLE_OPTIONS,
     {0},
 };
@@ -72,6 +84,9 @@ static MarketSettings settings_from(const RondoValue *values) {
                             .test_share = values[TEST].number,
                             .scaling = values[SCALING].text,
                             .interval = (int64_t)values[INTERVAL].number,
+                            .seen = values[SEEN].text,
+                            .seen_before = values[SEEN_BEFORE].text,
+                            .in_sample = values[IN_SAMPLE].number != 0,
                             .synthetic = {.seed = (uint64_t)values[MARKET_SEED].number,
                                           .count = (size_t)values[CANDLES].number,
                                           .volatility = values[VOLATILITY].number,
@@ -83,7 +98,7 @@ static void describe(RondoSpec *spec, const Market *market) {
         .size = spec->size,
         .agents = 1,
         .field_count = 1,
-        .figure_count = TRADING_FIGURES,
+        .figure_count = TRADING_METRICS,
         .fields = {{.name = "candles",
                     .type = RONDO_F32,
                     .rank = 1,
@@ -93,7 +108,7 @@ static void describe(RondoSpec *spec, const Market *market) {
                     .high = FEATURE_LIMIT}},
         .actions = {.kind = RONDO_DISCRETE, .count = 1, .choices = {ORDER_KINDS}},
         .figures =
-            {[FIGURE_NET_WORTH] = "net_worth", [FIGURE_TRADES] = "trades", [FIGURE_FEES] = "fees"},
+            {[METRIC_NET_WORTH] = "net_worth", [METRIC_TRADES] = "trades", [METRIC_FEES] = "fees"},
         .state_bytes = sizeof(Trader),
         .notes = market->notes.data,
         .resolved = market->fitted,
@@ -106,9 +121,8 @@ int trading_open(void **task, RondoSpec *spec, const RondoSetup *setup, RondoWhy
     Market *market = NEW(Market);
     Error err;
     if (!market_open(market, &settings, setup, &err)) {
-        text_copy(why->text, sizeof why->text, err.text);
         trading_close(market);
-        return RONDO_FAILED;
+        return refuse(why, "%s", err.text);
     }
     describe(spec, market);
     *task = market;

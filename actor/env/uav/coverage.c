@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "actor/env/uav/scenario_fit.h"
 #include "common/base/rng.h"
 
 bool coverage_init(Coverage *coverage, const Map *map) {
@@ -29,25 +28,25 @@ enum { LEAST_SQUEEZE = 4, SQUEEZES = 9 };
 
 typedef struct {
     ShapeKind kind;
-    Cell centre;
+    MapCell centre;
     int squeeze_x, squeeze_y; // the more, the slower it grows that way
     int direction;            // in which a triangle points
-} Shape;
+} TargetShape;
 
-static Shape draw_shape(uint64_t key, const CellList *centres) {
-    return (Shape){(ShapeKind)rng_below(rng_split(key, 0), SHAPE_KINDS),
-                   centres->cells[rng_below(rng_split(key, 1), (uint32_t)centres->count)],
-                   LEAST_SQUEEZE + (int)rng_below(rng_split(key, 2), SQUEEZES),
-                   LEAST_SQUEEZE + (int)rng_below(rng_split(key, 3), SQUEEZES),
-                   (int)rng_below(rng_split(key, 4), DIRECTIONS)};
+static TargetShape draw_shape(uint64_t key, const CellList *centres) {
+    return (TargetShape){(ShapeKind)rng_below(rng_split(key, 0), SHAPE_KINDS),
+                         centres->cells[rng_below(rng_split(key, 1), (uint32_t)centres->count)],
+                         LEAST_SQUEEZE + (int)rng_below(rng_split(key, 2), SQUEEZES),
+                         LEAST_SQUEEZE + (int)rng_below(rng_split(key, 3), SQUEEZES),
+                         (int)rng_below(rng_split(key, 4), DIRECTIONS)};
 }
 
 // The square of the size at which the shape reaches a cell.
-static uint32_t reach_of(Shape shape, int x, int y) {
+static uint32_t reach_of(TargetShape shape, int x, int y) {
     int u = (x - shape.centre.x) * shape.squeeze_x, v = (y - shape.centre.y) * shape.squeeze_y;
     if (shape.kind == SHAPE_ELLIPSE) return (uint32_t)(u * u + v * v);
     if (shape.kind == SHAPE_RECTANGLE) return (uint32_t)MAX(u * u, v * v);
-    Cell tip = cell_beside((Cell){0}, shape.direction);
+    MapCell tip = cell_beside((MapCell){0}, shape.direction);
     int along = u * tip.x + v * tip.y, across = abs(u * tip.y - v * tip.x);
     int size = MAX(-along, across + along / 2);
     return (uint32_t)(size * size);
@@ -79,14 +78,14 @@ static void grow_shapes(Coverage *coverage, const World *world, const Mission *m
     memset(coverage->reaches, 0xff, cells * sizeof(uint32_t));
     uint32_t count = world_draw_count(world, DRAW_SHAPE_COUNT, 0, mission->settings.shapes);
     for (uint32_t i = 0; i < count; i++) {
-        Shape shape = draw_shape(world_bits(world, DRAW_SHAPE, i), &mission->sites);
+        TargetShape shape = draw_shape(world_bits(world, DRAW_SHAPE, i), &mission->sites);
         for (int y = 0, at = 0; y < map->height; y++)
             for (int x = 0; x < map->width; x++, at++) {
                 uint32_t reach = reach_of(shape, x, y);
                 coverage->reaches[at] = MIN(coverage->reaches[at], reach);
             }
     }
-    Range shares = mission->settings.target_share;
+    SettingRange shares = mission->settings.target_share;
     double share = shares.low + rng_uniform(world_bits(world, DRAW_TARGET_SHARE, 0)) *
                                     (shares.high - shares.low);
     size_t wanted = (size_t)lround(share * (double)cells);
@@ -103,7 +102,7 @@ void coverage_place_targets(Coverage *coverage, const World *world, const Missio
 
 // Covering ----------------------------------------------------------------------------------------
 
-int coverage_photograph(Coverage *coverage, const Mission *mission, Cell from) {
+int coverage_photograph(Coverage *coverage, const Mission *mission, MapCell from) {
     const Map *map = &mission->map;
     int reach = mission->settings.camera_reach, covered = 0;
     sight_cast_near(coverage->visible, map, from, 2 * reach);

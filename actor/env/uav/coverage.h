@@ -21,7 +21,7 @@ void coverage_free(Coverage *coverage);
 void coverage_place_targets(Coverage *coverage, const World *world, const Mission *mission);
 
 // Takes a picture from a cell, and returns the number of targets that it newly covers.
-int coverage_photograph(Coverage *coverage, const Mission *mission, Cell from);
+int coverage_photograph(Coverage *coverage, const Mission *mission, MapCell from);
 
 // The share of all targets that has been covered.
 float coverage_share(const Coverage *coverage, const Map *map);

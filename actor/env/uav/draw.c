@@ -6,7 +6,7 @@
 
 static const float MARGIN = 0.5f;
 
-static Point centre_of(Cell cell) { return (Point){(float)cell.x + 0.5f, (float)cell.y + 0.5f}; }
+static Point centre_of(MapCell cell) { return (Point){(float)cell.x + 0.5f, (float)cell.y + 0.5f}; }
 
 static Color ground_color(uint8_t flags) {
     if (flags & MAP_OBSTACLE)
@@ -100,7 +100,7 @@ void flight_draw(const RondoImage *image, const Flight *flight, const Mission *m
 static const Color path_colors[] = {0x5ee6f0, 0xf58ae0, 0xb9a0ff, 0xff9a62};
 
 // Off the centre, so that drones which share a street keep lines of their own.
-static Point lane_of(Cell cell, uint32_t drone) {
+static Point lane_of(MapCell cell, uint32_t drone) {
     static const float shifts[COUNT_OF(path_colors)] = {0, 0.22f, -0.22f, 0.4f};
     float shift = shifts[drone % COUNT_OF(shifts)];
     Point centre = centre_of(cell);
@@ -111,7 +111,7 @@ static void draw_path(const Canvas *canvas, const Waypoints *steps, size_t count
     Color color = path_colors[drone % COUNT_OF(path_colors)];
     float thickness = MAX(0.18f, 0.7f / canvas->scale);
     for (size_t i = 1; i < count; i++) {
-        Cell from = steps[i - 1].at[drone], to = steps[i].at[drone];
+        MapCell from = steps[i - 1].at[drone], to = steps[i].at[drone];
         if (!cell_equal(from, to))
             canvas_line(canvas, lane_of(from, drone), lane_of(to, drone), thickness, color);
     }

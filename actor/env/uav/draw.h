@@ -7,7 +7,7 @@ void flight_draw(const RondoImage *image, const Flight *flight, const Mission *m
 
 // Where the drones are after one step.
 typedef struct {
-    Cell at[UAV_MAX_DRONES];
+    MapCell at[UAV_MAX_DRONES];
 } Waypoints;
 
 // For people: each drone has a colour, and its path so far. The caller keeps the paths, so they are

@@ -15,7 +15,7 @@ void flight_free(Flight *flight) {
     coverage_free(&flight->coverage);
 }
 
-void flight_begin(Flight *flight, const Mission *mission, uint64_t seed, Cell *queue) {
+void flight_begin(Flight *flight, const Mission *mission, uint64_t seed, MapCell *queue) {
     world_launch(&flight->world, mission, seed);
     if (covers(mission)) {
         coverage_place_targets(&flight->coverage, &flight->world, mission);
@@ -25,29 +25,29 @@ void flight_begin(Flight *flight, const Mission *mission, uint64_t seed, Cell *q
     survey_update(&flight->survey, &flight->world, mission, queue);
 }
 
-Outcome flight_play(Flight *flight, const Mission *mission, Move move) {
+FlightOutcome flight_play(Flight *flight, const Mission *mission, Move move) {
     World *world = &flight->world;
     const Drone *drone = &world->drones[world->turn];
-    Cell from = drone->at;
+    MapCell from = drone->at;
     float cost = world_move(world, mission, move);
-    if (drone->state != DRONE_FLYING) return (Outcome){cost, 0};
+    if (drone->state != DRONE_FLYING) return (FlightOutcome){cost, 0};
     if (covers(mission)) {
         int cells = coverage_photograph(&flight->coverage, mission, drone->at);
-        return (Outcome){cost, mission->settings.cell_reward * (float)cells};
+        return (FlightOutcome){cost, mission->settings.cell_reward * (float)cells};
     }
     float data = harvest_collect(world, mission, &flight->survey, from);
-    return (Outcome){cost, mission->settings.data_reward * data};
+    return (FlightOutcome){cost, mission->settings.data_reward * data};
 }
 
-void flight_report(float figures[UAV_FIGURES], const Flight *flight, const Mission *mission) {
+void flight_report(float metrics[UAV_METRICS], const Flight *flight, const Mission *mission) {
     const World *world = &flight->world;
-    figures[UAV_FIGURE_LANDED] = world_all_landed(world);
-    figures[UAV_FIGURE_COLLECTED] =
+    metrics[UAV_METRIC_LANDED] = world_all_landed(world);
+    metrics[UAV_METRIC_COLLECTED] =
         covers(mission) ? coverage_share(&flight->coverage, &mission->map) : harvest_share(world);
-    figures[UAV_FIGURE_SCORE] = figures[UAV_FIGURE_LANDED] * figures[UAV_FIGURE_COLLECTED];
-    figures[UAV_FIGURE_BOUNDARY_EVENTS] = (float)world->boundary_events;
-    figures[UAV_FIGURE_LANDING_ATTEMPTS] = (float)world->landing_attempts;
-    figures[UAV_FIGURE_MOVES] = (float)world->moves;
+    metrics[UAV_METRIC_SCORE] = metrics[UAV_METRIC_LANDED] * metrics[UAV_METRIC_COLLECTED];
+    metrics[UAV_METRIC_BOUNDARY_EVENTS] = (float)world->boundary_events;
+    metrics[UAV_METRIC_LANDING_ATTEMPTS] = (float)world->landing_attempts;
+    metrics[UAV_METRIC_MOVES] = (float)world->moves;
 }
 
 size_t flight_state_bytes(const Mission *mission) {
@@ -60,7 +60,7 @@ void flight_save(uint8_t *state, const Flight *flight, const Mission *mission) {
         memcpy(state + sizeof(World), flight->coverage.targets, cell_count(&mission->map));
 }
 
-bool flight_load(Flight *flight, const uint8_t *state, const Mission *mission, Cell *queue) {
+bool flight_load(Flight *flight, const uint8_t *state, const Mission *mission, MapCell *queue) {
     World world;
     memcpy(&world, state, sizeof world);
     if (!world_is_plausible(&world, mission) || !harvest_is_plausible(&world, mission))

@@ -4,7 +4,8 @@
 #include <string.h>
 
 // A ray steps along one axis at a time, so it cannot slip between buildings that touch at a corner.
-static void cast_ray(uint8_t *visible, const Map *map, Cell from, int to_x, int to_y, int steps) {
+static void cast_ray(uint8_t *visible, const Map *map, MapCell from, int to_x, int to_y,
+                     int steps) {
     int dx = abs(to_x - from.x), dy = abs(to_y - from.y), error = dx - dy;
     int step_x = to_x > from.x ? 1 : -1, step_y = to_y > from.y ? map->width : -map->width;
     int at = cell_index(map, from);
@@ -17,7 +18,7 @@ static void cast_ray(uint8_t *visible, const Map *map, Cell from, int to_x, int 
     }
 }
 
-void sight_cast_near(uint8_t *visible, const Map *map, Cell from, int steps) {
+void sight_cast_near(uint8_t *visible, const Map *map, MapCell from, int steps) {
     memset(visible, 0, cell_count(map));
     for (int x = 0; x < map->width; x++) {
         cast_ray(visible, map, from, x, 0, steps);
@@ -29,18 +30,18 @@ void sight_cast_near(uint8_t *visible, const Map *map, Cell from, int steps) {
     }
 }
 
-void sight_cast(uint8_t *visible, const Map *map, Cell from) {
+void sight_cast(uint8_t *visible, const Map *map, MapCell from) {
     sight_cast_near(visible, map, from, map->width + map->height);
 }
 
-void routes_measure(uint16_t *moves, const Map *map, Cell *queue, int goal_count) {
+void routes_measure(uint16_t *moves, const Map *map, MapCell *queue, int goal_count) {
     for (size_t i = 0; i < cell_count(map); i++) moves[i] = NO_ROUTE;
     for (int i = 0; i < goal_count; i++) moves[cell_index(map, queue[i])] = 0;
     for (int head = 0, tail = goal_count; head < tail; head++) {
         int from = cell_index(map, queue[head]);
         uint8_t closed = map->cells[from] & MAP_NO_FLY ? 0 : MAP_NO_FLY;
         for (int direction = 0; direction < DIRECTIONS; direction++) {
-            Cell next = cell_beside(queue[head], direction);
+            MapCell next = cell_beside(queue[head], direction);
             if (!map_contains(map, next.x, next.y)) continue;
             int to = cell_index(map, next);
             if (moves[to] != NO_ROUTE || map->cells[to] & closed) continue;

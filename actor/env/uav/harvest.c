@@ -2,27 +2,27 @@
 
 #include <stdlib.h>
 
-#include "actor/env/uav/scenario_fit.h"
 #include "common/base/rng.h"
 
 static const float LARGEST_NORMAL = 5.8f; // rng_normal is at most sqrt(2 ln 2^24)
 
 // Surveying ---------------------------------------------------------------------------------------
 
-bool survey_init(Survey *survey, const Mission *mission) {
+bool survey_init(DeviceSurvey *survey, const Mission *mission) {
     size_t cells = (size_t)mission->settings.devices.high * cell_count(&mission->map);
     bool routes = mission->settings.view == VIEW_COMPACT;
-    *survey = (Survey){.visible = malloc(cells),
-                       .moves = routes ? malloc(cells * sizeof(uint16_t)) : NULL};
+    *survey = (DeviceSurvey){.visible = malloc(cells),
+                             .moves = routes ? malloc(cells * sizeof(uint16_t)) : NULL};
     return survey->visible && (survey->moves || !routes);
 }
 
-void survey_free(Survey *survey) {
+void survey_free(DeviceSurvey *survey) {
     free(survey->visible);
     free(survey->moves);
 }
 
-void survey_update(Survey *survey, const World *world, const Mission *mission, Cell *queue) {
+void survey_update(DeviceSurvey *survey, const World *world, const Mission *mission,
+                   MapCell *queue) {
     const Map *map = &mission->map;
     for (uint32_t i = 0; i < world->device_count; i++) {
         sight_cast(survey->visible + i * cell_count(map), map, world->devices[i].at);
@@ -39,10 +39,10 @@ void survey_update(Survey *survey, const World *world, const Mission *mission, C
 // Collecting --------------------------------------------------------------------------------------
 
 void harvest_place_devices(World *world, const Mission *mission) {
-    Range data = mission->settings.device_data;
+    SettingRange data = mission->settings.device_data;
     world->device_count = world_draw_count(world, DRAW_DEVICE_COUNT, 0, mission->settings.devices);
     const FixedList *fixed = &mission->settings.fixed.devices;
-    Cell sites[UAV_MAX_DEVICES];
+    MapCell sites[UAV_MAX_DEVICES];
     world_draw_cells(sites, world->device_count, world, DRAW_SITE, &mission->sites);
     for (uint32_t i = 0; i < world->device_count; i++) {
         double share = rng_uniform(world_bits(world, DRAW_DATA, i));
@@ -56,10 +56,10 @@ void harvest_place_devices(World *world, const Mission *mission) {
 }
 
 // Serves the device with the best signal at (x, y), and returns the data that it sent.
-static float play_slot(World *world, const Mission *mission, const Survey *survey, float x, float y,
-                       uint64_t key) {
+static float play_slot(World *world, const Mission *mission, const DeviceSurvey *survey, float x,
+                       float y, uint64_t key) {
     const Map *map = &mission->map;
-    Cell nearest = {(int16_t)rintf(x), (int16_t)rintf(y)}; // halves go to the even cell
+    MapCell nearest = {(int16_t)rintf(x), (int16_t)rintf(y)}; // halves go to the even cell
     const uint8_t *visible = survey->visible + cell_index(map, nearest);
     GroundDevice *best = NULL;
     float best_snr = -INFINITY;
@@ -67,11 +67,11 @@ static float play_slot(World *world, const Mission *mission, const Survey *surve
         GroundDevice *device = &world->devices[i];
         if (device->left == 0) continue;
         bool in_sight = visible[i * cell_count(map)];
-        float deviation = mission->radio.deviation[in_sight];
+        float std = mission->radio.std[in_sight];
         float snr = radio_log_snr(&mission->radio, x - (float)device->at.x, y - (float)device->at.y,
                                   in_sight);
-        if (snr + LARGEST_NORMAL * deviation < best_snr) continue; // no draw could make it win
-        snr += deviation * rng_normal(rng_split(key, i));
+        if (snr + LARGEST_NORMAL * std < best_snr) continue; // no draw could make it win
+        snr += std * rng_normal(rng_split(key, i));
         if (snr <= best_snr) continue;
         best = device;
         best_snr = snr;
@@ -82,8 +82,9 @@ static float play_slot(World *world, const Mission *mission, const Survey *surve
     return sent;
 }
 
-float harvest_collect(World *world, const Mission *mission, const Survey *survey, Cell from) {
-    Cell to = world->drones[world->turn].at;
+float harvest_collect(World *world, const Mission *mission, const DeviceSurvey *survey,
+                      MapCell from) {
+    MapCell to = world->drones[world->turn].at;
     uint64_t key = world_bits(world, DRAW_SHADOWING, world->moves);
     int slots = mission->settings.radio.slots;
     float collected = 0;

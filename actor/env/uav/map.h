@@ -12,7 +12,7 @@ enum { MAP_NO_FLY = 1, MAP_OBSTACLE = 2, MAP_LANDING = 4 };
 enum { MAP_MAX_SIDE = 256, MAP_MIN_CITY_SIDE = 4 };
 
 #define MAP_COLOUR_CODE                                                                        \
-    "each pixel is a cell, and a colour channel counts when it is not 0: red forbids flying, " \
+    "each pixel is a cell: red forbids flying, "                                               \
     "green blocks radio, and blue is for starting and landing (so black is free, green a low " \
     "building, yellow a tall one and pure blue a pad)"
 

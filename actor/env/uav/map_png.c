@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "actor/env/uav/map.h"
+#include "actor/env/uav/map_colours.h"
 #include "common/base/memory.h"
 
 typedef struct {
@@ -39,7 +40,7 @@ typedef struct {
     Error *err;
     png_structp png;
     png_infop info;
-    uint8_t *samples; // [height, row bytes]
+    Pixel *pixels; // [height, width]
 } Decoder;
 
 static void on_error(png_structp png, png_const_charp cause) {
@@ -75,33 +76,30 @@ static bool read_header(Decoder *decoder, Map *map) {
                      map->width, map->height, MAP_MAX_SIDE, MAP_MAX_SIDE);
 }
 
-// Gives red, green and blue, of one or two bytes each, and returns the bytes of a pixel.
-static size_t read_samples(Decoder *decoder, const Map *map) {
+static void read_pixels(Decoder *decoder, const Map *map) {
     png_structp png = decoder->png;
-    png_set_expand(png);
+    png_set_expand_16(png);
+    png_set_swap(png);
     png_set_gray_to_rgb(png);
-    png_set_strip_alpha(png);
+    png_set_add_alpha(png, UINT16_MAX, PNG_FILLER_AFTER);
     int passes = png_set_interlace_handling(png);
     png_read_update_info(png, decoder->info);
-    size_t row_bytes = png_get_rowbytes(png, decoder->info);
-    decoder->samples = memory_zeroed((size_t)map->height, row_bytes);
+    size_t width = (size_t)map->width;
+    CHECK(png_get_rowbytes(png, decoder->info) == width * sizeof(Pixel));
+    decoder->pixels = NEW_ARRAY(Pixel, (size_t)map->height * width);
     for (int pass = 0; pass < passes; pass++)
         for (int y = 0; y < map->height; y++)
-            png_read_row(png, decoder->samples + (size_t)y * row_bytes, NULL);
+            png_read_row(png, (png_bytep)(decoder->pixels + (size_t)y * width), NULL);
     png_read_end(png, NULL); // checks the last checksums
-    return row_bytes / (size_t)map->width;
 }
 
 static bool decode(Decoder *decoder, Map *map) {
     if (setjmp(png_jmpbuf(decoder->png))) return false;
     if (!read_header(decoder, map)) return false;
-    size_t pixel_bytes = read_samples(decoder, map);
+    read_pixels(decoder, map);
     size_t count = (size_t)map->width * (size_t)map->height;
     map->cells = NEW_ARRAY(uint8_t, count);
-    for (size_t i = 0; i < count; i++)
-        for (size_t byte = 0; byte < pixel_bytes; byte++)
-            if (decoder->samples[i * pixel_bytes + byte])
-                map->cells[i] |= (uint8_t)(1 << (3 * byte / pixel_bytes));
+    map_cells_from_pixels(map->cells, decoder->pixels, count);
     return true;
 }
 
@@ -112,7 +110,7 @@ static bool check_format(const RondoFile *file, Error *err) {
     if (!format) return bad_input(err, "this is not a PNG, which a map must be");
     return bad_input(err,
                      "this is a %s picture, and a map must be a PNG; save it from the original "
-                     "drawing, since any trace of a colour counts",
+                     "drawing, since compression blurs the cells",
                      format);
 }
 
@@ -132,7 +130,7 @@ bool map_read(Map *map, const RondoFile *file, Error *err) {
     bool ok = decoder.info ? decode(&decoder, map) && check_landing(map, err)
                            : failure(err, "libpng could not start");
     png_destroy_read_struct(&decoder.png, &decoder.info, NULL);
-    free(decoder.samples);
+    free(decoder.pixels);
     if (ok) return true;
     map_free(map);
     return failure_in(err, "%s", file->name);

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "actor/env/uav/scenario_fit.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 
@@ -18,11 +17,11 @@ static bool find_map(Mission *mission, const RondoSetup *setup, Error *err) {
 
 // The cells whose flags, among those `examined`, are exactly the `wanted`.
 static CellList list_cells(const Map *map, uint8_t examined, uint8_t wanted) {
-    CellList list = {.cells = NEW_ARRAY(Cell, cell_count(map))};
+    CellList list = {.cells = NEW_ARRAY(MapCell, cell_count(map))};
     for (int y = 0; y < map->height; y++)
         for (int x = 0; x < map->width; x++)
             if ((map_at(map, x, y) & examined) == wanted)
-                list.cells[list.count++] = (Cell){(int16_t)x, (int16_t)y};
+                list.cells[list.count++] = (MapCell){(int16_t)x, (int16_t)y};
     return list;
 }
 
@@ -46,8 +45,8 @@ static bool check_fit(const Mission *mission, Error *err) {
 }
 
 static void measure_moves_home(Mission *mission) {
-    Cell *queue = NEW_ARRAY(Cell, cell_count(&mission->map));
-    memcpy(queue, mission->pads.cells, (size_t)mission->pads.count * sizeof(Cell));
+    MapCell *queue = NEW_ARRAY(MapCell, cell_count(&mission->map));
+    memcpy(queue, mission->pads.cells, (size_t)mission->pads.count * sizeof(MapCell));
     mission->moves_home = NEW_ARRAY(uint16_t, cell_count(&mission->map));
     routes_measure(mission->moves_home, &mission->map, queue, mission->pads.count);
     free(queue);

@@ -9,7 +9,7 @@ enum { MAP_LAYERS = 3 }; // one for each MAP_* flag, lowest bit first
 // In row-major order.
 typedef struct {
     int count;
-    Cell *cells;
+    MapCell *cells;
 } CellList;
 
 typedef struct {

@@ -11,8 +11,8 @@ Radio radio_make(const RadioSettings *settings, int width, int height) {
         .log_gain = (float)(settings->edge_snr * LOG_PER_DECIBEL +
                             settings->los_exponent * dmath_log(half_diagonal)),
         .exponent = {(float)settings->nlos_exponent, (float)settings->los_exponent},
-        .deviation = {(float)(sqrt(settings->nlos_variance) * LOG_PER_DECIBEL),
-                      (float)(sqrt(settings->los_variance) * LOG_PER_DECIBEL)},
+        .std = {(float)(sqrt(settings->nlos_variance) * LOG_PER_DECIBEL),
+                (float)(sqrt(settings->los_variance) * LOG_PER_DECIBEL)},
         .cell_squared = (float)(settings->cell_size * settings->cell_size),
         .altitude_squared = (float)(settings->altitude * settings->altitude),
     };

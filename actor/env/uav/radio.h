@@ -9,8 +9,8 @@
 #include "actor/env/uav/settings.h"
 
 typedef struct {
-    float log_gain;                  // ln K
-    float exponent[2], deviation[2]; // out of sight, in sight; the deviation is of ln snr
+    float log_gain;            // ln K
+    float exponent[2], std[2]; // out of sight, in sight; the std is of ln snr
     float cell_squared, altitude_squared;
 } Radio;
 

@@ -129,7 +129,7 @@ static bool read_end(double *end, const char *text, size_t length) {
 }
 
 // Each dash is tried, since one may belong to an exponent.
-static bool parse_range(Range *range, const char *text) {
+static bool parse_range(SettingRange *range, const char *text) {
     if (number_read_real(&range->low, text)) return number_read_real(&range->high, text);
     for (const char *dash = strchr(text, '-'); dash; dash = strchr(dash + 1, '-'))
         if (read_end(&range->low, text, (size_t)(dash - text)) &&
@@ -138,7 +138,8 @@ static bool parse_range(Range *range, const char *text) {
     return false;
 }
 
-static bool read_range(Range *range, const RondoValue *value, Range limits, Error *err) {
+static bool read_range(SettingRange *range, const RondoValue *value, SettingRange limits,
+                       Error *err) {
     if (parse_range(range, value->text) && limits.low <= range->low && range->low <= range->high &&
         range->high <= limits.high)
         return true;
@@ -146,17 +147,17 @@ static bool read_range(Range *range, const RondoValue *value, Range limits, Erro
                      value->name, value->text, limits.low, limits.high);
 }
 
-static bool read_count(Range *range, const RondoValue *value, int most, Error *err) {
-    if (!read_range(range, value, (Range){1, most}, err)) return false;
+static bool read_count(SettingRange *range, const RondoValue *value, int most, Error *err) {
+    if (!read_range(range, value, (SettingRange){1, most}, err)) return false;
     if (range->low == floor(range->low) && range->high == floor(range->high)) return true;
     return bad_input(err, "env.%s: \"%.100s\" has a fraction", value->name, value->text);
 }
 
-static Range range_of(const FixedList *list, int number) {
-    Range range = {INFINITY, -INFINITY};
+static SettingRange range_of(const FixedList *list, int number) {
+    SettingRange range = {INFINITY, -INFINITY};
     for (int i = 0; i < list->count; i++)
-        range = (Range){fmin(range.low, list->items[i][number]),
-                        fmax(range.high, list->items[i][number])};
+        range = (SettingRange){fmin(range.low, list->items[i][number]),
+                               fmax(range.high, list->items[i][number])};
     return range;
 }
 
@@ -164,10 +165,10 @@ static bool read_scenario(UavSettings *settings, const RondoValue *values, Error
     const Scenario *fixed = &settings->fixed;
     if (!scenario_read(&settings->fixed, &values[FIXED_STARTS], err)) return false;
     int drones = MAX(fixed->starts.count, fixed->budgets.count), devices = fixed->devices.count;
-    if (drones) settings->drones = (Range){drones, drones};
+    if (drones) settings->drones = (SettingRange){drones, drones};
     if (fixed->budgets.count) settings->budget = range_of(&fixed->budgets, 0);
     if (devices) {
-        settings->devices = (Range){devices, devices};
+        settings->devices = (SettingRange){devices, devices};
         settings->device_data = range_of(&fixed->devices, 2);
     }
     return true;
@@ -178,14 +179,14 @@ static bool read_task(UavSettings *settings, const RondoValue *values, Error *er
     settings->cell_reward = (float)values[CELL_REWARD].number;
     settings->camera_reach = (int)values[CAMERA_REACH].number;
     if (!read_count(&settings->shapes, &values[SHAPES], MAX_SHAPES, err) ||
-        !read_range(&settings->target_share, &values[TARGET_SHARE], (Range){0, 1}, err))
+        !read_range(&settings->target_share, &values[TARGET_SHARE], (SettingRange){0, 1}, err))
         return false;
     if (settings->task == TASK_HARVEST)
         return !settings->fixed.targets.count ||
                bad_input(err, "env.fixed_targets is for env.task = coverage");
     if (settings->fixed.devices.count)
         return bad_input(err, "env.fixed_devices is for env.task = harvest");
-    settings->devices = (Range){0, 0};
+    settings->devices = (SettingRange){0, 0};
     return settings->view == VIEW_MAPS ||
            bad_input(err, "env.task = coverage needs env.view = maps");
 }
@@ -216,6 +217,6 @@ bool uav_settings_read(UavSettings *settings, const RondoValue *values, Error *e
            read_count(&settings->budget, &values[BUDGET], UAV_MAX_BUDGET, err) &&
            read_count(&settings->devices, &values[DEVICES], UAV_MAX_DEVICES, err) &&
            read_range(&settings->device_data, &values[DEVICE_DATA],
-                      (Range){UAV_LEAST_DATA, UAV_MOST_DATA}, err) &&
+                      (SettingRange){UAV_LEAST_DATA, UAV_MOST_DATA}, err) &&
            read_scenario(settings, values, err) && read_task(settings, values, err);
 }

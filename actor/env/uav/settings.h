@@ -8,7 +8,7 @@
 // Written "50-150", or as one number. Both ends are included.
 typedef struct {
     double low, high;
-} Range;
+} SettingRange;
 
 typedef struct {
     double edge_snr;                    // dB, from the middle of the map to a corner
@@ -24,14 +24,14 @@ typedef enum { TASK_HARVEST, TASK_COVERAGE } TaskKind;
 typedef struct {
     int city_width, city_height;
     uint64_t city_seed;
-    Range drones, budget, devices, device_data;
+    SettingRange drones, budget, devices, device_data;
     float data_reward, move_penalty, boundary_penalty, empty_penalty;
     RadioSettings radio;
     ViewKind view;
     int global_pool, local_size;
     bool mask;
     TaskKind task;
-    Range shapes, target_share;
+    SettingRange shapes, target_share;
     float cell_reward;
     int camera_reach;
     Scenario fixed; // the ranges above are narrowed to it

@@ -2,19 +2,17 @@
 
 #include <stdlib.h>
 
+#include "actor/env/spec.h"
 #include "actor/env/uav/draw.h"
 #include "common/base/memory.h"
-#include "common/base/text.h"
-
-#define refuse(why, ...) (text_format((why)->text, sizeof(why)->text, __VA_ARGS__), RONDO_FAILED)
 
 typedef struct {
     const Mission *mission;
     uint32_t count, agents, field_count;
     size_t frame_sizes[RONDO_MAX_FIELDS];
-    Cell *queue;      // scratch for surveys
+    MapCell *queue;   // scratch for surveys
     Flight flights[]; // [count]
-} Vector;
+} UavVector;
 
 static const View *view_of(const Mission *mission) {
     return mission->settings.view == VIEW_COMPACT ? &compact_view : &maps_view;
@@ -30,13 +28,13 @@ static void describe(RondoSpec *spec, const Mission *mission) {
                     .count = 1,
                     .choices = {world_action_count(mission)},
                     .masked = mission->settings.mask},
-        .figure_count = UAV_FIGURES,
-        .figures = {[UAV_FIGURE_LANDED] = "landed",
-                    [UAV_FIGURE_COLLECTED] = "collected",
-                    [UAV_FIGURE_SCORE] = "score",
-                    [UAV_FIGURE_BOUNDARY_EVENTS] = "boundary_events",
-                    [UAV_FIGURE_LANDING_ATTEMPTS] = "landing_attempts",
-                    [UAV_FIGURE_MOVES] = "moves"},
+        .figure_count = UAV_METRICS,
+        .figures = {[UAV_METRIC_LANDED] = "landed",
+                    [UAV_METRIC_COLLECTED] = "collected",
+                    [UAV_METRIC_SCORE] = "score",
+                    [UAV_METRIC_BOUNDARY_EVENTS] = "boundary_events",
+                    [UAV_METRIC_LANDING_ATTEMPTS] = "landing_attempts",
+                    [UAV_METRIC_MOVES] = "moves"},
         .state_bytes = flight_state_bytes(mission),
         .notes = mission->notes,
     };
@@ -61,32 +59,29 @@ static int open_task(void **task, RondoSpec *spec, const RondoSetup *setup, Rond
 }
 
 static void destroy(void *vector) {
-    Vector *self = vector;
+    UavVector *self = vector;
     for (uint32_t i = 0; i < self->count; i++) flight_free(&self->flights[i]);
     free(self->queue);
     free(self);
 }
 
-static void measure_rows(Vector *self) {
+static void measure_rows(UavVector *self) {
     RondoSpec spec = {0};
     describe(&spec, self->mission);
     self->agents = spec.agents;
     self->field_count = spec.field_count;
-    for (uint32_t f = 0; f < spec.field_count; f++) {
-        self->frame_sizes[f] = 1;
-        for (uint32_t axis = 0; axis < spec.fields[f].rank; axis++)
-            self->frame_sizes[f] *= spec.fields[f].shape[axis];
-    }
+    for (uint32_t f = 0; f < spec.field_count; f++)
+        self->frame_sizes[f] = spec_frame_bytes(&spec.fields[f]) / sizeof(float);
 }
 
 static int create(void **vector, const void *task, uint32_t count, uint32_t purpose,
                   RondoWhy *why) {
     (void)purpose;
-    Vector *self = calloc(1, sizeof(Vector) + count * sizeof(Flight));
+    UavVector *self = calloc(1, sizeof(UavVector) + count * sizeof(Flight));
     if (!self) return refuse(why, "not enough memory for %u environments", count);
     self->mission = task;
     self->count = count;
-    self->queue = NEW_ARRAY(Cell, cell_count(&self->mission->map));
+    self->queue = NEW_ARRAY(MapCell, cell_count(&self->mission->map));
     measure_rows(self);
     for (uint32_t i = 0; i < count; i++) {
         if (flight_init(&self->flights[i], self->mission)) continue;
@@ -100,14 +95,14 @@ static int create(void **vector, const void *task, uint32_t count, uint32_t purp
 // Playing -----------------------------------------------------------------------------------------
 
 Viewpoint uav_viewpoint(const void *vector, uint32_t index) {
-    const Vector *self = vector;
+    const UavVector *self = vector;
     const Flight *flight = &self->flights[index];
     return (Viewpoint){self->mission, &flight->world, &flight->survey, flight->world.turn,
                        flight->coverage.targets};
 }
 
 // Writes the row of the drone whose turn it is.
-static void observe(const Vector *self, uint32_t index, uint8_t status, const RondoStep *out) {
+static void observe(const UavVector *self, uint32_t index, uint8_t status, const RondoStep *out) {
     Viewpoint from = uav_viewpoint(self, index);
     size_t row = (size_t)index * self->agents + from.drone;
     float *frames[RONDO_MAX_FIELDS];
@@ -125,7 +120,7 @@ static void observe(const Vector *self, uint32_t index, uint8_t status, const Ro
 static int reset(void *vector, const uint8_t *chosen, const uint64_t *seeds, const RondoStep *out,
                  RondoWhy *why) {
     (void)why;
-    Vector *self = vector;
+    UavVector *self = vector;
     for (uint32_t i = 0; i < self->count; i++) {
         if (!chosen[i]) continue;
         flight_begin(&self->flights[i], self->mission, seeds[i], self->queue);
@@ -141,14 +136,14 @@ static void reward_team(float *rewards, const World *world, float earned) {
         if (world->drones[i].state == DRONE_FLYING) rewards[i] += earned;
 }
 
-static void play_turn(Vector *self, uint32_t index, Move move, const RondoStep *out) {
+static void play_turn(UavVector *self, uint32_t index, Move move, const RondoStep *out) {
     const Mission *mission = self->mission;
     Flight *flight = &self->flights[index];
     World *world = &flight->world;
     const Drone *drone = &world->drones[world->turn];
     float *rewards = out->reward + (size_t)index * self->agents;
 
-    Outcome outcome = flight_play(flight, mission, move);
+    FlightOutcome outcome = flight_play(flight, mission, move);
     rewards[world->turn] -= outcome.cost;
     if (drone->state == DRONE_FLYING)
         reward_team(rewards, world, outcome.earned);
@@ -158,12 +153,17 @@ static void play_turn(Vector *self, uint32_t index, Move move, const RondoStep *
     if (world_pass_turn(world))
         observe(self, index, RONDO_ACTS, out);
     else
-        flight_report(out->figures + (size_t)index * UAV_FIGURES, flight, mission);
+        flight_report(out->figures + (size_t)index * UAV_METRICS, flight, mission);
+}
+
+void uav_metrics(float *metrics, const void *vector, uint32_t index) {
+    const UavVector *self = vector;
+    flight_report(metrics, &self->flights[index], self->mission);
 }
 
 static int step(void *vector, const uint8_t *chosen, const void *actions, const RondoStep *out,
                 RondoWhy *why) {
-    Vector *self = vector;
+    UavVector *self = vector;
     for (uint32_t i = 0; i < self->count; i++) {
         if (!chosen[i]) continue;
         const World *world = &self->flights[i].world;
@@ -181,7 +181,7 @@ static int step(void *vector, const uint8_t *chosen, const void *actions, const 
 
 static int save(void *vector, void *state, size_t *bytes, RondoWhy *why) {
     (void)why;
-    const Vector *self = vector;
+    const UavVector *self = vector;
     size_t each = flight_state_bytes(self->mission);
     for (uint32_t i = 0; i < self->count; i++)
         flight_save((uint8_t *)state + i * each, &self->flights[i], self->mission);
@@ -190,7 +190,7 @@ static int save(void *vector, void *state, size_t *bytes, RondoWhy *why) {
 }
 
 static int load(void *vector, const void *state, size_t bytes, RondoWhy *why) {
-    Vector *self = vector;
+    UavVector *self = vector;
     size_t each = flight_state_bytes(self->mission), wanted = self->count * each;
     if (bytes != wanted)
         return refuse(why, "a saved state of %zu bytes is too %s for %u environments", bytes,
@@ -203,11 +203,11 @@ static int load(void *vector, const void *state, size_t bytes, RondoWhy *why) {
 }
 
 const Flight *uav_flight(const void *vector, uint32_t index) {
-    return &((const Vector *)vector)->flights[index];
+    return &((const UavVector *)vector)->flights[index];
 }
 
 static int draw(void *vector, uint32_t index, const RondoImage *image, RondoWhy *why) {
-    const Vector *self = vector;
+    const UavVector *self = vector;
     if (index >= self->count) return refuse(why, "there is no environment %u to draw", index);
     flight_draw(image, &self->flights[index], self->mission);
     return RONDO_OK;

@@ -10,3 +10,4 @@ extern const RondoEnv uav_env;
 // One environment of a vector, as the drone whose turn it is finds it.
 Viewpoint uav_viewpoint(const void *vector, uint32_t index);
 const Flight *uav_flight(const void *vector, uint32_t index);
+void uav_metrics(float *metrics, const void *vector, uint32_t index);

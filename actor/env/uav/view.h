@@ -6,7 +6,7 @@
 typedef struct {
     const Mission *mission;
     const World *world;
-    const Survey *survey;
+    const DeviceSurvey *survey;
     uint32_t drone;         // that looks
     const uint8_t *targets; // [height, width], in the coverage task
 } Viewpoint;

@@ -19,7 +19,7 @@ static const uint16_t *moves_to(const Viewpoint *from, uint32_t device) {
     return from->survey->moves + device * cell_count(&from->mission->map);
 }
 
-static int slack_at(const Mission *mission, Cell cell, int budget) {
+static int slack_at(const Mission *mission, MapCell cell, int budget) {
     return budget - 1 - mission->moves_home[cell_index(&mission->map, cell)];
 }
 
@@ -31,14 +31,14 @@ static int slack_by_way_of(const Viewpoint *from, const Drone *drone, uint32_t d
            from->survey->moves_home[device];
 }
 
-static float rate_of(const Viewpoint *from, uint32_t device, Cell cell) {
+static float rate_of(const Viewpoint *from, uint32_t device, MapCell cell) {
     const Map *map = &from->mission->map;
-    Cell site = from->world->devices[device].at;
+    MapCell site = from->world->devices[device].at;
     bool in_sight = from->survey->visible[device * cell_count(map) + (size_t)cell_index(map, cell)];
     return from->mission->rates[abs(cell.y - site.y) * map->width + abs(cell.x - site.x)][in_sight];
 }
 
-static float best_rate(const Viewpoint *from, Cell cell) {
+static float best_rate(const Viewpoint *from, MapCell cell) {
     float best = 0;
     for (uint32_t i = 0; i < from->world->device_count; i++) {
         float rate = from->world->devices[i].left > 0 ? rate_of(from, i, cell) : 0;
@@ -90,7 +90,7 @@ static int list_errands(Errand *errands, const Viewpoint *from) {
 
 static void see_device(SeenDevice *seen, const CompactFrame *frame, const Viewpoint *from,
                        Errand errand) {
-    Cell here = from->world->drones[from->drone].at;
+    MapCell here = from->world->drones[from->drone].at;
     const uint16_t *moves = moves_to(from, errand.device);
     *seen = (SeenDevice){.near = 1 - squash((float)errand.moves, 3),
                          .far = ramp(errand.moves, 40),
@@ -124,7 +124,7 @@ static SeenMove see_move(const Viewpoint *from, int direction, float rate_here) 
     if (world_forbids(from->world, &mission->map, from->drone, (Move)direction))
         return (SeenMove){.blocked = 1};
     const Drone *self = &from->world->drones[from->drone];
-    Cell there = cell_beside(self->at, direction);
+    MapCell there = cell_beside(self->at, direction);
     int slack = slack_at(mission, there, self->budget - 1);
     float rate = best_rate(from, there);
     return (SeenMove){.homeward = ramp(slack + 1 - slack_at(mission, self->at, self->budget), 1),

@@ -1,4 +1,4 @@
-// The compact view's frame. Every member is a float from -1 to 1.
+// The compact view's frame. Every field is a float from -1 to 1.
 #pragma once
 
 #include "actor/env/uav/view.h"

@@ -18,7 +18,7 @@ static int layers_of(const Mission *mission) {
     return mission->settings.task == TASK_COVERAGE ? (int)COVERAGE_LAYERS : (int)VIEW_LAYERS;
 }
 
-static Lens global_lens(const Mission *mission, Cell centre) {
+static Lens global_lens(const Mission *mission, MapCell centre) {
     int width = mission->map.width, height = mission->map.height;
     int side = mission->settings.global_pool;
     return (Lens){centre.x - (width - 1),
@@ -29,7 +29,7 @@ static Lens global_lens(const Mission *mission, Cell centre) {
                   layers_of(mission)};
 }
 
-static Lens local_lens(const Mission *mission, Cell centre) {
+static Lens local_lens(const Mission *mission, MapCell centre) {
     int size = mission->settings.local_size;
     return (Lens){centre.x - size / 2, centre.y - size / 2, size, size, 1, layers_of(mission)};
 }
@@ -56,7 +56,7 @@ static void paint_map(float *image, const Mission *mission, Lens lens) {
     }
 }
 
-static void paint_cell(float *image, Lens lens, Cell cell, int layer, float value) {
+static void paint_cell(float *image, Lens lens, MapCell cell, int layer, float value) {
     int x = cell.x - lens.left, y = cell.y - lens.top;
     if (x < 0 || y < 0 || x >= lens.columns * lens.side || y >= lens.rows * lens.side) return;
     int square = y / lens.side * lens.columns + x / lens.side;
@@ -68,7 +68,7 @@ static void paint_coverage(float *image, const Viewpoint *from, Lens lens) {
     for (int y = 0; y < map->height; y++)
         for (int x = 0; x < map->width; x++)
             if (from->targets[y * map->width + x] == TARGET_OPEN)
-                paint_cell(image, lens, (Cell){(int16_t)x, (int16_t)y}, LAYER_TARGETS, 1);
+                paint_cell(image, lens, (MapCell){(int16_t)x, (int16_t)y}, LAYER_TARGETS, 1);
     for (uint32_t i = 0; i < from->world->drone_count; i++)
         if (i != from->drone && from->world->drones[i].state == DRONE_FLYING)
             paint_cell(image, lens, from->world->drones[i].at, LAYER_NO_FLY, 1);
@@ -113,8 +113,9 @@ static void describe_maps(RondoSpec *spec, const Mission *mission) {
     RondoField *fields = spec->fields;
     spec->field_count = MAPS_FIELDS;
     fields[FIELD_GLOBAL] =
-        shaped_by((RondoField){.name = "global"}, global_lens(mission, (Cell){0}));
-    fields[FIELD_LOCAL] = shaped_by((RondoField){.name = "local"}, local_lens(mission, (Cell){0}));
+        shaped_by((RondoField){.name = "global"}, global_lens(mission, (MapCell){0}));
+    fields[FIELD_LOCAL] =
+        shaped_by((RondoField){.name = "local"}, local_lens(mission, (MapCell){0}));
     fields[FIELD_BUDGET] = (RondoField){.name = "budget", .rank = 1, .shape = {1}};
     for (int i = 0; i < MAPS_FIELDS; i++) {
         fields[i].type = RONDO_F32;

@@ -1,6 +1,5 @@
 #include "actor/env/uav/world.h"
 
-#include "actor/env/uav/scenario_fit.h"
 #include "common/base/rng.h"
 
 _Static_assert(sizeof(World) == 32 + 8 * UAV_MAX_DRONES + 12 * UAV_MAX_DEVICES, "no padding");
@@ -11,15 +10,16 @@ uint64_t world_bits(const World *world, Draw draw, uint64_t index) {
     return rng_bits(world->seed, RNG_ENVIRONMENT, draw, index);
 }
 
-uint32_t world_draw_count(const World *world, Draw draw, uint64_t index, Range range) {
+uint32_t world_draw_count(const World *world, Draw draw, uint64_t index, SettingRange range) {
     return (uint32_t)range.low +
            rng_below(world_bits(world, draw, index), (uint32_t)(range.high - range.low) + 1);
 }
 
-void world_draw_cells(Cell *chosen, uint32_t count, const World *world, Draw draw,
+void world_draw_cells(MapCell *chosen, uint32_t count, const World *world, Draw draw,
                       const CellList *list) {
     for (uint32_t found = 0, attempt = 0; found < count; attempt++) {
-        Cell cell = list->cells[rng_below(world_bits(world, draw, attempt), (uint32_t)list->count)];
+        MapCell cell =
+            list->cells[rng_below(world_bits(world, draw, attempt), (uint32_t)list->count)];
         bool taken = false;
         for (uint32_t i = 0; i < found; i++) taken |= cell_equal(chosen[i], cell);
         if (!taken) chosen[found++] = cell;
@@ -30,7 +30,7 @@ void world_launch(World *world, const Mission *mission, uint64_t seed) {
     *world = (World){.seed = seed};
     world->drone_count = world_draw_count(world, DRAW_DRONE_COUNT, 0, mission->settings.drones);
     const Scenario *fixed = &mission->settings.fixed;
-    Cell pads[UAV_MAX_DRONES];
+    MapCell pads[UAV_MAX_DRONES];
     world_draw_cells(pads, world->drone_count, world, DRAW_PAD, &mission->pads);
     for (uint32_t i = 0; i < world->drone_count; i++) {
         uint32_t budget = world_draw_count(world, DRAW_BUDGET, i, mission->settings.budget);
@@ -43,10 +43,10 @@ void world_launch(World *world, const Mission *mission, uint64_t seed) {
 // Moving ------------------------------------------------------------------------------------------
 
 bool world_forbids(const World *world, const Map *map, uint32_t drone, Move move) {
-    Cell from = world->drones[drone].at;
+    MapCell from = world->drones[drone].at;
     if (move == UAV_HOVER) return false;
     if (move == UAV_LAND) return !(map_at(map, from.x, from.y) & MAP_LANDING);
-    Cell to = cell_beside(from, (int)move);
+    MapCell to = cell_beside(from, (int)move);
     if (map_at(map, to.x, to.y) & MAP_NO_FLY) return true;
     for (uint32_t i = 0; i < world->drone_count; i++)
         if (world->drones[i].state == DRONE_FLYING && cell_equal(world->drones[i].at, to))

@@ -14,13 +14,13 @@ static inline Move world_action_count(const Mission *mission) {
 enum { DRONE_FLYING, DRONE_LANDED, DRONE_EMPTY };
 
 typedef struct {
-    Cell at;
+    MapCell at;
     uint16_t budget; // actions left
     uint16_t state;
 } Drone;
 
 typedef struct {
-    Cell at;
+    MapCell at;
     float held, left; // data at the start, and now
 } GroundDevice;
 
@@ -50,9 +50,9 @@ typedef enum {
 } Draw;
 
 uint64_t world_bits(const World *world, Draw draw, uint64_t index);
-uint32_t world_draw_count(const World *world, Draw draw, uint64_t index, Range range);
+uint32_t world_draw_count(const World *world, Draw draw, uint64_t index, SettingRange range);
 // Fills `chosen` with distinct cells of the list, every choice as likely as any other.
-void world_draw_cells(Cell *chosen, uint32_t count, const World *world, Draw draw,
+void world_draw_cells(MapCell *chosen, uint32_t count, const World *world, Draw draw,
                       const CellList *list);
 
 // Starts an episode, with drones on their pads and no devices yet.

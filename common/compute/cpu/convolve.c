@@ -23,14 +23,14 @@ typedef struct {
     int64_t stride;
     ImageShape inner, outer;
     int top, left;
-} Source;
+} PatchSource;
 
 typedef struct {
     const Convolution *conv;
     const Tiles *tiles;
     Isa isa;
     Pool *pool;
-    Source source;
+    PatchSource source;
     int bunch, tasks;
     bool winograd;
     int64_t weight_floats; // of one copy of the weights, or of their gradient, in the workspace
@@ -43,17 +43,17 @@ static int taps(int kernel, int stride, int phase) {
     return (kernel - phase + stride - 1) / stride;
 }
 
-static Source source_of_x(const Convolution *conv) {
+static PatchSource source_of_x(const Convolution *conv) {
     const ImageWindow *w = &conv->window;
-    Source x = {conv->x, conv->x_stride, w->in, w->in, w->pad_top, w->pad_left};
+    PatchSource x = {conv->x, conv->x_stride, w->in, w->in, w->pad_top, w->pad_left};
     x.outer.height = MAX(x.top + w->in.height, (w->out.height - 1) * w->stride_y + w->height);
     x.outer.width = MAX(x.left + w->in.width, (w->out.width - 1) * w->stride_x + w->width);
     return x;
 }
 
-static Source source_of_dy(const Convolution *conv) {
+static PatchSource source_of_dy(const Convolution *conv) {
     const ImageWindow *w = &conv->window;
-    Source dy = {conv->dy, image_size(w->out), w->out, w->out, 0, 0};
+    PatchSource dy = {conv->dy, image_size(w->out), w->out, w->out, 0, 0};
     dy.top = taps(w->height, w->stride_y, 0) - 1;
     dy.left = taps(w->width, w->stride_x, 0) - 1;
     dy.outer.height = dy.top + (int)ceil_div(w->pad_top + w->in.height, w->stride_y);
@@ -61,7 +61,7 @@ static Source source_of_dy(const Convolution *conv) {
     return dy;
 }
 
-static bool has_border(const Source *source) {
+static bool has_border(const PatchSource *source) {
     return image_size(source->outer) > image_size(source->inner);
 }
 
@@ -114,7 +114,7 @@ typedef struct {
     float *spare; // [out.channels] of the worker's own, for a weight gradient
 } Bunch;
 
-static void copy_within_border(float *to, const Source *source, int first, int count) {
+static void copy_within_border(float *to, const PatchSource *source, int first, int count) {
     int64_t line = line_size(source->inner), outer_line = line_size(source->outer);
     to += source->top * outer_line + (int64_t)source->left * source->outer.channels;
     for (int64_t i = 0; i < count; i++)
@@ -283,7 +283,7 @@ static void run_direct(const Job *job, int task, int begin, int end, float *copy
         [CONVOLVE_WEIGHT_GRADIENT] = weight_gradient,
         [CONVOLVE_INPUT_GRADIENT] = input_gradient,
     };
-    const Source *source = &job->source;
+    const PatchSource *source = &job->source;
     int64_t copied = has_border(source) ? image_size(source->outer) : 0;
     memset(copy, 0, (size_t)(job->bunch * copied) * sizeof(float));
 

@@ -7,6 +7,8 @@
 #include "common/base/host.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
+#include "common/compute/cpu/arithmetic.h"
+#include "common/compute/cpu/bf16.h"
 #include "common/compute/cpu/convolve.h"
 #include "common/compute/cpu/gemm.h"
 #include "common/compute/cpu/sums.h"
@@ -24,8 +26,11 @@ enum { MIN_FORK_WORK = 1 << 18, MAX_FORK_WORK = 1 << 26 };
 typedef struct {
     Device device; // first, so that a Device is its Cpu
     Isa isa;
+    Arithmetic arithmetic;
     Pool *pool;
-    Scratch *scratch; // [threads]
+    Scratch *scratch;                                 // [threads]
+    double planned, rounded[ARITHMETIC_BF16_AMX + 1]; // multiply-adds: see cpu_rounded_share
+    Bf16Engine bf16;                                  // unused in fp32
     Mark last_mark;
     double mark_seconds[DEVICE_MARKS];
 } Cpu;
@@ -36,6 +41,7 @@ static void cpu_close(Device *device) {
     Cpu *cpu = cpu_of(device);
     pool_free(cpu->pool);
     if (cpu->scratch) host_allocator.release(host_allocator.context, cpu->scratch);
+    if (cpu->bf16.scratch) host_allocator.release(host_allocator.context, cpu->bf16.scratch);
     free(cpu);
 }
 
@@ -64,6 +70,27 @@ static void cpu_copy(Device *device, void *to, const void *from, size_t bytes) {
     if (bytes) memcpy(to, from, bytes);
 }
 
+// One core cannot draw all that the memory can deliver.
+enum { COPY_TASK_BYTES = 512 << 10 };
+
+typedef struct {
+    char *to;
+    const char *from;
+    size_t bytes;
+} CpuCopy;
+
+static void copy_task(const void *context, int task, int worker) {
+    (void)worker;
+    const CpuCopy *copy = context;
+    size_t first = (size_t)task * COPY_TASK_BYTES;
+    memcpy(copy->to + first, copy->from + first, MIN(COPY_TASK_BYTES, copy->bytes - first));
+}
+
+static void cpu_copy_shared(Device *device, void *to, const void *from, size_t bytes) {
+    pool_run(cpu_of(device)->pool, copy_task, &(CpuCopy){to, from, bytes},
+             (int)ceil_div((int64_t)bytes, COPY_TASK_BYTES));
+}
+
 static const void *cpu_upload(Device *device, const void *host, size_t bytes) {
     (void)device;
     CHECK(bytes <= DEVICE_UPLOAD_BYTES);
@@ -89,9 +116,8 @@ static double cpu_seconds_between(Device *device, Mark first, Mark last) {
     return seconds_at(cpu_of(device), last) - seconds_at(cpu_of(device), first);
 }
 
-static void cpu_repeat(Device *device, Routine *routine) {
-    (void)device;
-    routine->body(routine->context);
+static void cpu_repeat(Device *device, DeviceGraph *graph) {
+    if (!device->abandoned || !device->abandoned()) graph->body(graph->context);
 }
 
 static void branch_task(const void *context, int task, int worker) {
@@ -109,15 +135,27 @@ static void cpu_fork(Device *device, const Fork *fork) {
         for (int i = 0; i < COUNT_OF(fork->branches); i++) branch_task(fork, i, 0);
 }
 
+int cpu_threads(const Device *device) {
+    return device->fork == cpu_fork ? pool_threads(((const Cpu *)device)->pool) : 0;
+}
+
+void cpu_run_tasks(Device *device, PoolTask *task, const void *context, int count) {
+    pool_run(cpu_of(device)->pool, task, context, count);
+}
+
+void cpu_continue_product(Device *device, const Gemm *part) {
+    gemm_continue(part, cpu_of(device)->isa, cpu_of(device)->scratch);
+}
+
 typedef struct {
     KernelLoop *loop;
     const void *args;
     int rows, columns, rows_per_task;
-} Launch;
+} CpuLaunch;
 
 static void launch_task(const void *context, int task, int worker) {
     (void)worker;
-    const Launch *launch = context;
+    const CpuLaunch *launch = context;
     int begin = task * launch->rows_per_task;
     int end = begin + MIN(launch->rows_per_task, launch->rows - begin);
     launch->loop(launch->args, begin, end, launch->columns);
@@ -134,21 +172,67 @@ static void cpu_launch(Device *device, const Kernel *kernel, int rows, int colum
     }
     int64_t tasks = MIN(cells / CELLS_PER_TASK & -2, TASKS_PER_THREAD * pool_threads(cpu->pool));
     int64_t whole = columns == 1 ? ROWS_TOGETHER : 1;
-    Launch launch = {loop, args, rows, columns, (int)round_up(ceil_div(rows, tasks), whole)};
+    CpuLaunch launch = {loop, args, rows, columns, (int)round_up(ceil_div(rows, tasks), whole)};
     pool_run(cpu->pool, launch_task, &launch, (int)ceil_div(rows, launch.rows_per_task));
 }
 
 static void cpu_gemm(Device *device, const Gemm *gemm) {
     Cpu *cpu = cpu_of(device);
-    gemm_run(gemm, cpu->isa, cpu->pool, cpu->scratch);
+    if (cpu->arithmetic != ARITHMETIC_FP32 && cpu_rounds_product(gemm->m, gemm->n, gemm->k))
+        bf16_gemm(&cpu->bf16, gemm);
+    else
+        gemm_run(gemm, cpu->isa, cpu->pool, cpu->scratch);
+}
+
+static void cpu_plan_gemm(Device *device, const Gemm *gemm) {
+    Cpu *cpu = cpu_of(device);
+    double work = (double)gemm->ensemble_size * gemm->m * gemm->n * gemm->k;
+    cpu->planned += work;
+    if (!cpu_rounds_product(gemm->m, gemm->n, gemm->k)) return;
+    cpu->rounded[ARITHMETIC_BF16_PAIRS] += work;
+    cpu->rounded[ARITHMETIC_BF16_AMX] += work;
+}
+
+static void plan_convolution(Cpu *cpu, const Convolution *convolution) {
+    const ImageWindow *window = &convolution->window;
+    double work = (double)convolution->rows * window->out.height * window->out.width *
+                  window->out.channels * window_patch_size(window);
+    cpu->planned += work;
+    for (int i = 0; i < COUNT_OF(cpu->rounded); i++)
+        if (cpu_rounds_convolution((Arithmetic)i, window)) cpu->rounded[i] += work;
+}
+
+double cpu_rounded_share(Device *device, Arithmetic arithmetic) {
+    const Cpu *cpu = cpu_of(device);
+    return cpu->rounded[arithmetic] / MAX(cpu->planned, 1);
 }
 
 static int64_t cpu_convolution_workspace(Device *device, const Convolution *convolution) {
-    return convolve_workspace(convolution, pool_threads(cpu_of(device)->pool));
+    if (convolution->kind == CONVOLVE_FORWARD) plan_convolution(cpu_of(device), convolution);
+    int threads = pool_threads(cpu_of(device)->pool);
+    if (cpu_rounds_convolution(cpu_of(device)->arithmetic, &convolution->window))
+        return bf16_convolve_workspace(convolution, threads);
+    return convolve_workspace(convolution, threads);
 }
 
 static void cpu_convolve(Device *device, const Convolution *convolution) {
-    convolve_run(convolution, cpu_of(device)->isa, cpu_of(device)->pool);
+    Cpu *cpu = cpu_of(device);
+    if (cpu_rounds_convolution(cpu->arithmetic, &convolution->window))
+        bf16_convolve(&cpu->bf16, convolution);
+    else
+        convolve_run(convolution, cpu->isa, cpu->pool);
+}
+
+bool cpu_stacks(Device *device, const ImageWindow *window) {
+    return cpu_threads(device) && cpu_rounds_convolution(cpu_of(device)->arithmetic, window);
+}
+
+int64_t cpu_stack_workspace(Device *device, const ConvolutionStack *stack) {
+    return bf16_stack_workspace(&cpu_of(device)->bf16, stack);
+}
+
+void cpu_stack_forward(Device *device, const ConvolutionStack *stack, int kept_rows) {
+    bf16_stack_forward(&cpu_of(device)->bf16, stack, kept_rows);
 }
 
 static void cpu_sum_rows(Device *device, float *out, const float *x, int rows, int columns) {
@@ -167,7 +251,7 @@ static const Device cpu_table = {
     .memory_free = cpu_memory_free,
     .allocate = cpu_allocate,
     .release = cpu_release,
-    .copy = cpu_copy,
+    .copy = cpu_copy_shared,
     .upload = cpu_upload,
     .write = cpu_copy,
     .read = cpu_copy,
@@ -179,6 +263,7 @@ static const Device cpu_table = {
     .fork = cpu_fork,
     .launch = cpu_launch,
     .gemm = cpu_gemm,
+    .plan_gemm = cpu_plan_gemm,
     .convolution_workspace = cpu_convolution_workspace,
     .convolve = cpu_convolve,
     .sum_rows = cpu_sum_rows,
@@ -186,17 +271,30 @@ static const Device cpu_table = {
 };
 
 Device *cpu_open(Isa isa, int threads, Error *err) {
+    return cpu_open_with(isa, ARITHMETIC_FP32, threads, err);
+}
+
+Device *cpu_open_with(Isa isa, Arithmetic arithmetic, int threads, Error *err) {
     CHECK(isa <= cpu_best_isa() && threads >= 1);
+    CHECK(arithmetic != ARITHMETIC_BF16_AMX || cpu_best_bf16(isa) == arithmetic);
+    bool rounds = arithmetic != ARITHMETIC_FP32;
     Cpu *cpu = NEW(Cpu);
     cpu->device = cpu_table;
     cpu->isa = isa;
-    text_format(cpu->device.details, sizeof cpu->device.details, "%s, %d thread%s",
-                cpu_isa_name(isa), threads, threads == 1 ? "" : "s");
+    cpu->arithmetic = arithmetic;
+    text_copy(cpu->device.arithmetic, DEVICE_ARITHMETIC_SIZE, cpu_arithmetic_name(arithmetic));
+    text_format(cpu->device.details, sizeof cpu->device.details, "%s, %s%s%d thread%s",
+                cpu_isa_name(isa), rounds ? cpu_arithmetic_name(arithmetic) : "",
+                rounds ? ", " : "", threads, threads == 1 ? "" : "s");
     cpu->scratch = cpu_allocate(&cpu->device, MEMORY_DEVICE, (size_t)threads * sizeof(Scratch));
-    if (cpu->scratch)
+    Bf16Scratch *bf16_scratch =
+        rounds ? cpu_allocate(&cpu->device, MEMORY_DEVICE, bf16_scratch_bytes(threads)) : NULL;
+    if (cpu->scratch && (bf16_scratch || !rounds))
         cpu->pool = pool_new(threads, err);
     else
         error_set(err, EXIT_FAILED, "not enough memory for %d threads", threads);
+    if (rounds)
+        cpu->bf16 = (Bf16Engine){isa, bf16_tiles_for(isa, arithmetic), cpu->pool, bf16_scratch};
     if (cpu->pool) return &cpu->device;
     cpu_close(&cpu->device);
     return NULL;

@@ -1,4 +1,5 @@
 // The CPU back end. Its results are the same bits for any instruction set and number of threads.
+// This describes fp32; bf16.h describes the other arithmetics.
 //
 // Each element of a matrix product is one chain of fused multiply-adds, from its bias (or 0)
 // through k = 0, 1, 2, ... The exception is a narrow product: n <= 12, 64 <= k <= 2048, and a is
@@ -27,3 +28,15 @@ const char *cpu_isa_name(Isa isa);
 // `threads` counts the caller's. The others help with large operations only. No operation
 // allocates.
 Device *cpu_open(Isa isa, int threads, Error *err);
+
+// 0 if the device is not this back end's.
+int cpu_threads(const Device *device);
+
+// Shares tasks among a CPU device's threads, and waits for them. A task may give operations, which
+// then run on its own thread. `worker` is below cpu_threads, and no two running tasks share one.
+void cpu_run_tasks(Device *device, void (*task)(const void *context, int task, int worker),
+                   const void *context, int count);
+
+// Carries the chains that c holds through this further part of k, in fp32 and on the calling
+// thread. From zeros, the parts give the bits of the whole product, unless that is narrow.
+void cpu_continue_product(Device *device, const Gemm *part);

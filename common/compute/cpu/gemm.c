@@ -10,8 +10,8 @@ enum { WORK_OF_MOVING = 16 };
 // More tasks than threads let the caller take over from a helper that starts late.
 enum { TASKS_PER_THREAD = 2 };
 
-HD Matrix matrix_of(const Operand *operand, int member) {
-    const float *data = operand->data + member * operand->member_stride;
+HD Matrix matrix_of(const Operand *operand, int ensemble_index) {
+    const float *data = operand->data + ensemble_index * operand->ensemble_stride;
     if (operand->transposed) return (Matrix){data, 1, operand->row_stride};
     return (Matrix){data, operand->row_stride, 1};
 }
@@ -22,24 +22,24 @@ HD bool is_narrow(const Gemm *gemm) {
            gemm->k <= NARROW_MAX_DEPTH;
 }
 
-HD Product product_of(const Gemm *gemm, int64_t member) {
+Product gemm_product(const Gemm *gemm, int64_t ensemble_index) {
     return (Product){
         .m = gemm->m,
         .n = gemm->n,
         .k = gemm->k,
-        .a = matrix_of(&gemm->a, member),
-        .b = matrix_of(&gemm->b, member),
-        .c = gemm->c + member * gemm->c_member_stride,
+        .a = matrix_of(&gemm->a, ensemble_index),
+        .b = matrix_of(&gemm->b, ensemble_index),
+        .c = gemm->c + ensemble_index * gemm->c_ensemble_stride,
         .c_row_stride = gemm->c_row_stride,
-        .bias = offset_or_null(gemm->bias, member * gemm->n),
-        .gate = offset_or_null(gemm->gate, member * gemm->c_member_stride),
+        .bias = offset_or_null(gemm->bias, ensemble_index * gemm->n),
+        .gate = offset_or_null(gemm->gate, ensemble_index * gemm->c_ensemble_stride),
         .activation = gemm->activation,
         .accumulate = false,
         .narrow = is_narrow(gemm),
     };
 }
 
-// Each task is a slice of one member's c. A chain is never split, so k is never sliced.
+// Each task is a slice of one ensemble member's c. A chain is never split, so k is never sliced.
 typedef struct {
     const Gemm *gemm;
     const Tiles *tiles;
@@ -50,7 +50,7 @@ typedef struct {
 
 static void multiply_slice(const void *context, int task, int worker) {
     const Sharing *sharing = context;
-    Product whole = product_of(sharing->gemm, task / sharing->slices);
+    Product whole = gemm_product(sharing->gemm, task / sharing->slices);
     int size = sharing->slice_size, first = task % sharing->slices * size;
     Product slice = sharing->by_rows ? product_part(&whole, first, 0, size, whole.n)
                                      : product_part(&whole, 0, first, whole.m, size);
@@ -69,9 +69,9 @@ static void share(const Gemm *gemm, int64_t work, const Tiles *tiles, Pool *pool
     int64_t tasks = MIN(work / MIN_TASK_WORK, (int64_t)TASKS_PER_THREAD * pool_threads(pool));
     int extent = sharing.by_rows ? gemm->m : gemm->n;
     sharing.slice_size =
-        (int)round_up(ceil_div(extent, ceil_div(tasks, gemm->members)), tiles->strip);
+        (int)round_up(ceil_div(extent, ceil_div(tasks, gemm->ensemble_size)), tiles->strip);
     sharing.slices = (int)ceil_div(extent, sharing.slice_size);
-    pool_run(pool, multiply_slice, &sharing, sharing.slices * gemm->members);
+    pool_run(pool, multiply_slice, &sharing, sharing.slices * gemm->ensemble_size);
 }
 
 void gemm_run(const Gemm *gemm, Isa isa, Pool *pool, Scratch *scratch) {
@@ -79,13 +79,21 @@ void gemm_run(const Gemm *gemm, Isa isa, Pool *pool, Scratch *scratch) {
     CHECK(gemm->k > 0);
     const Tiles *tiles = tiles_for(isa);
     int64_t m = gemm->m, n = gemm->n, k = gemm->k;
-    int64_t work = (m * n * k + WORK_OF_MOVING * (m * k + k * n + m * n)) * gemm->members;
+    int64_t work = (m * n * k + WORK_OF_MOVING * (m * k + k * n + m * n)) * gemm->ensemble_size;
     if (work >= MIN_SHARED_WORK && pool_free_threads(pool) > 1) {
         share(gemm, work, tiles, pool, scratch);
         return;
     }
-    for (int member = 0; member < gemm->members; member++) {
-        Product product = product_of(gemm, member);
+    for (int ensemble_index = 0; ensemble_index < gemm->ensemble_size; ensemble_index++) {
+        Product product = gemm_product(gemm, ensemble_index);
         product_compute(&product, tiles, &scratch[pool_worker()]);
     }
+}
+
+void gemm_continue(const Gemm *gemm, Isa isa, Scratch *scratch) {
+    CHECK(gemm->ensemble_size == 1 && !gemm->bias);
+    Product product = gemm_product(gemm, 0);
+    product.accumulate = true;
+    product.narrow = false;
+    product_compute(&product, tiles_for(isa), &scratch[pool_worker()]);
 }

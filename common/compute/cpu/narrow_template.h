@@ -9,37 +9,39 @@
 enum { PATCH_ROWS = LANES / 4, PATCH_COLUMNS = 4, PARTS = NARROW_CHAINS / LANES };
 
 // Column by column. An element's chains take PARTS vectors.
-typedef Vector Chains[PATCH_COLUMNS * PATCH_ROWS * PARTS];
+typedef SimdVector Chains[PATCH_COLUMNS * PATCH_ROWS * PARTS];
 
 // One step of one part of every element's chains. Past `count`, the operands are zeros.
 INLINE void extend_chains(Chains chains, const Block *block, const float *a, const float *b,
                           int rows, int columns, int part, int count) {
-    Vector x[PATCH_ROWS];
+    SimdVector x[PATCH_ROWS];
     EACH(i, rows) x[i] = count > 0 ? load_up_to(a + i * block->a_row_stride, count) : splat(0.0f);
     EACH(j, columns) {
-        Vector y = count > 0 ? load_up_to(b + j * block->b_column_stride, count) : splat(0.0f);
+        SimdVector y = count > 0 ? load_up_to(b + j * block->b_column_stride, count) : splat(0.0f);
         EACH(i, rows) {
-            Vector *chain = &chains[(j * PATCH_ROWS + i) * PARTS + part];
+            SimdVector *chain = &chains[(j * PATCH_ROWS + i) * PARTS + part];
             *chain = multiply_add(x[i], y, *chain);
         }
     }
 }
 
-INLINE Vector add_quads(Vector a, Vector b) { return even_quads(a, b) + odd_quads(a, b); }
-INLINE Vector add_pairs(Vector a, Vector b) { return zip_low(a, b) + zip_high(a, b); }
+INLINE SimdVector add_quads(SimdVector a, SimdVector b) {
+    return even_quads(a, b) + odd_quads(a, b);
+}
+INLINE SimdVector add_pairs(SimdVector a, SimdVector b) { return zip_low(a, b) + zip_high(a, b); }
 
 // Each addition serves several elements, and the order is the same for any width of vector.
-INLINE Vector add_chains(const Chains chains) {
-    Vector column[PATCH_COLUMNS];
+INLINE SimdVector add_chains(const Chains chains) {
+    SimdVector column[PATCH_COLUMNS];
     EACH(j, PATCH_COLUMNS) {
-        const Vector *x = chains + j * PATCH_ROWS * PARTS;
+        const SimdVector *x = chains + j * PATCH_ROWS * PARTS;
         column[j] = add_quads(add_quads(x[0], x[1]), add_quads(x[2], x[3]));
     }
     return add_pairs(add_pairs(column[0], column[2]), add_pairs(column[1], column[3]));
 }
 
 INLINE void multiply_patch(const Block *block, int64_t row, int column, int rows, int columns,
-                           Vector bias) {
+                           SimdVector bias) {
     const float *a = block->a + row * block->a_row_stride;
     const float *b = block->b + column * block->b_column_stride;
     const int whole = block->depth & -NARROW_CHAINS;
@@ -61,7 +63,7 @@ INLINE void multiply_patch(const Block *block, int64_t row, int column, int rows
 }
 
 // `rows` is a constant once this is inlined.
-INLINE void multiply_patches(const Block *block, const Vector *biases, int row, int rows) {
+INLINE void multiply_patches(const Block *block, const SimdVector *biases, int row, int rows) {
     int column = 0;
     for (; column + PATCH_COLUMNS <= block->columns; column += PATCH_COLUMNS)
         multiply_patch(block, row, column, rows, PATCH_COLUMNS, *biases++);
@@ -71,8 +73,8 @@ INLINE void multiply_patches(const Block *block, const Vector *biases, int row, 
 }
 
 // A patch's biases, repeated in each quad.
-INLINE Vector patch_bias(const Block *block, int column) {
-    Vector bias = splat(0.0f);
+INLINE SimdVector patch_bias(const Block *block, int column) {
+    SimdVector bias = splat(0.0f);
     if (!block->start || column >= block->columns) return bias;
     bias = load_up_to(block->start + column, MIN(PATCH_COLUMNS, block->columns - column));
     EACH(round, LANES / 8) bias = even_quads(bias, bias);
@@ -80,7 +82,7 @@ INLINE Vector patch_bias(const Block *block, int column) {
 }
 
 TARGET static void multiply_narrow(const Block *block) {
-    Vector biases[NARROW_MAX_COLUMNS / PATCH_COLUMNS];
+    SimdVector biases[NARROW_MAX_COLUMNS / PATCH_COLUMNS];
     EACH(i, COUNT_OF(biases)) biases[i] = patch_bias(block, i * PATCH_COLUMNS);
     int row = 0;
     for (; row + PATCH_ROWS <= block->rows; row += PATCH_ROWS)

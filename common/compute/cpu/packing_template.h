@@ -21,11 +21,11 @@ enum { STRIP = TILE_VECTORS * LANES };
 #define ADVANCE_FROM(pointer, from, stride) __asm__("" : "=r"(pointer) : "0"((from) + (stride)))
 
 // These two skip the mask where they can: masked moves are slow on some processors.
-INLINE Vector load_up_to(const float *from, int count) {
+INLINE SimdVector load_up_to(const float *from, int count) {
     return count >= LANES ? load(from) : load_some(from, count);
 }
 
-INLINE void store_up_to(float *to, Vector x, int count) {
+INLINE void store_up_to(float *to, SimdVector x, int count) {
     if (count >= LANES)
         store(to, x);
     else
@@ -33,9 +33,9 @@ INLINE void store_up_to(float *to, Vector x, int count) {
 }
 
 // Transposes the quads as if they were single values, and then each block of 4 x 4 floats.
-INLINE void transpose_square(Vector x[LANES]) {
+INLINE void transpose_square(SimdVector x[LANES]) {
     EACH(round, LANES / 8) {
-        Vector before[LANES];
+        SimdVector before[LANES];
         EACH(i, LANES) before[i] = x[i];
         EACH(i, LANES / 2) {
             int pair = i / 4 * 8 + i % 4;
@@ -44,9 +44,9 @@ INLINE void transpose_square(Vector x[LANES]) {
         }
     }
     EACH(quad, LANES / 4) {
-        Vector *y = x + 4 * quad;
-        Vector even_low = zip_low(y[0], y[2]), even_high = zip_high(y[0], y[2]);
-        Vector odd_low = zip_low(y[1], y[3]), odd_high = zip_high(y[1], y[3]);
+        SimdVector *y = x + 4 * quad;
+        SimdVector even_low = zip_low(y[0], y[2]), even_high = zip_high(y[0], y[2]);
+        SimdVector odd_low = zip_low(y[1], y[3]), odd_high = zip_high(y[1], y[3]);
         y[0] = zip_low(even_low, odd_low);
         y[1] = zip_high(even_low, odd_low);
         y[2] = zip_low(even_high, odd_high);
@@ -55,7 +55,7 @@ INLINE void transpose_square(Vector x[LANES]) {
 }
 
 // Each vector gets one column of from[rows, columns]. Lanes past the last row repeat it.
-INLINE void load_transposed(Vector x[LANES], const float *from, int64_t stride, int rows,
+INLINE void load_transposed(SimdVector x[LANES], const float *from, int64_t stride, int rows,
                             int columns) {
     EACH(i, LANES) {
         if (i > 0 && i < rows) ADVANCE(from, stride);
@@ -67,7 +67,7 @@ INLINE void load_transposed(Vector x[LANES], const float *from, int64_t stride, 
 // Up to LANES x LANES floats. Of each new row, `lanes` are stored: more than `rows` pads it.
 INLINE void transpose_patch(float *to, int64_t to_stride, const float *from, int64_t from_stride,
                             int rows, int columns, int lanes) {
-    Vector x[LANES];
+    SimdVector x[LANES];
     load_transposed(x, from, from_stride, rows, columns);
     EACH(j, LANES) {
         if (j >= columns) continue;

@@ -34,7 +34,7 @@ INLINE void take_rows(PatchRows *rows, GridPlace *at, const Patches *p, int want
     for (int i = rows->count; i < wanted; i++) rows->a[i] = rows->a[i - 1];
 }
 
-INLINE void store_patch_sum(const Patches *p, int64_t at, Vector sum, int lanes) {
+INLINE void store_patch_sum(const Patches *p, int64_t at, SimdVector sum, int lanes) {
     if (p->adds_to_c) sum = sum + load_up_to(p->c + at, lanes);
     if (p->relu) sum = p->gate ? relu_backward(load_up_to(p->gate + at, lanes), sum) : relu(sum);
     store_up_to(p->c + at, sum, lanes);
@@ -42,12 +42,12 @@ INLINE void store_patch_sum(const Patches *p, int64_t at, Vector sum, int lanes)
 
 INLINE void patch_tile(const Patches *p, const PatchRows *rows, int column, int height, int vectors,
                        int last_lanes) {
-    Vector sums[TALL_TILE_ROWS][TILE_VECTORS];
+    SimdVector sums[TALL_TILE_ROWS][TILE_VECTORS];
     const float *a[TALL_TILE_ROWS];
     EACH(i, height) ADVANCE_FROM(a[i], p->a, rows->a[i]);
     EACH(v, vectors) {
         int lanes = v + 1 < vectors ? LANES : last_lanes;
-        Vector start = p->bias ? load_up_to(p->bias + column + v * LANES, lanes) : splat(0.0f);
+        SimdVector start = p->bias ? load_up_to(p->bias + column + v * LANES, lanes) : splat(0.0f);
         EACH(i, height) sums[i][v] = start;
     }
     const int64_t a_step = p->a_step, b_step = p->columns;
@@ -56,7 +56,8 @@ INLINE void patch_tile(const Patches *p, const PatchRows *rows, int column, int 
         int64_t at = run * p->a_run_stride;
         for (int left = p->run_length; left > 0; left--, at += a_step, b += b_step)
             EACH(i, height) EACH(v, vectors) {
-                Vector weights = load_up_to(b + v * LANES, v + 1 < vectors ? LANES : last_lanes);
+                SimdVector weights =
+                    load_up_to(b + v * LANES, v + 1 < vectors ? LANES : last_lanes);
                 sums[i][v] = multiply_add(splat(a[i][at]), weights, sums[i][v]);
             }
     }

@@ -89,11 +89,11 @@ typedef struct {
     atomic_uint *counter;
     unsigned value;
     bool equal;
-} Condition;
+} PoolCondition;
 
-static bool holds(Condition c) { return (atomic_load(c.counter) == c.value) == c.equal; }
+static bool holds(PoolCondition c) { return (atomic_load(c.counter) == c.value) == c.equal; }
 
-static void bell_await(Bell *bell, Condition ready, void (*meanwhile)(void)) {
+static void bell_await(Bell *bell, PoolCondition ready, void (*meanwhile)(void)) {
     if (holds(ready)) return;
     for (double until = host_seconds() + SPIN_SECONDS; host_seconds() < until; meanwhile())
         if (holds(ready)) return;
@@ -129,7 +129,7 @@ static void *help(void *argument) {
     Worker *self = argument;
     Pool *pool = self->pool;
     for (unsigned seen = 0;;) {
-        bell_await(&self->called, (Condition){&self->calls, seen, false}, give_way);
+        bell_await(&self->called, (PoolCondition){&self->calls, seen, false}, give_way);
         seen = atomic_load(&self->calls);
         if (atomic_load(&pool->closing)) return NULL;
         run_unclaimed_tasks(pool, (int)(self - pool->workers));
@@ -207,5 +207,5 @@ void pool_run(Pool *pool, PoolTask *task, const void *context, int count) {
     }
     for (int i = 1; i < sharers; i++) call(&pool->workers[i]);
     run_unclaimed_tasks(pool, 0);
-    bell_await(&pool->work_finished, (Condition){&pool->unfinished, 0, true}, relax);
+    bell_await(&pool->work_finished, (PoolCondition){&pool->unfinished, 0, true}, relax);
 }

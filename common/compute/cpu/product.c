@@ -49,7 +49,7 @@ static Lookahead lookahead(const Block *block, const Tiles *tiles, const float *
                        ceil_div(floats * (int64_t)sizeof(float), steps_of(block, tiles))};
 }
 
-// Where an operand's next stretch of k is one run of memory, it is fetched during this one.
+// Where an operand's next block of k is one run of memory, it is fetched during this one.
 static void plan_lookahead(Block *block, const Product *p, int column, const Tiles *tiles) {
     int64_t depth = block->depth;
     block->ahead[0].address = block->ahead[1].address = (uintptr_t)block->c;
@@ -156,8 +156,10 @@ static void multiply_flipped_part(const Product *p, const Tiles *tiles, Scratch 
         .b = matrix_transposed(p->a),
         .c = scratch->flipped,
         .c_row_stride = FLIPPED_COLUMNS,
-        .accumulate = p->bias != NULL,
+        .accumulate = p->bias || p->accumulate,
     };
+    if (p->accumulate)
+        tiles->transpose(flipped.c, FLIPPED_COLUMNS, p->c, p->c_row_stride, p->m, p->n);
     for (int j = 0; p->bias && j < p->n; j++)
         for (int i = 0; i < FLIPPED_COLUMNS; i++)
             scratch->flipped[j * FLIPPED_COLUMNS + i] = p->bias[j];

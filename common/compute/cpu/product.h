@@ -10,7 +10,7 @@ typedef struct {
     int64_t row_stride, column_stride;
 } Matrix;
 
-// One member's product, or a part of it. The fields mean what they do in Gemm.
+// One ensemble member's product, or a part of it. The fields mean what they do in Gemm.
 typedef struct {
     int m, n, k;
     Matrix a, b;

@@ -19,11 +19,11 @@ typedef struct {
     float *out;
     const float *x;
     int rows, columns, stride;
-} Columns;
+} ColumnSums;
 
 // Each column is summed from its first row to its last. `width` is a constant after inlining, so
 // the sums stay in registers.
-HD int sum_strips(Columns c, int first, int width) {
+HD int sum_strips(ColumnSums c, int first, int width) {
     for (; first + width <= c.columns; first += width) {
         float sum[CHAINS] = {0};
         for (int64_t row = 0; row < c.rows; row++)
@@ -33,7 +33,7 @@ HD int sum_strips(Columns c, int first, int width) {
     return first;
 }
 
-HD void sum_rows(Columns c) {
+HD void sum_rows(ColumnSums c) {
     int done = sum_strips(c, 0, CHAINS);
     done = sum_strips(c, done, 16);
     done = sum_strips(c, done, 4);
@@ -50,8 +50,8 @@ HD float sum_squares(const float *x, int count) {
     return sum[0];
 }
 
-#define SUMS_FOR(isa, target)                                 \
-    target static void rows_##isa(Columns c) { sum_rows(c); } \
+#define SUMS_FOR(isa, target)                                    \
+    target static void rows_##isa(ColumnSums c) { sum_rows(c); } \
     target static float squares_##isa(const float *x, int count) { return sum_squares(x, count); }
 
 SUMS_FOR(portable, )
@@ -59,7 +59,7 @@ SUMS_FOR(avx2, TARGET_AVX2)
 SUMS_FOR(avx512, TARGET_AVX512)
 
 static const struct {
-    void (*rows)(Columns c);
+    void (*rows)(ColumnSums c);
     float (*squares)(const float *x, int count);
 } sums[ISA_COUNT] = {
     [ISA_PORTABLE] = {rows_portable, squares_portable},
@@ -69,7 +69,7 @@ static const struct {
 
 typedef struct {
     Isa isa;
-    Columns all;
+    ColumnSums all;
     int columns_per_task;
 } RowsJob;
 
@@ -77,7 +77,7 @@ static void rows_task(const void *context, int task, int worker) {
     (void)worker;
     const RowsJob *job = context;
     int first = task * job->columns_per_task;
-    Columns part = job->all;
+    ColumnSums part = job->all;
     part.out += first;
     part.x += first;
     part.columns = MIN(job->columns_per_task, part.columns - first);
@@ -85,7 +85,7 @@ static void rows_task(const void *context, int task, int worker) {
 }
 
 void sums_of_rows(Isa isa, Pool *pool, float *out, const float *x, int rows, int columns) {
-    Columns all = {out, x, rows, columns, columns};
+    ColumnSums all = {out, x, rows, columns, columns};
     if ((int64_t)rows * columns < MIN_SHARED_FLOATS) {
         sums[isa].rows(all);
         return;

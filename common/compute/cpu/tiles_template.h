@@ -1,7 +1,7 @@
 // The code behind tiles.h, for one instruction set. The file that includes this first defines:
 //
 //     TILES, TARGET          the table's name, and the attribute that enables the instructions
-//     Vector, LANES          a vector of 4, 8 or 16 floats; each four are a quad
+//     SimdVector, LANES          a vector of 4, 8 or 16 floats; each four are a quad
 //     TILE_VECTORS           2 or 4: the width of the widest tile that fits in the registers
 //     load, store            whole vectors, at any alignment
 //     load_some, store_some  the first `count` lanes, fewer than all; the others load as zero
@@ -47,11 +47,12 @@ typedef struct {
     int begin, end;
 } Rows;
 
-typedef Vector Sums[TILE_ROWS][TILE_VECTORS];
+typedef SimdVector TileSums[TILE_ROWS][TILE_VECTORS];
 
 INLINE int lanes_of(Shape shape, int v) { return v + 1 < shape.vectors ? LANES : shape.last_lanes; }
 
-INLINE void begin_tile(Sums sums, Shape shape, const Block *block, int64_t row, int64_t column) {
+INLINE void begin_tile(TileSums sums, Shape shape, const Block *block, int64_t row,
+                       int64_t column) {
     if (!block->start) {
         EACH(i, shape.rows) EACH(v, shape.vectors) sums[i][v] = splat(0.0f);
         return;
@@ -64,20 +65,22 @@ INLINE void begin_tile(Sums sums, Shape shape, const Block *block, int64_t row, 
     }
 }
 
-INLINE Vector tanh_backward(Vector y, Vector dy) { return dy * multiply_add(-y, y, splat(1.0f)); }
+INLINE SimdVector tanh_backward(SimdVector y, SimdVector dy) {
+    return dy * multiply_add(-y, y, splat(1.0f));
+}
 
-INLINE void gate_tile(Sums sums, Shape shape, const float *gate, int64_t stride, bool is_relu) {
+INLINE void gate_tile(TileSums sums, Shape shape, const float *gate, int64_t stride, bool is_relu) {
     EACH(i, shape.rows) {
         if (i > 0) ADVANCE(gate, stride);
         EACH(v, shape.vectors) {
-            Vector y = load_up_to(gate + v * LANES, lanes_of(shape, v));
+            SimdVector y = load_up_to(gate + v * LANES, lanes_of(shape, v));
             sums[i][v] = is_relu ? relu_backward(y, sums[i][v]) : tanh_backward(y, sums[i][v]);
         }
     }
 }
 
 // ReLU and the gates are so cheap that they are applied before the sums leave the registers.
-INLINE void end_tile(Sums sums, Shape shape, const Block *block, int64_t row, int64_t column) {
+INLINE void end_tile(TileSums sums, Shape shape, const Block *block, int64_t row, int64_t column) {
     const int64_t stride = block->c_row_stride, corner = row * stride + column;
     if (block->activation == ACTIVATION_RELU && block->gate) {
         gate_tile(sums, shape, block->gate + corner, stride, true);
@@ -106,7 +109,7 @@ INLINE void fetch_ahead(Lookahead *ahead) {
 }
 
 // Nearly all of the time is spent here.
-INLINE void accumulate_tile(Sums sums, Shape shape, const Block *block, const float *a,
+INLINE void accumulate_tile(TileSums sums, Shape shape, const Block *block, const float *a,
                             const float *b, Lookahead *ahead) {
     const int64_t a_row = block->a_row_stride;
     const int64_t a_step = block->a_depth_stride, b_step = block->b_depth_stride;
@@ -125,7 +128,7 @@ INLINE void accumulate_tile(Sums sums, Shape shape, const Block *block, const fl
 INLINE void multiply_tiles(const Block *block, Shape shape, Rows range, Lookahead *ahead) {
     for (int64_t row = range.begin; row < range.end; row += shape.rows)
         for (int64_t column = 0; column < block->columns; column += STRIP) {
-            Sums sums;
+            TileSums sums;
             begin_tile(sums, shape, block, row, column);
             accumulate_tile(sums, shape, block, block->a + row * block->a_row_stride,
                             block->b + column * block->b_column_stride, ahead);
@@ -144,9 +147,9 @@ INLINE void multiply_rows(const Block *block, Rows range, int rows, int vectors)
         multiply_tiles(block, shape, range, NULL);
 }
 
-INLINE void accumulate_square(Sums sums, Shape shape, const Block *block, const float *a,
+INLINE void accumulate_square(TileSums sums, Shape shape, const Block *block, const float *a,
                               const float *b, int depth) {
-    Vector x[LANES];
+    SimdVector x[LANES];
     load_transposed(x, b, block->b_column_stride, shape.last_lanes, depth);
     EACH(p, LANES) {
         if (p >= depth) continue;
@@ -163,7 +166,7 @@ INLINE void multiply_rows_crosswise(const Block *block, int rows) {
     for (int column = 0; column < block->columns; column += LANES) {
         Shape shape = {rows, 1, MIN(LANES, block->columns - column)};
         const float *b = block->b + column * block->b_column_stride;
-        Sums sums;
+        TileSums sums;
         begin_tile(sums, shape, block, 0, column);
         for (int p = 0; p < block->depth; p += LANES) {
             const float *a = block->a + p * block->a_depth_stride;

@@ -11,9 +11,10 @@
 //            cudaEventSynchronize, cudaEventElapsedTime
 //   graphs   cudaStreamBeginCapture, cudaStreamEndCapture, cudaGraphInstantiateWithFlags,
 //            cudaGraphLaunch, cudaGraphDestroy, cudaGraphExecDestroy
-//   kernels  cudaLaunchKernel; static __shared__ arrays and __syncthreads
+//   kernels  cudaLaunchKernel; static __shared__ arrays, __syncthreads, shuffles and mma.cuh
 // And from cuBLAS: cublasCreate, cublasDestroy, cublasSetStream, cublasSetWorkspace,
-// cublasSetMathMode, cublasSgemm, cublasSgemmStridedBatched, cublasGetStatusName.
+// cublasSetMathMode, cublasSgemm, cublasSgemmStridedBatched, cublasGetStatusName,
+// cublasGetProperty.
 #pragma once
 
 #include "common/compute/cuda/loader.h"
@@ -21,7 +22,7 @@
 #define CUDA_BACKEND_SYMBOL "rondo_cuda_backend"
 
 // Raise it when anything in device.h or loader.h changes its layout or its meaning.
-enum { CUDA_BACKEND_VERSION = 3 };
+enum { CUDA_BACKEND_VERSION = 6 };
 
 typedef struct {
     int version;

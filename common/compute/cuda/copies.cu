@@ -1,4 +1,5 @@
-// Three ways to move bytes, each on its own stream: in order, ahead of time, and at once.
+// Four ways to move bytes, each on its own stream: in order, ahead of time, afterwards, and at
+// once.
 #include <string.h>
 
 #include "common/compute/cuda/card.cuh"
@@ -25,6 +26,16 @@ const void *card_upload(Device *device, const void *host, size_t bytes) {
            TRY(card, cudaEventRecord(last->consumed, card->compute)) &&
            TRY(card, cudaStreamWaitEvent(card->compute, next->filled, 0)));
     return next->memory;
+}
+
+// A wait binds to the event's latest record, so one event serves all downloads.
+Mark card_download(Device *device, void *host, const void *from, size_t bytes) {
+    Card *card = card_of(device);
+    CHECK(!card->recording);
+    (void)(card_enter(card) && TRY(card, cudaEventRecord(card->download_ready, card->compute)) &&
+           TRY(card, cudaStreamWaitEvent(card->downloads, card->download_ready, 0)) &&
+           queue_copy(card, card->downloads, host, from, bytes));
+    return card_mark_downloads(card);
 }
 
 // A copy with pageable memory may wait for other streams, so these go through a pinned buffer.

@@ -14,11 +14,18 @@ void card_fail(Card *card, const char *what, const char *reason) {
     pthread_mutex_unlock(&card->failure_lock);
 }
 
+static const char *way_around(const Card *card) {
+    return card->options.tf32 ? "; run.tf32=false avoids the tensor-core kernels" : "";
+}
+
 bool card_ok(Card *card, cudaError_t status, const char *what) {
     if (status == cudaSuccess) return true;
     char reason[256];
-    text_format(reason, sizeof reason, "%s (%s)", cudaGetErrorString(status),
-                cudaGetErrorName(status));
+    // These ruin the context, so that nothing can fall back, and any later call may report them.
+    bool by_a_kernel = status == cudaErrorIllegalAddress || status == cudaErrorMisalignedAddress ||
+                       status == cudaErrorIllegalInstruction || status == cudaErrorLaunchFailure;
+    text_format(reason, sizeof reason, "%s (%s)%s", cudaGetErrorString(status),
+                cudaGetErrorName(status), by_a_kernel ? way_around(card) : "");
     card_fail(card, what, reason);
     (void)cudaGetLastError();
     return false;
@@ -26,7 +33,10 @@ bool card_ok(Card *card, cudaError_t status, const char *what) {
 
 bool card_ok(Card *card, cublasStatus_t status, const char *what) {
     if (status == CUBLAS_STATUS_SUCCESS) return true;
-    card_fail(card, what, cublasGetStatusName(status));
+    char reason[256];
+    text_format(reason, sizeof reason, "%s%s", cublasGetStatusName(status),
+                status == CUBLAS_STATUS_EXECUTION_FAILED ? way_around(card) : "");
+    card_fail(card, what, reason);
     return false;
 }
 

@@ -1,27 +1,35 @@
-// A routine becomes a CUDA graph, so that all its operations cost the host one launch.
+// A DeviceGraph becomes a CUDA graph, so that all its operations cost the host one launch.
 #include <stdlib.h>
 
 #include "common/compute/cuda/card.cuh"
 
+static void give_body(Card *card, const DeviceGraph *graph) {
+    card->merging = true;
+    graph->body(graph->context);
+    card->merging = false;
+    card_launch_held(card);
+    for (const ComputeStream &stream : card->streams) CHECK(!stream.taken); // all are joined
+}
+
 // Returns NULL if the card has failed. The capture restricts this thread only, so that another may
 // `read` meanwhile. It must be ended whatever went wrong in it.
-static cudaGraph_t capture(Card *card, const Routine *routine) {
+static cudaGraph_t capture(Card *card, const DeviceGraph *graph) {
     if (!card_enter(card) ||
         !TRY(card, cudaStreamBeginCapture(card->compute, cudaStreamCaptureModeThreadLocal)))
         return NULL;
     card->recording = true;
-    routine->body(routine->context);
+    give_body(card, graph);
     card->recording = false;
-    cudaGraph_t graph = NULL;
-    return TRY(card, cudaStreamEndCapture(card->compute, &graph)) ? graph : NULL;
+    cudaGraph_t captured = NULL;
+    return TRY(card, cudaStreamEndCapture(card->compute, &captured)) ? captured : NULL;
 }
 
-static Recording *record(Card *card, const Routine *routine) {
-    cudaGraph_t graph = capture(card, routine);
-    if (!graph) return NULL;
+static Recording *record(Card *card, const DeviceGraph *graph) {
+    cudaGraph_t captured = capture(card, graph);
+    if (!captured) return NULL;
     cudaGraphExec_t ready = NULL;
-    bool made = TRY(card, cudaGraphInstantiateWithFlags(&ready, graph, 0));
-    TRY(card, cudaGraphDestroy(graph));
+    bool made = TRY(card, cudaGraphInstantiateWithFlags(&ready, captured, 0));
+    TRY(card, cudaGraphDestroy(captured));
     if (!made) return NULL;
 
     Recording *recording = (Recording *)malloc(sizeof(Recording));
@@ -32,16 +40,16 @@ static Recording *record(Card *card, const Routine *routine) {
 
 // The first run is direct, because CUDA and cuBLAS load their kernels on first use, which a capture
 // may not allow. The recording is made while the card is busy with that run.
-void card_repeat(Device *device, Routine *routine) {
+void card_repeat(Device *device, DeviceGraph *graph) {
     Card *card = card_of(device);
     CHECK(!card->recording);
     if (!card_enter(card)) return;
-    if (routine->recording) {
-        TRY(card, cudaGraphLaunch(((Recording *)routine->recording)->graph, card->compute));
+    if (graph->recording) {
+        TRY(card, cudaGraphLaunch(((Recording *)graph->recording)->graph, card->compute));
         return;
     }
-    routine->body(routine->context);
-    if (card->options.graphs) routine->recording = record(card, routine);
+    give_body(card, graph);
+    if (card->options.graphs) graph->recording = record(card, graph);
 }
 
 void card_free_recordings(Card *card) {

@@ -6,10 +6,18 @@
 
 C_API_BEGIN
 
+// The Device.arithmetic of a card that does without the tensor-core kernels.
+#define CUDA_PLAIN_ARITHMETIC "plain"
+
 typedef struct {
     int card;    // counted from 0, among those that CUDA_VISIBLE_DEVICES leaves
     bool tf32;   // matrix products may round their inputs to 11 bits, on cards that gain by it
-    bool graphs; // a Routine is recorded once, and then costs one launch
+    bool graphs; // a DeviceGraph is recorded once, and then costs one launch
+    const char *arithmetic; // the Device.arithmetic that a resumed run had; NULL for a new run
+    // If set, the tensor-core kernels are checked on each layer as its pass is built. Should they
+    // fail, this is told why, and the card takes the plain path.
+    void (*on_fallback)(const char *reason);
+    int tile; // for timing: 1 + the index in CUDA_TILES that all get; 0 chooses by shape
 } CudaOptions;
 
 // Loads librondo_cuda.so, from beside the running program or else from ../lib/rondo, and opens a

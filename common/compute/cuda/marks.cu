@@ -1,52 +1,72 @@
-// Marks are events on the compute stream. On a card that has failed every mark counts as reached,
-// so that whoever waits goes on to `check`.
+// Marks are events on the compute stream, or on that of the downloads. On a card that has failed
+// every mark counts as reached, so that whoever waits goes on to `check`.
 #include "common/compute/cuda/card.cuh"
 
-static cudaEvent_t event_of(const Card *card, Mark mark) {
-    CHECK(card->last_mark - mark < DEVICE_MARKS);
-    return card->marks[mark % DEVICE_MARKS];
+// Each stream numbers its own marks, and this bit tells them apart.
+static const Mark DOWNLOAD_BIT = (Mark)1 << 63;
+
+static Timeline *timeline_of(Card *card, Mark mark) {
+    return mark & DOWNLOAD_BIT ? &card->download_marks : &card->compute_marks;
+}
+
+static cudaEvent_t event_of(const Timeline *line, Mark number) {
+    CHECK(line->last - number < DEVICE_MARKS);
+    return line->events[number % DEVICE_MARKS];
 }
 
 // A mark whose event has been reused is stood in for by the oldest that is remembered.
-static Mark remembered(const Card *card, Mark mark) {
-    return card->last_mark - mark < DEVICE_MARKS ? mark : card->last_mark - (DEVICE_MARKS - 1);
+static Mark remembered(const Timeline *line, Mark number) {
+    return line->last - number < DEVICE_MARKS ? number : line->last - (DEVICE_MARKS - 1);
+}
+
+static Mark add_mark(Card *card, Timeline *line, cudaStream_t stream) {
+    CHECK(!card->recording);
+    cudaEvent_t event = event_of(line, ++line->last);
+    if (card_enter(card)) TRY(card, cudaEventRecord(event, stream));
+    return line->last;
 }
 
 Mark card_mark(Device *device) {
     Card *card = card_of(device);
-    CHECK(!card->recording);
-    cudaEvent_t event = event_of(card, ++card->last_mark);
-    if (card_enter(card)) TRY(card, cudaEventRecord(event, card->compute));
-    return card->last_mark;
+    return add_mark(card, &card->compute_marks, card->compute);
+}
+
+Mark card_mark_downloads(Card *card) {
+    return add_mark(card, &card->download_marks, card->downloads) | DOWNLOAD_BIT;
 }
 
 bool card_reached(Device *device, Mark mark) {
     Card *card = card_of(device);
+    Timeline *line = timeline_of(card, mark);
+    Mark number = mark & ~DOWNLOAD_BIT;
     CHECK(!card->recording);
-    if (mark > card->last_mark) return false;
-    if (mark <= card->reached_mark || !card_enter(card)) return true;
-    mark = remembered(card, mark);
-    cudaError_t status = cudaEventQuery(event_of(card, mark));
+    if (number > line->last) return false;
+    if (number <= line->reached || !card_enter(card)) return true;
+    number = remembered(line, number);
+    cudaError_t status = cudaEventQuery(event_of(line, number));
     if (status == cudaErrorNotReady) {
         (void)cudaGetLastError();
         return false;
     }
-    if (card_ok(card, status, "queued work")) card->reached_mark = mark;
+    if (card_ok(card, status, "queued work")) line->reached = number;
     return true;
 }
 
 void card_wait(Device *device, Mark mark) {
     Card *card = card_of(device);
-    CHECK(mark <= card->last_mark && !card->recording);
-    if (mark <= card->reached_mark || !card_enter(card)) return;
-    mark = remembered(card, mark);
-    if (card_ok(card, cudaEventSynchronize(event_of(card, mark)), "queued work"))
-        card->reached_mark = mark;
+    Timeline *line = timeline_of(card, mark);
+    Mark number = mark & ~DOWNLOAD_BIT;
+    CHECK(number <= line->last && !card->recording);
+    if (number <= line->reached || !card_enter(card)) return;
+    number = remembered(line, number);
+    if (card_ok(card, cudaEventSynchronize(event_of(line, number)), "queued work"))
+        line->reached = number;
 }
 
 double card_seconds_between(Device *device, Mark first, Mark last) {
     Card *card = card_of(device);
-    cudaEvent_t start = event_of(card, first), end = event_of(card, last);
+    const Timeline *line = &card->compute_marks;
+    cudaEvent_t start = event_of(line, first), end = event_of(line, last);
     float milliseconds = 0;
     bool known = card_enter(card) && TRY(card, cudaEventElapsedTime(&milliseconds, start, end));
     return known ? milliseconds / 1e3 : 0;

@@ -15,8 +15,10 @@ static const RowKernel *find_kernel(const char *name) {
     return kernel;
 }
 
-RowKernel::RowKernel(const char *kernel_name, size_t kernel_args_size, Start *kernel_start)
-    : name(kernel_name), args_size(kernel_args_size), start(kernel_start), next(all_kernels) {
+RowKernel::RowKernel(const char *kernel_name, size_t kernel_args_size, Start *kernel_start,
+                     int kernel_number)
+    : name(kernel_name), args_size(kernel_args_size), start(kernel_start), number(kernel_number),
+      next(all_kernels) {
     bool name_is_unique = !find_kernel(name);
     CHECK(name_is_unique);
     all_kernels = this;
@@ -24,14 +26,18 @@ RowKernel::RowKernel(const char *kernel_name, size_t kernel_args_size, Start *ke
 
 void card_launch(Device *device, const Kernel *kernel, int rows, int columns, const void *args) {
     Card *card = card_of(device);
-    int64_t cells = (int64_t)rows * columns;
-    if (cells == 0 || !card_enter(card)) return;
+    if (rows == 0 || columns == 0 || !card_enter(card)) return;
     const RowKernel *ours = find_kernel(kernel->name);
     if (!ours || ours->args_size != kernel->args_size) {
         card_fail(card, kernel->name, "the back end has no such kernel; `make gpu` rebuilds it");
         return;
     }
+    card_merge_rows(card, ours, rows, columns, args);
+}
+
+void card_start_rows(Card *card, const RowKernel *kernel, int rows, int columns, const void *args) {
+    int64_t cells = (int64_t)rows * columns;
     int threads = cells <= SMALL_LAUNCH_CELLS ? (int)SMALL_BLOCK_THREADS : (int)BLOCK_THREADS;
     unsigned blocks = blocks_for(cells, threads);
-    card_ok(card, ours->start(blocks, threads, card->compute, rows, columns, args), kernel->name);
+    card_ok(card, kernel->start(blocks, threads, card->compute, rows, columns, args), kernel->name);
 }

@@ -12,14 +12,14 @@
 namespace emulator {
 namespace {
 
-struct Span {
+struct AccessSpan {
     uintptr_t start, bytes;
     bool holds(const void *address) const { return (uintptr_t)address - start < bytes; }
 };
 
 // Parts of the file that holds this code. __shared__ variables are static, and so among the zeroed.
 struct Image {
-    Span constants, zeroed;
+    AccessSpan constants, zeroed;
 };
 
 Image find_image() {
@@ -42,14 +42,14 @@ Image find_image() {
 const Image image = find_image();
 
 // For each byte of some memory, who last wrote it and who last read it.
-struct History {
+struct AccessHistory {
     size_t bytes;
     Stamp *writers = (Stamp *)reserve_pages(bytes * sizeof(Stamp));
     Stamp *readers = (Stamp *)reserve_pages(bytes * sizeof(Stamp));
 };
 
-const History global_history = {2 * ARENA_BYTES};
-const History shared_history = {image.zeroed.bytes};
+const AccessHistory global_history = {2 * ARENA_BYTES};
+const AccessHistory shared_history = {image.zeroed.bytes};
 
 struct Access {
     const void *address;
@@ -76,7 +76,8 @@ INLINE bool is_concurrent(Stamp earlier, Stamp first, const Running &now) {
 }
 
 // Written without branches, so that the bytes of one access share vector instructions.
-INLINE void check_history(Access access, const History &history, size_t offset, bool is_shared) {
+INLINE void check_history(Access access, const AccessHistory &history, size_t offset,
+                          bool is_shared) {
     Stamp *__restrict writers = history.writers + offset;
     Stamp *__restrict readers = history.readers + offset;
     const Running now = running;
@@ -115,7 +116,7 @@ INLINE void check(Access access) {
 } // namespace
 
 void forget_stamps() {
-    for (const History *history : {&global_history, &shared_history})
+    for (const AccessHistory *history : {&global_history, &shared_history})
         for (Stamp *stamps : {history->writers, history->readers})
             if (madvise(stamps, history->bytes * sizeof(Stamp), MADV_DONTNEED) != 0) abort();
 }

@@ -44,7 +44,10 @@ EmulatorSettings settings_from_environment() {
             (size_t)number_from("EMULATED_CUDA_MEMORY", 4LL << 30, ARENA_BYTES),
             (int)number_from("EMULATED_CUDA_DRIVER", CUDART_VERSION, 99999),
             (int)number_from("EMULATED_CUDA_CARDS", 1, 64),
-            (int)number_from("EMULATED_CUDA_CAPABILITY", 86, 999)};
+            (int)number_from("EMULATED_CUDA_CAPABILITY", 86, 999),
+            (size_t)number_from("EMULATED_CUDA_PINNED", ARENA_BYTES, ARENA_BYTES),
+            number_from("EMULATED_CUDA_COUNT_ONLY", 0, 1) == 1,
+            (MmaFault)number_from("EMULATED_CUDA_MMA_FAULT", MMA_SOUND, MMA_CRASHING)};
 }
 
 __attribute__((destructor)) void write_counts() {
@@ -56,9 +59,11 @@ __attribute__((destructor)) void write_counts() {
                   "{\"graph_launches\": %" PRId64 ", \"kernel_launches\": %" PRId64
                   ", \"cublas_calls\": %" PRId64 ", \"copies\": %" PRId64
                   ", \"allocations\": %" PRId64 ", \"host_waits\": %" PRId64
-                  ", \"faults\": %" PRId64 "}\n",
+                  ", \"faults\": %" PRId64 ", \"launches_run\": %" PRId64
+                  ", \"operand_bytes\": %" PRId64 "}\n",
                   counts.graph_launches, counts.kernel_launches, counts.cublas_calls, counts.copies,
-                  counts.allocations, counts.host_waits, counts.faults);
+                  counts.allocations, counts.host_waits, counts.faults, counts.launches_run,
+                  counts.operand_bytes);
     if (fclose(file) != 0) perror(path);
 }
 
@@ -111,6 +116,12 @@ cudaError_t fault(cudaError_t code, const char *format, ...) {
     (void)fprintf(stderr, "emulated CUDA: %s\n", text);
     if (counts.faults++ == 0) memcpy(first_fault, text, sizeof text);
     return code;
+}
+
+bool count_launch(int64_t operand_bytes) {
+    counts.launches_run++;
+    counts.operand_bytes += operand_bytes;
+    return !settings.count_only;
 }
 
 void count_created() { counts.allocations++, live_objects++; }

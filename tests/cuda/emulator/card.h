@@ -19,6 +19,9 @@ extern cudaError_t sticky_error;
 // Describes a broken rule, and returns `code`.
 cudaError_t fault(cudaError_t code, const char *format, ...) PRINTF_LIKE(2, 3);
 
+// Called as a kernel or product runs. Returns whether it is to be computed too.
+bool count_launch(int64_t operand_bytes);
+
 void count_created();
 void count_destroyed();
 

@@ -54,7 +54,9 @@ cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpy
         counts.copies++;
         if (side_of(dst) == Side::pageable || side_of(src) == Side::pageable)
             return copy_pageable((char *)dst, (const char *)src, count, stream);
-        TRY(submit(stream, [=] { memcpy(dst, src, count); }));
+        TRY(submit(stream, [=] {
+            if (!settings.count_only) memcpy(dst, src, count);
+        }));
         // NVIDIA documents a copy from host to host as synchronous.
         bool on_host = side_of(dst) == Side::pinned && side_of(src) == Side::pinned;
         return on_host && !stream->capture ? wait_for(stream->last) : cudaSuccess;
@@ -68,6 +70,8 @@ cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t 
         if (side_of(devPtr) == Side::pageable)
             return fault(cudaErrorInvalidValue, "cudaMemsetAsync is given a host pointer");
         TRY(check_bounds(devPtr, count));
-        return submit(stream, [=] { memset(devPtr, value, count); });
+        return submit(stream, [=] {
+            if (!settings.count_only) memset(devPtr, value, count);
+        });
     });
 }

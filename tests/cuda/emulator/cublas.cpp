@@ -19,7 +19,7 @@ namespace {
 std::set<cublasHandle_t> handles;
 
 // Column-major, as stored. A batch has one at each `stride`.
-struct Matrix {
+struct BlasMatrix {
     const char *name;
     const float *data;
     int rows, columns, leading;
@@ -30,21 +30,21 @@ struct Matrix {
     int64_t batch_span(int batch) const { return stride * (batch - 1) + span(); }
 };
 
-struct Product {
-    Matrix a, b, c;
+struct BlasProduct {
+    BlasMatrix a, b, c;
     int k, batch;
     float alpha, beta;
     bool uses_tf32;
 };
 
-Matrix operand(const char *name, const void *data, cublasOperation_t operation, int rows,
-               int columns, int leading, int64_t stride) {
+BlasMatrix operand(const char *name, const void *data, cublasOperation_t operation, int rows,
+                   int columns, int leading, int64_t stride) {
     bool transposed = operation != CUBLAS_OP_N;
     if (transposed) std::swap(rows, columns);
     return {name, (const float *)data, rows, columns, leading, stride, transposed};
 }
 
-cudaError_t check_matrix(const Matrix &matrix, int batch) {
+cudaError_t check_matrix(const BlasMatrix &matrix, int batch) {
     if (matrix.leading < MAX(1, matrix.rows))
         return fault(cudaErrorInvalidValue, "the leading dimension of %s is %d, for %d rows",
                      matrix.name, matrix.leading, matrix.rows);
@@ -62,25 +62,32 @@ cudaError_t check_matrix(const Matrix &matrix, int batch) {
 }
 
 // Exact for equal leading dimensions, which is how matrices come to interleave.
-bool overlap(const Matrix &x, int x_member, const Matrix &y, int y_member) {
-    int64_t distance = (y.data + y_member * y.stride) - (x.data + x_member * x.stride);
-    if (distance < 0) return overlap(y, y_member, x, x_member);
+bool overlap(const BlasMatrix &x, int x_index, const BlasMatrix &y, int y_index) {
+    int64_t distance = (y.data + y_index * y.stride) - (x.data + x_index * x.stride);
+    if (distance < 0) return overlap(y, y_index, x, x_index);
     if (distance >= x.span() || y.span() == 0) return false;
     int64_t row = distance % x.leading, column = distance / x.leading;
     return x.leading != y.leading || row < x.rows ||
            (row + y.rows > x.leading && column + 1 < x.columns);
 }
 
-cudaError_t check_product(const Product &p) {
+cudaError_t check_product(const BlasProduct &p) {
     if (p.c.rows < 0 || p.c.columns < 0 || p.k < 0 || p.batch < 0)
         return fault(cudaErrorInvalidValue, "a product has a negative size");
-    for (const Matrix &matrix : {p.a, p.b, p.c}) TRY(check_matrix(matrix, p.batch));
+    for (const BlasMatrix &matrix : {p.a, p.b, p.c}) TRY(check_matrix(matrix, p.batch));
     for (int i = 0; i < p.batch; i++)
         for (int j = 0; j < p.batch; j++)
             if (overlap(p.c, i, p.a, j) || overlap(p.c, i, p.b, j) ||
                 (i != j && overlap(p.c, i, p.c, j)))
                 return fault(cudaErrorInvalidValue, "a product's output overlaps another matrix");
     return cudaSuccess;
+}
+
+int64_t operand_bytes(const BlasProduct &p) {
+    int64_t floats = 0;
+    for (const BlasMatrix &matrix : {p.a, p.b, p.c})
+        floats += (int64_t)matrix.rows * matrix.columns;
+    return floats * p.batch * (int64_t)sizeof(float);
 }
 
 // To 10 bits of fraction, with ties to even.
@@ -93,9 +100,10 @@ float round_to_tf32(float x) {
     return x;
 }
 
-// One member as the arithmetic sees it, which may be a copy in `storage`.
-Matrix input(Matrix matrix, int member, bool uses_tf32, std::vector<float> &storage) {
-    matrix.data += member * matrix.stride;
+// One ensemble member as the arithmetic sees it, which may be a copy in `storage`.
+BlasMatrix input(BlasMatrix matrix, int ensemble_index, bool uses_tf32,
+                 std::vector<float> &storage) {
+    matrix.data += ensemble_index * matrix.stride;
     if (!uses_tf32) return matrix;
     storage.clear();
     for (int64_t column = 0; column < matrix.columns; column++)
@@ -106,15 +114,15 @@ Matrix input(Matrix matrix, int member, bool uses_tf32, std::vector<float> &stor
     return matrix;
 }
 
-void multiply(const Product &p) {
+void multiply(const BlasProduct &p) {
     std::vector<float> a_storage, b_storage;
-    for (int member = 0; member < p.batch; member++) {
-        Matrix a = input(p.a, member, p.uses_tf32, a_storage);
-        Matrix b = input(p.b, member, p.uses_tf32, b_storage);
+    for (int ensemble_index = 0; ensemble_index < p.batch; ensemble_index++) {
+        BlasMatrix a = input(p.a, ensemble_index, p.uses_tf32, a_storage);
+        BlasMatrix b = input(p.b, ensemble_index, p.uses_tf32, b_storage);
         cblas_sgemm(CblasColMajor, a.transposed ? CblasTrans : CblasNoTrans,
                     b.transposed ? CblasTrans : CblasNoTrans, p.c.rows, p.c.columns, p.k, p.alpha,
                     a.data, a.leading, b.data, b.leading, p.beta,
-                    (float *)p.c.data + member * p.c.stride, p.c.leading);
+                    (float *)p.c.data + ensemble_index * p.c.stride, p.c.leading);
     }
 }
 
@@ -175,6 +183,13 @@ cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
     });
 }
 
+cublasStatus_t cublasGetProperty(libraryPropertyType type, int *value) {
+    *value = type == MAJOR_VERSION   ? CUBLAS_VER_MAJOR
+             : type == MINOR_VERSION ? CUBLAS_VER_MINOR
+                                     : CUBLAS_VER_PATCH;
+    return CUBLAS_STATUS_SUCCESS;
+}
+
 const char *cublasGetStatusName(cublasStatus_t status) {
     return status == CUBLAS_STATUS_SUCCESS           ? "CUBLAS_STATUS_SUCCESS"
            : status == CUBLAS_STATUS_NOT_INITIALIZED ? "CUBLAS_STATUS_NOT_INITIALIZED"
@@ -193,17 +208,19 @@ cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_
         if (handle->stream->capture && !handle->has_workspace)
             return break_capture(*handle->stream->capture, cudaErrorStreamCaptureUnsupported,
                                  "a product without a workspace (cublasSetStream drops it)");
-        Product product = {operand("A", A, transa, m, k, lda, strideA),
-                           operand("B", B, transb, k, n, ldb, strideB),
-                           operand("C", C, CUBLAS_OP_N, m, n, ldc, strideC),
-                           k,
-                           batchCount,
-                           *alpha,
-                           *beta,
-                           handle->uses_tf32 && settings.compute_capability >= 80};
+        BlasProduct product = {operand("A", A, transa, m, k, lda, strideA),
+                               operand("B", B, transb, k, n, ldb, strideB),
+                               operand("C", C, CUBLAS_OP_N, m, n, ldc, strideC),
+                               k,
+                               batchCount,
+                               *alpha,
+                               *beta,
+                               handle->uses_tf32 && settings.compute_capability >= 80};
         TRY(check_product(product));
         counts.cublas_calls++;
-        return submit(handle->stream, [product] { multiply(product); });
+        return submit(handle->stream, [product] {
+            if (count_launch(operand_bytes(product))) multiply(product);
+        });
     });
 }
 

@@ -6,12 +6,13 @@
 using namespace emulator;
 
 struct CUgraph_st {
-    std::vector<Node> nodes;
+    std::vector<StreamNode> nodes;
 };
 
 struct CUgraphExec_st {
     struct Schedules {
         std::vector<Work> oldest_first, newest_first;
+        int64_t longest_chain;
     };
     std::shared_ptr<Schedules> schedules; // queued launches outlive the handle
     OperationRef last_launch;
@@ -22,7 +23,7 @@ namespace {
 std::set<cudaGraph_t> graphs;
 std::set<cudaGraphExec_t> executables;
 
-std::vector<Work> schedule(const std::vector<Node> &nodes, StreamOrder order) {
+std::vector<Work> schedule(const std::vector<StreamNode> &nodes, StreamOrder order) {
     std::vector<size_t> waiting(nodes.size());
     for (size_t i = 0; i < nodes.size(); i++)
         waiting[i] = order == ORDER_NEWEST ? nodes.size() - 1 - i : i;
@@ -38,6 +39,18 @@ std::vector<Work> schedule(const std::vector<Node> &nodes, StreamOrder order) {
         waiting.erase(next);
     }
     return works;
+}
+
+int64_t longest_chain(const std::vector<StreamNode> &nodes) {
+    std::vector<int64_t> ending_at;
+    int64_t longest = 0;
+    for (const StreamNode &node : nodes) {
+        int64_t before = 0;
+        for (size_t earlier : node.after) before = std::max(before, ending_at[earlier]);
+        ending_at.push_back(before + 1);
+        longest = std::max(longest, before + 1);
+    }
+    return longest;
 }
 
 template <class Handle> cudaError_t destroy(std::set<Handle> &known, Handle handle) {
@@ -121,7 +134,8 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
         executables.insert(*pGraphExec = new CUgraphExec_st());
         (*pGraphExec)
             ->schedules.reset(new CUgraphExec_st::Schedules{schedule(graph->nodes, ORDER_OLDEST),
-                                                            schedule(graph->nodes, ORDER_NEWEST)});
+                                                            schedule(graph->nodes, ORDER_NEWEST),
+                                                            longest_chain(graph->nodes)});
         count_created();
         return cudaSuccess;
     });
@@ -141,6 +155,7 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
                                  "cudaGraphLaunch");
         counts.graph_launches++;
         auto run = [schedules = graphExec->schedules] {
+            counts.chain_run += schedules->longest_chain;
             bool newest = settings.order != ORDER_EAGER && settings.order != ORDER_OLDEST;
             for (const Work &work : newest ? schedules->newest_first : schedules->oldest_first)
                 if (!sticky_error) work();

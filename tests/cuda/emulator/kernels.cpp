@@ -24,7 +24,7 @@ __thread bool in_kernel;
 
 namespace {
 
-enum class State { unborn, idle, ready, at_barrier, at_shuffle };
+enum class State { unborn, idle, ready, at_barrier, at_shuffle, at_mma };
 
 struct Fiber {
     State state;
@@ -34,6 +34,7 @@ struct Fiber {
     unsigned mask; // these three are of its shuffle
     int from;
     uint64_t value;
+    MmaOperands mma;
 };
 
 Fiber fibers[MAX_BLOCK_THREADS], *current;
@@ -115,6 +116,25 @@ bool try_shuffle(Fiber *const *lanes, int count, int first) {
     return true;
 }
 
+bool release_mmas() {
+    bool released = false;
+    for (unsigned warp = 0; warp < block_threads; warp += 32) {
+        const MmaOperands *lanes[32];
+        unsigned count = 0;
+        for (unsigned thread = warp; thread < MIN(warp + 32, block_threads); thread++)
+            if (waiting[thread] && waiting[thread]->state == State::at_mma)
+                lanes[count++] = &waiting[thread]->mma;
+        if (count == 0) continue;
+        if (count < 32)
+            kernel_fault(cudaErrorLaunchFailure, nullptr, "only %u of 32 lanes reach an mma",
+                         count);
+        multiply_in_warp(lanes);
+        for (unsigned i = 0; i < 32; i++) waiting[warp + i]->state = State::ready;
+        released = true;
+    }
+    return released;
+}
+
 bool release_shuffles() {
     bool released = false;
     for (unsigned thread = 0; thread < block_threads; thread++) {
@@ -146,7 +166,7 @@ void run_block() {
     threads_started = 0;
     next_index = {0, 0, 0};
     for (Fiber *fiber = fibers; threads_started < block_threads; fiber++) resume(*fiber);
-    while (release_shuffles() || release_barrier())
+    while (release_shuffles() || release_mmas() || release_barrier())
         for (unsigned thread = 0; thread < block_threads; thread++)
             if (waiting[thread] && waiting[thread]->state == State::ready) resume(*waiting[thread]);
 }
@@ -195,6 +215,11 @@ int lane() { return current->thread % 32; }
 
 void block_barrier() { yield(State::at_barrier); }
 
+void warp_mma(MmaOperands operands) {
+    current->mma = operands;
+    yield(State::at_mma);
+}
+
 uint64_t warp_exchange(unsigned mask, uint64_t value, int from) {
     if (!(mask >> lane() & 1))
         kernel_fault(cudaErrorLaunchFailure, nullptr, "a shuffle's mask leaves out its own lane");
@@ -215,10 +240,16 @@ cudaError_t queue_kernel(const KernelCall &kernel, dim3 grid, dim3 block, size_t
                          grid.x, grid.y, grid.z, block.x, block.y, block.z);
         if (dynamic_shared)
             return fault(cudaErrorInvalidValue, "dynamic shared memory is not emulated");
+        if (settings.count_only && kernel.operand_bytes < 0)
+            return fault(cudaErrorInvalidValue, "operand_bytes.h does not know kernel %s",
+                         kernel.type);
         counts.kernel_launches++;
         const char *bytes = (const char *)kernel.closure;
         return submit(stream, [=, frozen = std::vector<char>(bytes, bytes + kernel.size)] {
-            run_kernel({kernel.run, frozen.data(), kernel.size, kernel.type}, grid, block);
+            counts.threads_run += (int64_t)grid.x * grid.y * grid.z * block.x * block.y * block.z;
+            KernelCall copy = kernel;
+            copy.closure = frozen.data();
+            if (count_launch(MAX(kernel.operand_bytes, 0))) run_kernel(copy, grid, block);
         });
     });
 }

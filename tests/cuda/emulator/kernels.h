@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tests/cuda/emulator/card.h"
+#include "tests/cuda/emulator/kernel_calls.h"
 
 namespace emulator {
 
@@ -23,6 +24,9 @@ extern Running running;
 extern __thread bool in_kernel __attribute__((tls_model("initial-exec")));
 
 void forget_stamps();
+
+// mma.cpp
+void multiply_in_warp(const MmaOperands *const lanes[32]);
 
 // Ends the kernel, and with it all work on the card. `code_address` may be null.
 [[noreturn]] void kernel_fault(cudaError_t code, const void *code_address, const char *format, ...)

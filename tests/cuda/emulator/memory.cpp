@@ -49,14 +49,15 @@ void mark_granules(const char *start, size_t bytes, bool allocated) {
 cudaError_t allocate(Side side, void **out, size_t bytes) {
     TRY(refuse_while_capturing("allocating memory"));
     if (bytes == 0) return *out = nullptr, cudaSuccess;
-    size_t room = side == Side::device ? device_bytes_free() : ARENA_BYTES;
+    size_t room = side == Side::device ? device_bytes_free() : settings.pinned_limit;
     char *start = bytes <= room ? find_room(side, bytes) : nullptr;
     if (!start) return cudaErrorMemoryAllocation;
     allocations[start] = bytes;
     mark_granules(start, bytes, true);
     if (side == Side::device) device_bytes_used += bytes;
     set_device_memory_open(true);
-    memset(start, 0xff, bytes); // NaN as a float or a double, and -1 as an integer
+    // NaN as a float or a double, and -1 as an integer.
+    if (!settings.count_only) memset(start, 0xff, bytes);
     set_device_memory_open(false);
     count_created();
     *out = start;

@@ -27,13 +27,13 @@ using OperationRef = std::shared_ptr<Operation>;
 
 using NodeSet = std::set<size_t>;
 
-struct Node {
+struct StreamNode {
     Work work;
     NodeSet after; // all that must run first, directly or not
 };
 
 struct Capture {
-    std::vector<Node> nodes;
+    std::vector<StreamNode> nodes;
     cudaStream_t origin;
     cudaStreamCaptureMode mode;
     std::thread::id thread;

@@ -166,6 +166,30 @@ FAULT_TEST(a_shuffle_after_lanes_have_returned) {
     }
 }
 
+// Each sum has eight terms of x times 1.
+static __global__ void multiply_ones(float *out, float x, unsigned lanes, bool rounds) {
+    if (threadIdx.x >= lanes) return;
+    if (rounds) x = to_tf32(x);
+    float c[1][1][4] = {}, a[1][4] = {{x, x, x, x}}, b[1][2] = {{1, 1}};
+    warp_mma(c, a, b);
+    out[threadIdx.x] = c[0][0][3];
+}
+
+FAULT_TEST(an_mma_that_a_lane_skips) {
+    float *out = bench.device(32);
+    OK(launch(multiply_ones, 1, 32, bench.main, out, 3, 32 - planted, true));
+    bench.expect(planted, "only 31 of 32 lanes reach an mma");
+    if (!planted) assert_true(bench.value_at(out + 31) == 24);
+}
+
+// The operand is half way between two numbers of TF32, and goes away from zero.
+FAULT_TEST(an_mma_on_an_operand_that_was_not_rounded) {
+    float *out = bench.device(32);
+    OK(launch(multiply_ones, 1, 32, bench.main, out, -1 - 0x1p-11f, 32, !planted));
+    bench.expect(planted, "not rounded to TF32");
+    if (!planted) assert_true(bench.value_at(out) == -8 - 0x1p-7f);
+}
+
 FAULT_TEST(too_many_blocks_along_y) {
     cudaError_t status = launch(meet, dim3(1, 65535 + planted), 1, bench.main, 0);
     assert_int_equal(status, planted ? cudaErrorInvalidConfiguration : cudaSuccess);
@@ -232,6 +256,8 @@ int main() {
         cmocka_unit_test(a_write_to_what_other_threads_read),
         cmocka_unit_test(a_misaligned_vector),
         cmocka_unit_test(a_shuffle_after_lanes_have_returned),
+        cmocka_unit_test(an_mma_that_a_lane_skips),
+        cmocka_unit_test(an_mma_on_an_operand_that_was_not_rounded),
         cmocka_unit_test(too_many_blocks_along_y),
         cmocka_unit_test(grids_have_three_dimensions_and_kernels_may_read_constants),
         cmocka_unit_test(a_fault_in_a_kernel_fails_every_later_call),

@@ -8,20 +8,20 @@
 // Environments 6 and 7 of the run play a round, and are then reopened from its state.
 static void assert_error(Script script, const char *wanted) {
     Player player = player_of(scripted_task(&script));
-    Pulse pulse = 0;
-    player.acting.pulse = &pulse;
+    WatchdogCounter watchdog_counter = 0;
+    player.acting.watchdog_counter = &watchdog_counter;
     ShardSetup setup = {.index = 3, .envs = 2, .rollout = 4};
     Error err = {0};
     Buffer bytes = {0};
-    Shard *shard = shard_open(player.task, &setup, NULL, 0, &pulse, &err);
+    Shard *shard = shard_open(player.task, &setup, NULL, 0, &watchdog_counter, &err);
     if (shard && shard_act(shard, &bytes, 0, &player.acting, &err)) {
         size_t size = ((const SegmentHeader *)bytes.data)->state_bytes;
-        assert_null(
-            shard_open(player.task, &setup, bytes.data + bytes.size - size, size, &pulse, &err));
+        assert_null(shard_open(player.task, &setup, bytes.data + bytes.size - size, size,
+                               &watchdog_counter, &err));
     }
     assert_contains(err.text, wanted);
     assert_int_equal(err.status, EXIT_FAILED);
-    assert_true(pulse > 0 && pulse % 2 == 0);
+    assert_true(watchdog_counter > 0 && watchdog_counter % 2 == 0);
     buffer_free(&bytes);
     shard_close(shard);
     player_free(&player);
@@ -41,8 +41,8 @@ TEST(numbers_must_be_finite) {
         "step 2 of episode 0: agent 1: the rewards since its turn add up to infinity");
     assert_error((Script){BEATS({"A", {0}}, {"A", {FLT_MAX}}, {"T", {FLT_MAX}})},
                  "step 2 of episode 0: the episode's rewards add up to infinity");
-    assert_error((Script){.beats = three_steps, .fault = FAULT_INFINITE_FIGURE, .fault_beat = 3},
-                 "environment 7, step 3 of episode 0: figure 'beats' is an infinity");
+    assert_error((Script){.beats = three_steps, .fault = FAULT_INFINITE_METRIC, .fault_beat = 3},
+                 "environment 7, step 3 of episode 0: metric 'beats' is an infinity");
 }
 
 TEST(frames_must_be_finite) {

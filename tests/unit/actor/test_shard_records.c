@@ -149,17 +149,17 @@ TEST(the_policy_sees_each_agents_own_last_frames) {
         .agents = 2, .beats = beats, .pixel_history = 3, .level_history = 2, .past = 1};
     Task *task = scripted_task(&script);
     Error err;
-    Stepper *stepper = stepper_open(task, &(StepperSetup){.envs = 1}, NULL, &err);
-    stepper_plan(stepper, 0, 0, 0);
-    assert_ok(stepper_reset(stepper, &err), err);
+    EnvRunner *runner = env_runner_open(task, &(EnvRunnerSetup){.envs = 1}, NULL, &err);
+    env_runner_plan(runner, 0, 0, 0);
+    assert_ok(env_runner_reset(runner, &err), err);
     Buffer text = {0};
     for (int step = 0; step < 3; step++)
-        assert_ok(stepper_step(stepper, (Chooser){note_windows, &text}, &err), err);
+        assert_ok(env_runner_step(runner, (Chooser){note_windows, &text}, &err), err);
     assert_string_equal(text.data, "0: 99 99 100 99.5 100.5; 1: 110 110 111 110.5 111.5; "
                                    "0: 99 100 120 100.5 120.5; 1: 110 111 131 111.5 131.5; "
                                    "0: 100 120 140 120.5 140.5; ");
     buffer_free(&text);
-    stepper_close(stepper);
+    env_runner_close(runner);
     task_close(task);
 }
 

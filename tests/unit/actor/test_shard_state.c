@@ -10,7 +10,7 @@ static const Script busiest = {.agents = 3, .pixel_history = 3, .past = 9, .mask
 
 static Player explorer_of(Task *task) {
     Player player = player_of(task);
-    player.acting.exploration = &exploring;
+    player.acting.behavior.exploration = &exploring;
     return player;
 }
 
@@ -83,49 +83,50 @@ static bool choose_within_bounds(const void *context, const PolicyBatch *batch, 
 }
 
 // Appends the step's records and results, and then the state, whose place it returns.
-static size_t step_continuously(Stepper *stepper, Buffer *out, uint32_t step) {
+static size_t step_continuously(EnvRunner *runner, Buffer *out, uint32_t step) {
     Error err;
-    const Spaces *spaces = stepper_spaces(stepper);
+    const Spaces *spaces = env_runner_spaces(runner);
     out->size = 0;
-    stepper_attach(stepper, NULL, out);
-    stepper_set_draws(stepper, 0, step);
-    assert_ok(stepper_step(stepper, (Chooser){choose_within_bounds, &spaces->actions}, &err), err);
-    if (!stepper_episodes(stepper)->due) {
-        float results[EPISODE_FIGURES + SPACES_MAX_FIGURES];
-        if (step) assert_ok(stepper_finish(stepper, results, 0, &err), err);
+    env_runner_attach(runner, NULL, out);
+    env_runner_set_draws(runner, 0, step);
+    assert_ok(env_runner_step(runner, (Chooser){choose_within_bounds, &spaces->actions}, &err),
+              err);
+    if (!env_runner_episodes(runner)->due) {
+        float results[EPISODE_METRICS + SPACES_MAX_METRICS];
+        if (step) assert_ok(env_runner_finish(runner, results, 0, &err), err);
         if (step) buffer_add(out, results, episode_width(spaces) * sizeof(float));
-        stepper_plan(stepper, 0, step, step);
-        assert_ok(stepper_reset(stepper, &err), err);
+        env_runner_plan(runner, 0, step, step);
+        assert_ok(env_runner_reset(runner, &err), err);
     }
     size_t state_at = out->size;
-    assert_ok(stepper_save(stepper, out, &err), err);
+    assert_ok(env_runner_save(runner, out, &err), err);
     return state_at;
 }
 
 static void assert_continuous_state_is_whole(Task *task) {
     Error err;
-    StepperSetup setup = {.envs = 1};
-    Stepper *steady = stepper_open(task, &setup, NULL, &err);
+    EnvRunnerSetup setup = {.envs = 1};
+    EnvRunner *steady = env_runner_open(task, &setup, NULL, &err);
     Buffer ran_on = {0}, reopened = {0};
     size_t at = step_continuously(steady, &ran_on, 0);
     for (uint32_t step = 1; step < 250; step++) {
-        Stepper *moved = stepper_open(task, &setup, NULL, &err);
+        EnvRunner *moved = env_runner_open(task, &setup, NULL, &err);
         bool lost = true;
-        assert_ok(stepper_load(moved, &lost, ran_on.data + at, ran_on.size - at, &err), err);
+        assert_ok(env_runner_load(moved, &lost, ran_on.data + at, ran_on.size - at, &err), err);
         assert_false(lost);
         step_continuously(moved, &reopened, step);
-        stepper_close(moved);
+        env_runner_close(moved);
         at = step_continuously(steady, &ran_on, step);
         assert_same_bytes(&ran_on, &reopened);
     }
-    assert_true(stepper_episodes(steady)->number > 0);
-    stepper_close(steady);
+    assert_true(env_runner_episodes(steady)->number > 0);
+    env_runner_close(steady);
     buffer_free(&ran_on);
     buffer_free(&reopened);
     task_close(task);
 }
 
-TEST(so_does_a_stepper_with_continuous_actions) {
+TEST(so_does_a_env_runner_with_continuous_actions) {
     assert_continuous_state_is_whole(builtin_task("pendulum"));
     assert_continuous_state_is_whole(scripted_task(&(Script){.agents = 3, .continuous = true}));
 }
@@ -229,10 +230,10 @@ TEST(snakes_state_is_a_small_part_of_its_segment) {
 
 static uint64_t fingerprint_of(Task *task) {
     uint64_t hash = 1;
-    Pulse pulse = 0;
+    WatchdogCounter watchdog_counter = 0;
     Error err;
-    assert_ok(task_fingerprint(task, &hash, &pulse, &err), err);
-    assert_true(pulse % 2 == 0 && (pulse > 0) == (hash != 0));
+    assert_ok(task_fingerprint(task, &hash, &watchdog_counter, &err), err);
+    assert_true(watchdog_counter % 2 == 0 && (watchdog_counter > 0) == (hash != 0));
     task_close(task);
     return hash;
 }
@@ -256,7 +257,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_reopened_shard_gives_the_same_bytes),
         cmocka_unit_test(so_does_one_of_a_built_in_environment),
-        cmocka_unit_test(so_does_a_stepper_with_continuous_actions),
+        cmocka_unit_test(so_does_a_env_runner_with_continuous_actions),
         cmocka_unit_test(an_environment_follows_from_the_seed_and_its_number_in_the_run),
         cmocka_unit_test(a_damaged_state_is_refused_or_harmless),
         cmocka_unit_test(snakes_state_is_a_small_part_of_its_segment),

@@ -1,5 +1,6 @@
 #include "common/base/files.h"
 
+#include <glob.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -73,7 +74,7 @@ TEST(a_failed_write_keeps_the_old_contents) {
     assert_false(written);
     assert_contains(err.text, "kept: File too large");
     expect_contents(path.text, "old");
-    assert_false(file_exists(scratch_path("kept.part").text));
+    assert_int_equal(glob(scratch_path("*.part").text, 0, NULL, &(glob_t){0}), GLOB_NOMATCH);
 }
 
 TEST(directories_are_made_with_their_parents) {

@@ -23,7 +23,7 @@ TEST(cores_follow_the_affinity) {
     assert_int_equal(sched_setaffinity(0, sizeof usual, &usual), 0);
 }
 
-TEST(memory_figures_follow_use) {
+TEST(memory_metrics_follow_use) {
     size_t total = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)getpagesize();
     assert_in_range(host_memory_available(), 1 << 20, total);
     size_t before = host_memory_resident(), bytes = 32 << 20;
@@ -46,7 +46,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sleep_lasts_at_least_as_long_as_asked),
         cmocka_unit_test(cores_follow_the_affinity),
-        cmocka_unit_test(memory_figures_follow_use),
+        cmocka_unit_test(memory_metrics_follow_use),
         cmocka_unit_test(identifiers_differ),
         cmocka_unit_test(the_program_finds_itself),
     };

@@ -1,4 +1,4 @@
-// The draws are fixed, so these statistical tests pass always or never. Bounds are five deviations.
+// The draws are fixed, so these statistical tests pass always or never. Bounds are five std.
 #include <stdlib.h>
 
 #include "common/base/rng.h"
@@ -44,11 +44,11 @@ TEST(neighbouring_draws_are_uniform_and_independent) {
 }
 
 TEST(one_changed_bit_of_a_coordinate_flips_each_bit_half_the_time) {
-    enum { TRIALS = 1024 };
+    enum { SAMPLES = 1024 };
     for (int coordinate = 0; coordinate < COORDINATES; coordinate++) {
         for (int in = 0; in < (coordinate == 1 ? 16 : 64); in++) {
             int flips[64] = {0};
-            for (uint64_t i = 0; i < TRIALS; i++) {
+            for (uint64_t i = 0; i < SAMPLES; i++) {
                 uint64_t at = rng_split(5, i) >> (coordinate == 1 ? 40 : 0);
                 uint64_t change =
                     draw_along(coordinate, at) ^ draw_along(coordinate, at ^ 1ULL << in);

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/base/host.h"
@@ -60,28 +59,11 @@ TEST(a_bell_rings_until_it_is_silenced) {
     close(bell);
 }
 
-TEST(the_first_signal_is_noted_and_the_second_ends_the_process) {
-    pid_t child = fork();
-    if (child == 0) {
-        int bell;
-        if (bell_open(&bell, &err) && signals_catch(bell, &err) && raise(SIGPIPE) == 0 &&
-            !signals_caught() && raise(SIGTERM) == 0 && signals_caught() == SIGTERM &&
-            is_ringing(bell))
-            raise(SIGINT);
-        _exit(1);
-    }
-    int status;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_true(WIFEXITED(status));
-    assert_int_equal(WEXITSTATUS(status), 128 + SIGINT);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_thread_wakes_a_waiter_and_leaves_signals_to_it),
         cmocka_unit_test(a_wait_lasts_until_its_deadline),
         cmocka_unit_test(a_bell_rings_until_it_is_silenced),
-        cmocka_unit_test(the_first_signal_is_noted_and_the_second_ends_the_process),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

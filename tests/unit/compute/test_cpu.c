@@ -1,6 +1,7 @@
 // The CPU's device table, apart from the matrix product.
 #include <stdlib.h>
 
+#include "common/base/finite.h"
 #include "common/base/host.h"
 #include "common/base/memory.h"
 #include "common/base/rng.h"
@@ -123,7 +124,7 @@ static void give_branch(const Branches *b, int i) {
     Gemm gemm = {.m = SIDE,
                  .n = SIDE,
                  .k = SIDE,
-                 .members = 1,
+                 .ensemble_size = 1,
                  .a = {b->x, .row_stride = SIDE},
                  .b = {b->x + (i + 1L) * AREA, .row_stride = SIDE, .transposed = true},
                  .c = b->products[i],
@@ -190,11 +191,11 @@ TEST(marks_remember_their_times) {
 
 static void count_run(void *context) { ++*(int *)context; }
 
-TEST(a_routine_runs_at_each_repeat) {
+TEST(a_graph_runs_at_each_repeat) {
     Device *device = open_cpu(ISA_PORTABLE, 2);
     int runs = 0;
-    Routine routine = {.body = count_run, .context = &runs};
-    for (int i = 0; i < 3; i++) device->repeat(device, &routine);
+    DeviceGraph graph = {.body = count_run, .context = &runs};
+    for (int i = 0; i < 3; i++) device->repeat(device, &graph);
     assert_int_equal(runs, 3);
     assert_string_equal(device->name, "cpu");
     assert_string_equal(device->details, "portable, 2 threads");
@@ -232,8 +233,31 @@ TEST(an_unknown_rondo_isa_is_bad_input) {
     assert_string_equal(err.text, "RONDO_ISA is \"sse?9\"; it must be portable, avx2 or avx512");
 }
 
+TEST(a_large_copy_is_whole_and_stops_at_its_end) {
+    enum { COUNT = 400001 };
+    static int from[COUNT + 1], to[COUNT + 1];
+    for (int i = 0; i <= COUNT; i++) from[i] = i + 1;
+    Error err;
+    Device *device = cpu_open(cpu_best_isa(), 3, &err);
+    device->copy(device, to, from, COUNT * sizeof(int));
+    assert_memory_equal(to, from, COUNT * sizeof(int));
+    assert_int_equal(to[COUNT], 0);
+    device->close(device);
+}
+
+TEST(an_infinity_is_found_at_any_place) {
+    for (int count = 1; count < 40; count++)
+        for (int at = 0; at <= count; at++) {
+            float x[40] = {0};
+            x[at] = INFINITY;
+            assert_int_equal(all_finite(x, count), at == count);
+        }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_large_copy_is_whole_and_stops_at_its_end),
+        cmocka_unit_test(an_infinity_is_found_at_any_place),
         cmocka_unit_test(row_kernels_run_each_row_once),
         cmocka_unit_test(grid_kernels_run_each_cell_once),
         cmocka_unit_test(a_fork_gives_what_its_branches_give_in_turn),
@@ -241,7 +265,7 @@ int main(void) {
         cmocka_unit_test(sums_of_squares_are_accurate_and_the_same_everywhere),
         cmocka_unit_test(memory_is_zeroed_aligned_and_copied),
         cmocka_unit_test(marks_remember_their_times),
-        cmocka_unit_test(a_routine_runs_at_each_repeat),
+        cmocka_unit_test(a_graph_runs_at_each_repeat),
         cmocka_unit_test(rondo_isa_chooses_what_the_processor_has),
         cmocka_unit_test(an_unknown_rondo_isa_is_bad_input),
     };

@@ -57,45 +57,47 @@ static Fenced fenced_new(int64_t count) {
     return fenced;
 }
 
-// Dense matrices have no gaps. Others have gaps after their rows, and their members follow one
-// another or interleave.
-static Operand draw_layout(int rows, int columns, int members, bool dense) {
+// Dense matrices have no gaps. Others have gaps after their rows, and their ensemble members follow
+// one another or interleave.
+static Operand draw_layout(int rows, int columns, int ensemble_size, bool dense) {
     int64_t width = columns + (dense ? 0 : draw(20));
-    if (!dense && draw(2)) return (Operand){.row_stride = width * members, .member_stride = width};
-    return (Operand){.row_stride = width, .member_stride = width * rows + (dense ? 0 : draw(5))};
+    if (!dense && draw(2))
+        return (Operand){.row_stride = width * ensemble_size, .ensemble_stride = width};
+    return (Operand){.row_stride = width, .ensemble_stride = width * rows + (dense ? 0 : draw(5))};
 }
 
-static Fenced draw_matrices(Operand layout, int rows, int columns, int members) {
-    Fenced x =
-        fenced_new((members - 1) * layout.member_stride + (rows - 1) * layout.row_stride + columns);
-    for (int member = 0; member < members; member++)
+static Fenced draw_matrices(Operand layout, int rows, int columns, int ensemble_size) {
+    Fenced x = fenced_new((ensemble_size - 1) * layout.ensemble_stride +
+                          (rows - 1) * layout.row_stride + columns);
+    for (int ensemble_index = 0; ensemble_index < ensemble_size; ensemble_index++)
         for (int i = 0; i < rows; i++)
             for (int j = 0; j < columns; j++)
-                x.data[member * layout.member_stride + i * layout.row_stride + j] = draw_value();
+                x.data[ensemble_index * layout.ensemble_stride + i * layout.row_stride + j] =
+                    draw_value();
     return x;
 }
 
-static Operand draw_operand(Fenced *storage, int rows, int columns, int members, bool transposed,
-                            bool dense) {
+static Operand draw_operand(Fenced *storage, int rows, int columns, int ensemble_size,
+                            bool transposed, bool dense) {
     int stored_rows = transposed ? columns : rows, stored_columns = transposed ? rows : columns;
-    Operand operand = draw_layout(stored_rows, stored_columns, members, dense);
-    if (!dense && draw(4) == 0) operand.member_stride = 0; // shared by all members
-    *storage = draw_matrices(operand, stored_rows, stored_columns, members);
+    Operand operand = draw_layout(stored_rows, stored_columns, ensemble_size, dense);
+    if (!dense && draw(4) == 0) operand.ensemble_stride = 0; // shared by all ensemble members
+    *storage = draw_matrices(operand, stored_rows, stored_columns, ensemble_size);
     operand.data = storage->data;
     operand.transposed = transposed;
     return operand;
 }
 
-static Case draw_case(Size size, int members, bool dense) {
-    Case test = {.gemm = {.m = size.m, .n = size.n, .k = size.k, .members = members}};
+static Case draw_case(Size size, int ensemble_size, bool dense) {
+    Case test = {.gemm = {.m = size.m, .n = size.n, .k = size.k, .ensemble_size = ensemble_size}};
     Gemm *g = &test.gemm;
-    g->a = draw_operand(&test.a, g->m, g->k, members, size.form == A_TRANSPOSED, dense);
-    g->b = draw_operand(&test.b, g->k, g->n, members, size.form == B_TRANSPOSED, dense);
-    Operand c = draw_layout(g->m, g->n, members, dense);
+    g->a = draw_operand(&test.a, g->m, g->k, ensemble_size, size.form == A_TRANSPOSED, dense);
+    g->b = draw_operand(&test.b, g->k, g->n, ensemble_size, size.form == B_TRANSPOSED, dense);
+    Operand c = draw_layout(g->m, g->n, ensemble_size, dense);
     g->c_row_stride = c.row_stride;
-    g->c_member_stride = c.member_stride;
-    test.gate = draw_matrices(c, g->m, g->n, members);
-    test.bias = draw_matrices((Operand){0}, 1, members * g->n, 1);
+    g->c_ensemble_stride = c.ensemble_stride;
+    test.gate = draw_matrices(c, g->m, g->n, ensemble_size);
+    test.bias = draw_matrices((Operand){0}, 1, ensemble_size * g->n, 1);
     enum { GUARDS_BEFORE = 16 };
     test.c = fenced_new(GUARDS_BEFORE + test.gate.count);
     test.expected = NEW_ARRAY(float, test.c.count);
@@ -113,34 +115,35 @@ static void case_free(Case *test) {
     free(test->expected);
 }
 
-static float element(const Operand *x, int member, int row, int column) {
-    const float *data = x->data + member * x->member_stride;
+static float element(const Operand *x, int ensemble_index, int row, int column) {
+    const float *data = x->data + ensemble_index * x->ensemble_stride;
     return x->transposed ? data[column * x->row_stride + row] : data[row * x->row_stride + column];
 }
 
-static float one_chain(const Gemm *g, int member, int i, int j, float sum) {
+static float one_chain(const Gemm *g, int ensemble_index, int i, int j, float sum) {
     for (int p = 0; p < g->k; p++)
-        sum = fmaf(element(&g->a, member, i, p), element(&g->b, member, p, j), sum);
+        sum = fmaf(element(&g->a, ensemble_index, i, p), element(&g->b, ensemble_index, p, j), sum);
     return sum;
 }
 
-static float sixteen_chains(const Gemm *g, int member, int i, int j) {
+static float sixteen_chains(const Gemm *g, int ensemble_index, int i, int j) {
     float s[16] = {0}, t[4];
     for (int p = 0; p < g->k; p++)
-        s[p % 16] = fmaf(element(&g->a, member, i, p), element(&g->b, member, p, j), s[p % 16]);
+        s[p % 16] = fmaf(element(&g->a, ensemble_index, i, p), element(&g->b, ensemble_index, p, j),
+                         s[p % 16]);
     for (int p = g->k; p % 16; p++) s[p % 16] += 0.0f;
     for (int q = 0; q < 4; q++) t[q] = (s[q] + s[q + 4]) + (s[q + 8] + s[q + 12]);
     return (t[0] + t[2]) + (t[1] + t[3]);
 }
 
-static void define_member(float *c, const Gemm *g, int member) {
+static void define_product(float *c, const Gemm *g, int ensemble_index) {
     bool narrow = g->n <= 12 && g->k >= 64 && g->k <= 2048 && !g->a.transposed;
     for (int i = 0; i < g->m; i++)
         for (int j = 0; j < g->n; j++) {
-            float bias = g->bias ? g->bias[member * g->n + j] : 0.0f;
-            float sum =
-                narrow ? sixteen_chains(g, member, i, j) + bias : one_chain(g, member, i, j, bias);
-            int64_t at = member * g->c_member_stride + i * g->c_row_stride + j;
+            float bias = g->bias ? g->bias[ensemble_index * g->n + j] : 0.0f;
+            float sum = narrow ? sixteen_chains(g, ensemble_index, i, j) + bias
+                               : one_chain(g, ensemble_index, i, j, bias);
+            int64_t at = ensemble_index * g->c_ensemble_stride + i * g->c_row_stride + j;
             c[at] = g->gate ? activate_backward(g->activation, g->gate[at], sum)
                             : activate(g->activation, sum);
         }
@@ -148,8 +151,8 @@ static void define_member(float *c, const Gemm *g, int member) {
 
 static void expect_definition(Case *test) {
     fill_with_guards(test->expected, test->c.count);
-    for (int member = 0; member < test->gemm.members; member++)
-        define_member(test->expected + (test->gemm.c - test->c.data), &test->gemm, member);
+    for (int ensemble_index = 0; ensemble_index < test->gemm.ensemble_size; ensemble_index++)
+        define_product(test->expected + (test->gemm.c - test->c.data), &test->gemm, ensemble_index);
 }
 
 static void run_case(Case *test, Device *device) {
@@ -163,7 +166,7 @@ static void assert_expected_bits(Case *test, Device *device) {
     for (int64_t i = 0; i < test->c.count; i++)
         if (fmath_bits(test->c.data[i]) != fmath_bits(test->expected[i]))
             fail_msg("%s: %d of %d x %d x %d, transposed %d %d: float %d is %.9g, not %.9g",
-                     device->details, g->members, g->m, g->k, g->n, g->a.transposed,
+                     device->details, g->ensemble_size, g->m, g->k, g->n, g->a.transposed,
                      g->b.transposed, (int)i, test->c.data[i], test->expected[i]);
 }
 
@@ -173,8 +176,8 @@ static void check_on_every_isa(Case *test) {
         assert_expected_bits(test, devices[isa][draw(MAX_THREADS)]);
 }
 
-static void check_size(Size size, int members, bool dense) {
-    Case test = draw_case(size, members, dense);
+static void check_size(Size size, int ensemble_size, bool dense) {
+    Case test = draw_case(size, ensemble_size, dense);
     check_on_every_isa(&test);
     case_free(&test);
 }
@@ -202,7 +205,7 @@ TEST(a_worked_example) {
     Gemm gemm = {.m = 2,
                  .n = 2,
                  .k = 3,
-                 .members = 1,
+                 .ensemble_size = 1,
                  .a = {.data = a, .row_stride = 3},
                  .b = {.data = b, .row_stride = 2},
                  .c = c,
@@ -221,10 +224,10 @@ TEST(every_shape_of_tile_follows_the_definition) {
 }
 
 TEST(random_products_follow_the_definition) {
-    for (int trial = 0; trial < 300; trial++) {
+    for (int attempt = 0; attempt < 300; attempt++) {
         Size size = draw_size();
-        int members = 1 + draw(3);
-        check_size(size, members, draw(3) == 0);
+        int ensemble_size = 1 + draw(3);
+        check_size(size, ensemble_size, draw(3) == 0);
     }
 }
 
@@ -276,13 +279,13 @@ TEST(chains_survive_blocking) {
 TEST(threads_change_no_bit) {
     static const struct {
         Size size;
-        int members;
+        int ensemble_size;
     } cases[] = {{{333, 200, 199, PLAIN}, 1},        {{70, 300, 650, B_TRANSPOSED}, 1},
                  {{130, 400, 131, A_TRANSPOSED}, 2}, {{100, 128, 100, PLAIN}, 11},
                  {{1101, 1000, 12, PLAIN}, 1}, // narrow
                  {{66, 2000, 129, PLAIN}, 1}}; // not narrow, though its last slice is
     for (int i = 0; i < COUNT_OF(cases); i++) {
-        Case test = draw_case(cases[i].size, cases[i].members, false);
+        Case test = draw_case(cases[i].size, cases[i].ensemble_size, false);
         run_case(&test, devices[cpu_best_isa()][0]);
         memcpy(test.expected, test.c.data, (size_t)test.c.count * sizeof(float));
         for (Isa isa = i == 0 ? ISA_PORTABLE : cpu_best_isa(); isa <= cpu_best_isa(); isa++)
@@ -295,14 +298,14 @@ TEST(threads_change_no_bit) {
 // The sums are NaN, -0, infinite or subnormal, and the gates are NaN or zero.
 TEST(special_values_pass_as_in_the_definition) {
     const float specials[] = {NAN, -0.0f, INFINITY, -INFINITY, 0x1p-140f, -0x1p-140f, 0.0f};
-    for (int trial = 0; trial < 4; trial++) {
-        int n = trial % 2 ? 3 : 70;
+    for (int attempt = 0; attempt < 4; attempt++) {
+        int n = attempt % 2 ? 3 : 70;
         Case test = draw_case((Size){35, 1, n, PLAIN}, 1, true);
         for (int i = 0; i < 35; i++) test.a.data[i] = specials[i % COUNT_OF(specials)];
         for (int j = 0; j < n; j++) test.b.data[j] = 1, test.bias.data[j] = -0.0f;
         for (int i = 0; i < 35 * n; i += 2) test.gate.data[i] = specials[draw(COUNT_OF(specials))];
         test.gemm.bias = test.bias.data;
-        test.gemm.gate = trial < 2 ? NULL : test.gate.data;
+        test.gemm.gate = attempt < 2 ? NULL : test.gate.data;
         test.gemm.activation = ACTIVATION_RELU;
         check_on_every_isa(&test);
         if (!test.gemm.gate) assert_true(isnan(test.gemm.c[0]));
@@ -310,28 +313,30 @@ TEST(special_values_pass_as_in_the_definition) {
     }
 }
 
-static void assert_close_to_openblas(const Gemm *g, int member) {
+static void assert_close_to_openblas(const Gemm *g, int ensemble_index) {
     float *theirs = NEW_ARRAY(float, g->m * g->n);
     cblas_sgemm(CblasRowMajor, g->a.transposed ? CblasTrans : CblasNoTrans,
                 g->b.transposed ? CblasTrans : CblasNoTrans, g->m, g->n, g->k, 1,
-                g->a.data + member * g->a.member_stride, (int)g->a.row_stride,
-                g->b.data + member * g->b.member_stride, (int)g->b.row_stride, 0, theirs, g->n);
+                g->a.data + ensemble_index * g->a.ensemble_stride, (int)g->a.row_stride,
+                g->b.data + ensemble_index * g->b.ensemble_stride, (int)g->b.row_stride, 0, theirs,
+                g->n);
     for (int i = 0; i < g->m; i++)
         for (int j = 0; j < g->n; j++)
-            assert_close(g->c[member * g->c_member_stride + i * g->c_row_stride + j],
-                         theirs[i * g->n + j] + (g->bias ? g->bias[member * g->n + j] : 0), 1e-4);
+            assert_close(g->c[ensemble_index * g->c_ensemble_stride + i * g->c_row_stride + j],
+                         theirs[i * g->n + j] + (g->bias ? g->bias[ensemble_index * g->n + j] : 0),
+                         1e-4);
     free(theirs);
 }
 
 TEST(products_match_openblas) {
     openblas_set_num_threads(1);
-    for (int trial = 0; trial < 100; trial++) {
-        Size size = trial < FORM_COUNT ? (Size){200, 300, 250, (Form)trial} : draw_size();
+    for (int attempt = 0; attempt < 100; attempt++) {
+        Size size = attempt < FORM_COUNT ? (Size){200, 300, 250, (Form)attempt} : draw_size();
         Case test = draw_case(size, 1 + draw(2), false);
         test.gemm.activation = ACTIVATION_NONE;
-        run_case(&test, devices[cpu_best_isa()][trial % MAX_THREADS]);
-        for (int member = 0; member < test.gemm.members; member++)
-            assert_close_to_openblas(&test.gemm, member);
+        run_case(&test, devices[cpu_best_isa()][attempt % MAX_THREADS]);
+        for (int ensemble_index = 0; ensemble_index < test.gemm.ensemble_size; ensemble_index++)
+            assert_close_to_openblas(&test.gemm, ensemble_index);
         case_free(&test);
     }
 }

@@ -19,12 +19,12 @@ static Pool *open_pool(int threads) {
 typedef struct {
     int *runs;      // [MAX_TASKS]
     int *by_worker; // [threads]
-} Tally;
+} Counts;
 
 static void count_task(const void *context, int task, int worker) {
-    const Tally *tally = context;
-    tally->runs[task]++;
-    tally->by_worker[worker]++;
+    const Counts *counts = context;
+    counts->runs[task]++;
+    counts->by_worker[worker]++;
 }
 
 TEST(each_task_runs_once) {
@@ -33,7 +33,7 @@ TEST(each_task_runs_once) {
         for (int round = 0; round < 3000; round++) {
             int runs[MAX_TASKS] = {0}, by_worker[MAX_THREADS] = {0},
                 count = round % (MAX_TASKS + 1);
-            pool_run(pool, count_task, &(Tally){runs, by_worker}, count);
+            pool_run(pool, count_task, &(Counts){runs, by_worker}, count);
             for (int task = 0; task < MAX_TASKS; task++) assert_int_equal(runs[task], task < count);
             for (int worker = 0; worker < threads; worker++) count -= by_worker[worker];
             assert_int_equal(count, 0);
@@ -82,7 +82,7 @@ typedef struct {
 static void meet_and_run_more(const void *context, int task, int worker) {
     const Nest *nest = context;
     meet(&nest->meeting, task, worker);
-    pool_run(nest->pool, count_task, &(Tally){nest->runs[task], nest->by_worker[task]}, MAX_TASKS);
+    pool_run(nest->pool, count_task, &(Counts){nest->runs[task], nest->by_worker[task]}, MAX_TASKS);
 }
 
 TEST(each_thread_begins_with_its_own_task_and_keeps_the_tasks_within) {
@@ -105,7 +105,7 @@ TEST(few_tasks_call_on_no_more_threads_than_that) {
     Pool *pool = open_pool(MAX_THREADS);
     int runs[MAX_TASKS] = {0}, by_worker[MAX_THREADS] = {0};
     for (int round = 0; round < 3000; round++)
-        pool_run(pool, count_task, &(Tally){runs, by_worker}, 2);
+        pool_run(pool, count_task, &(Counts){runs, by_worker}, 2);
     assert_int_equal(by_worker[0] + by_worker[1], 6000);
     pool_free(pool);
 }

@@ -15,7 +15,7 @@ enum { RIG_MAX_ENVS = 8, RIG_MAX_FRAME_BYTES = 40, RIG_MAX_ACTIONS = 2 };
 typedef struct {
     _Alignas(float) uint8_t frames[RIG_MAX_ENVS * RIG_MAX_FRAME_BYTES];
     uint8_t status[RIG_MAX_ENVS];
-    float reward[RIG_MAX_ENVS], figures[RIG_MAX_ENVS];
+    float reward[RIG_MAX_ENVS], metrics[RIG_MAX_ENVS];
 } Results;
 
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
     Results results;
     RondoStep out;
     RondoWhy why;
-} Rig;
+} EnvRig;
 
 static const uint8_t RIG_ALL[RIG_MAX_ENVS] = {1, 1, 1, 1, 1, 1, 1, 1};
 
@@ -53,11 +53,11 @@ static inline Task *open_with(const RondoEnv *env, const char *settings, Error *
             fail_msg("%s: %s", #function, (rig)->why.text);   \
     } while (0)
 
-static inline Rig *rig_new(const char *name, const char *settings, uint32_t count) {
+static inline EnvRig *rig_new(const char *name, const char *settings, uint32_t count) {
     Error err;
     const RondoEnv *env = env_find(name, &err);
     CHECK(env && count <= RIG_MAX_ENVS);
-    Rig *rig = NEW(Rig);
+    EnvRig *rig = NEW(EnvRig);
     rig->task = open_with(env, settings, &err);
     CHECK(rig->task);
     rig->count = count;
@@ -68,13 +68,13 @@ static inline Rig *rig_new(const char *name, const char *settings, uint32_t coun
                            .frames = {rig->results.frames},
                            .status = rig->results.status,
                            .reward = rig->results.reward,
-                           .figures = rig->results.figures};
+                           .figures = rig->results.metrics};
     CHECK(env->create(&rig->vector, rig->task->handle, count, RONDO_TRAINING, &rig->why) ==
           RONDO_OK);
     return rig;
 }
 
-static inline void rig_free(Rig *rig) {
+static inline void rig_free(EnvRig *rig) {
     rig->task->env->destroy(rig->vector);
     task_close(rig->task);
     free(rig->saved);
@@ -82,18 +82,18 @@ static inline void rig_free(Rig *rig) {
 }
 
 // Environment i gets `seed` + i.
-static inline void rig_reset(Rig *rig, const uint8_t *chosen, uint64_t seed) {
+static inline void rig_reset(EnvRig *rig, const uint8_t *chosen, uint64_t seed) {
     uint64_t seeds[RIG_MAX_ENVS];
     for (uint32_t i = 0; i < RIG_MAX_ENVS; i++) seeds[i] = seed + i;
     rig_must(rig, reset, chosen, seeds, &rig->out);
 }
 
-static inline void rig_save(Rig *rig) {
+static inline void rig_save(EnvRig *rig) {
     rig_must(rig, save, rig->saved, &rig->saved_bytes);
     assert_true(rig->saved_bytes <= rig->count * rig->task->spec.state_bytes);
 }
 
-static inline double rig_seen(const Rig *rig, uint32_t index, uint32_t element) {
+static inline double rig_seen(const EnvRig *rig, uint32_t index, uint32_t element) {
     const uint8_t *frame = rig->results.frames + index * rig->frame_bytes;
     if (rig->task->spec.fields[0].type == RONDO_U8) return frame[element];
     float value;
@@ -106,13 +106,13 @@ typedef union {
     float real;
 } Action;
 
-static inline Action rig_action(const Rig *rig, double value) {
+static inline Action rig_action(const EnvRig *rig, double value) {
     if (rig->task->spec.actions.kind == RONDO_DISCRETE) return (Action){.choice = (int32_t)value};
     return (Action){.real = (float)value};
 }
 
 // Steps a vector of one environment, with `value` for each part of the action. Returns its status.
-static inline uint8_t rig_act(Rig *rig, double value) {
+static inline uint8_t rig_act(EnvRig *rig, double value) {
     Action action[RIG_MAX_ACTIONS] = {rig_action(rig, value), rig_action(rig, value)};
     rig_must(rig, step, RIG_ALL, action, &rig->out);
     return rig->results.status[0];

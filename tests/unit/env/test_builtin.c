@@ -16,7 +16,7 @@ typedef struct {
 } Actions;
 
 // Environment `index` acts at random. The rest of `all` stays.
-static void random_action(Actions *all, const Rig *rig, uint32_t index, uint64_t bits) {
+static void random_action(Actions *all, const EnvRig *rig, uint32_t index, uint64_t bits) {
     const RondoActions *space = &rig->task->spec.actions;
     for (uint32_t a = 0; a < space->count; a++, bits = rng_mix(bits))
         all->parts[index * space->count + a] =
@@ -30,11 +30,11 @@ static bool untouched(const void *memory, size_t bytes) {
     return true;
 }
 
-static void check_row(const Rig *rig, uint32_t index, bool chosen) {
+static void check_row(const EnvRig *rig, uint32_t index, bool chosen) {
     const RondoSpec *spec = &rig->task->spec;
     const Results *results = &rig->results;
     bool reported = chosen && spec->figure_count && results->status[index] != RONDO_ACTS;
-    assert_int_equal(untouched(&results->figures[index], sizeof(float)), !reported);
+    assert_int_equal(untouched(&results->metrics[index], sizeof(float)), !reported);
     assert_int_equal(untouched(results->frames + index * rig->frame_bytes, rig->frame_bytes),
                      !chosen);
     assert_int_equal(untouched(&results->reward[index], sizeof(float)), !chosen);
@@ -51,7 +51,7 @@ static void check_row(const Rig *rig, uint32_t index, bool chosen) {
 }
 
 // Resets, or steps, a random part of the environments that are due for it.
-static void play_turn(Rig *rig, bool *playing, uint64_t key) {
+static void play_turn(EnvRig *rig, bool *playing, uint64_t key) {
     bool resetting = rng_below(key, 4) == 0;
     uint8_t chosen[RIG_MAX_ENVS] = {0};
     Actions actions;
@@ -74,11 +74,11 @@ static void play_turn(Rig *rig, bool *playing, uint64_t key) {
 
 // One vector plays on undisturbed. The same play is handed back and forth between two others.
 static void check_handing_over(const char *name, const char *settings) {
-    Rig *steady = rig_new(name, settings, ENVS);
-    Rig *holders[] = {rig_new(name, settings, ENVS), rig_new(name, settings, ENVS)};
+    EnvRig *steady = rig_new(name, settings, ENVS);
+    EnvRig *holders[] = {rig_new(name, settings, ENVS), rig_new(name, settings, ENVS)};
     bool playing[2][RIG_MAX_ENVS] = {{0}};
     for (uint64_t turn = 0; turn < 3000; turn++) {
-        Rig *holder = holders[turn / 7 % 2], *next = holders[(turn + 1) / 7 % 2];
+        EnvRig *holder = holders[turn / 7 % 2], *next = holders[(turn + 1) / 7 % 2];
         play_turn(steady, playing[0], rng_split(1, turn));
         play_turn(holder, playing[1], rng_split(1, turn));
         assert_memory_equal(&steady->results, &holder->results, sizeof(Results));
@@ -98,7 +98,7 @@ static void check_handing_over(const char *name, const char *settings) {
 TEST(a_loaded_state_continues_identically) { for_each_variant(check_handing_over); }
 
 static void check_independence(const char *name, const char *settings) {
-    Rig *alone = rig_new(name, settings, 1), *crowd = rig_new(name, settings, ENVS);
+    EnvRig *alone = rig_new(name, settings, 1), *crowd = rig_new(name, settings, ENVS);
     const uint8_t last[RIG_MAX_ENVS] = {[ENVS - 1] = 1};
     for (uint64_t seed = 100; seed < 120; seed++) {
         rig_reset(alone, RIG_ALL, seed);
@@ -121,13 +121,13 @@ static void check_independence(const char *name, const char *settings) {
 
 TEST(an_episode_does_not_depend_on_its_place_in_a_vector) { for_each_variant(check_independence); }
 
-static void draw_small(Rig *rig) {
+static void draw_small(EnvRig *rig) {
     uint8_t pixels[9 * 7 * 3];
     rig_must(rig, draw, 0, (&(RondoImage){9, 7, pixels}));
 }
 
 // An accepted state must be one that plays, saves and loads like any other.
-static void play_on(Rig *rig, uint64_t key) {
+static void play_on(EnvRig *rig, uint64_t key) {
     for (uint64_t step = 0; step < 20; step++) {
         rig_save(rig);
         rig_must(rig, load, rig->saved, rig->saved_bytes);
@@ -152,20 +152,20 @@ static void damage(uint8_t *bytes, size_t size, uint64_t key) {
 }
 
 static void check_damage(const char *name, const char *settings) {
-    enum { TRIALS = 3000 };
-    Rig *source = rig_new(name, settings, 1), *target = rig_new(name, settings, 1);
+    enum { ATTEMPTS = 3000 };
+    EnvRig *source = rig_new(name, settings, 1), *target = rig_new(name, settings, 1);
     bool playing[RIG_MAX_ENVS] = {0};
     int refused = 0;
-    for (uint64_t trial = 0, turn = 0; trial < TRIALS; trial++) {
+    for (uint64_t attempt = 0, turn = 0; attempt < ATTEMPTS; attempt++) {
         do play_turn(source, playing, rng_split(2, turn++));
         while (!playing[0]);
         rig_save(source);
-        damage(source->saved, source->saved_bytes, rng_split(3, trial));
+        damage(source->saved, source->saved_bytes, rng_split(3, attempt));
         refused += rig_call(target, load, source->saved, source->saved_bytes) != RONDO_OK;
         draw_small(target);
-        play_on(target, trial);
+        play_on(target, attempt);
     }
-    assert_in_range(refused, TRIALS / 10, TRIALS - TRIALS / 10);
+    assert_in_range(refused, ATTEMPTS / 10, ATTEMPTS - ATTEMPTS / 10);
     rig_free(source);
     rig_free(target);
 }
@@ -173,7 +173,7 @@ static void check_damage(const char *name, const char *settings) {
 TEST(a_damaged_state_is_refused_or_harmless) { for_each_variant(check_damage); }
 
 static void check_lengths(const char *name, const char *settings) {
-    Rig *rig = rig_new(name, settings, 2);
+    EnvRig *rig = rig_new(name, settings, 2);
     rig_reset(rig, RIG_ALL, 1);
     rig_save(rig);
     for (size_t bytes = 0; bytes <= rig->saved_bytes + 1; bytes++) {
@@ -189,14 +189,14 @@ static void check_lengths(const char *name, const char *settings) {
 
 TEST(a_state_of_the_wrong_length_is_refused) { for_each_variant(check_lengths); }
 
-static void expect_refusal(Rig *rig, double value, const char *message) {
+static void expect_refusal(EnvRig *rig, double value, const char *message) {
     Action action = rig_action(rig, value);
     assert_int_equal(rig_call(rig, step, RIG_ALL, &action, &rig->out), RONDO_FAILED);
     assert_contains(rig->why.text, message);
 }
 
 TEST(misuse_fails_with_a_message) {
-    Rig *rig = rig_new("cartpole", "", 1);
+    EnvRig *rig = rig_new("cartpole", "", 1);
     expect_refusal(rig, 0, "environment 0 must be reset");
     rig_reset(rig, RIG_ALL, 1);
     expect_refusal(rig, 2, "action 2 is not between 0 and 1");
@@ -215,7 +215,7 @@ TEST(misuse_fails_with_a_message) {
     rig_free(rig);
 }
 
-static uint8_t *picture(Rig *rig, uint32_t width, uint32_t height, int before) {
+static uint8_t *picture(EnvRig *rig, uint32_t width, uint32_t height, int before) {
     size_t bytes = (size_t)width * height * 3;
     uint8_t *pixels = memset(NEW_ARRAY(uint8_t, bytes), before, bytes);
     rig_must(rig, draw, 0, (&(RondoImage){width, height, pixels}));
@@ -224,7 +224,7 @@ static uint8_t *picture(Rig *rig, uint32_t width, uint32_t height, int before) {
 
 static void check_pictures(const char *name, const char *settings) {
     const uint32_t sizes[][2] = {{1, 1}, {2, 150}, {84, 84}, {300, 90}};
-    Rig *rig = rig_new(name, settings, 1);
+    EnvRig *rig = rig_new(name, settings, 1);
     double push = rig->task->spec.actions.kind == RONDO_CONTINUOUS; // without one, an arm rests
     for (int i = 0; i < COUNT_OF(sizes); i++) {
         uint32_t width = sizes[i][0], height = sizes[i][1];

@@ -92,12 +92,28 @@ TEST(members_are_merged_and_junk_is_reported) {
     buffer_free(&zip);
 }
 
+TEST(zip64_is_read) {
+    // By Python's zipfile, with the sizes only in the Zip64 field, as streaming writers leave them.
+    static const char zip[] =
+        "PK\3\4\55\0\0\0\0\0\0\0\41\0\311\133\375\200\377\377\377\377\377\377\377\377\1\0"
+        "\24\0\141\1\0\20\0\14\0\0\0\0\0\0\0\14\0\0\0\0\0\0\0\61\67\60\60\60"
+        "\60\60\60\60\60\54\65PK\1\2\55\3\55\0\0\0\0\0\0\0\41\0\311\133\375\200\377"
+        "\377\377\377\377\377\377\377\1\0\24\0\0\0\0\0\0\0\0\0\200\1\0\0\0\0\141\1\0"
+        "\20\0\14\0\0\0\0\0\0\0\14\0\0\0\0\0\0\0PK\6\6\54\0\0\0\0\0"
+        "\0\0\55\0\55\0\0\0\0\0\0\0\0\0\1\0\0\0\0\0\0\0\1\0\0\0\0\0"
+        "\0\0C\0\0\0\0\0\0\0\77\0\0\0\0\0\0\0PK\6\7\0\0\0\0\202\0"
+        "\0\0\0\0\0\0\1\0\0\0PK\5\6\0\0\0\0\1\0\1\0C\0\0\0\77\0"
+        "\0\0\0\0";
+    assert_ok(read_bytes(zip, sizeof zip - 1), err);
+    assert_true(got.count == 1 && got.rows[0].close == 5);
+}
+
 TEST(each_dropped_row_has_its_line_and_reason) {
     assert_ok(read_text(HEADER
-                        "1700000000,2,3,1,2,0\n2023-02-29,2,3,1,2,1\n1700000060,null,3,1,2,1\n"
+                        "1700000000,2,3,1,2,5\n2023-02-29,2,3,1,2,1\n1700000060,null,3,1,2,1\n"
                         "1700000060,2,3x\x1b[,1,2,1\n1700000060,2,3,0,2,1\n"
                         "1700000060,2,3,1,2,-1\n1700000060,2,3,1,4,1\n"
-                        "1700000060,2,3,1,2,1,000\n1700000000,2,3,1,2,0\n"
+                        "1700000060,2,3,1,2,1,000\n1700000000,2,3,1,2,5\n"
                         "1700000000,2,3,1,3,0\n\n1700000060,2,3,1,2,\n1700000300,2,3,1,2,1"),
               err);
     assert_int_equal(got.drop_count, DROP_REASONS);
@@ -108,6 +124,96 @@ TEST(each_dropped_row_has_its_line_and_reason) {
     assert_string_equal(got.drops[DROP_NOT_A_NUMBER].value, "3x?[");
     assert_true(got.count == 3 && got.rows[0].close == 2 && got.sources[0].blank_volumes == 1);
     assert_true(got.interval == 60 && got.gaps == 1 && got.missing == 3 && got.longest_gap == 2);
+}
+
+TEST(json_objects_in_every_shape) {
+    static const char *const shapes[] = {
+        "[{'t':1700000000000,'o':2,'h':4,'l':1,'c':3.5},{'t':1.70000006e12,'o':3,'h':5,'l':2,"
+        "'c':4,'v':9,'note':'a,\\\"b\\n'}]",
+        "{'Time':1700000000,'Open':2,'High':4,'Low':1,'Close':3.5}\r\n\r\n"
+        "{'Close':4,'Volume':9,'Time':1700000060,'Open':3,'High':5,'Low':2}\r\n",
+        "{'code':'0','data':[['1700000060000','3','5','2','4','9','36','36','0'],"
+        "['1700000000000','2','4','1','3.5','0','0','0','1']]}",
+        "{'error':[],'result':{'XBT':[[1700000000,'2','4','1','3.5','0','0',0],"
+        "[1700000060,'3','5','2','4','3.7','9',2]],'last':1700000060}}",
+        "[{'candles':[{'start':'1700000000','low':'1','high':'4','open':'2','close':'3.5'}]},"
+        "{'candles':[{'start':'1700000060','low':2,'high':5,'open':3,'close':4,'volume':9}]}]",
+        "{'s':'ok','t':[1700000000,1700000060],'o':[2,3],'h':[4,5],'l':[1,2],'c':[3.5,4],"
+        "'v':[null,9]}",
+        "{'open':{'1700000000000':2,'1700000060000':3},'high':{'1700000000000':4,"
+        "'1700000060000':5},'low':{'1700000060000':2,'1700000000000':1},"
+        "'close':{'1700000000000':3.5,'1700000060000':4},'volume':{'1700000060000':9}}",
+        "{'columns':['close','open','high','low','volume'],'index':[1700000000000,1700000060000],"
+        "'data':[[3.5,2,4,1,0],[4,3,5,2,9]]}",
+        "{'Meta Data':{'2. Symbol':'X'},'Series':{'2023-11-14 22:14:20':{'1. open':'3',"
+        "'2. high':'5','3. low':'2','4. close':'4','5. volume':'9'},'2023-11-14 22:13:20':"
+        "{'1. open':'2','2. high':'4','3. low':'1','4. close':'3.5','5. volume':'0'}}}"};
+    const Candle want[] = {{1700000000, 2, 4, 1, 3.5, 0}, {1700000060, 3, 5, 2, 4, 9}};
+    for (int i = 0; i < COUNT_OF(shapes); i++) {
+        char text[400];
+        assert_true(text_copy(text, sizeof text, shapes[i]));
+        for (char *quote; (quote = strchr(text, '\''));) *quote = '"';
+        if (!read_text(text)) fail_msg("%s: %s", text, err.text);
+        if (got.count != 2 || got.drop_count != 0) fail_msg("%s lost rows", text);
+        assert_memory_equal(got.rows, want, sizeof want);
+    }
+    assert_ok(read_text("[{\"t\":1700000000,\"c\":1},{\"t\":1700000060,\"c\":-1}]"), err);
+    assert_int_equal(got.drops[0].line, 2);
+    expect_refusal(read_text("{\"t\":1700000000,\"c\":1}\n{\"t\":17"), "cut short in line 2");
+    expect_refusal(read_text("{\"A\":[[1700000000,5]],\"B\":[[1700000060,5]]}"), "\"A\" and \"B\"");
+    expect_refusal(read_text("{\"error\":\"too many requests\"}"), "no rows");
+}
+
+TEST(the_finished_candle_wins_in_any_order) {
+    const char *early = "1700000060,5,6,5,6,1\n", *late = "1700000060,5,7,4,4.5,8\n";
+    const char *before = "1700000000,5,5,5,5,1\n";
+    const char *orders[][3] = {
+        {before, early, late}, {early, before, late}, {late, early, before}, {late, before, early}};
+    for (int i = 0; i < COUNT_OF(orders); i++) {
+        char text[100];
+        text_format(text, sizeof text, "%s%s%s", orders[i][0], orders[i][1], orders[i][2]);
+        assert_ok(read_text(text), err);
+        assert_true(got.count == 2 && got.rows[1].close == 4.5 && got.drop_count == 1);
+        assert_int_equal(got.drops[0].line, orders[i][0] == early   ? 1
+                                            : orders[i][1] == early ? 2
+                                                                    : 3);
+    }
+    assert_true(read_two("1700000000,5\n1700000060,5", "1700000060,6") && got.rows[1].close == 6);
+}
+
+TEST(unused_columns_are_listed) {
+    assert_ok(read_text(",time,rsi,close,high\n0,1700000000,1,2,3"), err);
+    assert_string_equal(got.sources[0].unused, "rsi, high");
+    assert_ok(read_text("1700000000,2,3,1,2,7,12"), err);
+    assert_string_equal(got.sources[0].unused, "#7");
+    options.columns = "time,-,close";
+    assert_ok(read_text("1700000000,2,3,1"), err);
+    assert_string_equal(got.sources[0].unused, "#4");
+}
+
+TEST(a_mean_price_is_never_the_volume) {
+    Buffer text = {0};
+    for (int i = 0; i < 12; i++) buffer_print(&text, "%d,5,7,4,6,5.5,80,3\n", 1700000000 + 60 * i);
+    assert_true(read_text(text.data) && got.rows[11].volume == 80);
+    options.columns = "time,open,high,low,close,volume";
+    expect_refusal(read_text(text.data), "column 6 lies between");
+    buffer_free(&text);
+}
+
+TEST(a_last_bit_outside_the_range_is_rounding) {
+    assert_ok(read_text(HEADER "1700000000,1,1.2999999999999998,1.0000000000000002,1.3,9"), err);
+    assert_true(got.rows[0].high == 1.3 && got.rows[0].low == 1);
+}
+
+TEST(twelve_digits_mean_one_thing_in_a_file) {
+    enum { DAYS = 800, FIRST = 157766400 }; // 1975, of which some days fit a date
+    Buffer text = {0};
+    for (int day = 0; day < DAYS; day++) buffer_print(&text, "%d000,5\n", FIRST + 86400 * day);
+    assert_ok(read_text(text.data), err);
+    for (int day = 0; day < DAYS; day++) assert_int_equal(got.rows[day].time, FIRST + 86400 * day);
+    buffer_free(&text);
+    assert_ok(read_text("202302270000,5\n202302280000,5\n202302290000,5"), err);
+    assert_true(got.count == 2 && got.drops[0].reason == DROP_BAD_TIME);
 }
 
 TEST(closes_alone_are_flagged) {
@@ -140,6 +246,56 @@ TEST(times_in_many_spellings) {
         assert_int_equal(got.rows[0].time, 1736780400);
     }
     expect_refusal(read_text("time,close\n1.73678E+12,5"), "a spreadsheet has rounded it");
+}
+
+TEST(clocks_and_dates_at_their_edges) {
+    const struct {
+        const char *text;
+        int64_t time; // 0 if there is no such time
+    } cases[] = {{"2025-01-12 24:00", 1736726400},
+                 {"2025-01-13 930", 1736760600},
+                 {"2025-01-13 18:00 GMT+3", 1736780400},
+                 {"Tues Sept 2nd 2025", 1756771200},
+                 {"2024-02-29 00.01.02", 1709164862},
+                 {"2025-02-31", 0},
+                 {"2025-01-13 24:01", 0},
+                 {"2025-01-13 3000", 0},
+                 {"2025-01-13 15:00:60", 0},
+                 {"2025-01-13 15:70", 0},
+                 {"2025-01-13 15:00+5.5", 0}};
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        char text[100];
+        text_format(text, sizeof text, "time;close\n%s;5", cases[i].text);
+        assert_int_equal(read_text(text) ? got.rows[0].time : 0, cases[i].time);
+    }
+    // The first date is the start of the second.
+    assert_ok(read_text("time,close\n2025-01-1,5\n2025-01-13,5"), err);
+    assert_int_equal(got.rows[1].time, 1736726400);
+}
+
+TEST(windows_1252_is_converted_wherever_it_begins) {
+    Buffer text = {0};
+    buffer_print(&text, "time;close\n");
+    for (int i = 0; i < 20000; i++) buffer_print(&text, "%d;1010,5\n", 1700000000 + i);
+    buffer_print(&text, "1700020000;1\240011,5 \200\n1700020001;\2431012,5\n");
+    assert_ok(read_text(text.data), err);
+    assert_true(got.count == 20002 && got.rows[20000].close == 1011.5);
+    assert_true(got.rows[20001].close == 1012.5);
+    buffer_free(&text);
+    assert_ok(read_text("time,close,B\366rse\n1700000000,5,x"), err);
+    assert_string_equal(got.sources[0].unused, "Börse");
+}
+
+TEST(quotes_may_hold_separators_and_brackets) {
+    assert_ok(read_text("note,time,close\n\"a,\"\"b\"\"\",1700000000,5\n\"c\nd\",1700000060,6\n"
+                        ",1700000120,x"),
+              err);
+    assert_true(got.count == 2 && got.rows[1].close == 6 && got.drops[0].line == 5);
+    options.columns = "time,close";
+    assert_ok(read_text("[[1700000000,5,\"a]\"],\n[1700000060,NaN,\"b\"],[1700000120,\n\"7\"]]"),
+              err);
+    assert_true(got.count == 2 && got.rows[1].close == 7);
+    assert_true(got.drop_count == 1 && got.drops[0].line == 2);
 }
 
 TEST(numbers_are_rounded_as_strtod_does) {
@@ -228,9 +384,19 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_layout_gives_the_same_candles_however_it_is_packed),
         cmocka_unit_test(members_are_merged_and_junk_is_reported),
+        cmocka_unit_test(zip64_is_read),
         cmocka_unit_test(each_dropped_row_has_its_line_and_reason),
+        cmocka_unit_test(json_objects_in_every_shape),
+        cmocka_unit_test(the_finished_candle_wins_in_any_order),
+        cmocka_unit_test(unused_columns_are_listed),
+        cmocka_unit_test(a_mean_price_is_never_the_volume),
+        cmocka_unit_test(a_last_bit_outside_the_range_is_rounding),
+        cmocka_unit_test(twelve_digits_mean_one_thing_in_a_file),
         cmocka_unit_test(closes_alone_are_flagged),
         cmocka_unit_test(times_in_many_spellings),
+        cmocka_unit_test(clocks_and_dates_at_their_edges),
+        cmocka_unit_test(windows_1252_is_converted_wherever_it_begins),
+        cmocka_unit_test(quotes_may_hold_separators_and_brackets),
         cmocka_unit_test(numbers_are_rounded_as_strtod_does),
         cmocka_unit_test(what_is_ambiguous_names_its_setting),
         cmocka_unit_test(the_volume_in_coins_is_taken_wherever_it_stands),

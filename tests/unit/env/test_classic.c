@@ -1,4 +1,5 @@
-// The classic control tasks against Gymnasium's trajectories, from tools/python/reference_envs.py.
+// The classic control tasks against Gymnasium's trajectories, from
+// tests/reference/reference_envs.py.
 #include "common/base/text.h"
 #include "tests/unit/env/rig.h"
 
@@ -16,7 +17,7 @@ static double next_number(char **text) {
 }
 
 // Each of the three saves Gymnasium's state, in its order, and then a count of steps.
-static void load_start(Rig *rig, const double *values, int count, uint64_t steps) {
+static void load_start(EnvRig *rig, const double *values, int count, uint64_t steps) {
     Buffer saved = {0};
     buffer_add(&saved, "\1", 1);
     buffer_add(&saved, values, (size_t)count * sizeof(double));
@@ -25,7 +26,7 @@ static void load_start(Rig *rig, const double *values, int count, uint64_t steps
     buffer_free(&saved);
 }
 
-static void read_start(Rig *rig, char **text) {
+static void read_start(EnvRig *rig, char **text) {
     double values[4];
     int count = (int)next_number(text);
     CHECK(count <= COUNT_OF(values));
@@ -33,7 +34,7 @@ static void read_start(Rig *rig, char **text) {
     load_start(rig, values, count, 0);
 }
 
-static uint8_t follow_stretch(Rig *rig, char **text) {
+static uint8_t follow_interval(EnvRig *rig, char **text) {
     static const char *const status_names[] = {"idle", "acts", "terminated", "truncated"};
     double rewards = 0;
     for (int left = (int)next_number(text); left > 0; left--) {
@@ -53,7 +54,7 @@ static void follow_file(const char *name, int terminated, int truncated) {
     Error err;
     text_format(path, sizeof path, "%s/tests/data/envs/%s.txt", SOURCE_DIR, name);
     assert_ok(file_read(&file, path, 1 << 20, &err), err);
-    Rig *rig = rig_new(name, "", 1);
+    EnvRig *rig = rig_new(name, "", 1);
 
     int endings[RONDO_TRUNCATED + 1] = {0};
     char *text = file.data;
@@ -63,7 +64,7 @@ static void follow_file(const char *name, int terminated, int truncated) {
         if (text_equal(word, "start"))
             read_start(rig, &text);
         else
-            endings[follow_stretch(rig, &text)]++;
+            endings[follow_interval(rig, &text)]++;
     }
     assert_int_equal(endings[RONDO_TERMINATED], terminated);
     assert_int_equal(endings[RONDO_TRUNCATED], truncated);
@@ -76,7 +77,7 @@ TEST(acrobot_follows_gymnasium) { follow_file("Acrobot-v1", 3, 1); }
 TEST(pendulum_follows_gymnasium) { follow_file("Pendulum-v1", 0, 2); }
 
 TEST(falling_on_the_last_step_is_termination) {
-    Rig *rig = rig_new("cartpole", "", 1);
+    EnvRig *rig = rig_new("cartpole", "", 1);
     load_start(rig, (double[]){0, 0, 0.2, 1}, 4, 499);
     assert_int_equal(rig_act(rig, 0), RONDO_TERMINATED);
     rig_free(rig);
@@ -85,7 +86,7 @@ TEST(falling_on_the_last_step_is_termination) {
 // Every number of the first state is uniform in [-limit, limit], and apart from the others.
 static void check_starts(const char *name, const double *limits, int count) {
     enum { EPISODES = 4000 };
-    Rig *rig = rig_new(name, "", 1);
+    EnvRig *rig = rig_new(name, "", 1);
     for (int i = 0; i < count; i++) {
         double sum = 0, squares = 0, products = 0;
         for (uint64_t seed = 0; seed < EPISODES; seed++) {

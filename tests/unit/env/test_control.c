@@ -1,47 +1,47 @@
 // The continuous control tasks, against MuJoCo's motions and hand-worked cases.
-#include "actor/env/balance.h"
-#include "actor/env/reacher.h"
+#include "actor/env/control/balance.h"
+#include "actor/env/control/reacher.h"
 #include "tests/unit/env/rig.h"
 
 enum { POSITION, POLE_COS, POLE_SIN, VELOCITY, SPIN };
 enum { SHOULDER_COS, SHOULDER_SIN, WRIST, GAP_X, GAP_Y, SHOULDER_SPIN, WRIST_SPIN };
 
-static Rig *rig_at(const char *name, const char *settings, const void *state, size_t bytes) {
-    Rig *rig = rig_new(name, settings, 1);
+static EnvRig *rig_at(const char *name, const char *settings, const void *state, size_t bytes) {
+    EnvRig *rig = rig_new(name, settings, 1);
     rig->saved[0] = 1; // playing
     memcpy(rig->saved + 1, state, bytes);
     rig_must(rig, load, rig->saved, 1 + bytes);
     return rig;
 }
 
-static Rig *cart_at(const char *settings, BalanceMotion motion) {
+static EnvRig *cart_at(const char *settings, BalanceMotion motion) {
     return rig_at("cartpole-balance", settings, &(Balance){.motion = motion}, sizeof(Balance));
 }
 
-static Rig *arm_at(Reacher arm) { return rig_at("reacher", "repeat = 1", &arm, sizeof arm); }
+static EnvRig *arm_at(Reacher arm) { return rig_at("reacher", "repeat = 1", &arm, sizeof arm); }
 
-static BalanceMotion motion_of(Rig *rig) {
+static BalanceMotion motion_of(EnvRig *rig) {
     BalanceMotion motion;
     rig_save(rig);
     memcpy(&motion, rig->saved + 1, sizeof motion);
     return motion;
 }
 
-static Reacher arm_of(Rig *rig) {
+static Reacher arm_of(EnvRig *rig) {
     Reacher arm;
     rig_save(rig);
     memcpy(&arm, rig->saved + 1, sizeof arm);
     return arm;
 }
 
-static void drive(Rig *rig, double first, double second) {
+static void drive(EnvRig *rig, double first, double second) {
     const float action[] = {(float)first, (float)second};
     rig_must(rig, step, RIG_ALL, action, &rig->out);
 }
 
 // Motion ------------------------------------------------------------------------------------------
 
-// From tools/python/reference_control.py, with MuJoCo 4.2.0.
+// From tests/reference/reference_control.py, with MuJoCo 4.2.0.
 typedef struct {
     int ticks;
     double values[4];
@@ -55,7 +55,7 @@ TEST(the_cart_moves_as_in_mujoco) {
         {50, {0.1673438283, 1.297903588, -0.7369863959, 4.964514692}},
         {300, {0.3262175596, 19.97851305, -0.8537432778, 11.76346288}},
     };
-    Rig *rig = cart_at("repeat = 1", (BalanceMotion){.position = 0.1, .angle = 0.5});
+    EnvRig *rig = cart_at("repeat = 1", (BalanceMotion){.position = 0.1, .angle = 0.5});
     for (int row = 0, tick = 0; row < COUNT_OF(rows); row++) {
         for (; tick < rows[row].ticks; tick++) rig_act(rig, zigzag(tick, 64));
         BalanceMotion got = motion_of(rig);
@@ -77,7 +77,7 @@ TEST(the_arm_moves_as_in_mujoco) {
         {50, {1.755805477, -0.9090175321, -0.8439879367, -3.82355439}},
         {300, {1.76886518, -0.04591015258, 0.2159337353, -1.112678723}},
     };
-    Rig *rig = arm_at((Reacher){.angle = {0.3, -1}, .target_x = 0.1, .target_radius = 0.05});
+    EnvRig *rig = arm_at((Reacher){.angle = {0.3, -1}, .target_x = 0.1, .target_radius = 0.05});
     for (int row = 0, tick = 0; row < COUNT_OF(rows); row++) {
         for (; tick < rows[row].ticks; tick++) drive(rig, zigzag(tick, 128), zigzag(tick, 32));
         Reacher got = arm_of(rig);
@@ -98,7 +98,7 @@ TEST(the_arm_moves_as_in_mujoco) {
 // At rest against the spring, 10 N = 1.1 kg x depth / (0.08 s)^2.
 TEST(the_rail_ends_in_a_spring) {
     for (int side = -1; side <= 1; side += 2) {
-        Rig *rig = cart_at("repeat = 1", (BalanceMotion){.angle = 3.14});
+        EnvRig *rig = cart_at("repeat = 1", (BalanceMotion){.angle = 3.14});
         double late = 0;
         for (int tick = 0; tick < 1000; tick++) {
             rig_act(rig, side);
@@ -113,7 +113,7 @@ TEST(the_rail_ends_in_a_spring) {
 // The shoulder's spin settles where the damping, 0.01, cancels the torque, 0.05.
 TEST(the_wrist_stops_at_160_degrees) {
     for (int side = -1; side <= 1; side += 2) {
-        Rig *rig = arm_at((Reacher){.target_radius = 0.05});
+        EnvRig *rig = arm_at((Reacher){.target_radius = 0.05});
         for (int tick = 0; tick < 200; tick++) drive(rig, 1, side);
         assert_close(rig_seen(rig, 0, WRIST), side * 2.7925268, 1e-6);
         assert_close(rig_seen(rig, 0, WRIST_SPIN), 0, 1e-6);
@@ -124,7 +124,7 @@ TEST(the_wrist_stops_at_160_degrees) {
 
 // Rewards -----------------------------------------------------------------------------------------
 
-static double first_reward(Rig *rig, double action) {
+static double first_reward(EnvRig *rig, double action) {
     rig_act(rig, action);
     double reward = rig->results.reward[0];
     rig_free(rig);
@@ -138,7 +138,7 @@ TEST(the_cart_earns_for_being_upright_central_slow_and_gentle) {
     assert_close(first_reward(cart_at("repeat = 1", (BalanceMotion){.position = -1}), 0), 0.7811707,
                  1e-7);
 
-    Rig *rig = rig_new("cartpole-swingup", "repeat = 1", 1);
+    EnvRig *rig = rig_new("cartpole-swingup", "repeat = 1", 1);
     rig_reset(rig, RIG_ALL, 1);
     for (int tick = 0; tick < 999; tick++) {
         double push = zigzag(tick, 128);
@@ -174,8 +174,8 @@ TEST(sparse_rewards_end_at_their_borders) {
 TEST(a_repeated_action_is_as_many_single_ones) {
     const char *names[] = {"cartpole-balance", "cartpole-swingup", "reacher"};
     for (int i = 0; i < COUNT_OF(names); i++) {
-        Rig *held = rig_new(names[i], "repeat = 7", 1),
-            *single = rig_new(names[i], "repeat = 1", 1);
+        EnvRig *held = rig_new(names[i], "repeat = 7", 1),
+               *single = rig_new(names[i], "repeat = 1", 1);
         rig_reset(held, RIG_ALL, 3);
         rig_reset(single, RIG_ALL, 3);
         for (int step = 0; step < 143; step++) {
@@ -196,8 +196,8 @@ TEST(a_repeated_action_is_as_many_single_ones) {
 
 TEST(episodes_start_as_described) {
     enum { SEEDS = 4000 };
-    Rig *up = rig_new("cartpole-balance", "", 1), *down = rig_new("cartpole-swingup", "", 1);
-    Rig *hard = rig_new("reacher", "target = hard", 1);
+    EnvRig *up = rig_new("cartpole-balance", "", 1), *down = rig_new("cartpole-swingup", "", 1);
+    EnvRig *hard = rig_new("reacher", "target = hard", 1);
     double widest = 0, steepest = 0, squares = 0, nearest = 1, farthest = 0, mean_x = 0;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         rig_reset(up, RIG_ALL, seed);
@@ -223,20 +223,20 @@ TEST(episodes_start_as_described) {
     rig_free(hard);
 }
 
-typedef void Controller(Rig *rig, uint64_t bits);
+typedef void Controller(EnvRig *rig, uint64_t bits);
 
-static void act_at_random(Rig *rig, uint64_t bits) {
+static void act_at_random(EnvRig *rig, uint64_t bits) {
     drive(rig, 2 * rng_uniform(bits) - 1, 2 * rng_uniform(rng_mix(bits)) - 1);
 }
 
-static void lean_into_the_fall(Rig *rig, uint64_t bits) {
+static void lean_into_the_fall(EnvRig *rig, uint64_t bits) {
     (void)bits;
     rig_act(rig, 4 * rig_seen(rig, 0, POLE_SIN) + rig_seen(rig, 0, SPIN) +
                      0.2 * rig_seen(rig, 0, POSITION) + 0.35 * rig_seen(rig, 0, VELOCITY));
 }
 
 // Turns each joint towards the angle that puts the tip on the target's centre.
-static void aim_at_the_target(Rig *rig, uint64_t bits) {
+static void aim_at_the_target(EnvRig *rig, uint64_t bits) {
     (void)bits;
     Reacher arm = arm_of(rig);
     double wrist = 2 * acos(hypot(arm.target_x, arm.target_y) / 0.24);
@@ -247,7 +247,7 @@ static void aim_at_the_target(Rig *rig, uint64_t bits) {
 
 static double mean_return(const char *name, const char *settings, Controller *control) {
     enum { EPISODES = 100 };
-    Rig *rig = rig_new(name, settings, 1);
+    EnvRig *rig = rig_new(name, settings, 1);
     double total = 0;
     for (uint64_t seed = 0; seed < EPISODES; seed++) {
         rig_reset(rig, RIG_ALL, seed);

@@ -2,6 +2,7 @@
 #include <zlib.h>
 
 #include "actor/env/uav/map.h"
+#include "actor/env/uav/map_colours.h"
 #include "common/base/rng.h"
 #include "tests/support/pictures.h"
 #include "tests/support/testing.h"
@@ -49,9 +50,8 @@ TEST(every_kind_of_colour_png_keeps_the_faintest_channel) {
     static const PngStyle styles[] = {
         {PNG_COLOR_TYPE_RGB, 8, .level = 255},
         {PNG_COLOR_TYPE_RGB, 8, .level = 1},
-        {PNG_COLOR_TYPE_RGB, 8, .transparent = true, .level = 1},
         {PNG_COLOR_TYPE_RGB, 16, .level = 1},
-        {PNG_COLOR_TYPE_RGB, 16, .transparent = true, .level = 256},
+        {PNG_COLOR_TYPE_RGB, 16, .level = 256},
         {PNG_COLOR_TYPE_RGBA, 8, .level = 1},
         {PNG_COLOR_TYPE_RGBA, 16, .level = 1},
         {PNG_COLOR_TYPE_PALETTE, 4, .level = 1},
@@ -65,6 +65,32 @@ TEST(every_kind_of_colour_png_keeps_the_faintest_channel) {
     }
     expect_read(MAP_MAX_SIDE, MAP_MAX_SIDE, PLAIN_PNG);
     expect_read(2, MAP_MAX_SIDE, PLAIN_PNG);
+}
+
+// Each colour is 0xRRGGBB, after a byte of transparency. Each cell is a digit of flags.
+static void expect_painted(const uint32_t *colours, const char *want) {
+    Pixel pixels[16] = {0};
+    size_t count = strlen(want);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t c = colours[i];
+        pixels[i] = (Pixel){{c >> 16 & 255, c >> 8 & 255, c & 255}, 255 - (c >> 24)};
+    }
+    map_cells_from_pixels(cells, pixels, count);
+    for (size_t i = 0; i < count; i++)
+        if (cells[i] != want[i] - '0') fail_msg("%08x is read as %d", colours[i], cells[i]);
+}
+
+TEST(the_colours_of_paint_programs_read_as_meant) {
+    expect_painted((uint32_t[]){0, 0xed1c24, 0x22b14c, 0xfff200, 0x3f48cc, 0x00a2e8}, "012344");
+    expect_painted((uint32_t[]){0x202124, 0xea4335, 0x34a853, 0xfbbc05, 0x4285f4}, "01234");
+    expect_painted((uint32_t[]){0x404040, 0xc00000, 0x70ad47, 0xffc000, 0x4472c4}, "01234");
+    expect_painted((uint32_t[]){0, 0x8b0000, 0x006400, 0xffd700, 0x000080}, "01234");
+    expect_painted((uint32_t[]){0xffffff, 0xff0000, 0x0000ff}, "014");
+}
+
+TEST(soft_edges_specks_and_transparent_pixels_are_free) {
+    expect_painted((uint32_t[]){0x060000, 0x700000, 0x900000, 0xff0000, 0x001400}, "00110");
+    expect_painted((uint32_t[]){0, 0xffffffff, 0xe0ff0000, 0x20ff0000, 0xff0000}, "00011");
 }
 
 TEST(grey_sets_all_three_channels) {
@@ -160,6 +186,8 @@ TEST(a_city_follows_from_its_seed) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_colour_png_keeps_the_faintest_channel),
+        cmocka_unit_test(the_colours_of_paint_programs_read_as_meant),
+        cmocka_unit_test(soft_edges_specks_and_transparent_pixels_are_free),
         cmocka_unit_test(grey_sets_all_three_channels),
         cmocka_unit_test(a_map_without_landing_cells_gets_the_colour_code),
         cmocka_unit_test(the_header_is_enough_to_refuse_a_large_picture),

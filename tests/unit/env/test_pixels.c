@@ -1,5 +1,5 @@
 // env.pixels: each built-in environment is played with and without it, side by side.
-#include "actor/env/snake.h"
+#include "actor/env/snake/snake.h"
 #include "common/base/text.h"
 #include "tests/unit/env/rig.h"
 
@@ -8,7 +8,7 @@ enum { SIDE = 21, STACK = 4, PICTURE = SIDE * SIDE * 3 };
 
 // All that a step writes but the frames.
 typedef struct {
-    float reward[ROWS], figures[ENVS * RONDO_MAX_FIGURES];
+    float reward[ROWS], metrics[ENVS * RONDO_MAX_FIGURES];
     uint8_t status[ROWS], mask[ROWS * CHOICES];
 } Told;
 
@@ -47,7 +47,7 @@ static Game *game_new(const RondoEnv *env, const char *settings, int side) {
                             .status = told->status,
                             .reward = told->reward,
                             .mask = told->mask,
-                            .figures = told->figures};
+                            .figures = told->metrics};
     const RondoSpec *spec = &game->task->spec;
     CHECK(spec->agents <= AGENTS);
     for (uint32_t f = 0; f < spec->field_count; f++)
@@ -198,7 +198,6 @@ TEST(bad_settings_are_refused) {
     expect_refusal(&snake_env, "pixel = 84", "env.pixels");
     expect_refusal(&snake_env, "pixels = 84\nframe_stack = 0", "env.frame_stack");
     expect_refusal(&snake_env, "pixels = 84\nframe_stack = 17", "16");
-    expect_refusal(&snake_env, "frame_stack = 4", "needs env.pixels");
     RondoEnv blind = snake_env;
     blind.draw = NULL;
     expect_refusal(&blind, "pixels = 84", "snake has no draw function");

@@ -1,18 +1,18 @@
-#include "actor/env/snake.h"
+#include "actor/env/snake/snake.h"
 #include "tests/unit/env/rig.h"
 
 typedef struct {
     int x, y;
-} Cell;
+} BoardCell;
 
 static const char SMALL[] = "width = 4\nheight = 4",
                   WRAPPED[] = "width = 5\nheight = 4\nwalls = wrap";
 
-static int width_of(const Rig *rig) { return (int)rig->task->values[0].number; }
+static int width_of(const EnvRig *rig) { return (int)rig->task->values[0].number; }
 
 // `path` leads from the tail to the head, in the letters R, D, L and U.
-static int try_position(Rig *rig, Cell tail, const char *path, Cell food, uint32_t steps,
-                        uint64_t seed) {
+static int try_position(EnvRig *rig, BoardCell tail, const char *path, BoardCell food,
+                        uint32_t steps, uint64_t seed) {
     uint16_t moves = (uint16_t)strlen(path);
     uint16_t cells[] = {(uint16_t)(tail.y * width_of(rig) + tail.x),
                         (uint16_t)(food.y * width_of(rig) + food.x)};
@@ -32,31 +32,32 @@ static int try_position(Rig *rig, Cell tail, const char *path, Cell food, uint32
     return result;
 }
 
-static Rig *position(const char *settings, Cell tail, const char *path, Cell food, uint32_t steps) {
-    Rig *rig = rig_new("snake", settings, 1);
+static EnvRig *position(const char *settings, BoardCell tail, const char *path, BoardCell food,
+                        uint32_t steps) {
+    EnvRig *rig = rig_new("snake", settings, 1);
     assert_int_equal(try_position(rig, tail, path, food, steps, 1), RONDO_OK);
     return rig;
 }
 
 enum { SAVED_MOVES = 13, SAVED_TAIL = 15, SAVED_FOOD = 17 }; // offsets in a saved state
 
-static int saved_number(Rig *rig, int offset) {
+static int saved_number(EnvRig *rig, int offset) {
     rig_save(rig);
     return rig->saved[offset] | rig->saved[offset + 1] << 8;
 }
 
-static Cell saved_food(Rig *rig) {
+static BoardCell saved_food(EnvRig *rig) {
     int cell = saved_number(rig, SAVED_FOOD);
-    return (Cell){cell % width_of(rig), cell / width_of(rig)};
+    return (BoardCell){cell % width_of(rig), cell / width_of(rig)};
 }
 
-static void expect(Rig *rig, int action, uint8_t status, float reward) {
+static void expect(EnvRig *rig, int action, uint8_t status, float reward) {
     assert_int_equal(rig_act(rig, action), status);
     assert_close(rig->results.reward[0], reward, 0);
 }
 
 // Blocked ahead, right, left; heading left, right, up, down; food left, right, above, below.
-static void expect_features(const Rig *rig, const char *want) {
+static void expect_features(const EnvRig *rig, const char *want) {
     char got[16] = "";
     for (int i = 0, n = 0; i < SNAKE_FEATURES; i++) {
         if (i == 3 || i == 7) got[n++] = ' ';
@@ -66,7 +67,7 @@ static void expect_features(const Rig *rig, const char *want) {
 }
 
 TEST(it_starts_in_the_middle_heading_right) {
-    Rig *rig = rig_new("snake", "", 1);
+    EnvRig *rig = rig_new("snake", "", 1);
     rig_reset(rig, RIG_ALL, 1);
     assert_int_equal(saved_number(rig, SAVED_MOVES), 2);
     assert_int_equal(saved_number(rig, SAVED_TAIL), 12 * 32 + 14);
@@ -77,7 +78,7 @@ TEST(it_starts_in_the_middle_heading_right) {
 }
 
 TEST(turns_and_features_follow_the_heading) {
-    Rig *rig = position("", (Cell){3, 1}, "RR", (Cell){6, 2}, 0);
+    EnvRig *rig = position("", (BoardCell){3, 1}, "RR", (BoardCell){6, 2}, 0);
     expect(rig, SNAKE_STRAIGHT, RONDO_ACTS, 0); // to (6, 1)
     expect_features(rig, "000 0100 0001");
     expect(rig, SNAKE_TURN_LEFT, RONDO_ACTS, 0); // (6, 0)
@@ -88,13 +89,13 @@ TEST(turns_and_features_follow_the_heading) {
     expect_features(rig, "000 0001 0101");
     rig_free(rig);
 
-    rig = position("", (Cell){29, 5}, "RR", (Cell){6, 2}, 0);
+    rig = position("", (BoardCell){29, 5}, "RR", (BoardCell){6, 2}, 0);
     expect(rig, SNAKE_TURN_RIGHT, RONDO_ACTS, 0); // (31, 6)
     expect_features(rig, "001 0001 1010");
     rig_free(rig);
 }
 
-static const SnakeGrid *expect_window(const Rig *rig, const char *want) {
+static const SnakeGrid *expect_window(const EnvRig *rig, const char *want) {
     const SnakeGrid *grid = (const SnakeGrid *)rig->results.frames;
     for (int row = 0; row < SNAKE_WINDOW; row++)
         for (int column = 0; column < SNAKE_WINDOW; column++)
@@ -108,7 +109,8 @@ static const SnakeGrid *expect_window(const Rig *rig, const char *want) {
 //  o o o . . . . .   The head arrives at the bottom edge, and shuts in the two cells to its right.
 //  . . H . . . . .
 TEST(the_grid_turns_with_the_head_and_measures_the_rooms) {
-    Rig *rig = position("view = grid\nwidth = 8\nheight = 4", (Cell){0, 1}, "DRR", (Cell){6, 0}, 0);
+    EnvRig *rig = position("view = grid\nwidth = 8\nheight = 4", (BoardCell){0, 1}, "DRR",
+                           (BoardCell){6, 0}, 0);
     expect(rig, SNAKE_TURN_RIGHT, RONDO_ACTS, 0);
     const SnakeGrid *grid = expect_window(rig, "##### ##### ..#.. ..### .....");
     assert_memory_equal(grid->room, ((uint8_t[]){0, 255 * 2 / 8, 255}), 3);
@@ -120,8 +122,8 @@ TEST(the_grid_turns_with_the_head_and_measures_the_rooms) {
 }
 
 TEST(the_grid_sees_through_wrapped_walls) {
-    Rig *rig = position("view = grid\nwidth = 4\nheight = 4\nwalls = wrap", (Cell){0, 0}, "RR",
-                        (Cell){0, 2}, 0);
+    EnvRig *rig = position("view = grid\nwidth = 4\nheight = 4\nwalls = wrap", (BoardCell){0, 0},
+                           "RR", (BoardCell){0, 2}, 0);
     expect(rig, SNAKE_STRAIGHT, RONDO_ACTS, 0);
     const SnakeGrid *grid = expect_window(rig, "..#.. ..... ..#.. ..#.. ..#..");
     assert_memory_equal(grid->room, ((uint8_t[]){255, 255, 255}), 3);
@@ -129,18 +131,18 @@ TEST(the_grid_sees_through_wrapped_walls) {
 }
 
 TEST(food_gives_ten_points_and_a_cell) {
-    Rig *rig = position(SMALL, (Cell){0, 0}, "RR", (Cell){3, 0}, 0);
+    EnvRig *rig = position(SMALL, (BoardCell){0, 0}, "RR", (BoardCell){3, 0}, 0);
     expect(rig, SNAKE_STRAIGHT, RONDO_ACTS, 10);
     assert_int_not_equal(saved_food(rig).y, 0);
     assert_int_equal(saved_number(rig, SAVED_MOVES), 3);
     assert_int_equal(saved_number(rig, SAVED_TAIL), 0);
     expect(rig, SNAKE_TURN_LEFT, RONDO_TERMINATED, -10);
-    assert_close(rig->results.figures[0], 1, 0);
+    assert_close(rig->results.metrics[0], 1, 0);
     rig_free(rig);
 }
 
 TEST(a_tail_that_is_about_to_move_still_kills) {
-    Rig *rig = position("", (Cell){4, 5}, "RRD", (Cell){0, 0}, 0);
+    EnvRig *rig = position("", (BoardCell){4, 5}, "RRD", (BoardCell){0, 0}, 0);
     expect(rig, SNAKE_TURN_RIGHT, RONDO_ACTS, 0); // a square, with the tail at the head's right
     expect_features(rig, "010 1000 1010");
     expect(rig, SNAKE_TURN_RIGHT, RONDO_TERMINATED, -10);
@@ -148,7 +150,7 @@ TEST(a_tail_that_is_about_to_move_still_kills) {
 }
 
 TEST(wrapped_walls_lead_to_the_opposite_edge) {
-    Rig *rig = position(WRAPPED, (Cell){1, 0}, "RR", (Cell){2, 2}, 0);
+    EnvRig *rig = position(WRAPPED, (BoardCell){1, 0}, "RR", (BoardCell){2, 2}, 0);
     expect(rig, SNAKE_STRAIGHT, RONDO_ACTS, 0); // (4, 0)
     expect_features(rig, "000 0100 1001");
     expect(rig, SNAKE_STRAIGHT, RONDO_ACTS, 0); // (0, 0)
@@ -161,26 +163,27 @@ TEST(wrapped_walls_lead_to_the_opposite_edge) {
     expect_features(rig, "000 0001 1001");
     rig_free(rig);
 
-    rig = position(WRAPPED, (Cell){0, 0}, "RRRR", (Cell){2, 2}, 0);
+    rig = position(WRAPPED, (BoardCell){0, 0}, "RRRR", (BoardCell){2, 2}, 0);
     expect(rig, SNAKE_STRAIGHT, RONDO_TERMINATED, -10);
     rig_free(rig);
 }
 
 TEST(the_time_limit_truncates_without_a_penalty) {
-    Rig *rig = position("", (Cell){4, 5}, "RR", (Cell){0, 0}, 0);
+    EnvRig *rig = position("", (BoardCell){4, 5}, "RR", (BoardCell){0, 0}, 0);
     for (int step = 1; step <= 400; step++) expect(rig, SNAKE_TURN_RIGHT, RONDO_ACTS, 0);
     expect(rig, SNAKE_TURN_RIGHT, RONDO_TRUNCATED, 0);
     expect_features(rig, "000 0001 1010");
-    assert_close(rig->results.figures[0], 0, 0);
+    assert_close(rig->results.metrics[0], 0, 0);
     rig_free(rig);
 
-    rig = position(SMALL, (Cell){1, 0}, "RR", (Cell){0, 3}, 400);
+    rig = position(SMALL, (BoardCell){1, 0}, "RR", (BoardCell){0, 3}, 400);
     expect(rig, SNAKE_STRAIGHT, RONDO_TERMINATED, -10); // a crash is a crash, even then
     rig_free(rig);
 }
 
 TEST(eating_adds_a_hundred_steps_and_does_not_restart_the_clock) {
-    Rig *rig = position("width = 128\nwalls = wrap", (Cell){0, 0}, "RR", (Cell){3, 0}, 399);
+    EnvRig *rig =
+        position("width = 128\nwalls = wrap", (BoardCell){0, 0}, "RR", (BoardCell){3, 0}, 399);
     expect(rig, SNAKE_STRAIGHT, RONDO_ACTS, 10);
     assert_int_not_equal(saved_food(rig).y, 0);
     for (int step = 401; step <= 500; step++) expect(rig, SNAKE_STRAIGHT, RONDO_ACTS, 0);
@@ -189,33 +192,34 @@ TEST(eating_adds_a_hundred_steps_and_does_not_restart_the_clock) {
 }
 
 TEST(a_full_board_ends_the_game) {
-    Rig *rig = position(SMALL, (Cell){0, 0}, "RRRDLLLDRRRDL", (Cell){1, 3}, 0);
+    EnvRig *rig = position(SMALL, (BoardCell){0, 0}, "RRRDLLLDRRRDL", (BoardCell){1, 3}, 0);
     expect(rig, SNAKE_STRAIGHT, RONDO_ACTS, 10);
     expect(rig, SNAKE_STRAIGHT, RONDO_TERMINATED, 10);
-    assert_close(rig->results.figures[0], 13, 0);
+    assert_close(rig->results.metrics[0], 13, 0);
     rig_free(rig);
 }
 
 // With a quarter of the board free, both ways of placing food are common.
 TEST(food_is_uniform_over_the_free_cells) {
-    enum { TRIALS = 8000 };
+    enum { SAMPLES = 8000 };
     int counts[4] = {0};
-    Rig *rig = rig_new("snake", SMALL, 1);
-    for (uint64_t seed = 0; seed < TRIALS; seed++) {
-        assert_int_equal(try_position(rig, (Cell){0, 0}, "RRRDLLLDRR", (Cell){3, 2}, 0, seed),
-                         RONDO_OK);
+    EnvRig *rig = rig_new("snake", SMALL, 1);
+    for (uint64_t seed = 0; seed < SAMPLES; seed++) {
+        assert_int_equal(
+            try_position(rig, (BoardCell){0, 0}, "RRRDLLLDRR", (BoardCell){3, 2}, 0, seed),
+            RONDO_OK);
         expect(rig, SNAKE_STRAIGHT, RONDO_ACTS, 10);
-        Cell food = saved_food(rig);
+        BoardCell food = saved_food(rig);
         assert_int_equal(food.y, 3);
         counts[food.x]++;
     }
-    for (int x = 0; x < 4; x++) assert_in_range(counts[x], 1850, 2150); // four deviations
+    for (int x = 0; x < 4; x++) assert_in_range(counts[x], 1850, 2150); // four standard deviations
     rig_free(rig);
 }
 
 TEST(impossible_positions_are_refused) {
     const struct {
-        Cell tail, food;
+        BoardCell tail, food;
         const char *path;
         uint32_t steps;
     } cases[] = {
@@ -229,7 +233,7 @@ TEST(impossible_positions_are_refused) {
         {{0, 0}, {3, 3}, "RR", 401},            // out of time
         {{0, 0}, {0, 3}, "RRRDLLLDRRRDLLL", 0}, // already won
     };
-    Rig *rig = rig_new("snake", SMALL, 1);
+    EnvRig *rig = rig_new("snake", SMALL, 1);
     for (int i = 0; i < COUNT_OF(cases); i++) {
         assert_int_equal(
             try_position(rig, cases[i].tail, cases[i].path, cases[i].food, cases[i].steps, 1),
@@ -259,14 +263,14 @@ static int greedy_move(const uint8_t *features, uint64_t bits) {
 }
 
 static double mean_score(int (*policy)(const uint8_t *, uint64_t), int games, double *mean_steps) {
-    Rig *rig = rig_new("snake", "", 1);
+    EnvRig *rig = rig_new("snake", "", 1);
     double score = 0;
     uint64_t steps = 0;
     for (int game = 0; game < games; game++) {
         rig_reset(rig, RIG_ALL, (uint64_t)game);
         while (rig_act(rig, policy(rig->results.frames, rng_split(1, steps++))) == RONDO_ACTS)
             continue;
-        score += rig->results.figures[0];
+        score += rig->results.metrics[0];
     }
     rig_free(rig);
     *mean_steps = (double)steps / games;

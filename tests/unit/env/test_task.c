@@ -210,8 +210,8 @@ TEST(the_rest_of_a_faulty_spec_is_refused) {
     REFUSED_AFTER(probe_spec.agents = 0, "agents is 0");
     REFUSED_AFTER(probe_spec.state_bytes = UINT64_MAX, "state_bytes is 18446744073709551615");
     REFUSED_AFTER(probe_spec.figure_count = 17, "figure_count is 17");
-    REFUSED_AFTER(probe_spec.figures[1][0] = ' ', "the name of figure 1");
-    REFUSED_AFTER(text_copy(probe_spec.figures[1], RONDO_NAME_SIZE, "score"), "two figures");
+    REFUSED_AFTER(probe_spec.figures[1][0] = ' ', "the name of metric 1");
+    REFUSED_AFTER(text_copy(probe_spec.figures[1], RONDO_NAME_SIZE, "score"), "two metrics");
     REFUSED_AFTER(actions->kind = 2, "actions.kind is 2");
     REFUSED_AFTER(actions->count = 65, "actions.count is 65");
     REFUSED_AFTER(actions->choices[1] = 0, "action 1 has no choices");

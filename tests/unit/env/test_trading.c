@@ -1,4 +1,4 @@
-// The trading environment's ledger, its features, and that it never looks ahead.
+// The trading environment's account, its features, and that it never looks ahead.
 #include "actor/env/trading/trading.h"
 #include "tests/unit/env/rig.h"
 
@@ -62,14 +62,14 @@ static Path whole_with_scaling_of(const Task *task) {
 // One environment, whose window is kept as an actor keeps it.
 typedef struct {
     void *vector;
-    float seen[OBSERVATION], reward, figures[TRADING_FIGURES];
+    float seen[OBSERVATION], reward, metrics[TRADING_METRICS];
     uint8_t status;
     RondoWhy why;
 } Desk;
 
 static RondoStep outputs_of(Desk *desk) {
     return (RondoStep){sizeof(RondoStep), {desk->seen}, &desk->status,
-                       &desk->reward,     NULL,         desk->figures};
+                       &desk->reward,     NULL,         desk->metrics};
 }
 
 static Desk desk_at(const Task *task, uint32_t purpose, uint64_t seed) {
@@ -98,7 +98,7 @@ static int32_t random_order(uint64_t step) { return (int32_t)rng_below(rng_mix(s
 #define assert_cents(got, want) \
     assert_int_equal(llround(100 * (double)(got)), llround(100 * (want)))
 
-TEST(the_ledger_agrees_with_a_hand_worked_one) {
+TEST(the_account_agrees_with_a_hand_worked_one) {
     // With a fee of 0.2% and slippage of 1%.
     const struct {
         Order order;
@@ -134,9 +134,9 @@ TEST(the_ledger_agrees_with_a_hand_worked_one) {
     }
     while (desk.status == RONDO_ACTS) give(&desk, ORDER_HOLD);
     assert_int_equal(desk.status, RONDO_TRUNCATED);
-    assert_cents(desk.figures[FIGURE_NET_WORTH], 23.152362 * series.rows[CANDLES - 1].close);
-    assert_cents(desk.figures[FIGURE_FEES], 6.69);
-    assert_true(desk.figures[FIGURE_TRADES] == 3);
+    assert_cents(desk.metrics[METRIC_NET_WORTH], 23.152362 * series.rows[CANDLES - 1].close);
+    assert_cents(desk.metrics[METRIC_FEES], 6.69);
+    assert_true(desk.metrics[METRIC_TRADES] == 3);
     free(desk.vector);
     task_close(task);
 }
@@ -294,8 +294,9 @@ TEST(episodes_keep_to_their_spans) {
     task_close(task);
 }
 
-// The slope of each log return on the signal's forecast, and the share that the forecast explains.
-static void regress(double *slope, double *explained, double pull) {
+// The regression coefficient of each log return on the signal's forecast, and the share that the
+// forecast explains.
+static void regress(double *beta, double *explained, double pull) {
     Candles candles;
     Error err;
     assert_ok(synthetic_make(&candles, &(Synthetic){1, 100000, 0.01, pull}, &err), err);
@@ -307,18 +308,18 @@ static void regress(double *slope, double *explained, double pull) {
         xy += x * y;
         yy += y * y;
     }
-    *slope = xy / xx;
+    *beta = xy / xx;
     *explained = xy * xy / (xx * yy);
     candles_free(&candles);
 }
 
 TEST(only_the_planted_market_can_be_foreseen) {
-    double slope, explained;
-    regress(&slope, &explained, 0.06);
-    assert_close(slope, 1, 0.04);
+    double beta, explained;
+    regress(&beta, &explained, 0.06);
+    assert_close(beta, 1, 0.04);
     assert_close(explained, 0.018, 0.002);
-    regress(&slope, &explained, 0);
-    assert_close(slope, 0, 0.05);
+    regress(&beta, &explained, 0);
+    assert_close(beta, 0, 0.05);
 }
 
 TEST(a_state_is_restored_and_a_damaged_one_refused) {
@@ -338,7 +339,7 @@ TEST(a_state_is_restored_and_a_damaged_one_refused) {
         assert_true(desk.reward == other.reward && desk.status == other.status);
         if (step < 2) trading_env.draw(desk.vector, 0, &(RondoImage){60, 40, pictures[step]}, NULL);
     }
-    assert_memory_equal(desk.figures, other.figures, sizeof desk.figures);
+    assert_memory_equal(desk.metrics, other.metrics, sizeof desk.metrics);
     assert_memory_not_equal(pictures[0], pictures[1], sizeof pictures[0]);
     assert_int_equal(give(&desk, ORDER_HOLD), RONDO_FAILED);
 
@@ -378,7 +379,7 @@ TEST(bad_settings_are_refused_by_name) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_ledger_agrees_with_a_hand_worked_one),
+        cmocka_unit_test(the_account_agrees_with_a_hand_worked_one),
         cmocka_unit_test(closes_alone_fill_at_the_next_close),
         cmocka_unit_test(indicators_match_the_ta_package),
         cmocka_unit_test(log_and_exp_match_the_c_library),

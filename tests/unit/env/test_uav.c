@@ -1,4 +1,4 @@
-// The drones' rules: starts, moves, turns, rewards, figures and saved states.
+// The drones' rules: starts, moves, turns, rewards, metrics and saved states.
 #include "tests/unit/env/uav_rig.h"
 
 #define YARD "PP..x/P.o../..#../"
@@ -67,10 +67,10 @@ TEST(a_flight_worked_by_hand) {
         assert_at(air, 0, log[i].x, log[i].y);
         assert_int_equal(air->status[0], i + 1 < COUNT_OF(log) ? RONDO_ACTS : RONDO_TERMINATED);
     }
-    assert_close(air->figures[UAV_FIGURE_LANDED], 1, 0);
-    assert_close(air->figures[UAV_FIGURE_BOUNDARY_EVENTS], 2, 0);
-    assert_close(air->figures[UAV_FIGURE_LANDING_ATTEMPTS], 2, 0);
-    assert_close(air->figures[UAV_FIGURE_MOVES], 9, 0);
+    assert_close(air->metrics[UAV_METRIC_LANDED], 1, 0);
+    assert_close(air->metrics[UAV_METRIC_BOUNDARY_EVENTS], 2, 0);
+    assert_close(air->metrics[UAV_METRIC_LANDING_ATTEMPTS], 2, 0);
+    assert_close(air->metrics[UAV_METRIC_MOVES], 9, 0);
     air_free(air);
 }
 
@@ -96,9 +96,9 @@ TEST(the_team_shares_what_is_collected_between_turns) {
         for (int drone = 0; drone < 3; drone++)
             assert_close(air->reward[drone], log[i].rewards[drone], TOLERANCE);
     }
-    assert_close(air->figures[UAV_FIGURE_LANDED], 0, 0);
-    assert_close(air->figures[UAV_FIGURE_COLLECTED], 0.8, TOLERANCE);
-    assert_close(air->figures[UAV_FIGURE_SCORE], 0, 0);
+    assert_close(air->metrics[UAV_METRIC_LANDED], 0, 0);
+    assert_close(air->metrics[UAV_METRIC_COLLECTED], 0.8, TOLERANCE);
+    assert_close(air->metrics[UAV_METRIC_SCORE], 0, 0);
     air_free(air);
 }
 
@@ -172,14 +172,14 @@ TEST(a_loaded_state_continues_identically) {
 }
 
 TEST(a_damaged_state_is_refused_or_harmless) {
-    enum { TRIALS = 3000 };
+    enum { ATTEMPTS = 3000 };
     Airfield *air = air_new(YARD, "view = compact");
     int refused = 0;
-    for (uint64_t trial = 0; trial < TRIALS; trial++) {
-        air_reset(air, trial);
+    for (uint64_t attempt = 0; attempt < ATTEMPTS; attempt++) {
+        air_reset(air, attempt);
         World world = *air_world(air);
-        uint64_t bits = rng_split(2, trial);
-        uint8_t *part = trial % 2 ? (uint8_t *)&world : (uint8_t *)world.devices;
+        uint64_t bits = rng_split(2, attempt);
+        uint8_t *part = attempt % 2 ? (uint8_t *)&world : (uint8_t *)world.devices;
         part[rng_below(bits, 48)] = (uint8_t)(bits >> 56);
         refused += air_try_load(air, &world) != RONDO_OK;
         for (uint64_t step = 0; step < 10; step++) {
@@ -188,7 +188,7 @@ TEST(a_damaged_state_is_refused_or_harmless) {
             assert_int_equal(air_try_load(air, air_world(air)), RONDO_OK);
         }
     }
-    assert_in_range(refused, TRIALS / 10, TRIALS - TRIALS / 10);
+    assert_in_range(refused, ATTEMPTS / 10, ATTEMPTS - ATTEMPTS / 10);
     assert_int_equal(uav_env.load(air->vector, "", 1, &air->why), RONDO_FAILED);
     assert_contains(air->why.text, "too short");
     air_free(air);

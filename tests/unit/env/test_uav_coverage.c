@@ -26,7 +26,7 @@ TEST(the_camera_covers_five_by_five_cells_once) {
     assert_contains(air->why.text, "between 0 and 4");
     air_act(air, UAV_WEST);
     assert_close(air_act(air, UAV_LAND), 0, 0);
-    assert_close(air->figures[UAV_FIGURE_SCORE], 30.0 / 49, 1e-6);
+    assert_close(air->metrics[UAV_METRIC_SCORE], 30.0 / 49, 1e-6);
     air_free(air);
 }
 
@@ -100,8 +100,8 @@ TEST(a_loaded_episode_plays_on_the_same_and_a_damaged_one_is_refused) {
                                 air_frame(air, FIELD_GLOBAL, next),
                                 spec_frame_bytes(&air->task->spec.fields[FIELD_GLOBAL]));
     }
-    assert_true(air->figures[UAV_FIGURE_COLLECTED] > 0);
-    assert_memory_equal(copy->figures, air->figures, sizeof air->figures);
+    assert_true(air->metrics[UAV_METRIC_COLLECTED] > 0);
+    assert_memory_equal(copy->metrics, air->metrics, sizeof air->metrics);
     saved[bytes - 1] = TARGET_COVERED + 1;
     assert_int_equal(uav_env.load(copy->vector, saved, bytes, &air->why), RONDO_FAILED);
     assert_contains(air->why.text, "damaged");

@@ -82,7 +82,7 @@ TEST(shadowing_has_its_variance_in_and_out_of_sight) {
     }
 }
 
-static void assert_sight(const char *rows, Cell from, const char *wanted) {
+static void assert_sight(const char *rows, MapCell from, const char *wanted) {
     Airfield *air = air_new(rows, STILL);
     const Map *map = &((const Mission *)air->task->handle)->map;
     uint8_t visible[32];
@@ -97,10 +97,10 @@ static void assert_sight(const char *rows, Cell from, const char *wanted) {
 }
 
 TEST(buildings_cast_shadows_and_no_fly_cells_do_not) {
-    assert_sight("P.x.o../", (Cell){1, 0}, "++++---/");
-    assert_sight(".#./o../..P/", (Cell){0, 0}, "+--/---/---/"); // not between touching corners
-    assert_sight(".../.#./..P/", (Cell){0, 0}, "+++/+--/+--/");
-    assert_sight("...../..#../P..../", (Cell){0, 1}, "+++--/++---/+++--/");
+    assert_sight("P.x.o../", (MapCell){1, 0}, "++++---/");
+    assert_sight(".#./o../..P/", (MapCell){0, 0}, "+--/---/---/"); // not between touching corners
+    assert_sight(".../.#./..P/", (MapCell){0, 0}, "+++/+--/+--/");
+    assert_sight("...../..#../P..../", (MapCell){0, 1}, "+++--/++---/+++--/");
 }
 
 int main(void) {

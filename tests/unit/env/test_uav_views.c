@@ -7,7 +7,7 @@ static double layer_at(const Viewpoint *from, int x, int y, int layer) {
     const World *world = from->world;
     if (!map_contains(map, x, y)) return layer < 2;
     if (layer < 3) return map->cells[y * map->width + x] >> layer & 1;
-    Cell cell = {(int16_t)x, (int16_t)y};
+    MapCell cell = {(int16_t)x, (int16_t)y};
     for (uint32_t i = 0; layer == LAYER_DATA && i < world->device_count; i++)
         if (cell_equal(world->devices[i].at, cell)) return world->devices[i].left;
     for (uint32_t i = 0; layer != LAYER_DATA && i < world->drone_count; i++)
@@ -17,9 +17,9 @@ static double layer_at(const Viewpoint *from, int x, int y, int layer) {
 }
 
 // The drone is at `middle` of the image before it is pooled.
-static void check_image(const Airfield *air, int field, Cell middle, int pool) {
+static void check_image(const Airfield *air, int field, MapCell middle, int pool) {
     Viewpoint from = uav_viewpoint(air->vector, 0);
-    Cell at = from.world->drones[from.drone].at;
+    MapCell at = from.world->drones[from.drone].at;
     const uint32_t *shape = air->task->spec.fields[field].shape;
     const float *seen = air_frame(air, field, from.drone);
     for (int i = 0; i < (int)(shape[0] * shape[1] * shape[2]); i++) {
@@ -51,9 +51,9 @@ TEST(the_maps_are_those_of_a_padded_and_centred_world) {
             const World *world = air_world(air);
             if (step % 25 || world_is_over(world)) continue;
             int16_t half = (int16_t)(cases[i].local / 2);
-            Cell middle = {(int16_t)(cases[i].width - 1), (int16_t)(cases[i].height - 1)};
+            MapCell middle = {(int16_t)(cases[i].width - 1), (int16_t)(cases[i].height - 1)};
             check_image(air, FIELD_GLOBAL, middle, cases[i].pool);
-            check_image(air, FIELD_LOCAL, (Cell){half, half}, 1);
+            check_image(air, FIELD_LOCAL, (MapCell){half, half}, 1);
             assert_close(*air_frame(air, FIELD_BUDGET, world->turn),
                          world->drones[world->turn].budget, 0);
         }

@@ -17,7 +17,7 @@ typedef struct {
     Task *task;
     void *vector;
     uint8_t status[UAV_MAX_DRONES], mask[UAV_MAX_DRONES][UAV_ACTIONS];
-    float reward[UAV_MAX_DRONES], figures[RONDO_MAX_FIGURES];
+    float reward[UAV_MAX_DRONES], metrics[RONDO_MAX_FIGURES];
     RondoStep out;
     RondoWhy why;
 } Airfield;
@@ -62,7 +62,7 @@ static inline Airfield *air_try(const char *rows, const char *settings, Error *e
                            .status = air->status,
                            .reward = air->reward,
                            .mask = air->mask[0],
-                           .figures = air->figures};
+                           .figures = air->metrics};
     for (uint32_t f = 0; f < spec->field_count; f++)
         air->out.frames[f] = memory_zeroed(spec->agents, spec_frame_bytes(&spec->fields[f]));
     CHECK(uav_env.create(&air->vector, air->task->handle, 1, RONDO_TRAINING, &air->why) ==

@@ -6,10 +6,10 @@
 #include "common/base/text.h"
 #include "learner/report/event_record.h"
 #include "learner/report/events.h"
-#include "learner/run_dir.h"
+#include "learner/run/run_dir.h"
 #include "tests/support/testing.h"
 
-static const Figures figures = {3, {{"steps", 300, true}, {"a", 0, false}, {"none", NAN, false}}};
+static const Metrics metrics = {3, {{"steps", 300, true}, {"a", 0, false}, {"none", NAN, false}}};
 
 static Path event_file(const char *run, const char *folder, int number) {
     char name[128];
@@ -33,15 +33,15 @@ static const char *steps_in(Path path) {
 
 // Resumes from a checkpoint that knows of these steps, and writes every tenth up to `until`.
 static void resume(const char *run, int trained, int evaluated, int until) {
-    Ledger ledger = {.run.steps = trained + 5, .line.steps = 5, .latest.steps = evaluated};
+    RunStats run_stats = {.run.steps = trained + 5, .line.steps = 5, .latest.steps = evaluated};
     Events events = {0};
     Error err;
-    assert_ok(events_open(&events, scratch_path(run).text, &ledger, &err), err);
+    assert_ok(events_open(&events, test_folder(scratch_path(run).text), &run_stats, &err), err);
     for (int step = trained + 10; step <= until; step += 10)
-        assert_ok(events_append(&events, JOURNAL_METRICS, step, &figures, &err), err);
+        assert_ok(events_append(&events, JSONL_LOG_METRICS, step, &metrics, &err), err);
     for (int step = evaluated + 10; step <= until; step += 10)
-        assert_ok(events_append(&events, JOURNAL_EVALUATIONS, step, &figures, &err), err);
-    assert_ok(events_sync(scratch_path(run).text, &err), err);
+        assert_ok(events_append(&events, JSONL_LOG_EVALUATIONS, step, &metrics, &err), err);
+    events_sync(test_folder(scratch_path(run).text));
     events_close(&events);
 }
 
@@ -66,13 +66,13 @@ TEST(a_record_is_framed_as_tensorboard_frames_it) {
     buffer_free(&out);
 }
 
-TEST(a_zero_is_written_and_a_missing_figure_is_not) {
+TEST(a_zero_is_written_and_a_missing_metric_is_not) {
     static const char event[] = "\x09\0\0\0\0\0\0\xf0\x3f" // the time, 1.0
                                 "\x10\xac\x02"             // the step, 300
                                 "\x2a\x0c\x0a\x0a"         // a summary of one value
                                 "\x0a\x03g/a\x15\0\0\0\0"; // its tag, and 0.0f
     Buffer out = {0};
-    event_add_scalars(&out, 1, 300, "g", &figures);
+    event_add_scalars(&out, 1, 300, "g", &metrics);
     assert_int_equal(out.size, 16 + sizeof event - 1);
     assert_memory_equal(out.data + 12, event, sizeof event - 1);
     buffer_free(&out);
@@ -90,7 +90,7 @@ TEST(any_step_reads_back_and_any_damage_is_seen) {
     for (int bit = 0; bit < 64; bit++) {
         Buffer out = {0};
         uint64_t written = 1ULL << bit, step = 0;
-        event_add_scalars(&out, 1, written, "g", &figures);
+        event_add_scalars(&out, 1, written, "g", &metrics);
         assert_true(reads(&step, out.data, out.size) && step == written);
         for (size_t at = 1; at < out.size; at++) {
             assert_false(reads(&step, out.data, at));
@@ -143,16 +143,18 @@ TEST(a_new_run_is_refused_where_only_event_files_are_left) {
 TEST(a_full_disk_is_named_and_leaves_only_whole_records) {
     Events events = {0};
     Error err;
-    assert_ok(events_open(&events, scratch_path("full").text, &(Ledger){0}, &err), err);
+    assert_ok(events_open(&events, test_folder(scratch_path("full").text), &(RunStats){0}, &err),
+              err);
     struct rlimit usual;
     assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
     assert_true(signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
     CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){200, usual.rlim_max}) == 0);
     int step = 10;
-    while (step < 100 && events_append(&events, JOURNAL_METRICS, step, &figures, &err)) step += 10;
+    while (step < 100 && events_append(&events, JSONL_LOG_METRICS, step, &metrics, &err))
+        step += 10;
     CHECK(setrlimit(RLIMIT_FSIZE, &usual) == 0);
     assert_contains(err.text, "full/events.out.tfevents.rondo.000000001: File too large");
-    assert_ok(events_append(&events, JOURNAL_METRICS, 99, &figures, &err), err);
+    assert_ok(events_append(&events, JSONL_LOG_METRICS, 99, &metrics, &err), err);
     events_close(&events);
     assert_string_equal(steps_in(event_file("full", ".", 1)), " 0 1 10 20 99");
 }
@@ -161,7 +163,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_checksum_is_crc32c),
         cmocka_unit_test(a_record_is_framed_as_tensorboard_frames_it),
-        cmocka_unit_test(a_zero_is_written_and_a_missing_figure_is_not),
+        cmocka_unit_test(a_zero_is_written_and_a_missing_metric_is_not),
         cmocka_unit_test(any_step_reads_back_and_any_damage_is_seen),
         cmocka_unit_test(a_resume_cuts_each_folder_back_to_its_own_last_line),
         cmocka_unit_test(a_torn_record_is_removed),

@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
-#include "common/policy/briefing.h"
-#include "learner/algo/dqn.h"
+#include "common/policy/handshake.h"
+#include "learner/algo/dqn/dqn.h"
 #include "learner/settings/command.h"
 #include "learner/settings/presets.h"
 #include "learner/settings/run_settings.h"
@@ -107,7 +107,7 @@ TEST(the_written_config_resolves_to_itself) {
         assert_same_run("config.ini", preset->name);
     }
     uint64_t random = 1;
-    for (int trial = 0; trial < 40; trial++) {
+    for (int attempt = 0; attempt < 40; attempt++) {
         uint64_t n[6];
         for (int i = 0; i < COUNT_OF(n); i++)
             n[i] = (random = random * 6364136223846793005u + 1442695040888963407u) >> 1;
@@ -233,15 +233,16 @@ TEST(only_the_device_and_what_cannot_change_a_result_are_adjustable) {
     for (const Binding *table = bindings.items; table < bindings.items + bindings.count; table++)
         for (const Setting *row = table->table; row->name; row++)
             if (row->adjustable) buffer_print(&names, "%s.%s ", table->section, row->name);
-    assert_string_equal(names.data,
-                        "run.steps run.device run.graphs run.threads run.actor_timeout "
-                        "run.env_timeout run.checkpoint_seconds run.log_rounds eval.envs ");
+    assert_string_equal(names.data, "run.steps run.device run.graphs run.threads run.actor_timeout "
+                                    "run.env_timeout run.checkpoint_seconds run.snapshot_every "
+                                    "run.log_rounds eval.envs ");
     buffer_free(&names);
 }
 
-TEST(help_lists_the_presets_and_every_key) {
+TEST(the_lists_name_every_preset_and_key) {
     Buffer help = {0};
-    learner_command.more_help(&help);
+    presets_print(&help, "");
+    run_settings_print_help(&help);
     for (const Preset *preset = presets; preset->name; preset++) {
         assert_true(text_starts_with(preset->text, "# "));
         assert_contains(help.data, preset->name);
@@ -267,7 +268,7 @@ int main(void) {
         cmocka_unit_test(devices_have_one_spelling),
         cmocka_unit_test(bad_input_names_its_cause),
         cmocka_unit_test(only_the_device_and_what_cannot_change_a_result_are_adjustable),
-        cmocka_unit_test(help_lists_the_presets_and_every_key),
+        cmocka_unit_test(the_lists_name_every_preset_and_key),
     };
     CHECK(chdir(scratch_path("").text) == 0);
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,7 @@
 // A registry row is all that an algorithm needs. This program's registry takes the real one's
 // place.
 #include "common/base/text.h"
-#include "learner/algo/dqn.h"
+#include "learner/algo/dqn/dqn.h"
 #include "learner/settings/run_settings.h"
 #include "tests/support/testing.h"
 #include "tests/support/words.h"

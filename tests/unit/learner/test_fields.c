@@ -1,42 +1,42 @@
 #include "learner/checkpoint/fields.h"
 #include "tests/support/testing.h"
 
-// No two members are alike, and none is zero. It is static, so its padding is.
-static const Ledger FULL = {
-    .run = {1, 2, 3, 4, 5, {6, 7, 8}, {9, [TRAINER_MAX_GAUGES - 1] = 10}},
+// No two fields are alike, and none is zero. It is static, so its padding is.
+static const RunStats FULL = {
+    .run = {1, 2, 3, 4, 5, {6, 7, 8}, {9, [MAX_TRAIN_METRICS - 1] = 10}},
     .line = {11, 12, 13, 14, 15, {16, 17, 18}, {19, 20}},
     .episodes = 1000,
     .recent = {{21, 22}, [RECENT_EPISODES - 1] = {[EPISODE_MAX_WIDTH - 1] = 23}},
     .exploration = {24, 25, 26, 27},
-    .gauge_count = 2,
-    .gauge_names = {"loss", "q_mean"},
+    .train_metric_count = 2,
+    .train_metric_names = {"loss", "q_mean"},
     .latest = {28, {29, 30}, 31, true},
     .best = {32, {33, 34}, 35, true},
     .episodes_lost = true,
-    .journal_bytes = {36, 37},
+    .jsonl_log_bytes = {36, 37},
 };
 
-static Ledger got;
+static RunStats got;
 
 static bool decode(const Buffer *bytes, size_t size) {
     Reader reader = reader_of(bytes->data, size);
-    return ledger_decode(&got, &reader) && reader_finished(&reader);
+    return run_stats_decode(&got, &reader) && reader_finished(&reader);
 }
 
-TEST(a_ledger_comes_back_and_a_cut_one_is_refused) {
+TEST(a_run_stats_comes_back_and_a_cut_one_is_refused) {
     Buffer bytes = {0};
-    ledger_encode(&bytes, &FULL);
+    run_stats_encode(&bytes, &FULL);
     for (size_t size = 0; size < bytes.size; size += 7) assert_false(decode(&bytes, size));
     assert_true(decode(&bytes, bytes.size));
     assert_memory_equal(&got, &FULL, sizeof got);
     buffer_free(&bytes);
 }
 
-// The last array is journal_bytes.
-static bool decode_with_journals(int count) {
+// The last array is jsonl_log_bytes.
+static bool decode_with_jsonl_logs(int count) {
     Buffer bytes = {0};
-    ledger_encode(&bytes, &FULL);
-    bytes.size -= (1 + JOURNAL_KINDS) * sizeof(int64_t);
+    run_stats_encode(&bytes, &FULL);
+    bytes.size -= (1 + JSONL_LOG_KINDS) * sizeof(int64_t);
     buffer_add_u64(&bytes, (uint64_t)count);
     for (int i = 0; i < count; i++) buffer_add_u64(&bytes, 5);
     bool decoded = decode(&bytes, bytes.size);
@@ -45,29 +45,30 @@ static bool decode_with_journals(int count) {
 }
 
 TEST(a_stored_array_may_be_shorter_but_not_longer) {
-    assert_true(decode_with_journals(1));
-    assert_true(got.journal_bytes[0] == 5 && got.journal_bytes[1] == 0);
-    assert_false(decode_with_journals(JOURNAL_KINDS + 1));
-    assert_false(decode_with_journals(-1));
+    assert_true(decode_with_jsonl_logs(1));
+    assert_true(got.jsonl_log_bytes[0] == 5 && got.jsonl_log_bytes[1] == 0);
+    assert_false(decode_with_jsonl_logs(JSONL_LOG_KINDS + 1));
+    assert_false(decode_with_jsonl_logs(-1));
 }
 
-TEST(a_new_gauge_does_not_take_an_older_ones_sums) {
+TEST(a_new_train_metric_does_not_take_an_older_ones_sums) {
     got = FULL;
     RoundResult result = {.version = 2,
                           .updates = 4,
-                          .gauges = {{"loss", 1}, {"entropy", 2}, {"q_mean", 3}},
-                          .gauge_count = 3};
-    Stretch round = ledger_note_round(&got, &result, NULL, &(RunShape){0}, 0);
-    assert_int_equal(got.gauge_count, 3);
-    assert_string_equal(got.gauge_names[2], "entropy");
-    assert_true(round.gauge_sums[0] == 1 && round.gauge_sums[1] == 3 && round.gauge_sums[2] == 2);
+                          .train_metrics = {{"loss", 1}, {"entropy", 2}, {"q_mean", 3}},
+                          .train_metric_count = 3};
+    Interval round = run_stats_note_round(&got, &result, NULL, &(RunShape){0}, 0);
+    assert_int_equal(got.train_metric_count, 3);
+    assert_string_equal(got.train_metric_names[2], "entropy");
+    assert_true(round.train_metric_sums[0] == 1 && round.train_metric_sums[1] == 3 &&
+                round.train_metric_sums[2] == 2);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_ledger_comes_back_and_a_cut_one_is_refused),
+        cmocka_unit_test(a_run_stats_comes_back_and_a_cut_one_is_refused),
         cmocka_unit_test(a_stored_array_may_be_shorter_but_not_longer),
-        cmocka_unit_test(a_new_gauge_does_not_take_an_older_ones_sums),
+        cmocka_unit_test(a_new_train_metric_does_not_take_an_older_ones_sums),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -38,18 +38,19 @@ TEST(each_shape_gets_its_layers) {
 }
 
 TEST(any_image_gets_few_features_and_a_text_that_reads_back) {
-    for (uint64_t trial = 0; trial < 2000; trial++) {
-        uint32_t most = trial % 2 ? 50 : 1000;
-        int height = 5 + (int)rng_below(rng_split(trial, 0), most);
-        int width = 5 + (int)rng_below(rng_split(trial, 1), most);
-        Spaces spaces = spaces_of(3, height, width, 3, 1 + (int)(trial % 3));
+    for (uint64_t attempt = 0; attempt < 2000; attempt++) {
+        uint32_t most = attempt % 2 ? 50 : 1000;
+        int height = 5 + (int)rng_below(rng_split(attempt, 0), most);
+        int width = 5 + (int)rng_below(rng_split(attempt, 1), most);
+        Spaces spaces = spaces_of(3, height, width, 3, 1 + (int)(attempt % 3));
         EncoderSpec chosen, read;
         Error err;
         Buffer text = choose(&chosen, &spaces);
         assert_in_range(encoder_features(&chosen), 1, 144 * 64);
         assert_ok(encoder_for_spaces(&read, &spaces, text.data, &err), err);
         assert_int_equal(encoder_features(&read), encoder_features(&chosen));
-        assert_int_equal(encoder_multiply_adds(&read), encoder_multiply_adds(&chosen));
+        assert_int_equal(encoder_model(&read, (ModelInit){0}).multiply_adds,
+                         encoder_model(&chosen, (ModelInit){0}).multiply_adds);
         buffer_free(&text);
     }
 }

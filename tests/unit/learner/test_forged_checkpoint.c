@@ -18,14 +18,16 @@ static bool reload_record(RecordKind kind, int action, float reward) {
     add_record(&rig.records[0], &rig.spaces, 0, kind, action, reward);
     rig_train(&rig);
     const Replay *replay = trainer_replay(rig.trainer);
-    Layers layers = layers_plan(&(Layers){0}, replay, 1, LAYER_CHUNK_BYTES);
+    ReplayDeltas deltas = replay_deltas_plan(&(ReplayDeltas){0}, replay, 1, REPLAY_CHUNK_BYTES);
     Buffer file = {0};
-    chunk_copy(&file, layers.items, 0, replay);
-    Path directory = scratch_path("");
-    assert_ok(file_write(chunk_path(directory.text, 1, 0).text, file.data, file.size, &err), err);
-    bool loaded = layers_load(&layers, directory.text, replay, &err);
+    chunk_copy(&file, deltas.items, 0, replay);
+    const Folder *run = test_folder(scratch_path("").text);
+    assert_ok(folder_make(run, CHECKPOINT_FOLDER, &err) &&
+                  folder_write(run, chunk_name(1, 0).text, file.data, file.size, &err),
+              err);
+    bool loaded = replay_deltas_load(&deltas, run, replay, &err);
     buffer_free(&file);
-    layers_free(&layers);
+    replay_deltas_free(&deltas);
     rig_close(&rig);
     return loaded;
 }
@@ -65,13 +67,13 @@ TEST(counts_that_would_overflow_are_refused) {
     }
 }
 
-TEST(a_gauge_name_must_suit_json) {
-    static Ledger ledger = {.gauge_count = 1, .gauge_names = {"gradient_norm"}};
-    assert_true(ledger_is_sound(&ledger));
-    ledger.gauge_names[0][1] = '\xff';
-    assert_false(ledger_is_sound(&ledger));
-    memset(ledger.gauge_names[0], 'a', GAUGE_NAME_SIZE);
-    assert_false(ledger_is_sound(&ledger));
+TEST(a_train_metric_name_must_suit_json) {
+    static RunStats run_stats = {.train_metric_count = 1, .train_metric_names = {"gradient_norm"}};
+    assert_true(run_stats_is_valid(&run_stats));
+    run_stats.train_metric_names[0][1] = '\xff';
+    assert_false(run_stats_is_valid(&run_stats));
+    memset(run_stats.train_metric_names[0], 'a', TRAIN_METRIC_NAME_SIZE);
+    assert_false(run_stats_is_valid(&run_stats));
 }
 
 // Under UndefinedBehaviorSanitizer, a cast out of range ends the test.
@@ -84,7 +86,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_chunk_is_checked_as_a_segment_is),
         cmocka_unit_test(counts_that_would_overflow_are_refused),
-        cmocka_unit_test(a_gauge_name_must_suit_json),
+        cmocka_unit_test(a_train_metric_name_must_suit_json),
         cmocka_unit_test(any_saved_time_can_be_shown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

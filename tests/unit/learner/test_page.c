@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
-#include "learner/page/listener.h"
-#include "learner/page/page.h"
+#include "learner/dashboard/listener.h"
+#include "learner/dashboard/page.h"
 #include "tests/support/http.h"
 #include "tests/support/process.h"
 
@@ -16,14 +16,14 @@ static Status status;
 static int open_page(void **state) {
     (void)state;
     Error err;
-    assert_ok(page = page_open("0", &err), err);
+    assert_ok(page = page_open("0", false, &err), err);
     port = http_port_in(page_url(page));
     status = (Status){
         .training = {2, {{.name = "loss", .value = 0.25}, {.name = "return_mean", .value = NAN}}},
         .run = {.steps = 12345678901, .seconds = 10, .waited_seconds = {1, 2, 3}},
         .actor_count = 2,
-        .actors = {{.line = 0, .name = ODD_NAME, .work = {.threads = 3}},
-                   {.line = 7, .name = "caf\xe9", .work = {.threads = 5}}}};
+        .actors = {{.id = 0, .name = ODD_NAME, .work = {.threads = 3}},
+                   {.id = 7, .name = "caf\xe9", .work = {.threads = 5}}}};
     return 0;
 }
 
@@ -43,22 +43,30 @@ static void begin(void) {
 TEST(it_answers_before_the_run_begins_and_follows_it_after) {
     assert_string_equal(http_get(port, "/healthz"), "starting\n");
     assert_string_equal(http_get(port, "/data.json"), "{\"runs\":[]}");
-    assert_string_equal(http_get(port, "/metrics"), "");
+    assert_contains(http_get(port, "/metrics"), "\nrondo_steps_total 0\n");
+    assert_contains(http_get(port, "/metrics"), "\nrondo_actors 0\n");
     assert_contains(http_get(port, "/?any=query"), "<!doctype html>");
     begin();
     EVENTUALLY(text_equal(http_get(port, "/healthz"), "training\n"));
-    status.run.steps = 99;
+    status.run.steps += 99;
+    status.run.seconds += 4;
+    status.run.waited_seconds[1] += 0.5;
     page_post(page, &status);
     EVENTUALLY(strstr(http_get(port, "/metrics"), "\nrondo_steps_total 99\n"));
+    const char *text = http_get(port, "/metrics");
+    assert_contains(text, "\nrondo_steps 12345679000\n");
+    assert_contains(text, "\nrondo_seconds_total 4\n");
+    assert_contains(text, "\nrondo_wait_seconds_total{for=\"evaluation\"} 0.5\n");
 }
 
 TEST(metrics_are_exact_and_names_stay_text) {
     begin();
     const char *text = http_get(port, "/metrics");
-    assert_contains(text, "# TYPE rondo_steps_total counter\nrondo_steps_total 12345678901\n");
+    assert_contains(text, "# TYPE rondo_steps_total counter\nrondo_steps_total 0\n");
+    assert_contains(text, "# TYPE rondo_steps gauge\nrondo_steps 12345678901\n");
     assert_contains(text, "\nrondo_training{figure=\"loss\"} 0.25\n");
     assert_null(strstr(text, "return_mean"));
-    assert_contains(text, "\nrondo_wait_seconds_total{for=\"evaluation\"} 2\n");
+    assert_contains(text, "\nrondo_wait_seconds_total{for=\"evaluation\"} 0\n");
     assert_contains(text, "{actor=\"</script><script>\\\"\\\\\\n=1+1\",line=\"0\"} 3\n");
     assert_contains(text, "\nrondo_actor_threads{actor=\"caf?\",line=\"7\"} 5\n");
 
@@ -128,11 +136,11 @@ TEST(addresses_do_not_collide_and_bad_ones_are_named) {
 
     char taken[32];
     text_format(taken, sizeof taken, "127.0.0.1:%d", port);
-    assert_null(page_open(taken, &err));
+    assert_null(page_open(taken, false, &err));
     assert_contains(err.text, "already in use");
     static const char *const bad[] = {"", "on", "65536", "-1", ":80", "localhost:", "::1", "[::1]"};
     for (int i = 0; i < COUNT_OF(bad); i++) {
-        assert_null(page_open(bad[i], &err));
+        assert_null(page_open(bad[i], false, &err));
         assert_int_equal(err.status, EXIT_BAD_INPUT);
         assert_contains(err.text, "is not PORT, HOST:PORT or off");
     }

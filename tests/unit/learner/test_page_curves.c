@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "common/base/rng.h"
-#include "learner/page/curves.h"
+#include "learner/dashboard/curves.h"
 #include "tests/support/testing.h"
 
 static json_t *curves_of(const char *text) {

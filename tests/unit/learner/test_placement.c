@@ -2,40 +2,41 @@
 #include "learner/rounds/placement.h"
 #include "tests/support/testing.h"
 
-static int holders_chosen(Workload load, int count) {
-    static Candidate alike[1024];
-    for (int i = 0; i < count; i++) alike[i] = (Candidate){i, 2, 0.1, 0};
-    placement_choose(&load, alike, count);
+static int holders_chosen(RoundCosts costs, int count) {
+    static ActorCandidate alike[1024];
+    for (int i = 0; i < count; i++) alike[i] = (ActorCandidate){i, 2, 0.1, 0};
+    placement_choose(&costs, alike, count);
     int shards = 0;
     for (int i = 0; i < count; i++) shards += alike[i].quota;
-    assert_int_equal(shards, load.shards);
+    assert_int_equal(shards, costs.shards);
     return placement_holders(alike, count);
 }
 
 // One actor takes 0.8 seconds for 16 shards.
 TEST(it_takes_the_fewest_actors_that_keep_the_learner_busy) {
-    assert_int_equal(holders_chosen((Workload){16, 1, 2.0, 0}, 20), 1);
-    assert_int_equal(holders_chosen((Workload){16, 1, 0.5, 0}, 20), 2);
-    assert_int_equal(holders_chosen((Workload){16, 1, 0, 0}, 20), 8);
-    assert_int_equal(holders_chosen((Workload){16, 1, 0, 0.25}, 20), 2);
-    assert_int_equal(holders_chosen((Workload){2048, 1, 0, 0}, 1024), 1024);
+    assert_int_equal(holders_chosen((RoundCosts){16, 1, 2.0, 0}, 20), 1);
+    assert_int_equal(holders_chosen((RoundCosts){16, 1, 0.5, 0}, 20), 2);
+    assert_int_equal(holders_chosen((RoundCosts){16, 1, 0, 0}, 20), 8);
+    assert_int_equal(holders_chosen((RoundCosts){16, 1, 0, 0.25}, 20), 2);
+    assert_int_equal(holders_chosen((RoundCosts){2048, 1, 0, 0}, 1024), 1024);
 }
 
 TEST(shards_follow_speed_and_a_holder_beats_its_near_equal) {
-    Candidate unequal[] = {{0, 1, 0.1, 0}, {1, 1, 0.3, 0}, {2, 4, 50, 0}};
+    ActorCandidate unequal[] = {{0, 1, 0.1, 0}, {1, 1, 0.3, 0}, {2, 4, 50, 0}};
     placement_spread(8, unequal, 3);
     assert_true(unequal[0].quota == 6 && unequal[1].quota == 2 && unequal[2].quota == 0);
-    Candidate rivals[] = {{0, 1, 0.10, 0}, {1, 1, 0.11, 4}};
-    placement_choose(&(Workload){4, 1, 9, 0}, rivals, 2);
+    ActorCandidate rivals[] = {{0, 1, 0.10, 0}, {1, 1, 0.11, 4}};
+    placement_choose(&(RoundCosts){4, 1, 9, 0}, rivals, 2);
     assert_true(rivals[0].actor == 1 && rivals[0].quota == 4 && rivals[1].quota == 0);
 }
 
 TEST(no_split_of_three_actors_is_sooner_than_the_spread) {
     for (uint64_t seed = 0; seed < 300; seed++) {
-        Candidate three[3];
+        ActorCandidate three[3];
         for (int i = 0; i < 3; i++) {
             uint64_t bits = rng_split(seed, i);
-            three[i] = (Candidate){i, 1 + (int)rng_below(bits, 4), 0.01 + rng_uniform(bits), 0};
+            three[i] =
+                (ActorCandidate){i, 1 + (int)rng_below(bits, 4), 0.01 + rng_uniform(bits), 0};
         }
         int shards = 1 + (int)seed % 20;
         placement_spread(shards, three, 3);

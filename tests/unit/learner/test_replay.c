@@ -25,7 +25,7 @@ typedef struct {
     int episode_starts[MAX_RECORDS];
     int drawn[MAX_RECORDS];
     double priorities[MAX_RECORDS]; // 0 until the transition is whole
-} Stream;
+} TestStream;
 
 // The field "id" tells which record a frame came from: stream * MAX_RECORDS + index.
 typedef struct {
@@ -40,11 +40,11 @@ typedef struct {
     bool prioritized;
     double largest_priority;
     int64_t *update;
-    Stream streams[MAX_STREAMS];
-} World;
+    TestStream streams[MAX_STREAMS];
+} TestWorld;
 
-static World *world_new(Device *device, Case c) {
-    World *w = NEW(World);
+static TestWorld *world_new(Device *device, Case c) {
+    TestWorld *w = NEW(TestWorld);
     w->c = c;
     w->device = w->state.device = device;
     w->spaces = plain_spaces(1, CHOICES);
@@ -78,7 +78,7 @@ static World *world_new(Device *device, Case c) {
     return w;
 }
 
-static void world_free(World *w) {
+static void world_free(TestWorld *w) {
     device_finish(w->device);
     arena_free(w->host);
     arena_free(w->memory);
@@ -88,23 +88,23 @@ static void world_free(World *w) {
     free(w);
 }
 
-static int stream_count(const World *w) { return SHARDS * ENVS * w->c.agents; }
+static int stream_count(const TestWorld *w) { return SHARDS * ENVS * w->c.agents; }
 
-static uint8_t *record_at(const World *w, int s, int index) {
+static uint8_t *record_at(const TestWorld *w, int s, int index) {
     return (uint8_t *)w->streams[s].bytes.data + (size_t)index * w->replay.layout.bytes;
 }
 
-static void stage(World *w, int s, const uint8_t *record) {
+static void stage(TestWorld *w, int s, const uint8_t *record) {
     while (replay_stage(&w->replay, s / (ENVS * w->c.agents), record, 1) == 0)
         replay_flush(&w->replay);
 }
 
 // Sends the record that was just added to stream s.
-static void send_newest(World *w, int s, RecordKind kind) {
+static void send_newest(TestWorld *w, int s, RecordKind kind) {
     // By the kind before (rows) and after: history, first, middle, terminal, truncated.
     static const char *const same_episode[RECORD_KINDS] = {"yy---", "--yyy", "--yyy", "-----",
                                                            "-----"};
-    Stream *stream = &w->streams[s];
+    TestStream *stream = &w->streams[s];
     int index = stream->count++;
     assert_true(index < MAX_RECORDS);
     bool continues = index > 0 && same_episode[stream->kinds[index - 1]][kind] == 'y';
@@ -115,21 +115,21 @@ static void send_newest(World *w, int s, RecordKind kind) {
     stage(w, s, record_at(w, s, index));
 }
 
-static void send(World *w, int s, RecordKind kind) {
+static void send(TestWorld *w, int s, RecordKind kind) {
     add_record(&w->streams[s].bytes, &w->spaces, s % (ENVS * w->c.agents), kind, 1, 1.0f);
     send_newest(w, s, kind);
 }
 
-static void send_random(World *w, int s, uint64_t key) {
-    Stream *stream = &w->streams[s];
+static void send_random(TestWorld *w, int s, uint64_t key) {
+    TestStream *stream = &w->streams[s];
     add_random_record(&stream->bytes, &w->spaces, s % (ENVS * w->c.agents), &stream->last_kind,
                       key);
     send_newest(w, s, stream->last_kind);
 }
 
 // Where the transition from this record ends, or -1 if it is not valid.
-static int model_end(const World *w, int s, int index) {
-    const Stream *stream = &w->streams[s];
+static int model_end(const TestWorld *w, int s, int index) {
+    const TestStream *stream = &w->streams[s];
     int history = MAX(w->c.id_history, w->c.pixel_history), start = stream->episode_starts[index];
     int kept = history - 1 + (int)ceil_div(w->c.capacity, (int64_t)SHARDS * ENVS) + w->c.n_step;
     if (MAX(start, index - history + 1) < stream->count - kept) return -1;
@@ -142,7 +142,7 @@ static int model_end(const World *w, int s, int index) {
     return over && last > index ? last : -1;
 }
 
-static void check_observation(const World *w, int s, int index, const float *obs) {
+static void check_observation(const TestWorld *w, int s, int index, const float *obs) {
     int start = w->streams[s].episode_starts[index];
     for (int i = index - w->c.id_history + 1; i <= index; i++)
         assert_close(*obs++, s * MAX_RECORDS + MAX(i, start), 0);
@@ -163,7 +163,7 @@ typedef struct {
     uint8_t next_mask[BATCH][CHOICES];
 } Sample;
 
-static const Sample *sample(World *w, int64_t update) {
+static const Sample *sample(TestWorld *w, int64_t update) {
     static Sample out;
     Device *d = w->device;
     const Batch *batch = &w->batch;
@@ -185,11 +185,11 @@ static const Sample *sample(World *w, int64_t update) {
     return &out;
 }
 
-static int id_of_row(const World *w, const Sample *got, int b) {
+static int id_of_row(const TestWorld *w, const Sample *got, int b) {
     return (int)got->obs[b * spaces_observation_size(&w->spaces) + w->c.id_history - 1];
 }
 
-static void check_row(World *w, const Sample *got, int b) {
+static void check_row(TestWorld *w, const Sample *got, int b) {
     size_t size = (size_t)spaces_observation_size(&w->spaces);
     int id = id_of_row(w, got, b);
     int s = id / MAX_RECORDS, index = id % MAX_RECORDS, end = model_end(w, s, index);
@@ -210,7 +210,7 @@ static void check_row(World *w, const Sample *got, int b) {
 }
 
 // Returns the number of valid rows.
-static int check_batch(World *w, int64_t update) {
+static int check_batch(TestWorld *w, int64_t update) {
     const Sample *got = sample(w, update);
     int valid = 0;
     for (int b = 0; b < BATCH; b++) {
@@ -226,7 +226,7 @@ static int check_batch(World *w, int64_t update) {
 }
 
 // Every valid transition is drawn, and about equally often. Returns how many there are.
-static int check_uniform(World *w, int batches) {
+static int check_uniform(TestWorld *w, int batches) {
     for (int s = 0; s < MAX_STREAMS; s++) memset(w->streams[s].drawn, 0, sizeof w->streams->drawn);
     for (int update = 0; update < batches; update++)
         assert_int_equal(check_batch(w, update), BATCH);
@@ -256,7 +256,7 @@ TEST(random_streams_match_the_model) {
         c.capacity = 8 + ROLL(60);
         c.depth = (int)(seed / 2 % 3);
         if (seed % 12 < 4 && c.depth == 1) c.pixel_history = 4; // as in Atari
-        World *w = world_new(seed % 2 ? lazy_device_open(1 << 20) : test_device(), c);
+        TestWorld *w = world_new(seed % 2 ? lazy_device_open(1 << 20) : test_device(), c);
         for (int round = 0; round < 6; round++) {
             // The lesser of two rolls fills the streams unequally; some lap their ring in a round.
             for (int i = 0; i < 100; i++) {
@@ -271,13 +271,13 @@ TEST(random_streams_match_the_model) {
     }
 }
 
-static double *model_priority(World *w, int id) {
+static double *model_priority(TestWorld *w, int id) {
     return &w->streams[id / MAX_RECORDS].priorities[id % MAX_RECORDS];
 }
 
-static void admit_round(World *w) {
+static void admit_round(TestWorld *w) {
     replay_flush(&w->replay);
-    priorities_admit(&w->priorities);
+    priorities_add_round(&w->priorities);
     replay_begin_round(&w->replay);
     for (int s = 0; s < stream_count(w); s++)
         for (int i = 0; i < w->streams[s].count; i++) {
@@ -288,7 +288,7 @@ static void admit_round(World *w) {
 }
 
 // Checks a batch's weights, and gives each row an error of its own: duplicates then disagree.
-static void learn_from_batch(World *w, int64_t update) {
+static void learn_from_batch(TestWorld *w, int64_t update) {
     const Sample *got = sample(w, update);
     double lowest = INFINITY;
     for (int b = 0; b < BATCH; b++) lowest = MIN(lowest, *model_priority(w, id_of_row(w, got, b)));
@@ -304,11 +304,11 @@ static void learn_from_batch(World *w, int64_t update) {
     for (int b = 0; b < BATCH; b++)
         w->largest_priority = MAX(w->largest_priority, *model_priority(w, id_of_row(w, got, b)));
     w->device->write(w->device, w->priorities.error, errors, sizeof errors);
-    priorities_learn(&w->priorities);
+    priorities_update(&w->priorities);
 }
 
 // Whether the draws pass a chi-square test against the model's priorities.
-static bool draws_follow_priorities(World *w, int batches) {
+static bool draws_follow_priorities(TestWorld *w, int batches) {
     for (int s = 0; s < MAX_STREAMS; s++) memset(w->streams[s].drawn, 0, sizeof w->streams->drawn);
     for (int update = 0; update < batches; update++)
         assert_int_equal(check_batch(w, update), BATCH);
@@ -324,7 +324,7 @@ static bool draws_follow_priorities(World *w, int batches) {
     return chi_square < cells + 4 * sqrt(2 * cells);
 }
 
-static void check_leaves(World *w) {
+static void check_leaves(TestWorld *w) {
     const SumTree *tree = &w->priorities.tree;
     float *leaves = fetch(w->device, tree->nodes, (size_t)tree->counts[0] * sizeof(float));
     int slots = (int)w->replay.ring.slots;
@@ -341,7 +341,7 @@ TEST(transitions_are_drawn_in_proportion_to_their_priorities) {
         Case c = {.agents = 1 + ROLL(3), .pixel_history = 1, .capacity = seed % 3 ? 400 : 40};
         c.id_history = 1 + ROLL(4);
         c.n_step = 1 + ROLL(4);
-        World *w = world_new(seed % 2 ? lazy_device_open(1 << 20) : test_device(), c);
+        TestWorld *w = world_new(seed % 2 ? lazy_device_open(1 << 20) : test_device(), c);
         w->prioritized = true;
         w->device->write(w->device, w->priorities.beta, &BETA, sizeof BETA);
         for (int round = 0; round < 12; round++) {
@@ -362,7 +362,7 @@ TEST(transitions_are_drawn_in_proportion_to_their_priorities) {
 }
 
 TEST(a_nearly_empty_stream_is_not_favoured) {
-    World *w = world_new(test_device(), (Case){3, 1, 1, 1, .capacity = 4000});
+    TestWorld *w = world_new(test_device(), (Case){3, 1, 1, 1, .capacity = 4000});
     for (int i = 0; i < 200; i++) send(w, 7, i ? RECORD_MIDDLE : RECORD_FIRST);
     for (int i = 0; i < 2; i++) send(w, 11, i ? RECORD_MIDDLE : RECORD_FIRST);
     replay_flush(&w->replay);
@@ -371,7 +371,7 @@ TEST(a_nearly_empty_stream_is_not_favoured) {
 }
 
 TEST(a_full_replay_offers_its_capacity) {
-    World *w = world_new(test_device(), (Case){1, 4, 2, 3, .capacity = 40});
+    TestWorld *w = world_new(test_device(), (Case){1, 4, 2, 3, .capacity = 40});
     for (int s = 0; s < stream_count(w); s++)
         for (int i = 0; i < 100; i++) send(w, s, i ? RECORD_MIDDLE : RECORD_FIRST);
     replay_flush(&w->replay);
@@ -381,7 +381,7 @@ TEST(a_full_replay_offers_its_capacity) {
 }
 
 TEST(no_row_is_valid_until_a_transition_is_whole) {
-    World *w = world_new(test_device(), (Case){1, 2, 2, 2, .capacity = 40});
+    TestWorld *w = world_new(test_device(), (Case){1, 2, 2, 2, .capacity = 40});
     const RecordKind kinds[] = {RECORD_TERMINAL, RECORD_TRUNCATED, RECORD_HISTORY,
                                 RECORD_FIRST,    RECORD_MIDDLE,    RECORD_MIDDLE};
     for (int i = 0; i < COUNT_OF(kinds); i++) {
@@ -397,7 +397,7 @@ TEST(no_row_is_valid_until_a_transition_is_whole) {
 }
 
 TEST(an_episode_may_outlast_the_range_of_age) {
-    World *w = world_new(test_device(), (Case){1, 3, 3, 2, .capacity = 40});
+    TestWorld *w = world_new(test_device(), (Case){1, 3, 3, 2, .capacity = 40});
     send(w, 0, RECORD_FIRST);
     send(w, 0, RECORD_MIDDLE);
     for (int i = 0; i < UINT16_MAX - 12; i++) stage(w, 0, record_at(w, 0, 1));
@@ -409,7 +409,7 @@ TEST(an_episode_may_outlast_the_range_of_age) {
 
 // A device may write the rows of one scatter in any order.
 TEST(one_upload_never_laps_a_stream) {
-    World *w = world_new(test_device(), (Case){1, 1, 1, 1, .capacity = 8});
+    TestWorld *w = world_new(test_device(), (Case){1, 1, 1, 1, .capacity = 8});
     Buffer records = {0};
     for (int i = 0; i < 5; i++) add_record(&records, &w->spaces, 1, RECORD_MIDDLE, 0, 0);
     assert_int_equal(w->replay.ring.slots, 3);

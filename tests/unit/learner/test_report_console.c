@@ -3,6 +3,8 @@
 #include <sys/ioctl.h>
 #include <termios.h>
 
+#include "common/base/host.h"
+#include "common/base/stderr.h"
 #include "common/base/text.h"
 #include "common/base/threads.h"
 #include "learner/report/console.h"
@@ -30,6 +32,7 @@ static Terminal terminal_begin(const char *kind, int columns) {
 
 static const char *terminal_end(Terminal *terminal) {
     console_finish();
+    stderr_flush();
     CHECK(write(STDERR_FILENO, "$", 1) == 1);
     char *end = terminal->shown;
     for (; read(terminal->screen, end, 1) == 1 && *end != '$'; end++)
@@ -73,6 +76,40 @@ TEST(a_file_gets_plain_lines_that_a_peer_cannot_forge) {
     assert_string_equal(overhear_end(saved), "100%s\nactor said: a?b?[2J\n");
 }
 
+TEST(a_paused_terminal_loses_progress_and_keeps_the_log) {
+    Terminal terminal = terminal_begin("dumb", 80);
+    CHECK(tcflow(STDERR_FILENO, TCOOFF) == 0);
+    console_say("first");
+    for (int i = 0; i < 2000 && !stderr_is_stalled(); i++) host_sleep(0.01);
+    console_progress("10%");
+    console_say("second");
+    CHECK(tcflow(STDERR_FILENO, TCOON) == 0);
+    stderr_flush();
+    console_progress("20%");
+    assert_string_equal(terminal_end(&terminal), "first\nsecond\n20%\n");
+}
+
+TEST(a_flood_that_nobody_reads_keeps_its_end_and_names_the_gap) {
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    int saved = stderr_divert(ends[1]);
+    for (int i = 0; i < 10000; i++) console_say("%1000d", i);
+    console_say("$");
+    Buffer said = {0};
+    char chunk[4096];
+    for (ssize_t got; (got = read(ends[0], chunk, sizeof chunk)) > 0;) {
+        buffer_add(&said, chunk, (size_t)got);
+        if (memchr(chunk, '$', (size_t)got)) break;
+    }
+    stderr_flush();
+    stderr_restore(saved);
+    close(ends[0]);
+    assert_in_range(said.size, 2 << 20, 9 << 20);
+    assert_contains(said.data, "lines are left out here");
+    assert_contains(said.data, " 9999\n$");
+    buffer_free(&said);
+}
+
 TEST(a_closed_pipe_does_no_harm) {
     int ends[2];
     assert_int_equal(pipe(ends), 0);
@@ -80,6 +117,7 @@ TEST(a_closed_pipe_does_no_harm) {
     assert_true(signal(SIGPIPE, SIG_DFL) != SIG_ERR);
     int saved = stderr_divert(ends[1]);
     console_say("nobody reads this");
+    stderr_flush();
     stderr_restore(saved);
 
     sigset_t blocked;
@@ -110,6 +148,8 @@ int main(void) {
         cmocka_unit_test(the_live_line_is_cut_short_of_the_last_column_and_between_characters),
         cmocka_unit_test(a_dumb_terminal_gets_whole_plain_lines),
         cmocka_unit_test(a_file_gets_plain_lines_that_a_peer_cannot_forge),
+        cmocka_unit_test(a_paused_terminal_loses_progress_and_keeps_the_log),
+        cmocka_unit_test(a_flood_that_nobody_reads_keeps_its_end_and_names_the_gap),
         cmocka_unit_test(a_closed_pipe_does_no_harm),
         cmocka_unit_test(lines_of_two_threads_stay_whole),
     };

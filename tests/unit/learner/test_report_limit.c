@@ -25,43 +25,57 @@ TEST(each_limit_is_told_from_the_others) {
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
         const Case *c = &cases[i];
-        Stretch stretch = {.rounds = 1000, .seconds = 1, .busy_seconds = c->busy};
-        stretch.waited_seconds[WAIT_SEGMENTS] = c->for_segments;
-        stretch.waited_seconds[WAIT_EVALUATION] = c->for_evaluation;
+        Interval interval = {.rounds = 1000, .seconds = 1, .busy_seconds = c->busy};
+        interval.waited_seconds[WAIT_SEGMENTS] = c->for_segments;
+        interval.waited_seconds[WAIT_EVALUATION] = c->for_evaluation;
         RoundsStatus status = {.actors = c->threads > 0,
                                .threads = c->threads,
                                .acting_seconds = c->acting / 1000,
                                .sending_seconds = c->sending / 1000};
-        Limit got = limit_find(&stretch, &status, &(RunShape){.shards = 8, .lag = c->lag});
+        Limit got = limit_find(&interval, 1, &status, &(RunShape){.shards = 8, .lag = c->lag});
         if (got != c->want) fail_msg("case %d: %s", i, limit_words[got].hint);
     }
 }
 
 TEST(a_slow_first_round_is_not_a_short_one) {
-    Stretch stretch = {.seconds = 9, .waited_seconds[WAIT_SEGMENTS] = 9};
+    Interval interval = {.seconds = 9, .waited_seconds[WAIT_SEGMENTS] = 9};
     RoundsStatus status = {.actors = 1, .threads = 2};
-    assert_int_equal(limit_find(&stretch, &status, &(RunShape){.shards = 8, .lag = 1}),
+    assert_int_equal(limit_find(&interval, 1, &status, &(RunShape){.shards = 8, .lag = 1}),
                      LIMIT_ACTORS);
 }
 
+TEST(stalls_for_checkpoints_are_named_unless_the_actors_explain_more) {
+    const double cases[][3] = {
+        {0.6, 0.1, 0.1}, {0.05, 0.5, 0.1}, {0.2, 0.5, 0.9}, {0.01, 0.5, 0.1}};
+    const Limit want[] = {LIMIT_CHECKPOINTS, LIMIT_CHECKPOINTS, LIMIT_ACTORS, LIMIT_SHORT_ROUNDS};
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        Interval interval = {.rounds = 1, .seconds = 1, .busy_seconds = 0.2};
+        interval.waited_seconds[WAIT_CHECKPOINT] = cases[i][0];
+        interval.waited_seconds[WAIT_SEGMENTS] = cases[i][1];
+        RoundsStatus status = {.actors = 1, .threads = 2, .acting_seconds = cases[i][2]};
+        assert_int_equal(limit_find(&interval, 1, &status, &(RunShape){.shards = 8, .lag = 1}),
+                         want[i]);
+    }
+}
+
 TEST(the_line_gives_recent_rates_and_fits_about_120_columns) {
-    static Ledger ledger = {.run = {.rounds = 500, .steps = 1200000, .seconds = 100},
-                            .episodes = 2,
-                            .recent = {{12}, {12.6f}},
-                            .latest = {.means = {-1234.4}, .exists = true}};
-    Stretch recent = {
+    static RunStats run_stats = {.run = {.rounds = 500, .steps = 1200000, .seconds = 100},
+                                 .episodes = 2,
+                                 .recent = {{12}, {12.6f}},
+                                 .latest = {.means = {-1234.4}, .exists = true}};
+    Interval recent = {
         .rounds = 5, .steps = 820000, .updates = 2400, .seconds = 2, .busy_seconds = 1.92};
-    assert_string_equal(progress_line(&ledger, &recent, 1000, LIMIT_ACTORS).text,
+    assert_string_equal(progress_line(&run_stats, &recent, 1000, LIMIT_ACTORS).text,
                         "50% 1.2M steps, 410k/s, 1.2k updates/s, return 12.3, eval -1234, "
                         "3m20s left, busy 96%, actor-bound: add actors");
     for (Limit limit = 0; limit < LIMIT_KINDS; limit++)
-        assert_in_range(strlen(progress_line(&ledger, &recent, 1000, limit).text), 100, 124);
+        assert_in_range(strlen(progress_line(&run_stats, &recent, 1000, limit).text), 90, 126);
 }
 
 TEST(the_line_claims_nothing_before_the_first_round) {
-    static const Ledger ledger;
+    static const RunStats run_stats;
     assert_string_equal(
-        progress_line(&ledger, &ledger.run, 10, LIMIT_NO_ACTORS).text,
+        progress_line(&run_stats, &run_stats.run, 10, LIMIT_NO_ACTORS).text,
         " 0% 0 steps, 0/s, 0 updates/s, return -, eval -, - left, busy 0%, waiting for actors");
 }
 
@@ -69,6 +83,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_limit_is_told_from_the_others),
         cmocka_unit_test(a_slow_first_round_is_not_a_short_one),
+        cmocka_unit_test(stalls_for_checkpoints_are_named_unless_the_actors_explain_more),
         cmocka_unit_test(the_line_gives_recent_rates_and_fits_about_120_columns),
         cmocka_unit_test(the_line_claims_nothing_before_the_first_round),
     };

@@ -10,30 +10,30 @@ static int pick(uint64_t seed, int choice, int count) {
     return (int)rng_below(rng_split(rng_mix(seed), 1000000 + choice), count);
 }
 
-static Scenario random_scenario(uint64_t seed) {
+static ClusterScenario random_scenario(uint64_t seed) {
     int every = pick(seed, 0, 5);
-    return (Scenario){.seed = seed,
-                      .shards = 1 + pick(seed, 1, 12),
-                      .lag = pick(seed, 2, 4),
-                      .rounds = 8 + pick(seed, 3, 24),
-                      .evaluate_every = every,
-                      .episodes = every ? 1 + pick(seed, 4, 9) : 0,
-                      .costly_load = pick(seed, 5, 8) == 0,
-                      .actors = 1 + pick(seed, 6, 5),
-                      .threads = 1 + pick(seed, 7, 4),
-                      .uneven = true,
-                      .segment_seconds = 0.01 * (1 + pick(seed, 8, 10)),
-                      .learn_seconds = 0.002 * (1 + pick(seed, 9, 50)),
-                      .weight_bytes = pick(seed, 10, 2) ? 8 : 300000,
-                      .bytes_per_second = GIGABIT / 10};
+    return (ClusterScenario){.seed = seed,
+                             .shards = 1 + pick(seed, 1, 12),
+                             .lag = pick(seed, 2, 4),
+                             .rounds = 8 + pick(seed, 3, 24),
+                             .evaluate_every = every,
+                             .episodes = every ? 1 + pick(seed, 4, 9) : 0,
+                             .costly_load = pick(seed, 5, 8) == 0,
+                             .actors = 1 + pick(seed, 6, 5),
+                             .threads = 1 + pick(seed, 7, 4),
+                             .uneven = true,
+                             .segment_seconds = 0.01 * (1 + pick(seed, 8, 10)),
+                             .learn_seconds = 0.002 * (1 + pick(seed, 9, 50)),
+                             .weight_bytes = pick(seed, 10, 2) ? 8 : 300000,
+                             .bytes_per_second = GIGABIT / 10};
 }
 
 TEST(any_schedule_of_faults_ends_on_the_serial_result) {
     int restarts = 0;
     for (uint64_t seed = 0; seed < 2500; seed++) {
-        Scenario scenario = random_scenario(seed);
+        ClusterScenario scenario = random_scenario(seed);
         scenario.faults = 1 + pick(seed, 11, 30);
-        Ending ending = cluster_run(&scenario);
+        ClusterResult ending = cluster_run(&scenario);
         if (ending.poison[0] || ending.result != cluster_serial_result(&scenario))
             fail_msg("seed %d has another result. %s", (int)seed, ending.poison);
         restarts += ending.restarts;
@@ -41,18 +41,18 @@ TEST(any_schedule_of_faults_ends_on_the_serial_result) {
     assert_true(restarts > 1000);
 }
 
-static Ending run_cursed(Scenario *scenario, Curse curse) {
+static ClusterResult run_bad(ClusterScenario *scenario, BadJobs bad_jobs) {
     bool kills = scenario->seed % 2;
-    scenario->curse = curse;
-    scenario->curse.effect = kills ? CURSE_KILLS : CURSE_FAILS;
-    Ending ending = cluster_run(scenario);
+    scenario->bad_jobs = bad_jobs;
+    scenario->bad_jobs.effect = kills ? BAD_JOB_KILLS : BAD_JOB_FAILS;
+    ClusterResult ending = cluster_run(scenario);
     assert_contains(ending.poison, kills ? "nine actors that died" : "failed three times");
     return ending;
 }
 
-static void assert_strikes(const Scenario *scenario, const Ending *ending) {
+static void assert_strikes(const ClusterScenario *scenario, const ClusterResult *ending) {
     assert_int_equal(ending->strikes,
-                     scenario->curse.effect == CURSE_KILLS ? POISON_DEATHS : POISON_FAILURES);
+                     scenario->bad_jobs.effect == BAD_JOB_KILLS ? POISON_DEATHS : POISON_FAILURES);
 }
 
 static long number_after(const char *text, const char *words) {
@@ -62,11 +62,11 @@ static long number_after(const char *text, const char *words) {
 
 TEST(a_poisoned_shard_is_named_and_no_other) {
     for (uint64_t seed = 0; seed < 600; seed++) {
-        Scenario scenario = random_scenario(seed);
+        ClusterScenario scenario = random_scenario(seed);
         uint64_t one = 1U << pick(seed, 12, scenario.shards);
         uint64_t shards = one | (seed % 4 < 2 ? 0 : pick(seed, 13, 1 << scenario.shards));
         int round = pick(seed, 14, scenario.rounds);
-        Ending ending = run_cursed(&scenario, (Curse){.shards = shards, .round = round});
+        ClusterResult ending = run_bad(&scenario, (BadJobs){.shards = shards, .round = round});
         if (!(shards >> number_after(ending.poison, "shard ") & 1) ||
             number_after(ending.poison, "in round ") != round)
             fail_msg("seed %d blames the innocent: %s", (int)seed, ending.poison);
@@ -76,10 +76,10 @@ TEST(a_poisoned_shard_is_named_and_no_other) {
 
 TEST(a_poisoned_evaluation_is_named) {
     for (uint64_t seed = 0; seed < 300; seed++) {
-        Scenario scenario = random_scenario(seed);
+        ClusterScenario scenario = random_scenario(seed);
         if (!scenario.evaluate_every) continue;
         int episode = pick(seed, 12, scenario.episodes), version = 2 * scenario.evaluate_every;
-        Ending ending = run_cursed(&scenario, (Curse){.round = version, .episode = episode});
+        ClusterResult ending = run_bad(&scenario, (BadJobs){.round = version, .episode = episode});
         assert_in_range(episode, number_after(ending.poison, "episodes "),
                         number_after(ending.poison, " to "));
         assert_int_equal(number_after(ending.poison, "after round "), version - 1);
@@ -88,25 +88,25 @@ TEST(a_poisoned_evaluation_is_named) {
 }
 
 // Every time below is simulated, and includes the start of the run.
-static Scenario gigabit_scenario(int lag, double segment_seconds, double learn_seconds) {
-    return (Scenario){.shards = 64,
-                      .lag = lag,
-                      .rounds = 100,
-                      .evaluate_every = 20,
-                      .episodes = 10,
-                      .threads = 2,
-                      .segment_seconds = segment_seconds,
-                      .learn_seconds = learn_seconds,
-                      .weight_bytes = 7000000,
-                      .bytes_per_second = GIGABIT};
+static ClusterScenario gigabit_scenario(int lag, double segment_seconds, double learn_seconds) {
+    return (ClusterScenario){.shards = 64,
+                             .lag = lag,
+                             .rounds = 100,
+                             .evaluate_every = 20,
+                             .episodes = 10,
+                             .threads = 2,
+                             .segment_seconds = segment_seconds,
+                             .learn_seconds = learn_seconds,
+                             .weight_bytes = 7000000,
+                             .bytes_per_second = GIGABIT};
 }
 
-static void assert_more_actors_are_no_slower(Scenario scenario) {
+static void assert_more_actors_are_no_slower(ClusterScenario scenario) {
     static const int counts[] = {1, 2, 3, 4, 6, 8, 16, 32, 64};
     double best = INFINITY;
     for (int i = 0; i < COUNT_OF(counts); i++) {
         scenario.actors = counts[i];
-        Ending ending = cluster_run(&scenario);
+        ClusterResult ending = cluster_run(&scenario);
         if (ending.seconds > 1.02 * best)
             fail_msg(
                 "lag %d, segments of %g s, updates of %g s: %d actors take %.1f s, fewer %.1f s",
@@ -126,7 +126,7 @@ TEST(adding_actors_never_slows_a_run) {
 }
 
 TEST(where_actors_are_the_limit_they_scale) {
-    Scenario scenario = gigabit_scenario(1, 0.7, 0.05);
+    ClusterScenario scenario = gigabit_scenario(1, 0.7, 0.05);
     scenario.shards = 128;
     scenario.threads = 1;
     scenario.rounds = 30;

@@ -1,12 +1,13 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/base/text.h"
-#include "learner/run_dir.h"
+#include "learner/run/run_dir.h"
 #include "tests/support/testing.h"
 
 static RunDir open_run(const char *given, const char *name) {
@@ -40,7 +41,7 @@ TEST(reserving_makes_nothing) {
     assert_false(file_exists("runs") || file_exists("a"));
     assert_ok(run_dir_create(&given, "unused", &err), err);
     assert_true(directory_exists("a/b/c"));
-    assert_string_equal(run_dir_file(&given, "x").text, "a/b/c/x");
+    assert_string_equal(folder_path(&given.folder, "x").text, "a/b/c/x");
     run_dir_close(&given);
     run_dir_close(&numbered);
 }
@@ -91,6 +92,20 @@ TEST(one_learner_at_a_time) {
     run_dir_close(&first);
     RunDir second = open_run("shared", "unused");
     run_dir_close(&second);
+}
+
+// As a learner on another host does over NFS, where a directory's lock stays on each client.
+TEST(a_lock_on_the_file_alone_keeps_a_learner_out) {
+    assert_int_equal(mkdir("remote", 0777), 0);
+    int theirs = open("remote/.lock", O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    assert_int_equal(flock(theirs, LOCK_EX), 0);
+    assert_refused("remote", "another learner is using remote");
+    assert_true(file_exists("remote/.lock") && flock(theirs, LOCK_UN) == 0);
+    RunDir dir = open_run("remote", "unused");
+    assert_int_equal(flock(theirs, LOCK_EX | LOCK_NB), -1);
+    assert_int_equal(fcntl(dir.lock, F_GETFL) & O_ACCMODE, O_RDWR);
+    run_dir_close(&dir);
+    assert_true(!file_exists("remote/.lock") && close(theirs) == 0);
 }
 
 TEST(a_run_is_never_overwritten) {
@@ -147,6 +162,7 @@ int main(void) {
         cmocka_unit_test(numbers_follow_the_highest),
         cmocka_unit_test(learners_that_start_together_get_different_numbers),
         cmocka_unit_test(one_learner_at_a_time),
+        cmocka_unit_test(a_lock_on_the_file_alone_keeps_a_learner_out),
         cmocka_unit_test(a_run_is_never_overwritten),
         cmocka_unit_test(a_path_that_cannot_be_a_directory_is_refused),
         cmocka_unit_test(a_directory_that_cannot_be_written_is_refused),

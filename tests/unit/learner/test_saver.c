@@ -50,23 +50,24 @@ static void start_save(Saver *saver, const Rig *rig) {
     versions_add(&snapshot.versions, &version, 0);
     blob_release(&version.weights);
     state_save(trainer_state(rig->trainer), &snapshot.trainer);
-    saver_start(saver, &snapshot);
+    saver_plan(saver, &snapshot);
+    saver_start_planned(saver);
 }
 
 static void assert_newest_holds(const char *run, const Buffer *records) {
-    Vault vault;
+    CheckpointStore store;
     Snapshot snapshot;
     Rig rig;
     open_rig(&rig, 0);
-    assert_ok(vault_open(&vault, run, &err), err);
-    assert_in_range(vault.count, 1, 2);
-    assert_ok(vault_read(&snapshot, &vault, vault.serials[0], &err) == SEAL_INTACT, err);
+    assert_ok(checkpoint_store_open(&store, test_folder(run), &err), err);
+    assert_in_range(store.count, 1, 2);
+    assert_ok(checkpoint_store_read(&snapshot, &store, store.serials[0], &err) == ENVELOPE_INTACT,
+              err);
     assert_ok(
         state_load(trainer_state(rig.trainer), snapshot.trainer.data, snapshot.trainer.size, &err),
         err);
-    assert_ok(
-        layers_load(&snapshot.layers, vault.directory.text, trainer_replay(rig.trainer), &err),
-        err);
+    assert_ok(replay_deltas_load(&snapshot.deltas, &store.run, trainer_replay(rig.trainer), &err),
+              err);
     Buffer loaded = {0};
     list_records(&loaded, &rig);
     assert_int_equal(loaded.size, records->size);
@@ -90,10 +91,10 @@ TEST(a_save_holds_the_ring_as_it_was_and_old_chunks_go) {
     Rig rig;
     open_rig(&rig, 1);
     const Replay *replay = trainer_replay(rig.trainer);
-    Vault vault;
-    assert_ok(vault_open(&vault, run.text, &err), err);
-    vault.chunk_size = (int64_t)replay_ring_bytes(replay) / 5;
-    Saver *saver = saver_new(&vault, run.text, replay, &(Kept){0});
+    CheckpointStore store;
+    assert_ok(checkpoint_store_open(&store, test_folder(run.text), &err), err);
+    store.chunk_size = (int64_t)replay_ring_bytes(replay) / 5;
+    Saver *saver = saver_new(&store, replay, &(KeptCheckpoint){0});
     Buffer records = {0};
     int64_t round = 0;
     train_past_saver(&rig, saver, round++);
@@ -105,42 +106,42 @@ TEST(a_save_holds_the_ring_as_it_was_and_old_chunks_go) {
             train_past_saver(&rig, saver, round++);
         assert_ok(saver_finish(saver, &err), err);
         assert_newest_holds(run.text, &records);
-        assert_in_range(count_files(vault.directory.text), 2, 25);
+        assert_in_range(count_files(path_join(run.text, CHECKPOINT_FOLDER).text), 2, 25);
     }
     buffer_free(&records);
     saver_free(saver);
     rig_close(&rig);
 }
 
-TEST(a_layer_holds_only_what_is_new) {
+TEST(a_delta_holds_only_what_is_new) {
     Rig rig;
     open_rig(&rig, 2);
     const Replay *replay = trainer_replay(rig.trainer);
-    Layers saved = {0};
+    ReplayDeltas saved = {0};
     for (int round = 0; round < 2; round++) {
         uint64_t before = replay->totals[3];
         rig_invent_round(&rig, round);
         rig_train(&rig);
-        Layers next = layers_plan(&saved, replay, round + 1, LAYER_CHUNK_BYTES);
-        layers_free(&saved);
+        ReplayDeltas next = replay_deltas_plan(&saved, replay, round + 1, REPLAY_CHUNK_BYTES);
+        replay_deltas_free(&saved);
         saved = next;
         assert_int_equal(saved.count, round + 1);
         assert_int_equal(saved.items[round].ranges[3].first, before);
         assert_int_equal(saved.items[round].ranges[3].end, replay->totals[3]);
     }
-    layers_free(&saved);
+    replay_deltas_free(&saved);
     rig_close(&rig);
 }
 
 TEST(a_newer_format_is_told_from_damage) {
     Buffer file = {0};
-    seal_begin(&file, "RONDOCKP");
+    envelope_begin(&file, "RONDOCKP");
     file.data[8] = CHECKPOINT_FORMAT + 1;
-    seal_end(&file);
-    assert_int_equal(seal_open(file.data, file.size, "RONDOCKP", &err).state, SEAL_NEWER);
+    envelope_end(&file);
+    assert_int_equal(envelope_open(file.data, file.size, "RONDOCKP", &err).state, ENVELOPE_NEWER);
     assert_contains(err.text, "use a newer one");
     file.data[8] = CHECKPOINT_FORMAT + 2;
-    assert_int_equal(seal_open(file.data, file.size, "RONDOCKP", &err).state, SEAL_BROKEN);
+    assert_int_equal(envelope_open(file.data, file.size, "RONDOCKP", &err).state, ENVELOPE_DAMAGED);
     buffer_free(&file);
 }
 
@@ -153,9 +154,9 @@ TEST(saves_leave_no_memory_behind) {
     Rig rig = {.shape = {.seed = 1, .shards = 2, .envs = 4, .rollout = 64},
                .spaces = plain_spaces(2000, 3)};
     rig_open(&rig, "replay.capacity=2048\nreplay.start=1e9\nnet.hidden=4");
-    Vault vault;
-    assert_ok(vault_open(&vault, run.text, &err), err);
-    Saver *saver = saver_new(&vault, run.text, trainer_replay(rig.trainer), &(Kept){0});
+    CheckpointStore store;
+    assert_ok(checkpoint_store_open(&store, test_folder(run.text), &err), err);
+    Saver *saver = saver_new(&store, trainer_replay(rig.trainer), &(KeptCheckpoint){0});
     size_t after_first = 0;
     for (int64_t save = 0, round = 0; save < 4; save++) {
         for (int i = 0; i < 5; i++) train_past_saver(&rig, saver, round++);
@@ -173,7 +174,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(saves_leave_no_memory_behind),
         cmocka_unit_test(a_save_holds_the_ring_as_it_was_and_old_chunks_go),
-        cmocka_unit_test(a_layer_holds_only_what_is_new),
+        cmocka_unit_test(a_delta_holds_only_what_is_new),
         cmocka_unit_test(a_newer_format_is_told_from_damage),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,8 +1,8 @@
-#include "learner/algo/schedule.h"
+#include "learner/parts/schedule.h"
 #include "tests/support/testing.h"
 
 static Schedule over_1000(ScheduleKind kind, double start, double end) {
-    return (Schedule){kind, start, end, {.steps = 1000}};
+    return (Schedule){kind, start, end, .length.steps = 1000};
 }
 
 TEST(each_kind_follows_its_formula) {
@@ -36,7 +36,7 @@ TEST(the_ends_are_exact_and_the_last_value_stays) {
 // These are chances, so rounding must not carry them outside their ends.
 TEST(no_value_lies_outside_the_ends) {
     for (int kind = SCHEDULE_LINEAR; kind <= SCHEDULE_EXPONENTIAL; kind++) {
-        Schedule schedule = {kind, 1, 0.05, {.steps = 1000000000}};
+        Schedule schedule = {kind, 1, 0.05, .length.steps = 1000000000};
         for (int64_t steps = 1; steps < schedule.length.steps; steps *= 2) {
             assert_true(schedule_at(&schedule, steps) <= 1.0f);
             assert_true(schedule_at(&schedule, schedule.length.steps - steps) >= 0.05f);

@@ -50,7 +50,7 @@ TEST(every_round_gives_a_version_and_updates_begin_at_replay_start) {
     RoundResult result;
     Error err;
     assert_ok(trainer_current(rig.trainer, &result, &err), err);
-    assert_true(result.version == 0 && result.updates == 0 && result.gauge_count == 0);
+    assert_true(result.version == 0 && result.updates == 0 && result.train_metric_count == 0);
     assert_close(result.exploration.epsilon, 1, 0);
     float first_weight = result.weights[0];
 
@@ -59,7 +59,7 @@ TEST(every_round_gives_a_version_and_updates_begin_at_replay_start) {
         result = train_rounds(&rig, round, round + 1);
         assert_int_equal(result.version, round + 1);
         assert_int_equal(result.updates, updates[round]);
-        assert_int_equal(result.gauge_count, updates[round] ? 4 : 0);
+        assert_int_equal(result.train_metric_count, updates[round] ? 5 : 0);
         assert_int_equal(result.busy_seconds > 0, updates[round] > 0);
         assert_int_equal(result.weights[0] != first_weight, updates[round] > 0);
         assert_close(result.exploration.epsilon, 1 - 0.1 * (round + 1), 1e-7);
@@ -73,7 +73,7 @@ TEST(updates_without_transitions_change_no_weight) {
     float *before = rig_get(&rig, "q.weights");
     RoundResult result = rig_train(&rig);
     assert_int_equal(result.updates, 5);
-    assert_close(gauge_value(&result, "loss"), 0, 0);
+    assert_close(train_metric_value(&result, "loss"), 0, 0);
     assert_memory_equal(result.weights, before,
                         policy_weight_count(trainer_policy(rig.trainer)) * sizeof(float));
     free(before);
@@ -99,6 +99,7 @@ TEST(the_bits_depend_on_the_seed_and_not_on_the_processor) {
 static int train_ahead(Rig *rig, const char *settings) {
     Rig plain = rig_on(cpu(cpu_best_isa(), 1));
     plain.shape = rig->shape;
+    plain.spaces = rig->spaces;
     rig_open(&plain, settings);
     rig_open(rig, settings);
     size_t bytes = policy_weight_count(trainer_policy(rig->trainer)) * sizeof(float);
@@ -113,9 +114,9 @@ static int train_ahead(Rig *rig, const char *settings) {
         RoundResult got = rig_collect(rig), want = train_rounds(&plain, round, round + 1);
         assert_true(got.version == want.version && got.updates == want.updates);
         assert_memory_equal(got.weights, want.weights, bytes);
-        assert_close(got.busy_seconds, want.gauge_count ? 5 : 0, 0);
-        for (int i = 0; i < want.gauge_count; i++)
-            assert_close(got.gauges[i].value, want.gauges[i].value, 0);
+        assert_close(got.busy_seconds, want.train_metric_count ? 5 : 0, 0);
+        for (int i = 0; i < want.train_metric_count; i++)
+            assert_close(got.train_metrics[i].value, want.train_metrics[i].value, 0);
     }
     rig_close(&plain);
     return stalls;
@@ -129,6 +130,15 @@ TEST(a_device_that_works_later_gets_the_same_bits_with_no_wait_to_queue) {
     assert_true(trainer_ready(rig.trainer));
     rig_collect(&rig);
     assert_false(trainer_ready(rig.trainer));
+    rig_close(&rig);
+}
+
+TEST(a_round_of_several_uploads_is_queued_with_no_wait) {
+    Rig rig = rig_on(lazy_device_open(ROOMY));
+    rig.shape.rollout = 400;
+    rig.spaces.fields[1].shape[0] = 4000;
+    assert_true(round_steps(&rig.shape) * 4000 > DEVICE_UPLOAD_BYTES);
+    assert_int_equal(train_ahead(&rig, SMALL "replay.capacity = 6000\n algo.batch = 8"), 0);
     rig_close(&rig);
 }
 
@@ -193,8 +203,8 @@ static void assert_fault(const char *settings, const char *piece, float value, c
     Rig rig = rig_on(NULL);
     rig_open(&rig, settings);
     train_rounds(&rig, 0, 1);
-    NetTensors tensors = net_tensors(&trainer_policy(rig.trainer)->net);
-    const NetTensor *bias = &tensors.items[tensors.count - 1];
+    Tensors tensors = policy_tensors(trainer_policy(rig.trainer));
+    const Tensor *bias = &tensors.items[tensors.count - 1];
     float *values = rig_get(&rig, piece);
     for (int i = 0; i < bias->count; i++) values[bias->offset + i] = value;
     rig_set(&rig, piece, values);
@@ -206,18 +216,18 @@ static void assert_fault(const char *settings, const char *piece, float value, c
     assert_false(trainer_collect(rig.trainer, &result, &err));
     assert_int_equal(err.status, EXIT_FAILED);
     assert_contains(err.text, text);
-    assert_contains(err.text, "algo.lr");
+    assert_true(trainer_diverged(rig.trainer));
     rig_close(&rig);
 }
 
 TEST(a_fault_is_named_where_it_first_appears) {
     const char *huber = SMALL "replay.start = 0", *mse = SMALL "replay.start = 0\n algo.loss = mse";
-    assert_fault(huber, "q.weights", NAN, "q became NaN or infinite in update 6;");
-    assert_fault(huber, "q.target", INFINITY, "target became NaN or infinite in update 6;");
-    assert_fault(mse, "q.target", 1e30f, "loss became NaN or infinite in update 6;");
-    assert_fault(huber, "q.adam.mean", NAN, "q became NaN or infinite in update 7;");
+    assert_fault(huber, "q.weights", NAN, "q became NaN or infinite in update 6");
+    assert_fault(huber, "q.target", INFINITY, "target became NaN or infinite in update 6");
+    assert_fault(mse, "q.target", 1e30f, "loss became NaN or infinite in update 6");
+    assert_fault(huber, "q.adam.mean", NAN, "q became NaN or infinite in update 7");
     assert_fault("replay.start = 0\n algo.updates = 1\n net.hidden = 8", "q.adam.mean", NAN,
-                 "layer1.bias is NaN or infinite after update 2;");
+                 "layer1.bias is NaN or infinite after update 2");
 }
 
 static void assert_refused(Rig rig, const char *settings, const char *text) {
@@ -267,6 +277,7 @@ int main(void) {
         cmocka_unit_test(updates_without_transitions_change_no_weight),
         cmocka_unit_test(the_bits_depend_on_the_seed_and_not_on_the_processor),
         cmocka_unit_test(a_device_that_works_later_gets_the_same_bits_with_no_wait_to_queue),
+        cmocka_unit_test(a_round_of_several_uploads_is_queued_with_no_wait),
         cmocka_unit_test(a_round_may_need_more_uploads_than_the_device_has_marks),
         cmocka_unit_test(the_ring_moves_to_shared_memory_when_the_device_is_small),
         cmocka_unit_test(a_fresh_trainer_continues_from_any_round),

@@ -164,6 +164,9 @@ TEST(what_cannot_be_honoured_is_refused_by_name) {
         {"{'trainer_params': {'rm_pre_fill_ratio': 2}}", "rm_pre_fill_ratio must be from 0 to 1"},
         {"{'grid_params': {'device_manager': {}, 'generator_params': {}}}", "cannot go with"},
         {"{\r\n'agent_params': {,}}", "bad.json:2: not valid JSON"},
+        {"{'agent_params': {'learning_rte': 1}}", "did you mean agent_params.learning_rate?"},
+        {"{'agent_params': {'batch_size': 1}}", "did you mean trainer_params.batch_size?"},
+        {"{'grid_params': {}, 'agent_param': {'Gamma': 1}}", "did you mean agent_params.gamma?"},
         {"", "not valid JSON"},
         {"[1]", "has no grid_params"},
     };

@@ -12,11 +12,11 @@ static inline Spaces example_spaces(void) {
     return (Spaces){
         .agents = 2,
         .field_count = 2,
-        .figure_count = 1,
+        .metric_count = 1,
         .fields = {{"pixels", FIELD_U8, 2, {3, 3}, .history = 2, .low = 0, .high = 255},
                    {"prices", FIELD_F32, 1, {2}, .history = 3, .low = -INFINITY, .high = 0.1f}},
         .actions = {.masked = true, .count = 2, .choices = {3, 2}},
-        .figures = {"score"},
+        .metrics = {"score"},
     };
 }
 

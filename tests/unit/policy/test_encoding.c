@@ -5,6 +5,7 @@
 #include "common/compute/cpu/cpu.h"
 #include "common/policy/encoding.h"
 #include "common/policy/policy_file.h"
+#include "tests/support/policies.h"
 #include "tests/support/testing.h"
 #include "tests/unit/policy/examples.h"
 
@@ -35,6 +36,8 @@ TEST(descriptions_read_back) {
     assert_reads_as("log: conv 64x6 tanh same stride 3, maxpool 2, local: avgpool 17x2",
                     "local: avgpool 17x2, log: conv 64x6 stride 3 same tanh, maxpool 2",
                     21 * 21 * 6 + 8 * 6 + 1 + 17 * 64);
+    assert_reads_as("local: conv 2x17 tanh norm same", "local: conv 2x17 same norm tanh",
+                    21 * 21 * 6 + 17 * 17 * 2 + 1 + 1800);
 }
 
 TEST(a_bad_description_names_its_fault) {
@@ -53,6 +56,7 @@ TEST(a_bad_description_names_its_fault) {
         {"conv 8x3 stride", "expected a stride, such as 2 at the end"},
         {"conv 8x3 gelu", "not 'gelu'"},
         {"maxpool 2 relu", "expected a comma, not 'relu'"},
+        {"conv 1x3 norm", "at least 2 filters"},
         {"conv 8x2000 same", "go up to 1024"},
         {"conv 5000x1", "at most 4096 filters"},
         {"conv 4096x1000 same", "too large"},
@@ -66,6 +70,31 @@ TEST(a_bad_description_names_its_fault) {
     }
 }
 
+// The most fields, layers and letters that settings allow, with a critic as deep as the actor.
+TEST(the_longest_description_fits_a_model) {
+    static PolicySpec spec = {.head = HEAD_GAUSSIAN, .normalized = true};
+    spec.spaces =
+        (Spaces){.field_count = SPACES_MAX_FIELDS, .actions = {.continuous = true, .count = 1}};
+    for (int f = 0; f < SPACES_MAX_FIELDS; f++) {
+        Field *field = &spec.spaces.fields[f];
+        *field = (Field){"", FIELD_F32, 1, {1}, .history = 2};
+        memset(field->name, 'a' + f, sizeof field->name - 1);
+    }
+    Error err;
+    assert_ok(encoder_for_spaces(&spec.encoder, &spec.spaces, "conv 2x1 norm, conv 2x1 norm", &err),
+              err);
+    assert_int_equal(spec.encoder.layer_count, ENCODER_MAX_LAYERS);
+    NetConfig net = {.hidden.count = SETTING_LIST_MAX, .layer_norm = true};
+    for (int i = 0; i < SETTING_LIST_MAX; i++) net.hidden.items[i] = 2;
+    assert_ok(net_spec_from_config(&spec.net, &net, encoder_features(&spec.encoder), 1, 1, &err),
+              err);
+    Model model = {0};
+    net_build(&model, policy_build(&model, &spec, (ModelInit){0}), &spec.net, "critic.",
+              (ModelInit){0});
+    assert_int_equal(model.tensors.count,
+                     4 * ENCODER_MAX_LAYERS + 2 * (4 * SETTING_LIST_MAX + 2) + 3);
+}
+
 TEST(an_images_history_is_stacked_into_its_channels) {
     const Field field = {"x", FIELD_U8, 3, {1, 2, 2}, .history = 2, .high = 2};
     float input[8];
@@ -77,7 +106,7 @@ TEST(an_images_history_is_stacked_into_its_channels) {
 static PolicyFile brightness_detector(void) {
     PolicyFile file = {.spec = encoded_policy("pixels: conv 1x1, maxpool 3")};
     file.weights = NEW_ARRAY(float, policy_weight_count(&file.spec));
-    PolicyTensors tensors = policy_tensors(&file.spec);
+    Tensors tensors = policy_tensors(&file.spec);
     assert_string_equal(tensors.items[0].name, "encoder.pixels.layer0.weight");
     file.weights[tensors.items[0].offset + 1] = 1;
     file.weights[tensors.items[2].offset + 1] = 1;
@@ -101,7 +130,8 @@ TEST(a_saved_policy_acts_through_its_encoder) {
     memset(masks, 1, sizeof masks);
     for (int row = 0; row < PIXELS; row++) rows[row] = row, pixels[row][row] = 255;
     Policy *policy = policy_new(&file.spec, cpu_best_isa(), &err);
-    PolicyBatch batch = {PIXELS, rows, {pixels, prices}, masks[0], NULL, actions, log_probs, 0};
+    PolicyBatch batch = {PIXELS, rows, {pixels, prices}, masks[0], NULL, actions, log_probs,
+                         0,      NULL};
     assert_ok(policy && policy_act(policy, &batch, file.weights, NULL, &err), err);
     for (int row = 0; row < PIXELS; row++) assert_int_equal(actions[row][0], row >= PIXELS / 2);
     policy_free(policy);
@@ -113,6 +143,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(descriptions_read_back),
         cmocka_unit_test(a_bad_description_names_its_fault),
+        cmocka_unit_test(the_longest_description_fits_a_model),
         cmocka_unit_test(an_images_history_is_stacked_into_its_channels),
         cmocka_unit_test(a_saved_policy_acts_through_its_encoder),
     };

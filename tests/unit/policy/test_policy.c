@@ -2,6 +2,7 @@
 
 #include "common/base/rng.h"
 #include "common/compute/cpu/cpu.h"
+#include "tests/support/nets.h"
 #include "tests/unit/policy/examples.h"
 
 enum { ROWS = 20000, SOME = 600 };
@@ -32,8 +33,15 @@ static bool act(const PolicySpec *spec, Isa isa, int count, int size,
     assert_ok(policy, *err);
     bool ok = true;
     for (int first = 0; ok && first < count; first += size) {
-        PolicyBatch batch = {MIN(size, count - first),   rows + first, {pixels, prices}, masks[0],
-                             exploration ? draws : NULL, actions,      log_probs,        first_env};
+        PolicyBatch batch = {MIN(size, count - first),
+                             rows + first,
+                             {pixels, prices},
+                             masks[0],
+                             exploration ? draws : NULL,
+                             actions,
+                             log_probs,
+                             first_env,
+                             NULL};
         ok = policy_act(policy, &batch, weights, exploration, err);
     }
     policy_free(policy);
@@ -124,8 +132,8 @@ static void check_frequencies(float epsilon, bool masked) {
         counts[joint]++;
     }
     for (int i = 0; i < 6; i++) {
-        double deviation = sqrt(ROWS * chances[i] * (1 - chances[i]));
-        assert_true(fabs(counts[i] - ROWS * chances[i]) <= 4 * deviation);
+        double std = sqrt(ROWS * chances[i] * (1 - chances[i]));
+        assert_true(fabs(counts[i] - ROWS * chances[i]) <= 4 * std);
     }
 }
 
@@ -137,8 +145,8 @@ TEST(actions_come_as_often_as_their_log_probability_says) {
     }
 }
 
-static void assert_count(double count, double trials, double chance) {
-    assert_true(fabs(count - trials * chance) <= 4 * sqrt(trials * chance * (1 - chance)));
+static void assert_count(double count, double samples, double chance) {
+    assert_true(fabs(count - samples * chance) <= 4 * sqrt(samples * chance * (1 - chance)));
 }
 
 TEST(a_temperature_draws_from_the_softmax_of_what_is_allowed) {

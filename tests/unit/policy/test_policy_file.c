@@ -7,6 +7,8 @@
 #include "common/base/rng.h"
 #include "common/policy/policy_file.h"
 #include "common/policy/safetensors.h"
+#include "tests/support/nets.h"
+#include "tests/support/policies.h"
 #include "tests/unit/policy/examples.h"
 
 // Latin-1, UTF-8, and all that INI, JSON or our own escapes might take for their own.
@@ -131,7 +133,7 @@ TEST(another_writer_may_order_the_tensors_its_own_way) {
     Safetensors stored;
     Error err;
     assert_ok(safetensors_parse(&stored, bytes.data, bytes.size, &err), err);
-    Tensor *t = stored.tensors, reversed[] = {t[3], t[2], t[1], t[0]};
+    StoredTensor *t = stored.tensors, reversed[] = {t[3], t[2], t[1], t[0]};
     json_t *metadata = json_object_get(stored.header, "__metadata__");
     Buffer again = {0};
     assert_ok(safetensors_write(&again, reversed, 4, metadata, &err), err);

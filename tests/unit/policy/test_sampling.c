@@ -22,9 +22,9 @@ static void act_with(void *actions, HeadKind head, ActionSpace space, const floa
                    .actions = space},
         .net = {1, 1, 1, {{.width = width}}},
         .head = head};
-    float weights[3 * NET_ALIGNMENT] = {0};
-    memcpy(weights + NET_ALIGNMENT, outputs, width * sizeof(float));
-    if (head == HEAD_GAUSSIAN) weights[policy_layout(&spec).log_deviation] = logf(0.5f);
+    float weights[3 * TENSOR_ALIGNMENT] = {0};
+    memcpy(weights + TENSOR_ALIGNMENT, outputs, width * sizeof(float));
+    if (head == HEAD_GAUSSIAN) weights[policy_layout(&spec).log_std] = logf(0.5f);
     for (int row = 0; row < ROWS; row++) {
         rows[row] = row;
         draws[row] = rng_split(1, row);
@@ -33,7 +33,7 @@ static void act_with(void *actions, HeadKind head, ActionSpace space, const floa
     Error err;
     Policy *policy = policy_new(&spec, cpu_best_isa(), &err);
     assert_ok(policy, err);
-    PolicyBatch batch = {ROWS, rows, {frames}, masks[0], draws, actions, log_probs, 0};
+    PolicyBatch batch = {ROWS, rows, {frames}, masks[0], draws, actions, log_probs, 0, NULL};
     assert_ok(policy_act(policy, &batch, weights, exploration, &err), err);
     policy_free(policy);
 }
@@ -62,7 +62,7 @@ TEST(softmax_draws_each_part_from_what_its_mask_allows) {
 
 static double tail(double z) { return 0.5 * erfc(z / sqrt(2)); }
 
-// A mean of 0.5 is the action 4. The bounds lie 3 deviations below it, and 1 above.
+// A mean of 0.5 is the action 4. The bounds lie 3 standard deviations below it, and 1 above.
 TEST(a_gaussian_gives_each_bound_its_tail) {
     static float actions[ROWS];
     const ActionSpace space = {.continuous = true, .count = 1, .low = {1}, .high = {5}};
@@ -83,9 +83,9 @@ TEST(a_gaussian_gives_each_bound_its_tail) {
 
 TEST(the_tail_is_accurate_far_out) {
     for (int i = -300; i <= 300; i++) {
-        double z = i / 10.0, slope = -exp(-z * z / 2) / sqrt(2 * FMATH_PI) / tail(z);
+        double z = i / 10.0, derivative = -exp(-z * z / 2) / sqrt(2 * FMATH_PI) / tail(z);
         assert_close(gaussian_tail((float)z).log_prob, log(tail(z)), 1e-6);
-        assert_close(gaussian_tail((float)z).slope, slope, 1e-6);
+        assert_close(gaussian_tail((float)z).d_z, derivative, 1e-6);
     }
 }
 
@@ -105,7 +105,7 @@ static double share_above(int part, double unit) {
 
 TEST(a_tanh_head_adds_noise_after_the_tanh) {
     const float outputs[] = {atanhf(0.5f), 0};
-    act_with(pairs, HEAD_TANH, TWO_RANGES, outputs, 2, &(Exploration){.deviation = 0.25f});
+    act_with(pairs, HEAD_TANH, TWO_RANGES, outputs, 2, &(Exploration){.std = 0.25f});
     assert_close(share_above(0, 0.75), tail(1), 0.008);
     assert_close(share_above(0, 0.99999), tail(2), 0.008);
     assert_close(share_above(1, -0.25), tail(-1), 0.008);

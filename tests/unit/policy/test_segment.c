@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "common/policy/segment.h"
+#include "common/data/segment.h"
 #include "tests/unit/policy/examples.h"
 
 enum { ENVS = 3, STEPS = 4 };
@@ -100,7 +100,7 @@ TEST(each_kind_of_damage_is_refused) {
     assert_refused(records[1].mask[0] = 0, "allows no action");
     assert_refused(records[2].mask[3] = 0, "allows no action");
     assert_refused(episodes[1][EPISODE_RETURN] = NAN, "episode 1");
-    assert_refused(episodes[0][EPISODE_FIGURES] = INFINITY, "episode 0");
+    assert_refused(episodes[0][EPISODE_METRICS] = INFINITY, "episode 0");
 }
 
 TEST(every_cut_is_refused) {

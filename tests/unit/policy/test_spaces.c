@@ -21,9 +21,9 @@ static void check_round_trip(const Spaces *spaces) {
     Spaces read;
     Error err;
     assert_ok(spaces_from_json(&read, parsed, &err), err);
-    assert_true(read.agents == 2 && read.field_count == 2 && read.figure_count == 1);
+    assert_true(read.agents == 2 && read.field_count == 2 && read.metric_count == 1);
     assert_memory_equal(read.fields, spaces->fields, sizeof read.fields);
-    assert_memory_equal(read.figures, spaces->figures, sizeof read.figures);
+    assert_memory_equal(read.metrics, spaces->metrics, sizeof read.metrics);
     assert_ok(spaces_match(spaces, &read, &err), err);
     json_decref(json);
     json_decref(parsed);
@@ -77,8 +77,8 @@ TEST(bad_fields_are_refused) {
     refuse("255.0", "0", "high must be from 1 to 255");
     refuse("'-inf'", "1", "field 1: low (1) must not be above");
     refuse("'-inf'", "'nan'", "'low' must be a number");
-    refuse("['score']", "['a','a']", "two figures");
-    refuse("['score']", "[7]", "figure 0");
+    refuse("['score']", "['a','a']", "two metrics");
+    refuse("['score']", "[7]", "metric 0");
 }
 
 TEST(bad_actions_are_refused) {
@@ -95,8 +95,14 @@ TEST(bad_actions_are_refused) {
 TEST(a_policy_whose_parts_do_not_fit_is_refused) {
     refuse("'inputs':24", "'inputs':25", "25 inputs, but an observation has 24");
     refuse("[3,2]", "[3,3]", "5 outputs, but the head needs 6");
-    refuse("'members':1", "'members':2", "one member");
+    refuse("'members':1", "'members':2", "ensemble size of 1");
     refuse("epsilon-greedy", "oracle", "unknown head 'oracle'");
+}
+
+TEST(a_policy_that_leaves_a_key_out_is_refused) {
+    refuse("'encoder'", "'other'", "'encoder' must be text");
+    refuse("'normalized'", "'other'", "'normalized' must be true or false");
+    refuse("'centered'", "'other'", "'centered' must be true or false");
 }
 
 #define assert_mismatch(change, message)                   \
@@ -124,7 +130,7 @@ TEST(a_mismatch_names_the_difference) {
 TEST(what_a_policy_never_sees_may_differ) {
     Spaces wanted = example_spaces(), found = wanted;
     found.agents = 5;
-    found.figure_count = 0;
+    found.metric_count = 0;
     found.fields[1].high = 7;
     Error err;
     assert_ok(spaces_match(&wanted, &found, &err), err);
@@ -137,6 +143,7 @@ int main(void) {
         cmocka_unit_test(bad_fields_are_refused),
         cmocka_unit_test(bad_actions_are_refused),
         cmocka_unit_test(a_policy_whose_parts_do_not_fit_is_refused),
+        cmocka_unit_test(a_policy_that_leaves_a_key_out_is_refused),
         cmocka_unit_test(a_mismatch_names_the_difference),
         cmocka_unit_test(what_a_policy_never_sees_may_differ),
     };

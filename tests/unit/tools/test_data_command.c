@@ -17,7 +17,8 @@ TEST(the_report_lists_what_was_left_out) {
     assert_contains(report, "interval  1d\n");
     assert_contains(report, "closes only");
     assert_contains(report, "skipped   a.csv.CHECKSUM");
-    assert_contains(report, "a.csv:4: not a number: \"??[\"");
+    assert_contains(report, "a.csv:4: not a number: \"");
+    assert_contains(report, "?[;1\""); // the escape character never reaches the terminal
 }
 
 TEST(json_is_valid_whatever_the_file_holds) {

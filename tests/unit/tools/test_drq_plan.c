@@ -1,5 +1,5 @@
 // The sizes of drq-original, from its plan alone.
-#include "learner/algo/drq.h"
+#include "learner/algo/drq/drq.h"
 #include "tests/support/testing.h"
 #include "tools/workload/synthetic.h"
 #include "tools/workload/workload.h"
@@ -18,27 +18,28 @@ static Plan plan_original(Experiment *experiment) {
 }
 
 // Without the padding between them.
-static int64_t parameters(const NetTensor *tensors, int count) {
+static int64_t parameters(const Tensor *tensors, int count) {
     int64_t sum = 0;
     for (int i = 0; i < count; i++) sum += tensors[i].count;
     return sum;
 }
 
 static int64_t net_parameters(const NetSpec *spec) {
-    NetTensors tensors = net_tensors(spec);
+    Tensors tensors = net_model(spec, (ModelInit){0}).tensors;
     return parameters(tensors.items, tensors.count);
 }
 
 TEST(it_has_the_parameters_of_the_papers_network) {
     Experiment experiment;
     Plan plan = plan_original(&experiment);
-    const OffPolicyConfig *config = experiment.algorithm_config;
-    NetSpec trunk = drq_trunk(config, &plan.policy.encoder), heads;
+    const DrqConfig *drq = experiment.algorithm_config;
+    const OffPolicyConfig *config = &drq->common;
+    NetSpec trunk = drq_trunk(drq, &plan.policy.encoder), heads;
     Error err;
     assert_ok(
         critics_plan(&heads, &config->critics, &config->net, net_outputs(&trunk), &SPACES, &err),
         err);
-    PolicyTensors policy = policy_tensors(&plan.policy);
+    Tensors policy = policy_tensors(&plan.policy);
     assert_int_equal(parameters(policy.items, policy.count), 30368 + 3062999);
     assert_int_equal(parameters(policy.items, policy.count) + net_parameters(&trunk) +
                          net_parameters(&heads),

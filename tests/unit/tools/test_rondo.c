@@ -9,6 +9,7 @@
 #include "common/base/text.h"
 #include "learner/settings/presets.h"
 #include "tests/support/player.h"
+#include "tests/support/policies.h"
 #include "tests/support/testing.h"
 #include "tools/eval/scores.h"
 
@@ -42,7 +43,7 @@ static void assert_says(const char *words, int status, const char *part) {
 
 static void write_policy(const char *path, const char *env, int64_t steps, time_t written) {
     Player player = player_of(builtin_task(env));
-    PolicyFile file = {player.spec, player.task->resolved, steps, player.weights};
+    PolicyFile file = {player.spec, player.task->resolved, steps, player.weights, NULL};
     Error err;
     assert_ok(directory_make(path_parent(path).text, &err), err);
     assert_ok(policy_file_write(&file, path, &err), err);
@@ -65,7 +66,7 @@ static int make_runs(void **state) {
                                                                                             : -1;
 }
 
-static double json_figure(const char *words, const char *key) {
+static double json_metric(const char *words, const char *key) {
     Said said = rondo(words);
     json_t *json = json_loads(said.text, 0, NULL);
     if (!json_is_number(json_object_get(json, key))) fail_msg("no %s in: %s", key, said.text);
@@ -86,6 +87,7 @@ TEST(every_command_has_help_and_a_version) {
     }
     assert_says("train --help", EXIT_DONE, "--actors N");
     assert_says("train --help", EXIT_DONE, "--run-dir");
+    assert_says("train --help", EXIT_DONE, "rondo settings");
 }
 
 TEST(bad_usage_is_one_line) {
@@ -93,7 +95,7 @@ TEST(bad_usage_is_one_line) {
     assert_says("trian", EXIT_BAD_INPUT, "did you mean train?");
     assert_says("--verison", EXIT_BAD_INPUT, "did you mean --version?");
     assert_says("train --local-actors 2", EXIT_BAD_INPUT, "unknown option --local-actors");
-    assert_says("bench gem", EXIT_BAD_INPUT, "critics or updates");
+    assert_says("bench gem", EXIT_BAD_INPUT, "updates [NAME] or card");
     assert_says("bench gemm --threads 2", EXIT_BAD_INPUT, "their own threads");
     assert_says("bench updates snaek", EXIT_BAD_INPUT, "did you mean snake?");
     assert_says("bench updates --device gpu", EXIT_BAD_INPUT, "--device must be");
@@ -118,12 +120,12 @@ TEST(presets_are_listed_and_printed) {
 }
 
 TEST(eval_finds_the_policy) {
-    assert_close(json_figure("eval --episodes 1 --json", "steps"), 100, 0);
-    assert_close(json_figure("eval --episodes 1 --json --latest", "steps"), 101, 0);
-    assert_close(json_figure("eval --episodes 1 --json runs/snake-9", "steps"), 90, 0);
-    assert_close(json_figure("eval --json runs/zpole/policy.safetensors", "steps"), 5, 0);
-    assert_close(json_figure("eval --json lr=0.1", "steps"), 6, 0);
-    assert_close(json_figure("eval --json caf\xe9", "steps"), 7, 0);
+    assert_close(json_metric("eval --episodes 1 --json", "steps"), 100, 0);
+    assert_close(json_metric("eval --episodes 1 --json --latest", "steps"), 101, 0);
+    assert_close(json_metric("eval --episodes 1 --json runs/snake-9", "steps"), 90, 0);
+    assert_close(json_metric("eval --json runs/zpole/policy.safetensors", "steps"), 5, 0);
+    assert_close(json_metric("eval --json lr=0.1", "steps"), 6, 0);
+    assert_close(json_metric("eval --json caf\xe9", "steps"), 7, 0);
     assert_says("eval --episodes 2", EXIT_DONE, "runs/snake-10/best.safetensors: snake");
     assert_says("eval --episodes 2", EXIT_DONE, "mean_score");
 
@@ -138,14 +140,14 @@ TEST(eval_depends_on_the_seed_and_not_on_threads) {
     Said seven = rondo("eval runs/zpole --json --threads 7");
     assert_string_equal(one.text, seven.text);
     assert_contains(one.text, "\"episodes\": 200");
-    double mean = json_figure("eval runs/zpole --json", "mean_return");
-    assert_close(json_figure("eval runs/zpole --json", "mean_length"), mean, 0); // 1 for each step
-    assert_true(json_figure("eval runs/zpole --json --seed 2", "mean_return") != mean);
+    double mean = json_metric("eval runs/zpole --json", "mean_return");
+    assert_close(json_metric("eval runs/zpole --json", "mean_length"), mean, 0); // 1 for each step
+    assert_true(json_metric("eval runs/zpole --json --seed 2", "mean_return") != mean);
 }
 
 TEST(eval_takes_overrides_that_keep_the_spaces) {
-    assert_true(json_figure("eval --episodes 4 --json env.width=6 env.height=6", "mean_length") !=
-                json_figure("eval --episodes 4 --json", "mean_length"));
+    assert_true(json_metric("eval --episodes 4 --json env.width=6 env.height=6", "mean_length") !=
+                json_metric("eval --episodes 4 --json", "mean_length"));
     assert_says("eval env.name=cartpole", EXIT_BAD_INPUT, "env.name=cartpole changes what");
     assert_says("eval env.widht=9", EXIT_BAD_INPUT, "env.width");
     assert_says("eval algo.lr=1", EXIT_BAD_INPUT, "only env.* settings");
@@ -160,12 +162,12 @@ TEST(eval_refuses_what_is_not_a_policy) {
     assert_says("eval --episodes 0", EXIT_BAD_INPUT, "--episodes");
 }
 
-TEST(a_figure_is_averaged_over_the_episodes_that_have_it) {
+TEST(a_metric_is_averaged_over_the_episodes_that_have_it) {
     const float results[] = {1, 10, NAN, NAN, 2, 20, 7, NAN, 6, 30, 2, NAN};
     Scores scores = scores_of(results, 3, 4, 100);
     assert_close(scores.means[EPISODE_RETURN], 3, 0);
-    assert_close(scores.means[EPISODE_FIGURES], 4.5, 0);
-    assert_true(isnan(scores.means[EPISODE_FIGURES + 1]));
+    assert_close(scores.means[EPISODE_METRICS], 4.5, 0);
+    assert_true(isnan(scores.means[EPISODE_METRICS + 1]));
 }
 
 TEST(scores_match_a_hand_worked_case) {
@@ -173,11 +175,12 @@ TEST(scores_match_a_hand_worked_case) {
     Scores scores = scores_of(results, 3, 3, 30);
     assert_close(scores.means[EPISODE_RETURN], 3, 0);
     assert_close(scores.means[EPISODE_LENGTH], 20, 0);
-    assert_close(scores.means[EPISODE_FIGURES], 3, 0);
-    assert_close(scores.deviation, sqrt((16 + 1 + 25) / 2.0), 1e-15);
+    assert_close(scores.means[EPISODE_METRICS], 3, 0);
+    assert_close(scores.std, sqrt((16 + 1 + 25) / 2.0), 1e-15);
     assert_close(scores.standard_error, sqrt(7), 1e-15);
     assert_true(scores.min == -1 && scores.max == 8 && scores.cut_episodes == 1);
-    assert_close(scores_of(results, 1, 3, 30).deviation, 0, 0);
+    scores = scores_of(results, 1, 3, 30);
+    assert_true(isnan(scores.std) && isnan(scores.standard_error));
 }
 
 int main(void) {
@@ -189,7 +192,7 @@ int main(void) {
         cmocka_unit_test(eval_depends_on_the_seed_and_not_on_threads),
         cmocka_unit_test(eval_takes_overrides_that_keep_the_spaces),
         cmocka_unit_test(eval_refuses_what_is_not_a_policy),
-        cmocka_unit_test(a_figure_is_averaged_over_the_episodes_that_have_it),
+        cmocka_unit_test(a_metric_is_averaged_over_the_episodes_that_have_it),
         cmocka_unit_test(scores_match_a_hand_worked_case),
     };
     return cmocka_run_group_tests(tests, make_runs, NULL);

@@ -4,7 +4,6 @@
 #include "common/base/text.h"
 #include "tests/support/testing.h"
 #include "tests/support/training.h"
-#include "tools/selftest/plain_check.h"
 #include "tools/selftest/selftest.h"
 #include "tools/selftest/updates.h"
 
@@ -13,7 +12,7 @@ static char *table;
 static Error err;
 
 // The CPU takes every role. `spoil` is applied to that of one of them.
-static bool passes_with(Role spoiled, void (*spoil)(Device *device)) {
+static bool passes_with(DeviceRole spoiled, void (*spoil)(Device *device)) {
     Device *devices[ROLE_COUNT];
     for (int i = 0; i < ROLE_COUNT; i++) devices[i] = test_device();
     sound = *devices[spoiled];
@@ -22,13 +21,13 @@ static bool passes_with(Role spoiled, void (*spoil)(Device *device)) {
     size_t size;
     FILE *out = open_memstream(&table, &size);
     assert_non_null(out);
-    bool passed = selftest_run(devices, out, &err);
+    bool passed = selftest_run(devices, (SelftestScope){0}, out, &err);
     assert_int_equal(fclose(out), 0);
     for (int i = 0; i < ROLE_COUNT; i++) devices[i]->close(devices[i]);
     return passed;
 }
 
-static void assert_caught(Role role, void (*spoil)(Device *device), const char *line) {
+static void assert_caught(DeviceRole role, void (*spoil)(Device *device), const char *line) {
     assert_false(passes_with(role, spoil));
     assert_int_equal(err.status, EXIT_FAILED);
     assert_contains(table, "FAILED");
@@ -45,7 +44,7 @@ TEST(a_sound_device_passes) {
 
 static void gemm_with_nan(Device *device, const Gemm *gemm) {
     sound.gemm(device, gemm);
-    if (gemm->members > 1 && gemm->gate) gemm->c[0] = NAN;
+    if (gemm->ensemble_size > 1 && gemm->gate) gemm->c[0] = NAN;
 }
 static void plant_nan(Device *device) { device->gemm = gemm_with_nan; }
 
@@ -111,14 +110,14 @@ TEST(a_gradient_that_lacks_one_sample_fails) {
 }
 
 TEST(a_nan_on_both_sides_is_no_match) {
-    for (Measure measure = MEASURE_EACH; measure <= MEASURE_WHOLE; measure++) {
-        Outcome outcome = {0};
-        Output *output = outcome_add(&outcome, measure, 3 * sizeof(float), "x");
+    for (Comparison comparison = COMPARE_EACH; comparison <= COMPARE_WHOLE; comparison++) {
+        CheckOutputs outputs = {0};
+        CheckOutput *output = outputs_add(&outputs, comparison, 3 * sizeof(float), "x");
         output->travel = 1;
-        assert_true(outcome_compare(&outcome, &outcome, true).size == 0);
+        assert_true(outputs_compare(&outputs, &outputs, true).size == 0);
         ((float *)output->data)[1] = NAN;
-        assert_true(isinf(outcome_compare(&outcome, &outcome, true).size));
-        outcome_free(&outcome);
+        assert_true(isinf(outputs_compare(&outputs, &outputs, true).size));
+        outputs_free(&outputs);
     }
 }
 
@@ -126,10 +125,10 @@ TEST(any_algorithm_can_be_checked_without_a_row) {
     Device *device = test_device();
     for (const Algorithm *const *algorithm = algorithms; *algorithm; algorithm++) {
         PlainCheck check;
-        Outcome outcome = {0};
+        CheckOutputs outputs = {0};
         assert_ok(plain_check_make(&check, *algorithm, &err), err);
-        assert_ok(updates_run(&outcome, &check.workload, device, MEMORY_DEVICE, &err), err);
-        outcome_free(&outcome);
+        assert_ok(updates_run(&outputs, &check.workload, device, MEMORY_DEVICE, &err), err);
+        outputs_free(&outputs);
     }
     device->close(device);
     assert_true(algorithm_has_own_check(&(Algorithm){.name = "dqn"}));
@@ -140,10 +139,10 @@ TEST(a_check_with_too_few_updates_is_refused) {
     Workload brief = {"brief", "run.steps=512 replay.start=1 algo.updates=9 net.hidden=4",
                       update_checks[0].spaces};
     Device *device = test_device();
-    Outcome outcome = {0};
-    assert_false(updates_run(&outcome, &brief, device, MEMORY_DEVICE, &err));
+    CheckOutputs outputs = {0};
+    assert_false(updates_run(&outputs, &brief, device, MEMORY_DEVICE, &err));
     assert_contains(err.text, "it made 18 updates");
-    outcome_free(&outcome);
+    outputs_free(&outputs);
     device->close(device);
 }
 

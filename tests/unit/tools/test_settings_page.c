@@ -5,8 +5,8 @@
 
 #include "actor/env/registry.h"
 #include "actor/env/task.h"
-#include "common/base/env_paths.h"
 #include "common/base/text.h"
+#include "common/config/env_paths.h"
 #include "learner/settings/presets.h"
 #include "tests/support/testing.h"
 #include "tests/support/words.h"
@@ -24,7 +24,7 @@ static Buffer output_of_settings(bool markdown) {
     int file = open(path.text, O_WRONLY | O_CREAT | O_TRUNC, 0666), terminal = dup(STDOUT_FILENO);
     CHECK(file >= 0 && terminal >= 0 && fflush(stdout) == 0 && dup2(file, STDOUT_FILENO) >= 0);
     Error err;
-    bool printed = command_settings(1 + markdown, (char *[]){"settings", "--markdown"}, &err);
+    bool printed = command_settings(&(Arguments){{{"markdown", ""}}, .count = markdown}, &err);
     CHECK(fflush(stdout) == 0 && dup2(terminal, STDOUT_FILENO) >= 0);
     close(file);
     close(terminal);
@@ -73,7 +73,7 @@ TEST(every_key_of_every_preset_is_listed) {
 
 TEST(a_stray_word_is_refused) {
     Error err;
-    assert_false(command_settings(2, (char *[]){"settings", "snake"}, &err));
+    assert_false(command_settings(&(Arguments){{{NULL, "snake"}}, .count = 1}, &err));
     assert_contains(err.text, "takes no arguments, but was given \"snake\"");
 }
 

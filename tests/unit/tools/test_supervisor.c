@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/base/stderr.h"
 #include "common/base/text.h"
 #include "tests/support/testing.h"
 
@@ -18,19 +19,20 @@ typedef struct {
     pid_t pid;
     int output, input; // a script's `read` waits for a line of input
     Buffer said;
-} Run;
+} SupervisedRun;
 
 __attribute__((noreturn)) static void be_supervisor(const Supervision *plan) {
     Error err = {0};
     bool ok = supervise(plan, &err);
-    fprintf(stderr, "%s", err.text);
+    stderr_print("%s", err.text);
+    stderr_flush();
     _exit(ok ? 0 : err.status);
 }
 
-static Run start_plan(const Supervision *plan) {
+static SupervisedRun start_plan(const Supervision *plan) {
     int output[2], input[2];
     assert_true(pipe2(output, O_CLOEXEC) == 0 && pipe2(input, O_CLOEXEC) == 0 && fflush(NULL) == 0);
-    Run run = {.pid = fork(), .output = output[0], .input = input[1]};
+    SupervisedRun run = {.pid = fork(), .output = output[0], .input = input[1]};
     assert_true(run.pid >= 0);
     if (run.pid == 0) {
         CHECK(setpgid(0, 0) == 0 && dup2(input[0], 0) == 0);
@@ -43,14 +45,14 @@ static Run start_plan(const Supervision *plan) {
     return run;
 }
 
-static Run start(char *learner, char *actor, int actors, double grace) {
+static SupervisedRun start(char *learner, char *actor, int actors, double grace) {
     char *learner_line[] = {"/bin/sh", "-c", learner, NULL};
     char *actor_line[] = {"/bin/sh", "-c", actor, NULL};
     return start_plan(
         &(Supervision){learner_line, actor_line, actors, .first_delay = 1e-4, .grace = grace});
 }
 
-static bool hear_more(Run *run) {
+static bool hear_more(SupervisedRun *run) {
     if (poll(&(struct pollfd){.fd = run->output, .events = POLLIN}, 1, PATIENCE_MS) != 1) {
         kill(run->pid, SIGKILL);
         fail_msg("the run hangs, having said: %s", run->said.data);
@@ -61,19 +63,19 @@ static bool hear_more(Run *run) {
     return got > 0;
 }
 
-static int times_said(const Run *run, const char *text) {
+static int times_said(const SupervisedRun *run, const char *text) {
     int count = 0;
     for (const char *at = run->said.data; (at = strstr(at, text)); at++) count++;
     return count;
 }
 
-static void await(Run *run, const char *text, int times) {
+static void await(SupervisedRun *run, const char *text, int times) {
     while (times_said(run, text) < times)
         if (!hear_more(run)) fail_msg("no \"%s\" in: %s", text, run->said.data);
 }
 
 // Waits until no process is left, and returns the exit status, or minus the fatal signal.
-static int finish(Run *run) {
+static int finish(SupervisedRun *run) {
     while (hear_more(run)) continue;
     int status = 0;
     assert_int_equal(waitpid(run->pid, &status, 0), run->pid);
@@ -82,14 +84,16 @@ static int finish(Run *run) {
     return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
 }
 
-static void release_learner(const Run *run) { assert_int_equal(write(run->input, "\n", 1), 1); }
+static void release_learner(const SupervisedRun *run) {
+    assert_int_equal(write(run->input, "\n", 1), 1);
+}
 
 #define LINGER "echo up; exec sleep 100"
 
 TEST(the_learners_status_is_the_result_and_nothing_is_left) {
     char *learners[] = {"read go", "read go; exit 1", "read go; exit 2"};
     for (int status = 0; status < COUNT_OF(learners); status++) {
-        Run run = start(learners[status], "sleep 100 & echo up; wait", 3, 100);
+        SupervisedRun run = start(learners[status], "sleep 100 & echo up; wait", 3, 100);
         await(&run, "up", 3);
         release_learner(&run);
         assert_int_equal(finish(&run), status);
@@ -99,14 +103,14 @@ TEST(the_learners_status_is_the_result_and_nothing_is_left) {
 }
 
 TEST(a_killed_learner_is_a_failure) {
-    Run run = start("kill -9 $$", LINGER, 1, 100);
+    SupervisedRun run = start("kill -9 $$", LINGER, 1, 100);
     assert_int_equal(finish(&run), EXIT_FAILED);
     assert_contains(run.said.data, "the learner was killed by signal 9");
     buffer_free(&run.said);
 }
 
 TEST(nothing_outlives_a_killed_supervisor) {
-    Run run = start(LINGER, LINGER, 2, 100);
+    SupervisedRun run = start(LINGER, LINGER, 2, 100);
     await(&run, "up", 3);
     assert_int_equal(kill(run.pid, SIGKILL), 0);
     assert_int_equal(finish(&run), -SIGKILL);
@@ -117,7 +121,7 @@ TEST(a_dead_actor_is_restarted) {
     char actor[PATH_MAX + 100];
     text_format(actor, sizeof actor, "mkdir '%s' 2>/dev/null && kill -9 $$; " LINGER,
                 scratch_path("died").text);
-    Run run = start("read go", actor, 1, 100);
+    SupervisedRun run = start("read go", actor, 1, 100);
     await(&run, "up", 1);
     release_learner(&run);
     assert_int_equal(finish(&run), EXIT_DONE);
@@ -126,7 +130,7 @@ TEST(a_dead_actor_is_restarted) {
 }
 
 TEST(an_actor_that_keeps_dying_is_given_up) {
-    Run run = start(LINGER, "exit 1", 1, 0.01);
+    SupervisedRun run = start(LINGER, "exit 1", 1, 0.01);
     assert_int_equal(finish(&run), EXIT_FAILED);
     assert_contains(run.said.data, "exited with status 1; restarting it in 0.0002 s");
     assert_contains(run.said.data, "giving it up");
@@ -137,7 +141,7 @@ TEST(an_actor_that_keeps_dying_is_given_up) {
 TEST(dismissed_and_refused_actors_stay_away) {
     char *actors[] = {"echo once", "echo once; exit 2"};
     for (int i = 0; i < COUNT_OF(actors); i++) {
-        Run run = start("trap '' TERM; exec sleep 100", actors[i], 2, 0.01);
+        SupervisedRun run = start("trap '' TERM; exec sleep 100", actors[i], 2, 0.01);
         assert_int_equal(finish(&run), EXIT_FAILED);
         assert_string_equal(run.said.data,
                             "once\nonce\nno actor is left, so the learner was stopped");
@@ -146,7 +150,7 @@ TEST(dismissed_and_refused_actors_stay_away) {
 }
 
 TEST(a_learner_may_finish_after_its_actors) {
-    Run run = start("read go", "echo once", 1, 100);
+    SupervisedRun run = start("read go", "echo once", 1, 100);
     await(&run, "once", 1);
     release_learner(&run);
     assert_int_equal(finish(&run), EXIT_DONE);
@@ -155,9 +159,9 @@ TEST(a_learner_may_finish_after_its_actors) {
 
 // As from a terminal, the signals go to the supervisor's whole process group.
 TEST(each_signal_reaches_the_learner_once_and_no_actor) {
-    Run run = start("trap 'echo int' INT; trap 'echo term; exit 0' TERM; echo up; "
-                    "while :; do sleep 0.01; done",
-                    LINGER, 1, 100);
+    SupervisedRun run = start("trap 'echo int' INT; trap 'echo term; exit 0' TERM; echo up; "
+                              "while :; do sleep 0.01; done",
+                              LINGER, 1, 100);
     await(&run, "up", 2);
     for (int times = 1; times <= 2; times++) {
         assert_int_equal(kill(-run.pid, SIGINT), 0);
@@ -169,9 +173,27 @@ TEST(each_signal_reaches_the_learner_once_and_no_actor) {
     buffer_free(&run.said);
 }
 
+TEST(actors_have_time_to_close_after_the_learner) {
+    SupervisedRun run = start(
+        "read go", "trap 'sleep 0.2; echo closed; exit 1' TERM; echo up; sleep 100 & wait", 2, 100);
+    await(&run, "up", 2);
+    release_learner(&run);
+    assert_int_equal(finish(&run), EXIT_DONE);
+    assert_string_equal(run.said.data, "up\nup\nclosed\nclosed\n");
+    buffer_free(&run.said);
+}
+
+TEST(an_actor_that_never_closes_is_killed) {
+    SupervisedRun run = start("read go", "trap '' TERM; " LINGER, 1, 0.001);
+    await(&run, "up", 1);
+    release_learner(&run);
+    assert_int_equal(finish(&run), EXIT_DONE);
+    buffer_free(&run.said);
+}
+
 TEST(a_paused_run_pauses_its_children_too) {
-    Run run = start("trap 'echo woken; exit 0' CONT; echo up; while :; do sleep 0.01; done", LINGER,
-                    1, 100);
+    SupervisedRun run = start(
+        "trap 'echo woken; exit 0' CONT; echo up; while :; do sleep 0.01; done", LINGER, 1, 100);
     await(&run, "up", 2);
     int status = 0;
     assert_int_equal(kill(-run.pid, SIGTSTP), 0);
@@ -184,7 +206,7 @@ TEST(a_paused_run_pauses_its_children_too) {
 
 TEST(a_missing_program_is_named) {
     char *learner[] = {"/bin/sh", "-c", "exec sleep 100", NULL}, *actor[] = {"/no/actor", NULL};
-    Run run = start_plan(&(Supervision){learner, actor, 1, 1, 100});
+    SupervisedRun run = start_plan(&(Supervision){learner, actor, 1, 1, 100});
     assert_int_equal(finish(&run), EXIT_FAILED);
     assert_string_equal(run.said.data, "cannot start /no/actor: No such file or directory");
     buffer_free(&run.said);
@@ -200,6 +222,8 @@ int main(void) {
         cmocka_unit_test(dismissed_and_refused_actors_stay_away),
         cmocka_unit_test(a_learner_may_finish_after_its_actors),
         cmocka_unit_test(each_signal_reaches_the_learner_once_and_no_actor),
+        cmocka_unit_test(actors_have_time_to_close_after_the_learner),
+        cmocka_unit_test(an_actor_that_never_closes_is_killed),
         cmocka_unit_test(a_paused_run_pauses_its_children_too),
         cmocka_unit_test(a_missing_program_is_named),
     };

@@ -55,9 +55,10 @@ TEST(episodes_are_in_order_and_obey_their_masks) {
     enum { ROUNDS = 5 };
     int kinds[RECORD_KINDS] = {0};
     Buffer bytes = {0};
-    for (int trial = 0; trial < 200; trial++) {
+    for (int attempt = 0; attempt < 200; attempt++) {
         Spaces spaces = random_spaces();
-        RunShape shape = {.seed = (uint64_t)trial, .shards = 1, .envs = ENVS, .rollout = up_to(6)};
+        RunShape shape = {
+            .seed = (uint64_t)attempt, .shards = 1, .envs = ENVS, .rollout = up_to(6)};
         Tail tails[ENVS * MAX_AGENTS] = {0};
         for (int round = 0; round < ROUNDS; round++) {
             Segment segment;

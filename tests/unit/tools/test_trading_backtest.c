@@ -1,6 +1,6 @@
-// The figures of a trading report, on a market small enough to work by hand.
+// The metrics of a trading report, on a market small enough to work by hand.
 #include "tests/support/testing.h"
-#include "tools/eval/trading_backtest.h"
+#include "tools/envs/trading/trading_backtest.h"
 
 enum { DAY = 86400 };
 
@@ -25,12 +25,24 @@ TEST(a_round_trip) {
     assert_close(got.values[RESULT_DRAWDOWN], 0.25, 1e-12);
     assert_close(got.values[RESULT_FEES], 20.89, 1e-12);
     assert_true(got.values[RESULT_TRADES] == 2);
-    // The logs of 1.188, 0.75, 1.21 and 1 have a mean of 0.018802 and a deviation of 0.221631.
+    // The logs of 1.188, 0.75, 1.21 and 1 have a mean of 0.018802 and a std of 0.221631.
     assert_close(got.values[RESULT_SHARPE], 0.018802 / 0.221631 * sqrt(365.25), 1e-4);
     assert_string_equal(csv.data, "time,side,price,quantity,fee,net_worth\n"
                                   "1970-01-02 00:00:00,buy,100,9.9,10,1188\n"
                                   "1970-01-04 00:00:00,sell,110,9.9,10.89,1078.11\n");
     buffer_free(&csv);
+}
+
+// The same returns, with five candles in eight days.
+TEST(a_market_that_closes_has_fewer_candles_in_a_year) {
+    Bar bars[COUNT_OF(BARS)];
+    memcpy(bars, BARS, sizeof bars);
+    bars[4].time_low = 8 * DAY;
+    Market market = MARKET;
+    market.bars = bars;
+    const uint8_t orders[] = {ORDER_BUY, ORDER_HOLD, ORDER_SELL, ORDER_SELL};
+    assert_close(backtest(&market, market.spans[RONDO_TEST], orders, NULL).values[RESULT_SHARPE],
+                 0.018802 / 0.221631 * sqrt(365.25 / 2), 1e-4);
 }
 
 TEST(the_baselines_pay_fees) {
@@ -47,6 +59,7 @@ TEST(the_baselines_pay_fees) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_round_trip),
+        cmocka_unit_test(a_market_that_closes_has_fewer_candles_in_a_year),
         cmocka_unit_test(the_baselines_pay_fees),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -64,7 +64,7 @@ static void assert_breaks(Packet packet, const char *why) {
     assert_contains(err.text, why);
 }
 
-static Packet forged(MessageKind kind, Envelope envelope, const char *chunk) {
+static Packet forged(MessageKind kind, PacketFields envelope, const char *chunk) {
     Packet packet = {.chunk = (const uint8_t *)chunk, .chunk_bytes = strlen(chunk)};
     header_pack(&packet, &envelope, &(Message){.kind = kind});
     return packet;
@@ -155,13 +155,14 @@ TEST(a_lost_ping_is_a_gap_but_a_farewell_needs_no_number) {
 
 TEST(damage_and_disorder_are_named) {
     assert_breaks((Packet){.header = "GET / HTTP/1.1", .header_bytes = 14}, "not a Rondo message");
-    assert_breaks(forged(MESSAGE_DISMISS + 1, (Envelope){0}, ""), "not a Rondo message");
-    assert_breaks(forged(MESSAGE_HELLO, (Envelope){.received = 1}, ""), "never sent");
-    assert_breaks(forged((MessageKind)PACKET_MORE, (Envelope){0}, "a"), "out of order");
-    assert_breaks(forged(MESSAGE_LEASE, (Envelope){1, 0, 2, 99}, "ab"), "damaged on its way");
-    assert_breaks(forged(MESSAGE_LEASE, (Envelope){2, 0, UINT64_MAX, 0}, ""), "the limit is");
-    assert_breaks(forged(MESSAGE_LEASE, (Envelope){3, 0, 2, 0}, "abc"), "more than it announced");
-    assert_breaks(forged(MESSAGE_LEASE, (Envelope){4, 0, 0, 0}, ""), "out of order");
+    assert_breaks(forged(MESSAGE_DISMISS + 1, (PacketFields){0}, ""), "not a Rondo message");
+    assert_breaks(forged(MESSAGE_HELLO, (PacketFields){.received = 1}, ""), "never sent");
+    assert_breaks(forged((MessageKind)PACKET_MORE, (PacketFields){0}, "a"), "out of order");
+    assert_breaks(forged(MESSAGE_LEASE, (PacketFields){1, 0, 2, 99}, "ab"), "damaged on its way");
+    assert_breaks(forged(MESSAGE_LEASE, (PacketFields){2, 0, UINT64_MAX, 0}, ""), "the limit is");
+    assert_breaks(forged(MESSAGE_LEASE, (PacketFields){3, 0, 2, 0}, "abc"),
+                  "more than it announced");
+    assert_breaks(forged(MESSAGE_LEASE, (PacketFields){4, 0, 0, 0}, ""), "out of order");
     channel_send(near, &(Message){.kind = MESSAGE_SEGMENT, .seconds = NAN});
     assert_breaks(next_packet(), "not a Rondo message");
 }

@@ -14,7 +14,6 @@ from typing import Any
 
 import gymnasium
 import numpy
-import old_jit  # noqa: F401
 import torch
 from gymnasium.envs.classic_control.cartpole import CartPoleVectorEnv
 from sample_factory.algo.utils.misc import LEARNER_ENV_STEPS

@@ -8,7 +8,6 @@ import sys
 import time
 from typing import Any
 
-import old_jit  # noqa: F401
 import torch
 from pufferlib import pufferl
 from pufferlib.ocean.cartpole.cartpole import Cartpole

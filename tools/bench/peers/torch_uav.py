@@ -1,10 +1,24 @@
-"""The update of `rondo bench updates uav-dqn`, in PyTorch: double DQN on two views of a map."""
+"""The update of `rondo bench updates uav-dqn`, in PyTorch: double DQN on two views of a map.
+
+Rondo's online network takes both observations in one pass, and goes back through only the first.
+Autograd goes back through all of a pass, so `one_pass` saves launches but adds arithmetic.
+"""
 
 import copy
 
 import torch
 from torch import nn
-from torch_timing import Update, channels_last, dense, descend, follow, fused_adam, main
+from torch_timing import (
+    Options,
+    Update,
+    channels_last,
+    dense,
+    descend,
+    flatten,
+    follow,
+    fused_adam,
+    main,
+)
 
 BATCH, ACTIONS, VIEWS = 128, 6, (21, 17)
 
@@ -22,28 +36,38 @@ class Network(nn.Module):
         self.head = dense(1 + sum(16 * (size - 8) ** 2 for size in VIEWS), 256, 256, 256, ACTIONS)
 
     def forward(self, battery: torch.Tensor, *views: torch.Tensor) -> torch.Tensor:
-        pairs = zip(self.encoders, views, strict=True)
-        features = [encode(view).movedim(1, -1).flatten(1) for encode, view in pairs]
-        return self.head(torch.cat([*features, battery], 1))
+        features = [flatten(self.encoders[i](view)) for i, view in enumerate(views)]
+        return self.head(torch.cat([*features, battery.to(features[0].dtype)], 1)).float()
 
 
-def observations() -> list[torch.Tensor]:
-    views = [torch.rand(BATCH, size, size, 6).movedim(-1, 1) for size in VIEWS]
-    return [torch.rand(BATCH, 1), *views]
+def observations(batch: int) -> list[torch.Tensor]:
+    views = [torch.rand(batch, size, size, 6).movedim(-1, 1) for size in VIEWS]
+    return [torch.rand(batch, 1), *views]
 
 
-def make_update() -> Update:
+def make_update(options: Options) -> Update:
+    batch = options.batch(BATCH)
     online = channels_last(Network())
     target = copy.deepcopy(online)
     adam = fused_adam(online.parameters(), amsgrad=True)
-    now, later = observations(), observations()
-    action, reward = torch.randint(ACTIONS, (BATCH, 1)), torch.randn(BATCH, 1)
+    now, later = observations(batch), observations(batch)
+    both = [torch.cat([now[i], later[i]]) for i in range(len(now))]
+    action, reward = torch.randint(ACTIONS, (batch, 1)), torch.randn(batch, 1)
+
+    @options.forward
+    def loss() -> torch.Tensor:
+        if options.one_pass:
+            values, next_values = online(*both).chunk(2)
+        else:
+            with torch.no_grad():
+                next_values = online(*later)
+            values = online(*now)
+        with torch.no_grad():
+            wanted = reward + 0.99 * target(*later).gather(1, next_values.argmax(1, keepdim=True))
+        return nn.functional.mse_loss(values.gather(1, action), wanted)
 
     def update() -> None:
-        with torch.no_grad():
-            best = online(*later).argmax(1, keepdim=True)
-            wanted = reward + 0.99 * target(*later).gather(1, best)
-        descend(adam, nn.functional.mse_loss(online(*now).gather(1, action), wanted))
+        descend(adam, loss())
         follow(target, online, 0.005)
 
     return update

@@ -16,9 +16,9 @@ from .turns import Outcome, race
 from .work import Row
 
 METHOD = """\
-Figures are medians, with the least and the most. Turns: {turns}; seeds to a score: {seeds}.
+Results are medians, with the least and the most. Turns: {turns}; seeds to a score: {seeds}.
 Rondo's time is its whole process, actor included. A peer's leaves out its imports and set-up.
-A single update is timed alike on both sides, as the best of a few stretches."""
+A single update is timed alike on both sides, as the best of a few intervals."""
 GIGAFLOPS = """\
 Below, GFLOP/s are the products in Rondo's updates over its whole time, against the peak of all the
 cores. A backward pass counts as two forward ones, and Winograd convolutions as direct ones.
@@ -52,7 +52,8 @@ def heading(rondo: Rondo, rows: list[Row], isa: str) -> str:
     packages = dict.fromkeys(package for peer in used for package in peer.requirements)
     versions = [call([rondo.program, "--version"]).strip(), *packages]
     return (
-        f"{machine.processor('model name')}, {isa}, cores: {machine.CORES}.\n"
+        f"{machine.processor('model name')}, {isa}, cores: {machine.CORES}, "
+        f"bf16 flags: {' '.join(machine.bf16_flags()) or 'none'}.\n"
         f"{', '.join(versions).replace('==', ' ')}."
     )
 
@@ -83,7 +84,9 @@ def main() -> int:
     rows = [row for row in ROWS if row.name in arguments.rows or not arguments.rows]
     if arguments.list:
         for row in rows:
-            print(f"{row.name}: {row.title}\n    {shlex.join(rondo.command(row, 1))}")
+            print(f"{row.name}: {row.title}")
+            for precision in row.precisions:
+                print(f"    {shlex.join(rondo.command(row, 1, precision))}")
         return 0
 
     rows, skipped = without_missing_gpu(rondo, rows)
@@ -99,6 +102,7 @@ def main() -> int:
         about,
         METHOD.format(turns=arguments.turns, seeds=arguments.seeds),
         report.results(outcomes),
+        report.precisions(outcomes),
         skipped,
         speeds,
         report.details(outcomes, max(peaks.values())),

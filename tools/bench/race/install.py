@@ -10,9 +10,10 @@ from pathlib import Path
 from . import machine
 from .process import call, say
 
-# The Python peers share one environment, since PyTorch is large. PufferLib and Sample Factory
-# accept no later NumPy or Gymnasium.
+# PufferLib and Sample Factory accept no later NumPy or Gymnasium. They also need torch.jit.script,
+# which PyTorch deprecated after 2.8 and 2.16 lacks, so they share an environment of their own.
 TORCH = "torch==2.16.0", "numpy==1.26.4", "gymnasium==0.29.1"
+JIT_TORCH = "torch==2.8.0", *TORCH[1:]
 SB3 = *TORCH, "stable-baselines3==2.9.2"
 RLTOOLS = ("rltools==2.2.1",)
 MKL = "mkl==2026.2.2", "mkl-include==2026.2.2"
@@ -20,11 +21,11 @@ PUFFER, FACTORY = "pufferlib==3.0.0", "sample-factory==2.1.1"
 
 # What their training imports. The rest that they ask for is for logging services and sweeps.
 PUFFER_NEEDS = (
-    *(*TORCH, "gym==0.23.0", "nvidia-ml-py==13.620.70", "psutil==7.2.2", "pyro-ppl==1.9.2"),
+    *(*JIT_TORCH, "gym==0.23.0", "nvidia-ml-py==13.620.70", "psutil==7.2.2", "pyro-ppl==1.9.2"),
     *("rich==15.0.0", "rich-argparse==1.8.0", "setuptools==84.2.1"),
 )
 FACTORY_NEEDS = (
-    *(*TORCH, "colorlog==6.12.0", "opencv-python-headless==4.11.0.86", "psutil==7.2.2"),
+    *(*JIT_TORCH, "colorlog==6.12.0", "opencv-python-headless==4.11.0.86", "psutil==7.2.2"),
     *("signal-slot-mp==1.0.5", "tensorboardx==2.6.5", "threadpoolctl==3.8.0"),
 )
 

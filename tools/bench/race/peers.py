@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import runpy
 import tempfile
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -13,6 +14,7 @@ from .work import Row, Run, Settings, check_work
 
 ROOT = Path(__file__).resolve().parents[3]
 PROGRAMS = ROOT / "tools/bench/peers"
+UPDATE_PROGRAMS: dict[str, str] = runpy.run_path(str(PROGRAMS / "torch_fastest.py"))["PROGRAMS"]
 
 # Each option with its values, the likeliest to be fastest first.
 Choices = dict[str, list[object]]
@@ -29,12 +31,14 @@ def run_program(command: Command, variables: dict[str, str] | None = None) -> Ru
 
 class Peer(ABC):
     requirements: tuple[str, ...]
+    venv_name = "venv"
 
     def __init__(self, directory: Path) -> None:
         self.directory = directory
+        self.venv = Venv(directory / self.venv_name)
 
-    @abstractmethod
-    def install(self) -> None: ...
+    def install(self) -> None:
+        self.venv.install(self.requirements)
 
     @abstractmethod
     def start(self, job: Settings) -> Run: ...
@@ -57,12 +61,9 @@ class Peer(ABC):
 class RLtools(Peer):
     """Always on the CPU. The flags are those that its own package compiles with."""
 
+    venv_name = "rltools"
     requirements = install.RLTOOLS
     FLAGS = "-std=c++17", "-O3", "-march=native", "-ffast-math", "-DNDEBUG"
-
-    @property
-    def venv(self) -> Venv:
-        return Venv(self.directory / "rltools")
 
     def install(self) -> None:
         self.venv.install(self.requirements, "--no-deps")
@@ -112,13 +113,6 @@ class RLtools(Peer):
 
 
 class PythonPeer(Peer):
-    @property
-    def venv(self) -> Venv:
-        return Venv(self.directory / "venv")
-
-    def install(self) -> None:
-        self.venv.install(self.requirements)
-
     def python(self, program: str, job: Settings, **variables: str) -> Run:
         variables["OPENBLAS_NUM_THREADS"] = "1"  # NumPy's would only spin beside PyTorch's
         variables["PYTHONDONTWRITEBYTECODE"] = "1"
@@ -140,7 +134,8 @@ class StableBaselines(PythonPeer):
 
 
 class PufferLib(PythonPeer):
-    requirements = *install.TORCH, install.PUFFER
+    venv_name = "venv-jit"
+    requirements = *install.JIT_TORCH, install.PUFFER
 
     def install(self) -> None:
         install.install_puffer(self.venv)
@@ -153,7 +148,8 @@ class PufferLib(PythonPeer):
 
 
 class SampleFactory(PythonPeer):
-    requirements = *install.TORCH, install.FACTORY
+    venv_name = "venv-jit"
+    requirements = *install.JIT_TORCH, install.FACTORY
 
     def install(self) -> None:
         self.venv.install(install.FACTORY_NEEDS)
@@ -168,20 +164,20 @@ class SampleFactory(PythonPeer):
 
 class PyTorch(PythonPeer):
     requirements = install.TORCH
-    UPDATES = {
-        "nature-dqn": "torch_nature.py",
-        "drq-original": "torch_drq.py",
-        "uav-dqn": "torch_uav.py",
-        "wide-sac": "torch_sac.py",
-    }
 
     def start(self, job: Settings) -> Run:
-        return self.python(self.UPDATES[job["update"]], job)
+        return self.python(UPDATE_PROGRAMS[job["update"]], job)
 
-
-class PyTorchGraphs(PyTorch):
-    def start(self, job: Settings) -> Run:
-        return super().start(job | {"graphs": True})
+    def choices(self, row: Row) -> Choices:
+        """Compiling is slow, so it comes last and is tried once."""
+        choices: Choices = (
+            {"precision": ["fp32", "bf16"], "threads": [*sorted({1, machine.CORES}, reverse=True)]}
+            if row.device == "cpu"
+            else {"graphs": [True, False], "precision": ["TF32", "bf16"]}
+        )
+        if row.update == "uav-dqn":
+            choices["one_pass"] = [False, True]
+        return choices | {"compile": [False, True]}
 
 
 PEERS: dict[str, type[Peer]] = {
@@ -190,5 +186,4 @@ PEERS: dict[str, type[Peer]] = {
     "PufferLib": PufferLib,
     "Sample Factory": SampleFactory,
     "PyTorch": PyTorch,
-    "PyTorch, CUDA graphs": PyTorchGraphs,
 }

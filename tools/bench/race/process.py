@@ -10,7 +10,7 @@ Command = Sequence[str | Path]
 
 
 class RaceError(Exception):
-    """Why one side, or one row, has no figure."""
+    """Why one side, or one row, has no result."""
 
 
 def say(text: str) -> None:

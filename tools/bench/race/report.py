@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Iterable, Sequence
 
 from .turns import Outcome
-from .work import Run, Settings, figure
+from .work import Run, Settings, measurement
 
 
 def number(value: float) -> str:
@@ -21,8 +21,8 @@ def table(heads: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
 def spread(outcome: Outcome, runs: list[Run]) -> str:
     if not runs:
         return "did not run"
-    figures = [figure(outcome.row, run) for run in runs]
-    extremes = f" ({number(min(figures))} to {number(max(figures))})" if len(runs) > 1 else ""
+    values = [measurement(outcome.row, run) for run in runs]
+    extremes = f" ({number(min(values))} to {number(max(values))})" if len(runs) > 1 else ""
     return number(outcome.median(runs)) + extremes
 
 
@@ -33,19 +33,43 @@ def target(outcome: Outcome) -> str:
     return f"{row.target:g}x" if row.peer else f"{'under ' if row.goal else ''}{row.target:g}"
 
 
+def peer(outcome: Outcome) -> str:
+    precision = outcome.options.get("precision") if outcome.theirs else None
+    return f"{outcome.row.peer}, {precision}" if precision else str(outcome.row.peer)
+
+
+def rondo(outcome: Outcome) -> str:
+    named = f", {outcome.precision}" if len(outcome.by_precision) > 1 else ""
+    return spread(outcome, outcome.ours) + named
+
+
+def times(ratio: float | None) -> str:
+    return "" if ratio is None else f"{ratio:.2f}"
+
+
 def results(outcomes: list[Outcome]) -> str:
-    heads = "Row", "Work", "Unit", "Rondo", "Peer", "Its figure", "Ratio", "Target", "Met"
+    heads = "Row", "Work", "Unit", "Rondo", "Peer", "Its result", "Ratio", "Target", "Met"
     lines = [
         (
-            *(f"`{each.row.name}`", each.row.title, each.row.unit, spread(each, each.ours)),
-            *((each.row.peer, spread(each, each.theirs)) if each.row.peer else ("", "")),
-            "" if each.ratio is None else f"{each.ratio:.2f}",
+            *(f"`{each.row.name}`", each.row.title, each.row.unit, rondo(each)),
+            *((peer(each), spread(each, each.theirs)) if each.row.peer else ("", "")),
+            times(each.ratio),
             target(each),
             {True: "met", False: "not met", None: ""}[each.met],
         )
         for each in outcomes
     ]
     return table(heads, lines)
+
+
+def precisions(outcomes: list[Outcome]) -> str:
+    lines = [
+        (f"`{each.row.name}`", name, spread(each, runs), times(each.ratio_of(runs)))
+        for each in outcomes
+        for name, runs in each.by_precision.items()
+        if len(each.by_precision) > 1
+    ]
+    return table(("Row", "Precision", "Rondo", "Ratio"), lines) if lines else ""
 
 
 def middle(values: Iterable[float | None]) -> float | None:
@@ -71,7 +95,8 @@ def arithmetic(outcome: Outcome, peak: float) -> str:
     rate = middle(r.multiply_adds and 2e-9 * r.multiply_adds * r.updates / r.seconds for r in runs)
     if rate is None:
         return ""
-    return number(rate) + (f" ({rate / peak:.0%})" if outcome.row.device == "cpu" else "")
+    has_peak = outcome.row.device == "cpu" and outcome.precision == "fp32"
+    return number(rate) + (f" ({rate / peak:.0%})" if has_peak else "")
 
 
 def options(chosen: Settings) -> str:
@@ -91,7 +116,11 @@ def details(outcomes: list[Outcome], peak: float) -> str:
 
 def trials(outcomes: list[Outcome]) -> str:
     lines = [
-        (f"`{each.row.name}`", options(tried), f"{number(figure(each.row, run))} {each.row.unit}")
+        (
+            f"`{each.row.name}`",
+            options(tried),
+            f"{number(measurement(each.row, run))} {each.row.unit}",
+        )
         for each in outcomes
         for tried, run in each.trials
         if len(each.trials) > 1

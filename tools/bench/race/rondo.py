@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from . import machine
 from .process import RaceError, call, cause
 from .work import Row, Run, check_work
 
@@ -24,14 +25,21 @@ def evaluations(path: Path) -> list[dict[str, Any]]:
 class Rondo:
     program: Path
 
-    def command(self, row: Row, seed: int) -> list[str]:
+    def command(self, row: Row, seed: int, precision: str = "fp32") -> list[str]:
         if row.update:
-            return [str(self.program), "bench", "updates", row.update, "--device", row.device]
+            words = ["--device", row.device]
+            words += ["--precision", precision] if precision != "fp32" else []
+            return [str(self.program), "bench", "updates", row.update, *words]
         words = [f"{key}={value}" for key, value in row.job(seed).items()]
+        words += [f"run.precision={precision}"] if precision != "fp32" else []
         return [str(self.program), "train", *([row.preset] if row.preset else []), *words]
 
-    def run(self, row: Row, seed: int) -> Run:
-        command = self.command(row, seed)
+    def precisions(self, row: Row) -> list[str]:
+        """Without its instructions, bf16 is only slower."""
+        return [name for name in row.precisions if name == "fp32" or machine.bf16_flags()]
+
+    def run(self, row: Row, seed: int, precision: str) -> Run:
+        command = self.command(row, seed, precision)
         if row.update:
             return read_update(row.update, call(command))
         with tempfile.TemporaryDirectory() as scratch:

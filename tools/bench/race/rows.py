@@ -10,7 +10,13 @@ def rounds(env: str, shards: int, envs: int, rollout: int) -> Settings:
 
 
 def net(hidden: str, activation: str = "relu") -> Settings:
-    return {"net.hidden": hidden, "net.activation": activation}
+    """No peer normalizes, so neither does Rondo."""
+    return {
+        "net.hidden": hidden,
+        "net.activation": activation,
+        "algo.normalize_observations": "false",
+        "algo.normalize_rewards": "false",
+    }
 
 
 def ppo(batch: int, epochs: int, lr: float, gamma: float = 0.99, trace: float = 0.95) -> Settings:
@@ -99,6 +105,8 @@ DQN = {
 }
 SAC_TO_GOAL = {**sac("64,64", 100, 20_000), "eval.every": 512, "eval.episodes": 50}
 
+BOTH = "fp32", "bf16"
+
 # fmt: off
 TRAINING = [
     Row("ppo-pendulum", "PPO Pendulum, 64x64, batch 256, 2 epochs",
@@ -106,7 +114,7 @@ TRAINING = [
     Row("sac-64", "SAC Pendulum, 64x64, batch 100",
         "updates/s", "RLtools", 1.5, sac("64,64", 100, 10_000)),
     Row("sac-256", "SAC Pendulum, 256x256, batch 256",
-        "updates/s", "RLtools", 1.5, sac("256,256", 256, 1280)),
+        "updates/s", "RLtools", 2, sac("256,256", 256, 1280), precisions=BOTH),
     Row("sac-256-sb3", "SAC Pendulum, 256x256, batch 256",
         "updates/s", "Stable-Baselines3", None, sac("256,256", 256, 1280), peer_steps=768),
     Row("ppo-cartpole", "PPO CartPole, 8 x 2,048 steps, batch 64, 10 epochs",
@@ -123,9 +131,13 @@ TRAINING = [
 
 UPDATES = [
     Row("nature-dqn", "Nature DQN update, batch 32",
-        "updates/s", "PyTorch", 1.2, update="nature-dqn"),
+        "updates/s", "PyTorch", 1.5, update="nature-dqn", precisions=BOTH),
     Row("drq", "DrQ-v2 update, batch 256",
-        "updates/s", "PyTorch", 2, update="drq-original"),
+        "updates/s", "PyTorch", 1.5, update="drq-original", precisions=BOTH),
+    Row("uav-dqn", "uav-original's update, batch 128",
+        "updates/s", "PyTorch", 1.5, update="uav-dqn", precisions=BOTH),
+    Row("atari-ppo", "Atari PPO update, batch 256",
+        "updates/s", "PyTorch", 1.5, update="atari-ppo", precisions=BOTH),
 ]
 
 TO_A_GOAL = [
@@ -138,12 +150,9 @@ TO_A_GOAL = [
 ]
 
 GPU_UPDATES = [
-    Row("dqn-graphs", "Nature DQN update, batch 32",
-        "updates/s", "PyTorch, CUDA graphs", 1.5, update="nature-dqn"),
-    Row("uav-graphs", "uav-original's update, batch 128",
-        "updates/s", "PyTorch, CUDA graphs", 1.5, update="uav-dqn"),
-    Row("sac-graphs", "SAC update, 256x256, batch 256",
-        "updates/s", "PyTorch, CUDA graphs", 1.5, update="wide-sac"),
+    *UPDATES,
+    Row("wide-sac", "SAC update, 256x256, batch 256",
+        "updates/s", "PyTorch", update="wide-sac"),
 ]
 
 GPU_BUSY = [
@@ -157,19 +166,15 @@ GPU_BUSY = [
 # fmt: on
 
 
-def eager(row: Row) -> Row:
-    return replace(row, name=row.name.replace("graphs", "eager"), peer="PyTorch", target=None)
-
-
 def on_gpu(row: Row) -> Row:
     where = "Rondo on a GPU" if row.peer == "RLtools" else "on a GPU"
-    return replace(row, name=f"gpu-{row.name}", title=f"{row.title}, {where}", device="cuda")
+    title = f"{row.title}, {where}"
+    return replace(row, name=f"gpu-{row.name}", title=title, device="cuda", precisions=("fp32",))
 
 
 GPU_ROWS = [
     *(replace(row, target=None) for row in TRAINING),  # the targets are for a CPU
-    *map(eager, GPU_UPDATES),
-    *GPU_UPDATES,
+    *(replace(row, target=1.5) for row in GPU_UPDATES),
     *GPU_BUSY,
 ]
 ROWS = [*TRAINING, *TO_A_GOAL, *UPDATES, *map(on_gpu, GPU_ROWS)]

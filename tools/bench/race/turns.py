@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from .peers import Peer
 from .process import RaceError, say
 from .rondo import Rondo
-from .work import Row, Run, Settings, figure
+from .work import Row, Run, Settings, measurement
 
 MOST_TRIALS, TRIAL_SECONDS = 5, 8
 
@@ -20,16 +20,21 @@ class Outcome:
     options: Settings = field(default_factory=dict)  # the peer's fastest
     trials: list[tuple[Settings, Run]] = field(default_factory=list)  # of each that it tried
     problems: list[str] = field(default_factory=list)
+    by_precision: dict[str, list[Run]] = field(default_factory=dict)  # all of Rondo's runs
+    precision: str = "fp32"  # the fastest, whose runs are `ours`
 
     def median(self, runs: list[Run]) -> float:
-        return statistics.median(figure(self.row, run) for run in runs)
+        return statistics.median(measurement(self.row, run) for run in runs)
 
     @property
     def ratio(self) -> float | None:
+        return self.ratio_of(self.ours)
+
+    def ratio_of(self, runs: list[Run]) -> float | None:
         """Above 1 where Rondo is faster."""
-        if not self.ours or not self.theirs:
+        if not runs or not self.theirs:
             return None
-        ours, theirs = self.median(self.ours), self.median(self.theirs)
+        ours, theirs = self.median(runs), self.median(self.theirs)
         if math.isinf(ours) or math.isinf(theirs):
             return None
         return theirs / ours if self.row.goal else ours / theirs
@@ -47,13 +52,13 @@ class Outcome:
 
 
 def tell(row: Row, side: str, run: Run) -> Run:
-    say(f"{row.name}: {side}: {figure(row, run):,.2f} {row.unit}, in {run.seconds:.2f} s")
+    say(f"{row.name}: {side}: {measurement(row, run):,.2f} {row.unit}, in {run.seconds:.2f} s")
     return run
 
 
 def speed(row: Row, run: Run) -> float:
     # Options change the rounding and so the steps to a goal, which says nothing of their speed.
-    return run.steps / run.seconds if row.goal else figure(row, run)
+    return run.steps / run.seconds if row.goal else measurement(row, run)
 
 
 def trial(row: Row, peer: Peer, options: Settings) -> Run:
@@ -61,7 +66,7 @@ def trial(row: Row, peer: Peer, options: Settings) -> Run:
     runs: list[Run] = []
     while len(runs) < MOST_TRIALS and sum(run.seconds for run in runs) < TRIAL_SECONDS:
         runs.append(tell(row, f"{row.peer} {options}", peer.run(row, 1, options)))
-        if row.update:  # already the best of a few stretches
+        if row.update:  # already the best of a few intervals
             break
     return max(runs, key=lambda run: speed(row, run))
 
@@ -98,7 +103,7 @@ def peers_turn(outcome: Outcome, peer: Peer, seed: int) -> Run:
 
 def race(row: Row, rondo: Rondo, peer: Peer | None, turns: int) -> Outcome:
     """Turn n has seed n. If the peer fails, Rondo goes on alone."""
-    outcome = Outcome(row)
+    outcome = Outcome(row, by_precision={name: [] for name in rondo.precisions(row)})
     for seed in range(1, turns + 1):
         try:
             if peer:
@@ -107,9 +112,14 @@ def race(row: Row, rondo: Rondo, peer: Peer | None, turns: int) -> Outcome:
             outcome.problems.append(f"{row.peer} did not run: {error}")
             outcome.theirs, peer = [], None
         try:
-            outcome.ours.append(tell(row, "Rondo", rondo.run(row, seed)))
+            for name, runs in outcome.by_precision.items():
+                runs.append(tell(row, f"Rondo, {name}", rondo.run(row, seed, name)))
         except RaceError as error:
             outcome.problems.append(f"Rondo did not run: {error}")
-            outcome.ours = []
-            break
+            outcome.by_precision = {}
+            return outcome
+    outcome.precision, outcome.ours = max(
+        outcome.by_precision.items(),
+        key=lambda item: statistics.median(speed(row, run) for run in item[1]),
+    )
     return outcome

@@ -16,13 +16,14 @@ class Row:
     title: str
     unit: Literal["steps/s", "updates/s", "seconds", "% busy"]
     peer: str | None = None
-    target: float | None = None  # a ratio; without a peer, Rondo's own figure
+    target: float | None = None  # a ratio; without a peer, Rondo's own result
     settings: Settings = field(default_factory=dict)
     preset: str | None = None  # only where Rondo runs alone
     peer_steps: int | None = None  # fewer than Rondo's, for a slow peer
     goal: tuple[str, float] | None = None  # a key of an evaluation, and the value to stop at
     update: str | None = None  # a name in `rondo bench updates`, to time instead of training
     device: str = "cpu"
+    precisions: tuple[str, ...] = ("fp32",)  # Rondo tries each, and races its fastest
 
     def job(self, seed: int) -> Settings:
         quiet = {} if self.goal else {"eval.episodes": 0}
@@ -39,7 +40,7 @@ class Run:
     multiply_adds: float | None = None  # in one of Rondo's updates
 
 
-def figure(row: Row, run: Run) -> float:
+def measurement(row: Row, run: Run) -> float:
     if row.goal:
         return run.seconds if run.score is not None and run.score >= row.goal[1] else math.inf
     if row.unit == "% busy":

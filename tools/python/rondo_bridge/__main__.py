@@ -16,6 +16,7 @@ class Embedded(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # typ
 
     def __init__(self, sources: "dict[str, str]") -> None:
         self.files = {f"<rondo>/{name}.py": text for name, text in sources.items()}
+        self.on_import: Any = None
 
     def get_filename(self, name: str) -> str:
         return f"<rondo>/{name.partition('.')[2] or '__init__'}.py"
@@ -24,6 +25,8 @@ class Embedded(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # typ
         return self.files[path].encode()
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> "ModuleSpec | None":
+        if self.on_import:
+            self.on_import()
         if name.partition(".")[0] != PACKAGE or self.get_filename(name) not in self.files:
             return None
         return importlib.util.spec_from_loader(name, self, is_package=name == PACKAGE)
@@ -35,16 +38,24 @@ def main(sources: "dict[str, str]") -> None:
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     # Outside the foreground group, a print to a terminal with `tostop` would stop the child.
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)
-    sys.meta_path.insert(0, Embedded(sources))
-    from rondo_bridge import link
+    finder = Embedded(sources)
+    sys.meta_path.insert(0, finder)
+    from rondo_bridge import link, process
+
+    process.guard_output()
+    process.leave_stopping_to_parent()
 
     if sys.version_info < (3, 10):  # noqa: UP036
         return link.refuse(f"{sys.executable} is older than 3.10; choose another with --python")
+    link.next_heartbeat = 0
+    finder.on_import = link.heartbeat  # Rondo's own start is no call of the environment
     try:
-        from rondo_bridge import server
+        from rondo_bridge import mailbox, server
     except ImportError as error:
         return link.refuse(
             f"{error}; run `{sys.executable} -m pip install gymnasium`, or choose another Python "
             "with --python"
         )
+    finder.on_import = None
+    link.mailboxes = mailbox.Mailboxes()
     server.serve()

@@ -1,17 +1,29 @@
-"""Tries an environment out: its spaces, its hooks, and whether it repeats itself."""
+"""The start-up check of an environment: its spaces, its hooks, and whether it is deterministic."""
 
-import contextlib
 import hashlib
+import sys
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from rondo_bridge import Refusal, hooks
-from rondo_bridge.makers import maker
+from rondo_bridge import (
+    Refusal,
+    copies,
+    hooks,
+    link,
+    makers,
+    mujoco_state,
+    normalizers,
+    results,
+    sources,
+)
+from rondo_bridge.adaptation import Adaptation
 from rondo_bridge.spaces import Actions, Field, fields_of
 
-TRIAL_STEPS, DETOUR_STEPS = 200, 7
-MAX_FIGURES = 16
+CHECK_STEPS, DETOUR_STEPS = 200, 7
+ENDLESS_CHECK_STEPS = 2000  # for one with no time limit, until an episode ends
+MAX_METRICS = 16
 
 
 class Player:
@@ -19,9 +31,10 @@ class Player:
 
     def __init__(self, env: Any) -> None:
         self.env = env
-        self.fields, self.actions = fields_of(env.observation_space), Actions(env.action_space)
+        self.fields, self.actions = fields_of(env), Actions(env.action_space)
         self.mask_method = hooks.find(env, "action_masks")
         self.mask: Any = None
+        self.endings = 0
         self.forget(0)
 
     def forget(self, seed: int) -> None:
@@ -31,15 +44,14 @@ class Player:
         for field in self.fields:
             frame = np.zeros(field.shape, field.dtype)
             field.write(frame, observation)
+            field.peak = max(field.peak, float(frame.max()))
             self.seen.update(frame.tobytes())
         if self.actions.choices and not ended:
             self.mask = hooks.mask(self.mask_method, info, sum(self.actions.choices))
 
     def reset(self) -> None:
-        result = self.env.reset(seed=int(self.random.integers(1 << 31)))
-        if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
-            raise Refusal("reset must return (observation, info)")
-        self.see(result[0], result[1], False)
+        link.heartbeat()
+        self.see(*results.of_reset(self.env.reset(seed=int(self.random.integers(1 << 31)))), False)
 
     def choose(self) -> Any:
         if self.actions.continuous:
@@ -49,21 +61,25 @@ class Player:
         return [part.argmax() for part in np.split(scores, np.cumsum(choices)[:-1])]
 
     def step(self) -> None:
+        link.heartbeat()
         rows = np.array([self.choose()], self.actions.dtype)
         result = self.env.step(self.actions.convert(rows)[0])
-        if len(result) != 5:
-            raise Refusal("step must return (observation, reward, terminated, truncated, info)")
-        observation, reward, terminated, truncated, info = result
-        self.seen.update(np.array([as_number(reward), terminated, truncated], "f").tobytes())
+        observation, reward, terminated, truncated, info = results.of_step(result)
+        self.seen.update(np.array([reward, terminated, truncated], "f").tobytes())
         self.see(observation, info, terminated or truncated)
         if terminated or truncated:
+            self.endings += 1
             self.reset()
+
+    def play(self, steps: int) -> str:
+        for _ in range(steps):
+            self.step()
+        return self.seen.hexdigest()
 
     def take_detour(self) -> None:
         self.forget(1)
         self.reset()
-        for _ in range(DETOUR_STEPS):
-            self.step()
+        self.play(DETOUR_STEPS)
         self.forget(0)
 
 
@@ -71,30 +87,42 @@ def as_number(value: Any) -> float:
     return float(np.asarray(value).item())
 
 
-def play_alike(one: Player, other: Player) -> bool:
-    """They take turns, which exposes a generator that they share."""
-    for _ in range(TRIAL_STEPS):
-        one.step()
-        other.step()
-    return one.seen.digest() == other.seen.digest()
+def goes_on_alike(player: Player, copier: ModuleType) -> bool:
+    """After a `load` of what `save` gave. Both are the copier's."""
+    state, mask = copier.save(player.env), player.mask
+    player.forget(0)
+    digest = player.play(CHECK_STEPS)
+    player.take_detour()
+    link.heartbeat()
+    copier.load(player.env, state)
+    player.mask = mask
+    return player.play(CHECK_STEPS) == digest
 
 
-def find_doubt(one: Player, other: Player) -> str:
-    """Why the environment does not repeat itself, or nothing."""
-    copies = hooks.state_bytes(one.env) > 0
-    if not copies:  # then an episode must owe nothing to the one before
-        other.take_detour()
-    one.reset()
-    other.reset()
-    if not play_alike(one, other):
-        return "the same seed and actions gave another episode"
-    if not copies:
-        return ""
-    other.take_detour()
-    hooks.load(other.env, hooks.save(one.env))
-    other.mask, other.seen = one.mask, one.seen.copy()
-    one.random = np.random.default_rng(0)
-    return "" if play_alike(one, other) else "it went on differently after rondo_load"
+def mujoco_state_bytes(player: Player) -> int:
+    """0 if its episodes must be replayed."""
+    exact = mujoco_state.can_copy(player.env) and goes_on_alike(player, mujoco_state)
+    return len(mujoco_state.save(player.env)) if exact else 0
+
+
+def find_doubt(player: Player, digest: str) -> str:
+    """Why the environment does not repeat itself, or nothing. `digest` is of its first steps."""
+    if not hooks.state_bytes(player.env):  # then an episode must owe nothing to the one before
+        player.take_detour()
+        player.reset()
+        same = player.play(CHECK_STEPS) == digest
+        return "" if same else "the same seed and actions gave another episode"
+    return "" if goes_on_alike(player, hooks) else "it went on differently after rondo_load"
+
+
+def seems_endless(player: Player, name: str) -> bool:
+    if hooks.time_limits(player.env) or copies.is_rondos_own(name) or copies.is_ale(player.env):
+        return False
+    for _ in range(ENDLESS_CHECK_STEPS):
+        if player.endings:
+            break
+        player.step()
+    return not player.endings
 
 
 def describe_fields(env: Any, fields: list[Field]) -> list[dict[str, Any]]:
@@ -108,27 +136,50 @@ def describe_fields(env: Any, fields: list[Field]) -> list[dict[str, Any]]:
     return [field.describe() | {"history": int(depths.get(field.name, 1))} for field in fields]
 
 
-def describe_figures(env: Any) -> list[str]:
-    figures = hooks.find(env, "rondo_figures", ())
-    if isinstance(figures, str) or len(figures) > MAX_FIGURES:
-        raise Refusal(f"rondo_figures must be a tuple of up to {MAX_FIGURES} names")
-    return list(figures)
+def describe_metrics(env: Any) -> list[str]:
+    metrics = hooks.find(env, "rondo_figures", ())
+    if isinstance(metrics, str) or len(metrics) > MAX_METRICS:
+        raise Refusal(f"rondo_figures must be a tuple of up to {MAX_METRICS} names")
+    return list(metrics)
 
 
-def describe(name: str, settings: dict[str, str], draws: bool) -> dict[str, Any]:
-    make = maker(name, settings, training=True)
-    with contextlib.closing(make()) as env, contextlib.closing(make()) as twin:
+def describe(
+    name: str, settings: dict[str, str], draws: bool, one_copy: bool = False
+) -> dict[str, Any]:
+    """It holds one copy. compare.py does the rest."""
+    loaded_before = set(sys.modules)
+    sources.watch_loads_by_path()
+    env = copies.copy_maker(name, settings, True, draws)()
+    try:
         player = Player(env)
-        doubt = find_doubt(player, Player(twin))
+        player.reset()
+        digest = player.play(CHECK_STEPS)
+        doubt = find_doubt(player, digest)
+        if doubt:
+            normalizers.refuse_running_statistics(env)
+        hook_bytes = hooks.state_bytes(env)
+        state_bytes = hook_bytes or (0 if doubt else mujoco_state_bytes(player))
+        endless = not one_copy and seems_endless(player, name)
         if draws:
+            link.heartbeat()
             hooks.picture(env, 8, 8)
+        link.heartbeat()
+        isolated = hooks.find(env, "rondo_isolate")
         return {
             "fields": describe_fields(env, player.fields),
             "actions": player.actions.describe(),
+            "leaves_history": makers.leaves_history(name, settings),
             "masked": player.mask is not None,
-            "figures": describe_figures(env),
-            "state_bytes": hooks.state_bytes(env),
+            "metrics": describe_metrics(env),
+            "state_bytes": state_bytes,
+            "has_hooks": hook_bytes > 0,
             "time_limit": min((t._max_episode_steps for t in hooks.time_limits(env)), default=0),
             "doubt": doubt,
-            "digest": player.seen.hexdigest(),
+            "digest": digest,
+            "endless": endless,
+            "isolated": None if isolated is None or one_copy else bool(isolated),
+            "provenance": sources.record(name, loaded_before) | {"one_copy": one_copy},
+            **Adaptation.of(env).describe(player.fields),
         }
+    finally:
+        copies.close(env)

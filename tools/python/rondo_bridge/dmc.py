@@ -13,6 +13,9 @@ from rondo_bridge.maker_settings import read_settings, suggestion, within
 
 EPISODE_TICKS = 1000
 RENDER_SIZE = 240
+# For a motor with no limit, which dm_control gives as 1e10. Only LQR has such motors, and their
+# optimal controls stay below 6.
+FREE_MOTOR_BOUND = 10
 STATE_HEADER = struct.Struct("<II")  # the episode's seed and its ticks; MuJoCo's state follows
 
 
@@ -42,6 +45,20 @@ def load_task(name: str) -> Any:
     return suite.load(*tasks[name], task_kwargs={"random": 0, "time_limit": math.inf})
 
 
+def open_context_only_for_pictures(physics: Any) -> None:
+    """Escape asks `if physics.contexts` before it uploads its terrain, and asking opens one."""
+    usual = type(physics)
+
+    class Physics(usual):  # type: ignore[misc, valid-type]
+        draws = False
+
+        @property
+        def contexts(self) -> Any:
+            return super().contexts if self.draws else None
+
+    physics.__class__ = Physics
+
+
 class Control(gymnasium.Env):
     metadata = {"render_modes": ["rgb_array"]}
     render_mode = "rgb_array"
@@ -50,6 +67,7 @@ class Control(gymnasium.Env):
         self.settings = settings
         self.world = load_task(name)
         self.physics = self.world.physics
+        open_context_only_for_pictures(self.physics)
         self.episode_seed = self.ticks = 0
 
         usual_camera = 2 if name.startswith("quadruped") else 0
@@ -61,8 +79,10 @@ class Control(gymnasium.Env):
             quality.shadowsize = quality.offsamples = 0
 
         bounds = self.world.action_spec()
+        free = bounds.maximum >= mujoco.mjMAXVAL
         self.action_space = gymnasium.spaces.Box(
-            bounds.minimum.astype(np.float32), bounds.maximum.astype(np.float32), bounds.shape
+            np.where(free, -FREE_MOTOR_BOUND, bounds.minimum).astype(np.float32),
+            np.where(free, FREE_MOTOR_BOUND, bounds.maximum).astype(np.float32),
         )
         shape = self.observe(self.world.reset()).shape
         if settings.from_pixels:
@@ -75,6 +95,7 @@ class Control(gymnasium.Env):
 
     def picture(self, size: int) -> Any:
         opengl.require()
+        self.physics.draws = True
         flags = {"shadow": False, "reflection": False} if self.settings.plain else {}
         pixels = self.physics.render(size, size, self.camera, render_flag_overrides=flags)
         return np.ascontiguousarray(pixels)

@@ -24,6 +24,18 @@ def find(env: Any, name: str, default: Any = None) -> Any:
     return next((getattr(layer, name) for layer in layers(env) if hasattr(layer, name)), default)
 
 
+def insert_above(env: Any, layer: Any, wrapper: Any) -> Any:
+    """Puts `wrapper`, which wraps `layer`, in that layer's place. Returns the outermost layer."""
+    for outer in list(layers(env)):
+        if isinstance(outer, gymnasium.Wrapper) and outer.env is layer:
+            outer.env = wrapper
+    return wrapper if env is layer else env
+
+
+def is_gymnasiums(layer: Any) -> bool:
+    return type(layer).__module__.startswith("gymnasium.")
+
+
 def time_limits(env: Any) -> list[Any]:
     return [layer for layer in layers(env) if isinstance(layer, gymnasium.wrappers.TimeLimit)]
 
@@ -55,6 +67,11 @@ def load(env: Any, state: bytes) -> None:
         (layer._elapsed_steps,) = STEPS.unpack_from(state, STEPS.size * i)
 
 
+def allowed_by(flags: Any) -> Any:
+    """A mask that is added to logits forbids with negative numbers, and allows with 0."""
+    return flags >= 0 if flags.dtype.kind in "fi" and flags.min() < 0 else flags != 0
+
+
 def mask(method: Any, info: dict[str, Any], choices: int) -> Any:
     """A flag for each choice of each part, or None. `method` is action_masks, or None."""
     given = method() if method else info.get("action_mask")
@@ -63,19 +80,22 @@ def mask(method: Any, info: dict[str, Any], choices: int) -> Any:
     flags = given.ravel() if isinstance(given, np.ndarray) else np.hstack(given)
     if flags.size != choices:
         raise Refusal(f"the action mask has {flags.size} entries, for {choices} choices")
-    return flags != 0
+    return allowed_by(flags)
+
+
+def prepare_sdl() -> None:
+    """A picture needs no window and no sound. Some environments draw nothing under "dummy"."""
+    if os.environ.get("SDL_VIDEODRIVER", "") in ("", "dummy"):
+        os.environ["SDL_VIDEODRIVER"] = "offscreen"
+    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
 
 
 def prepare_renderer(env: Any) -> None:
-    """A picture needs no window and no sound, and a server has neither."""
-    for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
-        os.environ.setdefault(driver, "dummy")
     renderer = find(env, "mujoco_renderer")
     if renderer is None:
         return
-    if not os.environ.get("DISPLAY"):
-        opengl.choose()
-        opengl.require()
+    opengl.choose()
+    opengl.require()
     if getattr(renderer, "viewer", None) is not None:
         renderer.viewer.make_context_current()  # each of a vector's environments has its own
 
@@ -89,8 +109,9 @@ def as_bytes(image: Any) -> Any:
 
 
 def render(env: Any) -> Any:
-    """Rendering is turned on at the first picture, so that training never pays for it."""
-    if env.render_mode is None and "rgb_array" in env.metadata.get("render_modes", ()):
+    """The mode is set here for one whose maker takes no render_mode."""
+    late = env.render_mode is None and "rgb_array" in env.metadata.get("render_modes", ())
+    if late:
         env.unwrapped.render_mode = "rgb_array"
     if env.render_mode != "rgb_array":
         raise Refusal("pictures need the render mode rgb_array, which it lacks")
@@ -99,6 +120,13 @@ def render(env: Any) -> Any:
         image = np.asarray(env.render())
     except gymnasium.error.DependencyNotInstalled as error:
         raise Refusal(f"pictures need another package: {error}") from None
+    except (TypeError, AttributeError) as error:
+        if not late:
+            raise
+        raise Refusal(
+            f"render failed ({error!r}), and it was made with no render mode; let what makes it "
+            "take the keyword render_mode, which env.render_mode sets"
+        ) from None
     if image.ndim != 3 or image.shape[2] < 3 or not image.size:
         raise Refusal("render gave no RGB image; try env.render_mode=rgb_array")
     return as_bytes(image[:, :, :3])

@@ -1,12 +1,8 @@
 """From env.name and the other env.* settings to an environment."""
 
-import ast
-import contextlib
 import functools
 import importlib
 import importlib.metadata
-import inspect
-import json
 import os
 import sys
 from collections.abc import Callable
@@ -14,27 +10,13 @@ from typing import Any
 
 import gymnasium
 
-from rondo_bridge import Refusal
+from rondo_bridge import Refusal, named_wrappers, wrappers
+from rondo_bridge.keywords import FLAGS, keywords_for, parse_value
+from rondo_bridge.parameters import Parameters
+from rondo_bridge.vector_of_one import VectorOfOne
 
 Maker = Callable[[], Any]
-
-
-def parse_value(text: str) -> Any:
-    """JSON, or a Python literal, or else the text itself. Nothing is evaluated."""
-    for parse in (json.loads, ast.literal_eval):
-        with contextlib.suppress(ValueError, SyntaxError, TypeError):
-            return parse(text)
-    return text
-
-
-def respell(keywords: dict[str, Any], function: Any) -> dict[str, Any]:
-    """Rondo's keys are in lower case, and a parameter may not be."""
-    try:
-        names = list(inspect.signature(function).parameters)
-    except (TypeError, ValueError):
-        return keywords
-    spelling = {name.lower(): name for name in names} | {name: name for name in names}
-    return {spelling.get(key, key): value for key, value in keywords.items()}
+CONVERSIONS = "rondo_conversions"  # as in common/config/env_keywords.h
 
 
 def import_users_module(name: str) -> Any:
@@ -73,13 +55,13 @@ def without_order_check(env: Any) -> Any:
     return env.env if type(env) is gymnasium.wrappers.OrderEnforcing else env
 
 
-def make_registered(env_id: str, keywords: dict[str, Any]) -> Any:
+def make_registered(env_id: str, settings: dict[str, str], strict: bool) -> Any:
     register_namespace(env_id)
-    entry = getattr(gymnasium.registry.get(env_id), "entry_point", None)
-    if keywords and isinstance(entry, str):
-        entry = gymnasium.envs.registration.load_env_creator(entry)
+    parameters = Parameters()
+    if settings:
+        parameters.add_registered(env_id)
     # Its checker would repeat each warning in each child. `rondo check-env` does that job.
-    keywords = {"disable_env_checker": True} | respell(keywords, entry)
+    keywords = {"disable_env_checker": True} | keywords_for(settings, parameters, strict)
     try:
         return without_order_check(gymnasium.make(env_id, **keywords))
     except gymnasium.error.UnregisteredEnv as error:
@@ -91,24 +73,64 @@ def make_registered(env_id: str, keywords: dict[str, Any]) -> Any:
         raise Refusal(str(error)) from None
 
 
-def make(name: str, keywords: dict[str, Any], training: bool) -> Any:
+def make_with(function: Any, settings: dict[str, str], strict: bool) -> Any:
+    parameters = Parameters()
+    if settings:
+        parameters.add_maker(function)
+    return function(**keywords_for(settings, parameters, strict))
+
+
+def make(name: str, settings: dict[str, str], training: bool, strict: bool) -> Any:
     family, _, rest = name.partition(":")
     if family != "gym":
-        return importlib.import_module(f"rondo_bridge.{family}").make(rest, training, **keywords)
-    module_name, colon, member = rest.rpartition(":")
+        module = importlib.import_module(f"rondo_bridge.{family}")
+        parameters = Parameters()
+        parameters.add_maker(module.Settings)
+        return module.make(rest, training, **keywords_for(settings, parameters, False))
+    module_name, colon, attribute = rest.rpartition(":")
     if not colon:
-        return make_registered(member, keywords)
-    function = getattr(import_users_module(module_name), member, None)
+        return make_registered(attribute, settings, strict)
+    function = getattr(import_users_module(module_name), attribute, None)
     if callable(function):
-        return function(**respell(keywords, function))
-    if member.isidentifier() and member not in gymnasium.registry:
-        raise Refusal(f"the module {module_name} has no function or class called {member}")
-    return make_registered(member, keywords)
+        return make_with(function, settings, strict)
+    if attribute.isidentifier() and attribute not in gymnasium.registry:
+        raise Refusal(f"the module {module_name} has no function or class called {attribute}")
+    return make_registered(attribute, settings, strict)
+
+
+def leaves_history(name: str, settings: dict[str, str]) -> bool:
+    """Whether env.history is given and is no keyword argument, so that the actor stacks frames."""
+    given = {key.lower(): text for key, text in settings.items()}
+    family, _, rest = name.partition(":")
+    if "history" not in given or given.get(CONVERSIONS) == "1":
+        return False
+    if family == "dmc":  # its own is for pictures
+        pixels = given.get("from_pixels", "false")
+        return not FLAGS.get(pixels.strip().lower(), parse_value(pixels))
+    if family != "gym":
+        return False
+    module_name, colon, attribute = rest.rpartition(":")
+    function = getattr(import_users_module(module_name), attribute, None) if colon else None
+    parameters = Parameters()
+    if callable(function):
+        parameters.add_maker(function)
+    else:
+        register_namespace(attribute)
+        parameters.add_registered(attribute)
+    return all(key.lower() != "history" for key in parameters.named)
 
 
 def make_checked(name: str, settings: dict[str, str], training: bool) -> Any:
+    settings = dict(settings)
+    original = settings.pop(CONVERSIONS, None) == "1"
+    # In a run of 0.1.0, it is a keyword like any other.
+    named = named_wrappers.parse("" if original else settings.pop(named_wrappers.KEY, ""))
     try:
-        env = make(name, {key: parse_value(text) for key, text in settings.items()}, training)
+        # First, since a wrapper's package may be the one that registers the id.
+        found = [(wrapper, wrapper.find(import_users_module)) for wrapper in named]
+        if not original and leaves_history(name, settings):
+            settings = {key: text for key, text in settings.items() if key.lower() != "history"}
+        env = make(name, settings, training, strict=not original)
     except ModuleNotFoundError as error:
         raise Refusal(
             f"{error}; install it with `{sys.executable} -m pip install`, or choose another Python "
@@ -116,13 +138,15 @@ def make_checked(name: str, settings: dict[str, str], training: bool) -> Any:
         ) from None
     except TypeError as error:
         for key in settings:
-            if f"unexpected keyword argument '{key}'" in str(error):
+            if f"unexpected keyword argument '{key}'".lower() in str(error).lower():
                 raise Refusal(f"env.{key}: it takes no such keyword argument") from None
         raise
+    if isinstance(env, gymnasium.vector.VectorEnv):
+        env = VectorOfOne(env)
     if not isinstance(env, gymnasium.Env):
         kind = f"{type(env).__module__}.{type(env).__name__}"
         raise Refusal(f"it makes a {kind}, and Rondo needs a single gymnasium.Env")
-    return env
+    return wrappers.adapt(named_wrappers.wrap(env, found), training, original)
 
 
 def maker(name: str, settings: dict[str, str], training: bool) -> Maker:

@@ -1,7 +1,9 @@
 """MuJoCo's pictures with no display."""
 
+import contextlib
 import ctypes
 import os
+import warnings
 
 from rondo_bridge import Refusal
 
@@ -31,12 +33,32 @@ def has_osmesa() -> bool:
         return False
 
 
+def has_display() -> bool:
+    """DISPLAY may be left over from a session that has ended."""
+    if not os.environ.get("DISPLAY"):
+        return False
+    import glfw
+
+    return bool(glfw.init())
+
+
+def find_back_end() -> str:
+    if has_egl_device():
+        return "egl"
+    if has_osmesa():
+        return "osmesa"
+    with contextlib.suppress(ImportError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        if has_display():
+            return "glfw"
+    return NO_OPENGL
+
+
 def choose() -> None:
     """MuJoCo would try to open a window first. A choice of the user's stands."""
     os.environ.setdefault("LP_NUM_THREADS", "0")  # Mesa's threads would compete with the actor's
     if "MUJOCO_GL" not in os.environ:
-        found = "egl" if has_egl_device() else "osmesa" if has_osmesa() else NO_OPENGL
-        os.environ["MUJOCO_GL"] = found
+        os.environ["MUJOCO_GL"] = find_back_end()
 
 
 def require() -> None:

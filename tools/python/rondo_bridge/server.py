@@ -5,8 +5,10 @@ import json
 import os
 import sys
 import traceback
+from typing import Any
 
-from rondo_bridge import Refusal, link
+from rondo_bridge import Refusal, link, workers
+from rondo_bridge.compare import compare, run_check
 from rondo_bridge.describe import describe
 from rondo_bridge.vector import Vector
 
@@ -24,7 +26,11 @@ def in_one_line(error: BaseException) -> str:
     return f"{message} (traceback: {', from '.join(calls)})"
 
 
-def answer(vectors: dict[int, Vector], call: int, number: int, payload: bytes) -> bytes | None:
+def create(isolated: bool = False, **request: Any) -> Any:
+    return workers.Isolated(**request) if isolated else Vector(**request)
+
+
+def answer(vectors: dict[int, Any], call: int, number: int, payload: bytes) -> bytes | None:
     if call == link.STEP:
         vectors[number].step()
     elif call == link.RESET:
@@ -38,9 +44,13 @@ def answer(vectors: dict[int, Vector], call: int, number: int, payload: bytes) -
     elif call == link.MEASURE:
         return vectors[number].measure()
     elif call == link.CREATE:
-        vectors[number] = Vector(**json.loads(payload))
+        vectors[number] = create(**json.loads(payload))
     elif call == link.DESTROY:
         vectors.pop(number).close()
+    elif call == link.RUN_CHECK:
+        return run_check(**json.loads(payload)).encode()
+    elif call == link.COMPARE:
+        return json.dumps(compare(**json.loads(payload))).encode()
     else:
         return json.dumps(describe(**json.loads(payload))).encode()
     return None
@@ -48,13 +58,18 @@ def answer(vectors: dict[int, Vector], call: int, number: int, payload: bytes) -
 
 def serve() -> None:
     link.keep_private()
-    vectors: dict[int, Vector] = {}
+    workers.Worker.serve = serve
+    vectors: dict[int, Any] = {}
     printed: set[str] = set()
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
-            request = link.receive()
+            request = link.mailboxes.receive() if link.mailboxes else link.receive()
             try:
                 result, reply = link.OK, answer(vectors, *request) or b""
+            except link.Finished:
+                raise
+            except workers.Died as death:
+                death.imitate()
             except Refusal as refusal:
                 result, reply = link.FAILED, " ".join(str(refusal).split()).encode(errors="replace")
             except (Exception, SystemExit) as error:
@@ -63,4 +78,7 @@ def serve() -> None:
                     printed.add(line)
                     sys.stderr.write(traceback.format_exc())
                 result, reply = link.FAILED, line.encode(errors="replace")
+            if link.mailboxes:
+                link.mailboxes.expect_call()
             link.send(result, reply)
+    workers.end_all()

@@ -8,8 +8,11 @@ import numpy as np
 from gymnasium import spaces
 
 from rondo_bridge import Refusal
+from rondo_bridge.adaptation import Adaptation
+from rondo_bridge.results import shown
 
 MAX_FIELDS, MAX_RANK, MAX_ACTIONS, MAX_CHOICES, NAME_LETTERS = 16, 4, 64, 1 << 16, 31
+DEEPEST_STACK = 16
 FLOAT_MAX = float(np.finfo(np.float32).max)
 
 Path = tuple[Any, ...]
@@ -21,6 +24,33 @@ def is_channels_first(shape: tuple[int, ...]) -> bool:
     return shape[0] <= 4 or shape[1] == shape[2]
 
 
+def image_axes(shape: tuple[int, ...], original: bool) -> tuple[int, int] | None:
+    """Where the height and width are, if the other axes must be moved or joined into channels."""
+    if is_channels_first(shape):
+        return 1, 2
+    if original or len(shape) < 3:
+        return None
+    if len(shape) == 3:  # a deep stack of grey frames
+        return (1, 2) if shape[0] <= DEEPEST_STACK < min(shape[1:]) else None
+    # The two neighbours whose shorter side is the longest. On a tie: a square, then channels last.
+    firsts = sorted(range(len(shape) - 1), key=lambda axis: abs(len(shape) - 3 - axis))
+    first = max(firsts, key=lambda i: (min(shape[i : i + 2]), shape[i] == shape[i + 1]))
+    return first, first + 1
+
+
+def subscripts(path: Path) -> str:
+    return "".join(f"[{key!r}]" for key in path)
+
+
+def look_up(observation: Any, path: Path) -> Any:
+    try:
+        for key in path:
+            observation = observation[key]
+    except (LookupError, TypeError):
+        raise Refusal(f"the observation lacks {subscripts(path)}, which its space has") from None
+    return observation
+
+
 def bound(value: float) -> float | None:
     return value if abs(value) < FLOAT_MAX else None
 
@@ -28,13 +58,14 @@ def bound(value: float) -> float | None:
 class Field:
     """A leaf of the observation space, and the keys that lead to it."""
 
-    def __init__(self, name: str, path: Path, space: Any) -> None:
-        self.name, self.path, self.space = name, path, space
+    def __init__(self, name: str, path: Path, space: Any, original: bool) -> None:
+        self.name, self.path, self.space, self.original = name, path, space, original
         self.dtype: Any = np.uint8
         self.low, self.high = 0.0, 1.0
         self.shape: tuple[int, ...] = tuple(int(n) for n in space.shape or (1,))
+        self.peak = 0.0  # the largest value of the start-up check
         self.one_hot_offsets: Any = None
-        self.transposed = False
+        self.axis_order: tuple[int, ...] = ()  # if the axes move
         if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
             self.counts = np.ravel(getattr(space, "nvec", None) if space.shape else space.n)
             self.starts = np.ravel(space.start).astype(np.int64)
@@ -49,12 +80,14 @@ class Field:
                 "Discrete, MultiDiscrete, MultiBinary, and Dict and Tuple of them, so convert it "
                 "with a gymnasium.ObservationWrapper"
             )
-        self.transposed = is_channels_first(self.shape)
-        if self.transposed:
-            self.shape = (*self.shape[1:], self.shape[0])
+        if sides := image_axes(self.shape, original):
+            others = [axis for axis in range(len(self.shape)) if axis not in sides]
+            self.axis_order = (*sides, *others)
+            height, width, *channels = (self.shape[axis] for axis in self.axis_order)
+            self.shape = (height, width, int(np.prod(channels)))
 
     def where(self) -> str:
-        return "".join(f"[{key!r}]" for key in self.path)
+        return subscripts(self.path)
 
     def take_bounds(self, box: Any) -> None:
         if box.low.size == 0:
@@ -67,21 +100,54 @@ class Field:
         if self.low == self.high:
             self.low, self.high = -np.inf, np.inf
 
+    def stays_small(self) -> bool:
+        """As MiniGrid's codes do, in a space that goes up to 255."""
+        return self.dtype == np.uint8 and 0 < self.peak <= self.high / 8
+
     def is_plain(self) -> bool:
         """Whether an assignment does all that `write` does."""
-        return not self.path and self.one_hot_offsets is None and not self.transposed
+        return not self.path and self.dtype == np.float32 and not self.axis_order
+
+    def numbers_of(self, part: Any) -> Any:
+        try:
+            value = np.asarray(part)
+            if value.dtype.kind == "O" and not any(item is None for item in value.flat):
+                value = value.astype(np.float64)
+            if value.dtype.kind in "biuf":
+                return value
+        except (TypeError, ValueError):
+            pass
+        raise Refusal(f"the observation{self.where()} must be numbers, not {shown(part)}")
+
+    def check_whole(self, value: Any) -> None:
+        """Bytes and codes would lose a fraction, and bytes would wrap around."""
+        wrong = value != np.floor(value) if value.dtype.kind == "f" else np.False_
+        if self.original and wrong.any() and value.max() > 1:
+            wrong = np.isnan(value)  # the policy was trained without the fractions
+        if self.one_hot_offsets is None:
+            wrong = wrong | (value < 0) | (value > np.uint8(255))
+        if wrong.any():
+            raise Refusal(
+                f"the observation{self.where()} holds {value[wrong].flat[0]:g} as {value.dtype}, "
+                f"which the dtype {self.space.dtype} of its {type(self.space).__name__} cannot; "
+                "declare a Box of float32, or convert the observation"
+            )
 
     def write(self, frame: Any, observation: Any) -> None:
-        for key in self.path:
-            observation = observation[key]
-        value = np.asarray(observation)
+        value = self.numbers_of(look_up(observation, self.path) if self.path else observation)
         if value.shape != self.space.shape and (value.size > 1 or np.prod(self.space.shape) > 1):
             raise Refusal(
                 f"the observation{self.where()} has the shape {value.shape}, and its space has "
                 f"{self.space.shape}"
             )
+        if self.dtype == np.uint8 and value.dtype != np.uint8 and value.dtype != np.bool_:
+            self.check_whole(value)
+        if self.axis_order:
+            moved = value.reshape(self.space.shape).transpose(self.axis_order)
+            frame.reshape(moved.shape)[...] = moved
+            return
         if self.one_hot_offsets is None:
-            frame[...] = value.transpose(1, 2, 0) if self.transposed else value
+            frame[...] = value
             return
         index = value.ravel().astype(np.int64) - self.starts
         if ((index < 0) | (index >= self.counts)).any():
@@ -108,13 +174,13 @@ def leaves(space: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield from leaves(part, (*path, key))
 
 
-def fields_of(space: Any) -> list[Field]:
+def fields_of(env: Any) -> list[Field]:
     fields: list[Field] = []
-    for path, leaf in leaves(space):
+    for path, leaf in leaves(env.observation_space):
         name = re.sub(r"[^A-Za-z0-9]", "_", "_".join(map(str, path))) or "observation"
         if len(name) > NAME_LETTERS or any(field.name == name for field in fields):
             name = f"{name[: NAME_LETTERS - 3]}_{len(fields)}"
-        fields.append(Field(name, path, leaf))
+        fields.append(Field(name, path, leaf, Adaptation.of(env).original))
     if not 1 <= len(fields) <= MAX_FIELDS:
         raise Refusal(
             f"the observation has {len(fields)} parts, and Rondo takes 1 to {MAX_FIELDS}; "
@@ -161,8 +227,12 @@ class Actions:
             choices = rows[:, 0].astype(self.space.dtype)
             return choices + self.start if self.start else choices
         # A bound that is not a float32 may have been rounded outwards.
-        values = np.clip(rows, self.low, self.high) if self.continuous else rows + self.low
-        return values.astype(self.space.dtype).reshape(len(rows), *self.space.shape)
+        values = rows.clip(self.low, self.high) if self.continuous else rows + self.low
+        return values.astype(self.space.dtype, copy=False).reshape(len(rows), *self.space.shape)
+
+    def table(self) -> list[Any]:
+        """Each action of a Discrete space, since looking one up is quicker than converting it."""
+        return list(self.convert(np.arange(self.choices[0])[:, None])) if self.single else []
 
     def describe(self) -> dict[str, Any]:
         if self.continuous:

@@ -1,22 +1,47 @@
 """Plain environments stepped in a loop, with their inputs and outputs in shared memory.
 
-Gymnasium's vector classes are not used: they reset by themselves, and here the parent does.
+Gymnasium's vector classes do not do this: they reset by themselves, and here the parent does.
 """
 
 import mmap
 import struct
+from dataclasses import dataclass
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from rondo_bridge import Refusal, hooks, link
+from rondo_bridge import Refusal, copies, hooks, link, mujoco_state, sources
 from rondo_bridge.describe import as_number
-from rondo_bridge.makers import maker
+from rondo_bridge.results import of_reset, of_step
 from rondo_bridge.spaces import Actions, fields_of
 
 ACTS, TERMINATED, TRUNCATED = 1, 2, 3  # as in actor/env/env.h
+CHOSEN_WITH_RESET = 2  # a step that ends the episode also begins the next, as in vector.c
 SIZE = struct.Struct("<I")
+
+
+def split_states(states: bytes, count: int) -> list[bytes]:
+    parts, end = [], 0
+    for _ in range(count):
+        start = end + SIZE.size
+        end = start + int.from_bytes(states[end:start], "little")
+        if end > len(states):
+            raise Refusal("the state is damaged: it ends early")
+        parts.append(states[start:end])
+    if end != len(states):
+        raise Refusal("the state is damaged: it is too long")
+    return parts
+
+
+@dataclass
+class Outcomes:
+    """Arrays in the shared memory, with a row for each environment."""
+
+    status: Any
+    reward: Any
+    masks: Any
+    frames: list[Any]
 
 
 class Vector:
@@ -27,103 +52,126 @@ class Vector:
         training: bool,
         count: int,
         masked: bool,
-        figures: list[str],
+        metrics: list[str],
         frame_bytes: list[int],
         layout: dict[str, Any],
+        draws: bool,
+        provenance: dict[str, Any],
+        row: int | None = None,  # of the shared memory, in a worker
     ) -> None:
-        make = maker(name, settings, training)
+        make = copies.copy_maker(name, settings, training, draws)
         self.envs = [make() for _ in range(count)]
+        sources.check_loaded(provenance)
+        if row is not None:
+            copies.seed_globally_at_resets(self.envs[0])
         self.indices = range(count)
-        self.fields = fields_of(self.envs[0].observation_space)
+        self.fields = fields_of(self.envs[0])
         self.space = Actions(self.envs[0].action_space)
-        self.masked, self.figure_names = masked, figures
+        self.masked, self.metric_names = masked, metrics
         self.mask_methods = [hooks.find(env, "action_masks") for env in self.envs]
+        # The parent asks for a state only if the start-up check has found one of the two ways.
+        self.copier: Any = hooks if hooks.state_bytes(self.envs[0]) else mujoco_state
         memory = memoryview(mmap.mmap(link.MEMORY, layout["bytes"]))
 
         def rows(offset: int, dtype: Any, *shape: int) -> Any:
-            return np.ndarray((count, *shape), dtype, memory, offset)
+            return np.ndarray(((row or 0) + count, *shape), dtype, memory, offset)[row:]
 
         # One element of a memoryview is several times quicker to reach than one of an array.
         self.chosen = rows(layout["chosen"], np.uint8).data
         self.seeds = rows(layout["seeds"], np.uint64).data
-        self.status = rows(layout["status"], np.uint8).data
-        self.reward = rows(layout["reward"], np.float32).data
         self.actions = rows(layout["actions"], self.space.dtype, self.space.count)
-        self.figures = rows(layout["figures"], np.float32, len(figures))
-        self.masks = rows(layout["mask"], np.uint8, sum(self.space.choices) if masked else 0)
-        self.frames = [
-            rows(offset, field.dtype, *field.shape)
-            for field, offset in zip(self.fields, layout["frames"], strict=False)
-        ]
-        if [frames[0].nbytes for frames in self.frames] != frame_bytes:
+        self.choices, self.table = self.actions.reshape(-1).data, self.space.table()
+        self.metrics = rows(layout["metrics"], np.float32, len(metrics))
+        self.out, self.ahead = (
+            Outcomes(
+                rows(start + layout["status"], np.uint8).data,
+                rows(start + layout["reward"], np.float32).data,
+                rows(start + layout["mask"], np.uint8, sum(self.space.choices) if masked else 0),
+                [
+                    rows(start + offset, field.dtype, *field.shape)
+                    for field, offset in zip(self.fields, layout["frames"], strict=False)
+                ],
+            )
+            for start in (0, layout["ahead"])
+        )
+        if [frames[0].nbytes for frames in self.out.frames] != frame_bytes:
             raise Refusal("its observation space differs from one instance to the next")
         self.plain_shape = self.fields[0].shape if self.fields[0].is_plain() else None
 
     def close(self) -> None:
         for env in self.envs:
-            env.close()
+            copies.close(env)
 
-    def write_frames(self, i: int, observation: Any) -> None:
+    def write_frames(self, out: Outcomes, i: int, observation: Any) -> None:
         if type(observation) is np.ndarray and observation.shape == self.plain_shape:
-            self.frames[0][i] = observation
+            out.frames[0][i] = observation
             return
-        for field, frames in zip(self.fields, self.frames, strict=True):
+        for field, frames in zip(self.fields, out.frames, strict=True):
             field.write(frames[i], observation)
 
-    def write_mask(self, i: int, info: dict[str, Any]) -> None:
-        mask = hooks.mask(self.mask_methods[i], info, self.masks.shape[1])
-        self.masks[i] = 1 if mask is None else mask
+    def write_mask(self, out: Outcomes, i: int, info: dict[str, Any]) -> None:
+        mask = hooks.mask(self.mask_methods[i], info, out.masks.shape[1])
+        out.masks[i] = 1 if mask is None else mask
 
     def write_ending(self, i: int, terminated: bool, info: dict[str, Any]) -> None:
-        self.status[i] = TERMINATED if terminated else TRUNCATED
-        for column, name in enumerate(self.figure_names):
+        self.out.status[i] = TERMINATED if terminated else TRUNCATED
+        for column, name in enumerate(self.metric_names):
             if name in info:  # the others keep the parent's NaN, which means no value
-                self.figures[i, column] = as_number(info[name])
+                self.metrics[i, column] = as_number(info[name])
         if self.masked and terminated:
-            self.masks[i] = 1
+            self.out.masks[i] = 1
         elif self.masked:
-            self.write_mask(i, info)
+            self.write_mask(self.out, i, info)
+
+    def begin_episode(self, out: Outcomes, i: int) -> None:
+        link.heartbeat()
+        # Many environments pass their seed to a library that takes only 31 or 32 bits.
+        observation, info = of_reset(self.envs[i].reset(seed=self.seeds[i] % (1 << 31)))
+        self.write_frames(out, i, observation)
+        out.status[i], out.reward[i] = ACTS, 0
+        if self.masked:
+            self.write_mask(out, i, info)
 
     def reset(self) -> None:
         for i in compress(self.indices, self.chosen):
-            # Many environments pass their seed to a library that takes only 31 or 32 bits.
-            observation, info = self.envs[i].reset(seed=self.seeds[i] % (1 << 31))
-            self.write_frames(i, observation)
-            self.status[i], self.reward[i] = ACTS, 0
-            if self.masked:
-                self.write_mask(i, info)
+            self.begin_episode(self.out, i)
 
     def step(self) -> None:
-        actions = self.space.convert(self.actions)
-        envs, status, rewards, masked = self.envs, self.status, self.reward, self.masked
-        frames, plain_shape, array = self.frames[0], self.plain_shape, np.ndarray
+        envs, out, table, choices = self.envs, self.out, self.table, self.choices
+        actions: Any = None if table else self.space.convert(self.actions)
+        frames, plain_shape, array = out.frames[0], self.plain_shape, np.ndarray
+        to_reset = []
         for i in compress(self.indices, self.chosen):
-            observation, reward, terminated, truncated, info = envs[i].step(actions[i])
+            link.heartbeat()
+            action = table[choices[i]] if table else actions[i]
+            observation, reward, terminated, truncated, info = of_step(envs[i].step(action))
             if type(observation) is array and observation.shape == plain_shape:
                 frames[i] = observation  # the usual case, without a call
             else:
-                self.write_frames(i, observation)
-            rewards[i] = reward if type(reward) is float else as_number(reward)
+                self.write_frames(out, i, observation)
+            out.reward[i] = reward
             if terminated or truncated:
                 self.write_ending(i, terminated, info)
+                if self.chosen[i] == CHOSEN_WITH_RESET:
+                    to_reset.append(i)
                 continue
-            status[i] = ACTS
-            if masked:
-                self.write_mask(i, info)
+            out.status[i] = ACTS
+            if self.masked:
+                self.write_mask(out, i, info)
+        for i in to_reset:
+            self.begin_episode(self.ahead, i)
 
     def save(self) -> bytes:
-        return b"".join(SIZE.pack(len(state)) + state for state in map(hooks.save, self.envs))
+        states = []
+        for env in self.envs:
+            link.heartbeat()
+            states.append(self.copier.save(env))
+        return b"".join(SIZE.pack(len(state)) + state for state in states)
 
     def load(self, states: bytes) -> None:
-        end = 0
-        for env in self.envs:
-            start = end + SIZE.size
-            end = start + int.from_bytes(states[end:start], "little")
-            if end > len(states):
-                raise Refusal("the state is damaged: it ends early")
-            hooks.load(env, states[start:end])
-        if end != len(states):
-            raise Refusal("the state is damaged: it is too long")
+        for env, state in zip(self.envs, split_states(states, len(self.envs)), strict=True):
+            link.heartbeat()
+            self.copier.load(env, state)
 
     def draw(self, index: int, width: int, height: int) -> bytes:
         return hooks.picture(self.envs[index], width, height).tobytes()

@@ -1,0 +1,124 @@
+#include "actor/env/trading/candles/candles.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "actor/env/trading/candles/json_table.h"
+#include "actor/env/trading/candles/loader.h"
+#include "common/base/memory.h"
+
+CandleOptions candle_options_from(const RondoValue *values, uint32_t count) {
+    CandleOptions options = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        const RondoValue *value = &values[i];
+        if (text_equal(value->name, "date_order")) options.date_order = (DateOrder)value->number;
+        if (text_equal(value->name, "decimal")) options.decimal = (DecimalMark)value->number;
+        if (text_equal(value->name, "columns")) options.columns = value->text;
+        if (text_equal(value->name, "symbol")) options.symbol = value->text;
+    }
+    return options;
+}
+
+const char *drop_reason_text(DropReason reason) {
+    static const char *const texts[DROP_REASONS] = {
+        [DROP_BAD_TIME] = "bad time",
+        [DROP_MISSING] = "null or missing value",
+        [DROP_NOT_A_NUMBER] = "not a number",
+        [DROP_NOT_POSITIVE] = "price is not positive",
+        [DROP_NEGATIVE_VOLUME] = "negative volume",
+        [DROP_OUT_OF_RANGE] = "open or close is outside low and high",
+        [DROP_EXTRA_FIELDS] = "more fields than columns",
+        [DROP_DUPLICATE] = "duplicate",
+        [DROP_CONFLICT] = "duplicate time with other values",
+    };
+    return texts[reason];
+}
+
+static bool list_sources(DataSources *sources, const RondoFile *files, size_t count, Error *err) {
+    size_t given = 0;
+    for (size_t i = 0; i < count; i++) given += text_equal(files[i].option, "data");
+    for (size_t i = 0; i < count; i++)
+        if (text_equal(files[i].option, "data") &&
+            !sources_add(sources, &files[i], given == 1, err))
+            return false;
+    return true;
+}
+
+// All before any is read, since one source can settle the order of another's dates.
+static bool rewrite_json(DataSources *sources, Buffer *texts, Error *err) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < sources->count; i++) {
+        DataSource *source = &sources->items[i];
+        if (!source->report.skipped && !json_table_rewrite(source, &texts[i], err)) return false;
+        if ((bytes += texts[i].size) > CANDLES_MAX_BYTES)
+            return bad_input(err, "the data is past the limit of %s",
+                             label_bytes(CANDLES_MAX_BYTES).text);
+    }
+    return true;
+}
+
+// Prices taken from the wrong columns break most rows, and the rest are valid only by chance.
+static bool read_source(CandleLoader *loader, uint32_t index, Error *err) {
+    size_t first = loader->out->drop_count, broken = 0;
+    if (!loader_read_source(loader, index, err)) return false;
+    for (size_t i = first; i < loader->out->drop_count; i++)
+        broken += loader->out->drops[i].reason == DROP_OUT_OF_RANGE;
+    const CandleSource *source = &loader->sources.items[index].report;
+    return broken < 10 || broken <= source->rows ||
+           bad_input(err,
+                     "%s: in %zu rows the %s, with %s; if those are the wrong columns, name them "
+                     "in order with env.columns",
+                     source->name, broken, drop_reason_text(DROP_OUT_OF_RANGE), source->columns);
+}
+
+static bool explain_no_rows(const CandleLoader *loader, Error *err) {
+    const DataSources *sources = &loader->sources;
+    const CandleDrop *drop = loader->out->drops;
+    if (drop && drop->reason == DROP_BAD_TIME && strstr(drop->value, "E+"))
+        return bad_input(err,
+                         "%s:%u: bad time (\"%s\"): a spreadsheet has rounded it; use the original "
+                         "file, or save the column with the format 0",
+                         sources->items[drop->source].report.name, drop->line, drop->value);
+    if (drop)
+        return bad_input(err, "%s:%u: %s (\"%s\"), and no other row is a valid candle either",
+                         sources->items[drop->source].report.name, drop->line,
+                         drop_reason_text(drop->reason), drop->value);
+    for (size_t i = 0; i < sources->count; i++)
+        if (sources->items[i].report.other_rows)
+            return bad_input(err, "env.symbol: no row is of %.80s", loader->options->symbol);
+    if (sources->count != 1) return bad_input(err, "none of the files holds a candle");
+    const CandleSource *source = &sources->items[0].report;
+    return bad_input(err, "%s holds no candles: %s", source->name,
+                     source->skipped ? source->skipped : "it has a header and no rows");
+}
+
+bool candles_read(Candles *candles, const RondoFile *files, size_t file_count,
+                  const CandleOptions *options, Error *err) {
+    *candles = (Candles){0};
+    CandleLoader loader = {.out = candles, .options = options};
+    bool ok = list_sources(&loader.sources, files, file_count, err);
+    Buffer *rewritten = NEW_ARRAY(Buffer, loader.sources.count + 1);
+    ok = ok && rewrite_json(&loader.sources, rewritten, err);
+    for (uint32_t i = 0; ok && i < loader.sources.count; i++) ok = read_source(&loader, i, err);
+    ok = ok && (candles->count > 0 ? loader_merge(&loader, err) : explain_no_rows(&loader, err));
+    if (ok) {
+        candles->source_count = loader.sources.count;
+        candles->sources = NEW_ARRAY(CandleSource, loader.sources.count);
+        for (size_t i = 0; i < loader.sources.count; i++)
+            candles->sources[i] = loader.sources.items[i].report;
+    } else {
+        candles_free(candles);
+    }
+    for (size_t i = 0; i < loader.sources.count; i++) buffer_free(&rewritten[i]);
+    free(rewritten);
+    sources_free(&loader.sources);
+    free(loader.origins);
+    return ok;
+}
+
+void candles_free(Candles *candles) {
+    free(candles->rows);
+    free(candles->sources);
+    free(candles->drops);
+    *candles = (Candles){0};
+}

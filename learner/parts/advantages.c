@@ -1,0 +1,62 @@
+#include "learner/parts/advantages.h"
+
+#include "learner/parts/advantages_kernels.h"
+
+static void evaluate(void *self) {
+    const Advantages *advantages = self;
+    ActorCritic *agent = advantages->agent;
+    const Minibatch *batch = advantages->batch;
+    const Rollout *rollout = batch->rollout;
+    const float *weights = agent->net.weights;
+    Device *device = agent->net.device;
+    int points = rollout_rounded_length(rollout);
+    for (int first = 0; first < points; first += batch->max_rows) {
+        int rows = MIN(batch->max_rows, points - first);
+        size_t bytes = (size_t)rows * sizeof(float);
+        minibatch_gather_observations(batch, first, rows);
+        normalize_observations(&agent->stats, weights, batch->obs, rows);
+        ModelInput input = {.x = batch->obs, .rows = rows};
+        if (!advantages->log_prob) input.only = 1U << CRITIC_OUTPUT;
+        ModelOutput out = model_forward(&agent->pass, weights, input);
+        device->copy(device, advantages->value + first, out.values[CRITIC_OUTPUT], bytes);
+        if (!advantages->log_prob) continue;
+        minibatch_gather_actions(batch, first, rows);
+        distribution_forward(&agent->pi, weights, out.values[ACTOR_OUTPUT], batch, rows);
+        device->copy(device, advantages->log_prob + first, agent->pi.log_prob, bytes);
+    }
+}
+
+void advantages_init(Advantages *advantages, ActorCritic *agent, const Minibatch *batch,
+                     RolloutEvaluation wanted, Arena *arena) {
+    int64_t points = rollout_capacity(batch->rollout);
+    *advantages = (Advantages){.agent = agent, .batch = batch};
+    advantages->value = ARENA_ARRAY(arena, float, points);
+    if (wanted == EVALUATE_VALUES_AND_LOG_PROBS)
+        advantages->log_prob = ARENA_ARRAY(arena, float, points);
+    advantages->advantage = ARENA_ARRAY(arena, float, points);
+    advantages->target = ARENA_ARRAY(arena, float, points);
+    advantages->summary = ARENA_ARRAY(arena, AdvantageSummary, 1);
+    advantages->sums =
+        arena_take(arena, batch->rollout->points.streams, STREAM_SUMS * sizeof(Sums));
+    for (int i = 0; i < ROLLOUT_LENGTHS; i++)
+        advantages->graphs[i] = (DeviceGraph){.body = evaluate, .context = advantages};
+}
+
+void advantages_evaluate_rollout(Advantages *advantages) {
+    const Rollout *rollout = advantages->batch->rollout;
+    Device *device = rollout->replay->device;
+    device->repeat(device, &advantages->graphs[rollout_length_index(rollout)]);
+}
+
+void advantages_summarize(const Advantages *advantages, bool normalize) {
+    const Rollout *rollout = advantages->batch->rollout;
+    AdvantageSum args = {.summary = advantages->summary,
+                         .sums = advantages->sums,
+                         .advantage = advantages->advantage,
+                         .target = advantages->target,
+                         .value = advantages->value,
+                         .points = rollout->points,
+                         .normalize = normalize};
+    advantage_sum(rollout->replay->device, args.points.streams, args);
+    advantage_summarize(rollout->replay->device, 1, args);
+}

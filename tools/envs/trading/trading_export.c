@@ -1,0 +1,95 @@
+#include "tools/envs/trading/trading_extras.h"
+
+#include <stdlib.h>
+
+#include "actor/env/trading/trading.h"
+#include "common/base/memory.h"
+#include "common/base/number.h"
+
+// What the environment does to a frame before a policy sees it: scaling_apply for the market's
+// features, and the same without rounding for the account's values.
+typedef struct {
+    float mean[TRADING_FRAME], scale[TRADING_FRAME];
+} FrameScaling;
+
+// With env.pixels, a trading policy sees pictures instead.
+static bool reads_candles(const PolicyFile *policy) {
+    const Spaces *spaces = &policy->spec.spaces;
+    const Field *field = &spaces->fields[0];
+    return spaces->field_count == 1 && field->type == FIELD_F32 && field->rank == 1 &&
+           field->shape[0] == TRADING_FRAME;
+}
+
+static float inverse(double std) { return std > 0 ? (float)(1 / std) : 0; }
+
+static bool take_scaling(FrameScaling *out, const Config *env, Error *err) {
+    const char *text = config_get(env, "env.scaling");
+    FeatureScaling fitted;
+    bool usable = text && scaling_parse(&fitted, text, err);
+    for (int i = 0; usable && i < MARKET_FEATURES; i++) {
+        out->mean[ACCOUNT_VALUES + i] = (float)fitted.means[i];
+        out->scale[ACCOUNT_VALUES + i] = inverse(fitted.stds[i]);
+        usable = fmath_finite(out->mean[ACCOUNT_VALUES + i]) &&
+                 fmath_finite(out->scale[ACCOUNT_VALUES + i]);
+    }
+    if (!usable) return bad_input(err, "this trading policy holds no usable env.scaling");
+    for (int i = 0; i < ACCOUNT_VALUES; i++) out->scale[i] = 1;
+    out->scale[SEEN_RETURN] = inverse(fitted.stds[FEATURE_CLOSE]);
+    return true;
+}
+
+static bool check_scaling(const PolicyFile *policy, Error *err) {
+    return take_scaling(&(FrameScaling){0}, &policy->env, err);
+}
+
+// frame[TRADING_FRAME] for each frame of the window. The caller frees it.
+static float *repeated(const float *frame, int width) {
+    float *all = NEW_ARRAY(float, width);
+    for (int i = 0; i < width; i++) all[i] = frame[i % TRADING_FRAME];
+    return all;
+}
+
+// x with zeros in place of the account's values, or of the market's features.
+static Symbol only(Emitter *e, Symbol x, bool market) {
+    float frame[TRADING_FRAME];
+    for (int i = 0; i < TRADING_FRAME; i++) frame[i] = (i >= ACCOUNT_VALUES) == market;
+    float *ones = repeated(frame, x.width);
+    x = e->binary(e, BINARY_MULTIPLY, x, e->constant(e, ones, x.width));
+    free(ones);
+    return x;
+}
+
+static Symbol emit_scaling(Emitter *e, const PolicyFile *policy, Symbol x) {
+    FrameScaling scaling = {0};
+    Error err;
+    CHECK(take_scaling(&scaling, &policy->env, &err));
+    float *mean = repeated(scaling.mean, x.width), *scale = repeated(scaling.scale, x.width);
+    x = emit_standardize(e, x, mean, scale, FEATURE_LIMIT);
+    free(mean);
+    free(scale);
+
+    // Training keeps the market's features in 16 bits.
+    Symbol account = only(e, x, false), unit = emit_number(e, FEATURE_UNIT);
+    Symbol steps = e->binary(e, BINARY_MULTIPLY, only(e, x, true), unit);
+    steps = e->unary(e, UNARY_TRUNCATE, e->binary(e, BINARY_MIN, steps, emit_number(e, INT16_MAX)));
+    return e->binary(e, BINARY_ADD, account, e->binary(e, BINARY_DIVIDE, steps, unit));
+}
+
+static void describe(Buffer *out, const PolicyFile *policy) {
+    const char *text = config_get(&policy->env, "env.interval");
+    int64_t interval = 0;
+    if (text && number_read_int(&interval, text) && interval > 0)
+        buffer_print(out, "It was trained on candles of %s.\n",
+                     candle_interval_label(interval).text);
+    buffer_print(
+        out,
+        "Give the features unscaled: the training span's scaling is built in. A frame is:\n"
+        "  0 in cash, 1 the account's log return, 2 bought, 3 sold, 4 in coin;\n"
+        "  5 open and 6 close, against the close before; 7 high and 8 low, against the close;\n"
+        "  9 volume against its mean of 20; then, against the close, 10-12 the means of 7, 25 and\n"
+        "  99 closes, 13-15 Bollinger's middle, upper and lower bands, 16 SAR; 17 RSI / 100.\n"
+        "\"a against b\" is 2 (a - b) / (|a| + |b|). The actions are 0 hold, 1 buy and 2 sell.\n");
+}
+
+const InputTransform trading_inputs = {"features", reads_candles, check_scaling, emit_scaling,
+                                       describe};

@@ -1,0 +1,13 @@
+// The parts of trading_extras, which is in trading_eval.c.
+#pragma once
+
+#include "tools/envs/extras.h"
+
+void trading_predict_settings(Config *env);
+bool trading_predict(const Trained *trained, const Arguments *arguments, Error *err);
+
+extern const DataKind candle_data;
+extern const Scene trading_scene;
+
+// An exported policy takes its features unscaled.
+extern const InputTransform trading_inputs;
