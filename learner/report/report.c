@@ -161,7 +161,7 @@ bool report_evaluation(Report *report, int64_t version, const float *scores, boo
     json_put(line, "best", json_boolean(is_best));
     int64_t cut = 0, width = episode_width(report->setup.spaces);
     for (int64_t i = 0; i < experiment->eval.episodes; i++)
-        cut += scores[i * width + EPISODE_LENGTH] >= (float)experiment->eval.max_steps;
+        cut += scores[i * width + EPISODE_LENGTH] >= (float)experiment_eval_max_steps(experiment);
     if (cut) json_put(line, "cut_episodes", json_integer(cut));
     metrics.items[metrics.count++] = (Metric){.name = "best", .value = is_best};
     if (cut)

@@ -245,6 +245,22 @@ TEST(a_single_cut_episode_has_no_standard_error_and_is_counted) {
     json_decref(lines);
 }
 
+TEST(with_no_max_steps_only_an_episode_of_the_usual_limit_is_cut) {
+    Experiment pair = experiment;
+    pair.eval = (EvalSettings){.episodes = 2};
+    ReportSetup own = setup;
+    own.experiment = &pair;
+    report_close(open_report());
+    Error err;
+    Report *report = report_open(&own, &err);
+    float scores[2][WIDTH] = {{1, 10}, {1, EVAL_USUAL_MAX_STEPS}};
+    assert_ok(report && report_evaluation(report, 2, (float *)scores, true, &err), err);
+    finish(report, false);
+    json_t *lines = read_lines("evaluations.jsonl");
+    assert_close(number(json_array_get(lines, 0), "cut_episodes"), 1, 0);
+    json_decref(lines);
+}
+
 TEST(lost_episodes_are_said_once_and_kept_in_the_summary) {
     Segment lost[SHARDS] = {[1].header.flags = SEGMENT_EPISODES_LOST};
     Report *report = open_report();
@@ -395,6 +411,7 @@ int main(void) {
         cmocka_unit_test(the_warm_up_has_no_say_in_the_advice),
         cmocka_unit_test(the_summary_keeps_the_best_evaluation_and_not_the_latest),
         cmocka_unit_test(a_single_cut_episode_has_no_standard_error_and_is_counted),
+        cmocka_unit_test(with_no_max_steps_only_an_episode_of_the_usual_limit_is_cut),
         cmocka_unit_test(lost_episodes_are_said_once_and_kept_in_the_summary),
         cmocka_unit_test(a_run_of_one_round_knows_its_limit_after_the_actors_have_left),
         cmocka_unit_test(no_metric_or_train_metric_can_take_the_name_of_another),
