@@ -50,8 +50,8 @@ static void close_descriptor(int *descriptor) {
     *descriptor = -1;
 }
 
-static bool has_hung_up(const Interpreter *self, int milliseconds) {
-    struct pollfd socket = {.fd = self->socket, .events = POLLRDHUP};
+static bool has_event(const Interpreter *self, short event, int milliseconds) {
+    struct pollfd socket = {.fd = self->socket, .events = event};
     return TEMP_FAILURE_RETRY(poll(&socket, 1, milliseconds)) != 0;
 }
 
@@ -68,11 +68,15 @@ static int end_child(Interpreter *self) {
     return status;
 }
 
+static bool report_hang(Interpreter *self, Error *err) {
+    (void)end_child(self);
+    return failure(err, "Python hung for %d s (--timeout)", self->timeout);
+}
+
 // `moved` is what send or recv has just returned.
 static bool report_loss(Interpreter *self, ssize_t moved, Error *err) {
-    bool hung = moved < 0 && errno == EAGAIN;
+    if (moved < 0 && errno == EAGAIN) return report_hang(self, err);
     int status = end_child(self);
-    if (hung) return failure(err, "Python hung for %d s (--timeout)", self->timeout);
     if (WIFSIGNALED(status))
         return failure(err, "Python died of signal %d (%s)", WTERMSIG(status),
                        strsignal(WTERMSIG(status)));
@@ -81,8 +85,10 @@ static bool report_loss(Interpreter *self, ssize_t moved, Error *err) {
 
 void interpreter_free(Interpreter *self) {
     if (!self) return;
-    if (self->pid && shutdown(self->socket, SHUT_WR) == 0)
-        (void)has_hung_up(self, PARTING_MILLISECONDS); // time for its exit handlers
+    if (self->pid && shutdown(self->socket, SHUT_WR) == 0) {
+        mailboxes_call(self->mailboxes, &self->polling, MAILBOX_SEE_SOCKET, 0);
+        (void)has_event(self, POLLRDHUP, PARTING_MILLISECONDS); // time for its exit handlers
+    }
     (void)end_child(self);
     if (self->mailboxes) CHECK(munmap(self->mailboxes, sizeof(Mailboxes)) == 0);
     close_descriptor(&self->memory);
@@ -202,7 +208,7 @@ static bool start_child(Interpreter *self, Path program, Error *err) {
 }
 
 bool interpreter_ensure(Interpreter *self, const char *program, Error *err) {
-    if (self->pid && !has_hung_up(self, 0)) return true;
+    if (self->pid && !has_event(self, POLLRDHUP, 0)) return true;
     (void)end_child(self);
     self->lives++;
     return start_child(self, interpreter_program(program), err);
@@ -249,9 +255,9 @@ bool interpreter_send(Interpreter *self, PythonCall call, uint32_t vector, const
     BridgeHeader header = {call, vector, bytes};
     note_progress();
     uint32_t kind = bytes ? MAILBOX_SEE_SOCKET : (uint32_t)call;
-    if (mailboxes_call(self->mailboxes, &self->polling, kind, vector) && !bytes) return true;
-    return send_all(self, (const char *)&header, sizeof header, err) &&
-           send_all(self, payload, bytes, err);
+    mailboxes_call(self->mailboxes, &self->polling, kind, vector);
+    return !bytes || (send_all(self, (const char *)&header, sizeof header, err) &&
+                      send_all(self, payload, bytes, err));
 }
 
 bool interpreter_send_json(Interpreter *self, PythonCall call, uint32_t vector, const json_t *json,
@@ -263,17 +269,39 @@ bool interpreter_send_json(Interpreter *self, PythonCall call, uint32_t vector, 
     return sent;
 }
 
+static bool is_progress(const BridgeHeader *header) {
+    return header->kind == REPLY_PROGRESS && header->vector == 0 && header->bytes == 0;
+}
+
+// Until the reply is announced, the socket is read for signs of progress, and of the child's end.
+// A child that cannot serve uses only the socket.
+static bool await_header(BridgeHeader *header, Interpreter *self, Error *err) {
+    Mailbox *box = &self->mailboxes->replies;
+    // Waits are counted, not timed, so that a process that was suspended sees no hang.
+    for (int64_t silent = 1;; silent++) {
+        bool announced = mailboxes_await(self->mailboxes, &self->polling);
+        if (announced && box->kind != MAILBOX_SEE_SOCKET) {
+            *header = (BridgeHeader){.kind = box->kind};
+            return true;
+        }
+        while (announced || has_event(self, POLLIN, 0)) {
+            if (!receive_all(self, (char *)header, sizeof *header, err)) return false;
+            if (!is_progress(header)) {
+                if (!announced) (void)sem_trywait(&box->full); // it was, just before it was sent
+                return true;
+            }
+            note_progress();
+            silent = 0;
+        }
+        if (self->timeout && silent > (int64_t)self->timeout * MAILBOX_WAITS_PER_SECOND)
+            return report_hang(self, err);
+    }
+}
+
 bool interpreter_await(Interpreter *self, Error *err) {
     BridgeHeader header;
-    do {
-        header =
-            (BridgeHeader){.kind = mailboxes_poll(self->mailboxes, &self->polling, self->socket)};
-        if (header.kind == MAILBOX_SEE_SOCKET &&
-            !receive_all(self, (char *)&header, sizeof header, err))
-            return false;
-        note_progress();
-    } while (header.kind == REPLY_PROGRESS && header.vector == 0 && header.bytes == 0);
-    polling_note_reply(&self->polling);
+    if (!await_header(&header, self, err)) return false;
+    note_progress();
     if (header.kind > REPLY_FAILED || header.vector != 0 || header.bytes > UINT32_MAX) {
         (void)end_child(self);
         return failure(err, "something in Python wrote to descriptor %d, which is Rondo's",

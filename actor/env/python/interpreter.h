@@ -1,6 +1,6 @@
-// A child process that runs tools/python/rondo_bridge. Calls and replies go over a socket or
-// through a mailbox, and the arrays of a step lie in shared memory. It cannot outlive this process,
-// nor can what it starts.
+// A child process that runs tools/python/rondo_bridge. Calls and replies go through a mailbox,
+// their payloads over a socket, and the arrays of a step lie in shared memory. It cannot outlive
+// this process, nor can what it starts.
 #pragma once
 
 #include <jansson.h>

@@ -1,7 +1,7 @@
-// A way for a short message past the socket, through shared memory. Waking a process that sleeps on
-// another core takes longer than a step of most environments, so a receiver that expects a message
-// soon opens its mailbox and polls it. A mailbox takes one message for each opening, and all others
-// go over the socket. mailbox.py is the other side.
+// Announces each call and each reply through shared memory, which is quicker than the socket.
+// Waking a process on another core takes longer than a step of most environments. So while cores
+// are spare, each side polls its mailbox. While they are not, both sleep, and take turns on one
+// core. mailbox.py is the other side.
 #pragma once
 
 #include <semaphore.h>
@@ -9,13 +9,15 @@
 #include <stdint.h>
 
 #define MAILBOX_SEE_SOCKET UINT32_MAX // the kind that stands for a message with a payload
+enum { MAILBOX_WAITS_PER_SECOND = 100 };
 
-// Semaphores, since they are the atomic operations that Python can reach too.
+// A semaphore, since that is an atomic operation that Python can reach too.
 typedef struct {
-    _Alignas(128) sem_t open; // whoever takes it first decides: the sender fills the mailbox, or
-    _Alignas(32) sem_t full;  // the receiver closes it
+    _Alignas(128) sem_t full;
     _Alignas(32) uint32_t kind;
-    uint32_t vector;
+    uint32_t vector, polls; // of a call: whether the child should poll for the next
+    uint32_t core,
+        delay; // of a reply: the child's, and the microseconds that other work has just had it
 } Mailbox;
 
 // At the start of the shared memory.
@@ -23,19 +25,16 @@ typedef struct {
     Mailbox calls, replies;
 } Mailboxes;
 
-// The parent's record of whether polling pays. Starts as {0}.
+// The parent's record of how best to wait. Starts as {0}.
 typedef struct {
-    bool is_open, was_quick;
-    double called_at, paused_until;
+    bool polls, child_is_quick;
+    double called_at, replied_at;
+    double pause, paused_until, next_move;
 } Polling;
 
 void mailboxes_init(Mailboxes *boxes);
 
-// Returns whether the child was polling, and so has the call.
-bool mailboxes_call(Mailboxes *boxes, Polling *polling, uint32_t kind, uint32_t vector);
+void mailboxes_call(Mailboxes *boxes, Polling *polling, uint32_t kind, uint32_t vector);
 
-// The kind of the child's first message since the call, or MAILBOX_SEE_SOCKET.
-uint32_t mailboxes_poll(Mailboxes *boxes, Polling *polling, int socket);
-
-// Follows each reply, however it came.
-void polling_note_reply(Polling *polling);
+// Returns whether the reply has come within one wait.
+bool mailboxes_await(Mailboxes *boxes, Polling *polling);

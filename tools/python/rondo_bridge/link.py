@@ -49,8 +49,6 @@ def receive(socket: int = SOCKET) -> "tuple[int, int, bytes]":
 
 
 def send(kind: int, payload: bytes, socket: int = SOCKET) -> None:
-    if mailboxes and socket == SOCKET and mailboxes.put(kind, payload):
-        return
     data = HEADER.pack(kind, 0, len(payload)) + payload
     while data:
         data = data[os.write(socket, data) :]

@@ -79,6 +79,7 @@ def serve() -> None:
                     sys.stderr.write(traceback.format_exc())
                 result, reply = link.FAILED, line.encode(errors="replace")
             if link.mailboxes:
-                link.mailboxes.expect_call()
-            link.send(result, reply)
+                link.mailboxes.reply(result, reply)
+            else:
+                link.send(result, reply)
     workers.end_all()
