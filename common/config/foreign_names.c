@@ -20,6 +20,8 @@ const ForeignName foreign_names[] = {
     {"seed", .key = "run.seed"},
     {"device cuda", "run.device", .note = "It is auto, cpu, cuda or cuda:N"},
     {"env_id", "env.name", .note = "Write Gymnasium's ids as in gym:CartPole-v1"},
+    {"frame_stack", .key = "env.history"},
+    {"env_wrapper", "env.wrappers", .note = "It is for Gymnasium's environments, and has commas between the wrappers"},
     {"eval_freq", "eval.every", .note = "It counts the steps of all environments together"},
     {"eval_episodes n_eval_episodes", .key = "eval.episodes"},
 

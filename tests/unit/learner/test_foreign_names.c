@@ -21,13 +21,13 @@ static void assert_note_names_real_keys(const char *note, const Bindings *bindin
             fail_msg("there is no %s", word);
 }
 
-// How many algorithms get this row for the name.
+// How many algorithms get this row for the name. The keys of env.* are the environment's.
 static int check_name(const ForeignName *row, const char *name) {
     int reached = 0;
     for (const Algorithm *const *algorithm = algorithms; *algorithm; algorithm++) {
         Bindings own = bindings_of(*algorithm);
         if (foreign_name_find(own.items, own.count, name) != row ||
-            !foreign_name_fits(row, own.items, own.count))
+            !(text_starts_with(row->key, "env.") || foreign_name_fits(row, own.items, own.count)))
             continue;
         reached++;
         if (row->note) assert_note_names_real_keys(row->note, &own);
@@ -60,6 +60,8 @@ TEST(the_suggestion_suits_the_algorithm_in_any_section) {
         {"dqn algo.target_update_interval=1", "algo.target_every? It counts updates"},
         {"ppo net.log_std_init=1", "net.deviation? It is the std itself"},
         {"dqn algo.clip_range=1", "ppo has it as algo.clip, but algo.name is dqn"},
+        {"ppo algo.frame_stack=4", "did you mean env.history?"},
+        {"sac run.env_wrapper=x", "did you mean env.wrappers?"},
         {"dqn algo.alpha=1", "did you mean replay.alpha?"},
         {"sac algo.alpha=1", "did you mean algo.temperature?"},
     };
@@ -70,6 +72,7 @@ TEST(the_suggestion_suits_the_algorithm_in_any_section) {
 TEST(an_environment_suggests_the_runs_key) {
     static const Setting table[] = {{.name = "seen"}, {0}};
     static const char *const cases[][2] = {{"env.n_envs", "did you mean run.envs?"},
+                                           {"env.frame_stack", "did you mean env.history?"},
                                            {"env.seed", "did you mean env.seen?"}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         Config config = {0};
