@@ -74,12 +74,13 @@ static const Rule rules[] = {
      .all_of = {IS("net.hidden", "none"), IS("net.critic_hidden", "none|")}},
     {"net.layer_norm", "with net.hidden=none", // PQN's also covers the convolutions
      .all_of = {IS("net.hidden", "none"), IS("net.critic_hidden", "none|"), NOT("algo.name", "pqn")}},
-    {"net.layer_norm", "with net.hidden=none and net.encoder=none",
-     .all_of = {IS("net.hidden", "none"), IS("net.encoder", "none"), IS("algo.name", "pqn")}},
+    {"net.layer_norm", "with net.hidden=none and no convolution in net.encoder that lacks a norm",
+     .all_of = {IS("net.hidden", "none"), IS(IDLE_PLAIN_CONVOLUTION, "false"), IS("algo.name", "pqn")}},
     {"net.deviation", "on discrete actions", .all_of = {IS(IDLE_CONTINUOUS, "false")}},
     {"net.deviation", "with run.init, whose policy has its own", .all_of = {NOT("run.init", "")}},
 
-    {"env.frame_stack", "without env.pixels", .all_of = {IS("env.pixels", "0")}},
+    {"env.frame_stack", "without env.pixels (env.history stacks other observations)",
+     .all_of = {IS("env.pixels", "0")}},
     {"env.view", "with env.pixels", .all_of = {IS("env.name", "snake|uav"), PIXELS}},
 
     {"env.market env.market_seed env.candles env.volatility env.signal",
@@ -123,6 +124,7 @@ static int layer_of(const ConfigEntry *entry) {
 // The settings that a condition's key follows from.
 static const char *causes_of(const char *key) {
     if (text_equal(key, IDLE_ONE_MINIBATCH)) return "run.shards run.envs run.rollout algo.batch";
+    if (text_equal(key, IDLE_PLAIN_CONVOLUTION)) return "net.encoder env.name";
     return text_starts_with(key, "spaces.") ? "env.name" : key;
 }
 

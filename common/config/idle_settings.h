@@ -21,3 +21,5 @@ void idle_settings_list(Buffer *out, const Config *given, const Config *all);
 #define IDLE_IMAGES "spaces.images"
 // Likewise, for whether algo.batch holds a whole round.
 #define IDLE_ONE_MINIBATCH "round.one_minibatch"
+// And for whether the encoder has a convolution that the user has not given a norm of its own.
+#define IDLE_PLAIN_CONVOLUTION "encoder.plain_convolution"

@@ -380,6 +380,21 @@ void experiment_resolve(Config *out, const Experiment *experiment, const Config 
     config_merge(out, &experiment->eval_env, "");
 }
 
+// In a stored encoder, net.layer_norm may itself have written `norm`. One that cannot be read is
+// refused later, with its own error.
+static bool has_plain_convolution(const Config *given, const Config *all, const Spaces *spaces) {
+    const char *own = config_get(given, "net.encoder");
+    EncoderSpec encoder;
+    Error later;
+    if (!encoder_for_spaces(&encoder, spaces, own ? own : config_get_text(all, "net.encoder"),
+                            &later))
+        return true;
+    for (int i = 0; i < encoder.layer_count; i++)
+        if (encoder.layers[i].kind == ENCODER_CONV && !(own && encoder.layers[i].normalized))
+            return true;
+    return false;
+}
+
 bool experiment_check_idle(Experiment *experiment, const Config *env, const Spaces *spaces,
                            Error *err) {
     Config all = {0};
@@ -390,6 +405,8 @@ bool experiment_check_idle(Experiment *experiment, const Config *env, const Spac
     for (int f = 0; f < spaces->field_count; f++) images |= field_pixels(&spaces->fields[f]) > 1;
     config_set(&all, IDLE_IMAGES, images ? "true" : "false", "");
     config_set(&all, IDLE_CONTINUOUS, spaces->actions.continuous ? "true" : "false", "");
+    config_set(&all, IDLE_PLAIN_CONVOLUTION,
+               has_plain_convolution(&experiment->given, &all, spaces) ? "true" : "false", "");
 
     double transitions = (double)round_steps(&experiment->shape) * spaces->agents;
     config_set(&all, IDLE_ONE_MINIBATCH,

@@ -28,6 +28,9 @@ TEST(one_on_the_command_line_is_refused) {
         {"snake net.hidden=none", "net.activation=tanh"},
         {"snake net.hidden=none", "net.layer_norm=true"},
         {"pqn net.hidden=none net.encoder=none", "net.layer_norm=false"},
+        {"pqn net.hidden=none", "net.layer_norm=true"},
+        {"pqn net.hidden=none env.pixels=8 'net.encoder=avgpool 2'", "net.layer_norm=true"},
+        {"pqn net.hidden=none env.pixels=8 'net.encoder=conv 2x3 norm'", "net.layer_norm=false"},
         {"snake env.pixels=8", "env.view=grid"},
         {"pendulum-sac algo.learn_temperature=no", "algo.target_entropy=-2"},
         {"env.name=pendulum algo.name=drq", "algo.shift=2"},
@@ -45,6 +48,11 @@ TEST(one_on_the_command_line_is_refused) {
         assert_contains(run_expecting(2, TRAIN "%s %s", cases[i][0], word), wanted);
     }
     assert_false(directory_exists(scratch_path("runs").text));
+}
+
+TEST(pqns_layer_norm_passes_with_a_convolution_alone_and_again_on_resuming) {
+    for (int i = 0; i < 2; i++)
+        run_expecting(0, TRAIN "pqn net.hidden=none env.pixels=8 net.layer_norm=true --run-dir q");
 }
 
 TEST(a_line_of_a_file_is_refused_unless_the_command_line_makes_it_idle) {
@@ -85,6 +93,7 @@ TEST(a_copy_of_a_preset_has_none) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_on_the_command_line_is_refused),
+        cmocka_unit_test(pqns_layer_norm_passes_with_a_convolution_alone_and_again_on_resuming),
         cmocka_unit_test(a_line_of_a_file_is_refused_unless_the_command_line_makes_it_idle),
         cmocka_unit_test(the_lines_of_a_preset_and_of_a_config_pass),
         cmocka_unit_test(a_copy_of_a_preset_has_none),
