@@ -6,8 +6,19 @@
 #include "learner/server/server_state.h"
 #include "learner/settings/command.h"
 
-static void print_command(Buffer *out, const char *path, const Config *env) {
-    const char *env_name = config_get(env, "env.name");
+// The actor checks the handshake's settings. Unlike the description's, they include eval.env.*.
+static void print_permissions(Buffer *out, const char *env_name, Blob *encoded) {
+    Handshake handshake;
+    Error err;
+    bool decoded = handshake_decode(&handshake, encoded, &err);
+    for (int i = 0; decoded && i < handshake.env.count; i++)
+        if (env_setting_needs_permission(env_name, &handshake.env.entries[i]))
+            env_print_permission(out, &handshake.env.entries[i]);
+    handshake_free(&handshake);
+}
+
+static void print_command(Buffer *out, const char *path, const Server *server) {
+    const char *env_name = config_get(&server->description.env, "env.name");
     Path actor = path_join(path_parent(host_program().text).text, "actor");
     buffer_add_shell_word(out, file_exists(actor.text) ? actor.text : "actor");
     buffer_print(out, " --replay ");
@@ -15,9 +26,7 @@ static void print_command(Buffer *out, const char *path, const Config *env) {
     if (!env_name || !(env_name_is_plugin(env_name) || env_name_is_python(env_name))) return;
     buffer_print(out, " --allow-env ");
     buffer_add_shell_word(out, env_name);
-    for (int i = 0; i < env->count; i++)
-        if (env_setting_needs_permission(env_name, &env->entries[i]))
-            env_print_permission(out, &env->entries[i]);
+    print_permissions(out, env_name, server->handshake);
     buffer_print(out, "%s", learner_actor_options());
 }
 
@@ -36,7 +45,7 @@ void server_save_poison(Server *server, const char *path, Error *err) {
     Error also;
     if (transcript_write(path, &job, &also)) {
         buffer_print(&advice, "to reproduce it: ");
-        print_command(&advice, path, &server->description.env);
+        print_command(&advice, path, server);
     } else {
         buffer_print(&advice, "%s", also.text);
     }

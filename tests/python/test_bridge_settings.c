@@ -39,10 +39,26 @@ TEST(text_for_an_evaluation_needs_permission) {
     process_kill(&learner);
 }
 
+TEST(the_command_for_a_poison_job_has_the_permissions_of_the_evaluation) {
+    Process run = process_start("rondo train env.name=gym:samples:Troubled env.label=ours "
+                                "eval.env.label=mine " SHORT_RUN " run.shards=1 run.steps=1e9 "
+                                "run.log_rounds=1 --actors 1 --run-dir poisoned");
+    EVENTUALLY(latest_steps("poisoned") > 0);
+    run_expecting(0, "touch raise");
+    process_expect(&run, EXIT_FAILED);
+    static const char lead[] = "to reproduce it: ";
+    assert_contains(process_output(&run), lead);
+    const char *command = strstr(process_output(&run), lead) + strlen(lead);
+    Process again = process_start("%.*s", (int)strcspn(command, "\n"), command);
+    process_await_said(&again, "the wheels", 1); // so it was allowed to make the environment
+    process_wait(&again);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(history_is_rondos_unless_the_environment_takes_it),
         cmocka_unit_test(text_for_an_evaluation_needs_permission),
+        cmocka_unit_test(the_command_for_a_poison_job_has_the_permissions_of_the_evaluation),
     };
     return cmocka_run_group_tests(tests, copy_samples, NULL);
 }
