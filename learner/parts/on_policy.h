@@ -17,6 +17,8 @@ typedef struct {
 
 // Both fill an OnPolicyConfig: the sections "algo" and "net". The second goes with net_settings.
 extern const Setting on_policy_settings[], actor_critic_settings[];
+// Fills a RunningStatsConfig, for PQN too.
+extern const Setting rollout_normalize_settings[];
 
 // Begins a plan with the spaces, and a replay that holds one round. PQN's begins so too.
 bool on_policy_plan_rollout(Plan *plan, const RunShape *shape, const Spaces *spaces, Error *err);

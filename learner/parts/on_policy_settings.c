@@ -16,14 +16,18 @@ const Setting on_policy_settings[] = {
             .min = 0, .max = 1000),
     SETTING(REAL, OnPolicyConfig, clip_norm, "0.5",
             "the largest norm of a gradient; 0 for no limit", .min = 0, .max = 1e9),
-    KEY(REAL, "reward_scale", normalize.reward_scale, "1",
-        "multiplies the rewards that are trained on", .min = 1e-9, .max = 1e9),
-    KEY(BOOL, "normalize_observations", normalize.observations, "false",
-        "standardize each number by its running mean and std"),
-    KEY(BOOL, "normalize_rewards", normalize.rewards, "false",
-        "divide rewards by the running std of the discounted return"),
     KEY(BOOL, "normalize_advantages", normalize_advantages, "true",
         "standardize the advantages of each round"),
+    {0},
+};
+
+const Setting rollout_normalize_settings[] = {
+    SETTING(REAL, RunningStatsConfig, reward_scale, "1",
+            "multiplies the rewards that are trained on", .min = 1e-9, .max = 1e9),
+    SETTING_NAMED(RunningStatsConfig, BOOL, "normalize_observations", observations, "false",
+                  "standardize each number by its running mean and std"),
+    SETTING_NAMED(RunningStatsConfig, BOOL, "normalize_rewards", rewards, "false",
+                  "divide rewards by the running std of the discounted return"),
     {0},
 };
 

@@ -130,6 +130,7 @@ static const Setting impala_settings[] = {
 
 static const Section impala_sections[] = {
     {"algo", on_policy_settings, 0},
+    {"algo", rollout_normalize_settings, offsetof(OnPolicyConfig, normalize)},
     {"algo", impala_settings, 0},
     {"net", net_settings, offsetof(OnPolicyConfig, net.actor)},
     {"net", actor_critic_settings, 0},

@@ -183,6 +183,7 @@ static const Setting ppo_settings[] = {
 
 static const Section ppo_sections[] = {
     {"algo", on_policy_settings, 0},
+    {"algo", rollout_normalize_settings, offsetof(OnPolicyConfig, normalize)},
     {"algo", ppo_settings, 0},
     {"net", net_settings, offsetof(OnPolicyConfig, net.actor)},
     {"net", actor_critic_settings, 0},

@@ -181,8 +181,6 @@ static void pqn_initialize(void *self) {
     trainable_add_metrics(&pqn->q, metrics);
 }
 
-#define KEY(...) SETTING_NAMED(PqnConfig, __VA_ARGS__)
-
 static const Setting pqn_settings[] = {
     LEARNING_RATE_SETTINGS(PqnConfig, "0.0005", "0"),
     SETTING(REAL, PqnConfig, gamma, "0.99", "the discount for each step", .min = 0, .max = 1),
@@ -193,17 +191,12 @@ static const Setting pqn_settings[] = {
     SETTING(REAL, PqnConfig, clip_norm, "10", "the largest norm of a gradient; 0 for no limit",
             .min = 0, .max = 1e9),
     EPSILON_SETTINGS(PqnConfig),
-    KEY(REAL, "reward_scale", normalize.reward_scale, "1",
-        "multiplies the rewards that are trained on", .min = 1e-9, .max = 1e9),
-    KEY(BOOL, "normalize_observations", normalize.observations, "false",
-        "standardize each number by its running mean and std"),
-    KEY(BOOL, "normalize_rewards", normalize.rewards, "false",
-        "divide rewards by the running std of the discounted return"),
     {0},
 };
 
 static const Section pqn_sections[] = {
     {"algo", pqn_settings, 0},
+    {"algo", rollout_normalize_settings, offsetof(PqnConfig, normalize)},
     {"net", net_settings, offsetof(PqnConfig, net)},
     {0},
 };
