@@ -77,6 +77,15 @@ const Workload update_checks[] = {
     {"ppo: shared encoder",
      PPO NORMALIZED "net.hidden=8 net.encoder=conv 4x3 same tanh, avgpool 2",
      {.agents = 1, .field_count = 1, .fields = {PRICES}, .actions = ONE_OF(3)}},
+    {"ppo: value clip, recomputed",
+     PPO "algo.batch=13 algo.value_clip=0.002 algo.recompute_advantages=true net.hidden=6",
+     PLAIN_SPACES(4, 2)},
+    // A round's first step passes the target by far, so that rounding does not decide where it
+    // stops.
+    {"ppo: target KL",
+     ROUNDS "algo.name=ppo algo.batch=13 algo.epochs=2 algo.lr=0.01 algo.target_kl=0.0001 "
+            "net.hidden=6 net.activation=tanh net.deviation=0.1",
+     {.agents = 1, .field_count = 1, .fields = {FLOATS(5)}, .actions = TWO_RANGES}},
     {"impala", ON_POLICY "algo.name=impala algo.epochs=2 net.hidden=16", PLAIN_SPACES(6, 3)},
     {"sac",
      OFF_POLICY "algo.name=sac algo.batch=19 net.hidden=20,18",
