@@ -3,13 +3,13 @@
 import unittest
 from pathlib import Path
 
-from race import report
-from race.peers import PROGRAMS, UPDATE_PROGRAMS, PyTorch
+from race import install, report
+from race.peers import PROGRAMS, UPDATE_PROGRAMS, PyTorch, StableBaselines
 from race.process import RaceError
 from race.rondo import read_update
 from race.rows import PPO_WIDE, ROWS, sac
 from race.turns import Outcome, race
-from race.work import Row, Run, check_work
+from race.work import Row, Run, check_work, needs_mujoco
 
 RATE = Row("rate", "", "steps/s", "Peer", 2)
 GOAL = Row("goal", "", "seconds", "Peer", goal=("mean_return", 10))
@@ -117,6 +117,12 @@ class Arithmetic(unittest.TestCase):
         run = read_update("snake", "snake-x 1.0M 9.0 1 1.0\nsnake  1.0M  20.0  50000  100.0\n")
         self.assertAlmostEqual(run.seconds, 20e-6)
         self.assertAlmostEqual(run.multiply_adds, 1e6)
+
+    def test_the_mujoco_row_races_the_versions_that_are_tested(self):
+        tested = Path(__file__).with_name("requirements.txt").read_text().split()
+        self.assertLessEqual(set(install.MUJOCO), set(tested))
+        (row,) = (row for row in ROWS if needs_mujoco(row.settings) and row.device == "cpu")
+        self.assertNotIn("vector", StableBaselines(Path()).choices(row))  # those are CartPoles
 
     def test_no_two_rows_share_a_name(self):
         self.assertEqual(len({row.name for row in ROWS}), len(ROWS))

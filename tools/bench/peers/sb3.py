@@ -16,10 +16,14 @@ from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor
+from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor, VecNormalize
 
 Job = dict[str, Any]
-ENV_IDS = {"cartpole": "CartPole-v1", "pendulum": "Pendulum-v1"}
+ENV_IDS = {
+    "cartpole": "CartPole-v1",
+    "pendulum": "Pendulum-v1",
+    "gym:HalfCheetah-v5": "HalfCheetah-v5",
+}
 ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
 
 
@@ -64,6 +68,12 @@ def make_model(job: Job) -> Any:
         envs = VecMonitor(NumpyCartPoles(count, seed))
     else:
         envs = make_vec_env(ENV_IDS[job["env.name"]], count, seed)
+    norm_obs = job["algo.normalize_observations"] == "true"
+    norm_reward = job["algo.normalize_rewards"] == "true"
+    if norm_obs or norm_reward:
+        envs = VecNormalize(
+            envs, norm_obs=norm_obs, norm_reward=norm_reward, gamma=job["algo.gamma"]
+        )
     policy = {
         "net_arch": [int(width) for width in job["net.hidden"].split(",")],
         "activation_fn": ACTIVATIONS[job["net.activation"]],

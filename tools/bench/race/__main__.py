@@ -7,13 +7,13 @@ import shlex
 import sys
 from pathlib import Path
 
-from . import machine, report
+from . import install, machine, report
 from .peers import PEERS
 from .process import RaceError, call
 from .rondo import Rondo
 from .rows import ROWS
 from .turns import Outcome, race
-from .work import Row
+from .work import Row, needs_mujoco
 
 METHOD = """\
 Results are medians, with the least and the most. Turns: {turns}; seeds to a score: {seeds}.
@@ -51,6 +51,8 @@ def heading(rondo: Rondo, rows: list[Row], isa: str) -> str:
     used = [peer for name, peer in PEERS.items() if any(row.peer == name for row in rows)]
     packages = dict.fromkeys(package for peer in used for package in peer.requirements)
     versions = [call([rondo.program, "--version"]).strip(), *packages]
+    if any(needs_mujoco(row.settings) for row in rows):
+        versions.append(f"and for MuJoCo's tasks {', '.join(install.MUJOCO)}")
     return (
         f"{machine.processor('model name')}, {isa}, cores: {machine.CORES}, "
         f"bf16 flags: {' '.join(machine.bf16_flags()) or 'none'}.\n"
@@ -80,7 +82,8 @@ def save(path: Path, about: str, outcomes: list[Outcome]) -> None:
 
 def main() -> int:
     arguments = parse()
-    rondo = Rondo(arguments.build / "bin/rondo")
+    directory = (arguments.peers or arguments.build / "peers").resolve()
+    rondo = Rondo(arguments.build.absolute() / "bin/rondo", directory)
     rows = [row for row in ROWS if row.name in arguments.rows or not arguments.rows]
     if arguments.list:
         for row in rows:
@@ -93,7 +96,6 @@ def main() -> int:
     isa, peaks = rondo.peak()
     about, speeds = heading(rondo, rows, isa), arithmetic(peaks, rondo.gemm())
     outcomes = []
-    directory = (arguments.peers or arguments.build / "peers").resolve()
     for row in rows:
         peer = PEERS[row.peer](directory) if row.peer else None
         outcomes.append(race(row, rondo, peer, arguments.seeds if row.goal else arguments.turns))

@@ -15,6 +15,8 @@ from .process import call, say
 TORCH = "torch==2.16.0", "numpy==1.26.4", "gymnasium==0.29.1"
 JIT_TORCH = "torch==2.8.0", *TORCH[1:]
 SB3 = *TORCH, "stable-baselines3==2.9.2"
+# For a row on one of Gymnasium's MuJoCo tasks. Both sides use this one copy.
+MUJOCO = "gymnasium==1.4.0", "mujoco==4.2.0", "numpy==2.4.6", "imageio==2.39.0"
 RLTOOLS = ("rltools==2.2.1",)
 MKL = "mkl==2026.2.2", "mkl-include==2026.2.2"
 PUFFER, FACTORY = "pufferlib==3.0.0", "sample-factory==2.1.1"
@@ -53,6 +55,12 @@ class Venv:
         if not (self.root / "bin/pip").exists():
             call([sys.executable, "-m", "venv", self.root])
         call([self.python, "-m", "pip", "install", "--quiet", *options, *requirements])
+
+
+def mujoco_venv(peers: Path) -> Venv:
+    venv = Venv(peers / "venv-mujoco")
+    venv.install(MUJOCO)
+    return venv
 
 
 def puffer_variables() -> dict[str, str]:

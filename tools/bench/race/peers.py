@@ -10,7 +10,7 @@ from pathlib import Path
 from . import install, machine
 from .install import Venv
 from .process import Command, RaceError, call, say
-from .work import Row, Run, Settings, check_work
+from .work import Row, Run, Settings, check_work, needs_mujoco
 
 ROOT = Path(__file__).resolve().parents[3]
 PROGRAMS = ROOT / "tools/bench/peers"
@@ -124,11 +124,15 @@ class StableBaselines(PythonPeer):
     requirements = install.SB3
 
     def start(self, job: Settings) -> Run:
-        return self.python("sb3.py", job)
+        if not needs_mujoco(job):
+            return self.python("sb3.py", job)
+        # Its own Gymnasium has no v5 tasks, and a third PyTorch would take gigabytes.
+        packages = install.mujoco_venv(self.directory).packages
+        return self.python("sb3.py", job, PYTHONPATH=str(packages))
 
     def choices(self, row: Row) -> Choices:
         # The others need the final observation at a time limit, or learn worse without it.
-        if row.settings["algo.name"] != "ppo" or row.goal:
+        if row.settings["algo.name"] != "ppo" or row.goal or needs_mujoco(row.settings):
             return super().choices(row)
         return {"vector": ["numpy", "plain"], **super().choices(row)}
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from . import machine
+from . import install, machine
 from .process import RaceError, call, cause
-from .work import Row, Run, check_work
+from .work import Row, Run, check_work, needs_mujoco
 
 POLL_SECONDS = 0.005
 
@@ -24,6 +24,7 @@ def evaluations(path: Path) -> list[dict[str, Any]]:
 @dataclass(frozen=True)
 class Rondo:
     program: Path
+    peers: Path  # where MuJoCo is installed
 
     def command(self, row: Row, seed: int, precision: str = "fp32") -> list[str]:
         if row.update:
@@ -42,6 +43,8 @@ class Rondo:
         command = self.command(row, seed, precision)
         if row.update:
             return read_update(row.update, call(command))
+        if needs_mujoco(row.settings):
+            command += ["--python", str(install.mujoco_venv(self.peers).python)]
         with tempfile.TemporaryDirectory() as scratch:
             directory = Path(scratch, "run")
             command += ["--run-dir", str(directory)]
@@ -80,7 +83,7 @@ def read_update(name: str, table: str) -> Run:
 
 def train(command: list[str], directory: Path) -> Run:
     start = time.perf_counter()
-    call(command)
+    call(command, directory=directory.parent)  # MuJoCo leaves a log where it runs
     seconds = time.perf_counter() - start
     summary = json.loads((directory / "summary.json").read_text())
     keys = "updates", "steps", "return_mean", "learner_busy", "update_multiply_adds"

@@ -10,7 +10,7 @@ def rounds(env: str, shards: int, envs: int, rollout: int) -> Settings:
 
 
 def net(hidden: str, activation: str = "relu") -> Settings:
-    """No peer normalizes, so neither does Rondo."""
+    """Unless a row says otherwise, neither side normalizes."""
     return {
         "net.hidden": hidden,
         "net.activation": activation,
@@ -75,6 +75,16 @@ PPO_1024 = {
     **ppo(4096, 1, lr=0.003),
     "run.steps": 192 * 32_768,
 }
+PPO_HALFCHEETAH = {  # CleanRL's ppo_continuous_action.py, but for its clipped value loss
+    **rounds("gym:HalfCheetah-v5", 1, 1, 2048),
+    **net("64,64", "tanh"),
+    **ppo(64, 10, lr=0.0003),
+    "algo.lr_schedule": "linear",
+    "algo.normalize_observations": "true",
+    "algo.normalize_rewards": "true",
+    "net.deviation": 1,
+    "run.steps": 64 * 2048,
+}
 PPO_TO_GOAL = {
     **rounds("cartpole", 2, 4, 32),
     **net("64,64", "tanh"),
@@ -121,6 +131,8 @@ TRAINING = [
         "steps/s", "Stable-Baselines3", 25, PPO_LONG, peer_steps=2 * 16_384),
     Row("ppo-wide", "PPO CartPole, 64 x 128 steps, batch 2,048, 4 epochs",
         "steps/s", "Stable-Baselines3", 10, PPO_WIDE, peer_steps=40 * 8192),
+    Row("ppo-halfcheetah", "PPO HalfCheetah-v5, 1 x 2,048 steps, batch 64, 10 epochs",
+        "steps/s", "Stable-Baselines3", 8, PPO_HALFCHEETAH, peer_steps=6 * 2048),
     Row("dqn-cartpole", "DQN CartPole, 256x256, batch 64, an update for 2 steps",
         "updates/s", "Stable-Baselines3", 5, DQN, peer_steps=10_240),
     Row("ppo-1024", "PPO CartPole, MLP 128, 1,024 x 32 steps, batch 4,096, 1 epoch",

@@ -40,6 +40,11 @@ class Run:
     multiply_adds: float | None = None  # in one of Rondo's updates
 
 
+def needs_mujoco(settings: Settings) -> bool:
+    """The rows take no other environment from Gymnasium."""
+    return str(settings.get("env.name")).startswith("gym:")
+
+
 def measurement(row: Row, run: Run) -> float:
     if row.goal:
         return run.seconds if run.score is not None and run.score >= row.goal[1] else math.inf
