@@ -6,7 +6,9 @@ include tests/manual/manual.mk
 
 TEST_SOURCES := $(sort $(shell find tests -name 'test_*.c' -not -path 'tests/cuda/*' -not -path 'tests/python/*'))
 # Learning to a score takes minutes under a sanitizer, and the system tests run the same code.
-TESTS ?= $(CUDA_TESTS) $(filter-out $(if $(SANITIZE),tests/learning/%),$(TEST_SOURCES:%.c=%))
+# Installing is the work of shell scripts.
+UNSANITIZED_TESTS := tests/learning/% tests/system/test_install
+TESTS ?= $(CUDA_TESTS) $(filter-out $(if $(SANITIZE),$(UNSANITIZED_TESTS)),$(TEST_SOURCES:%.c=%))
 SKIPPED_TESTS := $(if $(CUDA_TESTS_SKIPPED),$(filter tests/cuda/%,$(TESTS)))
 TEST_PROGRAMS := $(patsubst $(BUILD)/tests/cuda/%,$(EMULATED)/tests/%,\
     $(addprefix $(BUILD)/,$(filter-out $(SKIPPED_TESTS),$(TESTS))))
@@ -49,6 +51,10 @@ $(BUILD)/python-venv/pyvenv.cfg: tests/python/requirements.txt
 
 $(BUILD)/lib/support.a: $(call objects,tests/support)
 $(BUILD)/obj/tests/%.o: CPPFLAGS += -DBUILD_DIR='"$(abspath $(BUILD))"' -DSOURCE_DIR='"$(CURDIR)"'
+
+# These only start programs, so optimizing them would take longer than it saves.
+$(BUILD)/obj/tests/system/%.o: override CFLAGS += -O0
+$(BUILD)/obj/tests/python/%.o: override CFLAGS += -O0
 
 $(BUILD)/obj/tests/unit/compute/%.o: CPPFLAGS += $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags openblas))
 $(BUILD)/tests/unit/compute/%: TEST_LIBS += $(shell $(PKG_CONFIG) --libs openblas)

@@ -63,7 +63,9 @@ TEST(every_part_runs_and_is_in_the_report) {
 
     const char *report = run_expecting(0, "cat card-report-2.txt");
     assert_contains(report, "0, a card, 580.1");
-    (void)line_after(report, "== Self-test", "comparisons passed");
+    (void)line_after(report, "== Self-test", "\ndqn ");
+    assert_summary(report, "Self-test", "passed");
+    assert_null(strstr(report, "emulated CUDA:"));
     (void)line_after(report, "\nsanitizing\n", "comparisons passed");
     (void)line_after(report, "== With and without graphs", "the same after 4 updates");
     assert_true(strtod(line_after(report, "== Trainings", "cartpole-dqn: busy "), NULL) > 0);
@@ -89,6 +91,7 @@ TEST(a_failed_part_stops_no_other) {
     assert_contains(said, "2 of 9 parts did not pass");
     const char *report = run_expecting(0, "cat failed.txt");
     assert_contains(report, "an invalid read");
+    assert_summary(report, "Self-test", "passed");
     assert_summary(report, "Against PyTorch", "FAILED");
     assert_summary(report, "With and without graphs", "2 passed");
     assert_summary(report, "Each operation", "2 passed");

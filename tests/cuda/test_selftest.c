@@ -2,11 +2,11 @@
 #include "tests/cuda/emulator/controls.h"
 #include "tests/support/process.h"
 
+// All its rows run in test_bench_card.c, on a new card and an old one.
 TEST(the_self_test_passes) {
-    const char *said = run_expecting(0, "rondo selftest");
+    const char *said = run_expecting(0, "rondo selftest --only 'dqn: normalized'");
     assert_contains(said, "Checking cuda:0");
-    assert_contains(said, "\ndqn ");
-    assert_contains(said, "The checks at full size are skipped");
+    assert_contains(said, "\ndqn: normalized ");
     assert_contains(said, "comparisons passed");
     assert_null(strstr(said, "emulated CUDA:"));
 }

@@ -4,23 +4,30 @@
 SECONDS ?= 300
 TARGETS ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_BUILD ?= build/fuzz
-FUZZ_COMPUTE ?= $(BUILD)/lib/compute.a
 FUZZ_CFLAGS := -O1 -gline-tables-only
 FUZZ_HOOKS := tests/fuzz/driver.c tests/fuzz/mutator.c
 FUZZ_SHARED := $(filter-out tests/fuzz/fuzz_% $(FUZZ_HOOKS),$(wildcard tests/fuzz/*.c))
 
-.PHONY: fuzz fuzzers
+.PHONY: fuzz fuzz-programs fuzzers
 
-fuzz:
+fuzz: fuzz-programs
+	@sh tests/fuzz/run.sh $(FUZZ_BUILD) $(if $(RUNS),runs $(RUNS),seconds $(SECONDS)) $(TARGETS)
+
+fuzz-programs:
 	@$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang CUDA=no SANITIZE=address,undefined \
 	    CFLAGS='$(FUZZ_CFLAGS) -fsanitize=fuzzer-no-link' fuzzers
-	@sh tests/fuzz/run.sh $(FUZZ_BUILD) $(if $(RUNS),runs $(RUNS),seconds $(SECONDS)) $(TARGETS)
 
 fuzzers: $(TARGETS:%=$(BUILD)/fuzzers/%)
 
-# The matrix products parse nothing, and counting their loops would take most of the time.
+# The arithmetic parses nothing, and counting its loops would take most of the time. It is also most
+# of a build, so FUZZ_REUSE may name one with the same sanitizers to take it from.
+FUZZ_UNCOUNTED := $(call objects,common/compute common/optim learner/algo learner/parts)
 ifneq ($(filter fuzzers,$(MAKECMDGOALS)),)
-$(BUILD)/obj/common/compute/%.o: override CFLAGS := $(FUZZ_CFLAGS)
+$(FUZZ_UNCOUNTED): override CFLAGS := $(FUZZ_CFLAGS)
+ifneq ($(FUZZ_REUSE),)
+$(FUZZ_UNCOUNTED): $(BUILD)/%: $(FUZZ_REUSE)/%
+	@mkdir -p $(@D) && cp $< $@
+endif
 endif
 
 $(BUILD)/lib/fuzz.a: $(patsubst %.c,$(BUILD)/obj/%.o,$(FUZZ_SHARED) \
@@ -28,5 +35,5 @@ $(BUILD)/lib/fuzz.a: $(patsubst %.c,$(BUILD)/obj/%.o,$(FUZZ_SHARED) \
     pictures.c))
 
 $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(FUZZ_HOOKS:%.c=$(BUILD)/obj/%.o) \
-    $(patsubst %/compute.a,$(FUZZ_COMPUTE),$(call archives,fuzz learner $(USES_actor)))
+    $(call archives,fuzz learner $(USES_actor))
 	$(LINK) -fsanitize=fuzzer $(TEST_LIBS)

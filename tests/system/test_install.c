@@ -128,9 +128,6 @@ TEST(uninstall_leaves_only_what_is_not_ours) {
 }
 
 TEST(the_package_names_its_libraries_and_trains_when_unpacked) {
-#ifdef SANITIZED
-    skip();
-#endif
     if (!file_exists("/usr/bin/dpkg-shlibdeps")) skip();
     run_expecting(0, "sh -c 'cd \"$0\" && sh tools/make/install/deb.sh \"$@\"' '" SOURCE_DIR
                      "' '" BUILD_DIR "' \"$PWD\"");
