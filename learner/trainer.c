@@ -180,6 +180,8 @@ size_t trainer_memory(const Trainer *trainer, MemoryKind kind) {
 
 bool trainer_warm_start(Trainer *trainer, const PolicySpec *spec, const float *weights,
                         Error *err) {
+    if (trainer->algorithm->no_warm_start)
+        return bad_input(err, "%s", trainer->algorithm->no_warm_start);
     if (!policy_spec_match(&trainer->plan.policy, spec, err)) return false;
     const AlgoInstance *instance = &trainer->instance;
     trainer->device->write(trainer->device, instance->policy_weights, weights,

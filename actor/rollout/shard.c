@@ -9,6 +9,7 @@
 #include "common/base/memory.h"
 #include "common/base/rng.h"
 #include "common/data/segment.h"
+#include "common/policy/noise_hold.h"
 
 struct Shard {
     ShardSetup setup;
@@ -79,9 +80,11 @@ void shard_close(Shard *shard) {
 static bool take_step(Shard *shard, uint64_t step, const Acting *acting, Error *err) {
     const ShardSetup *setup = &shard->setup;
     EnvRunner *runner = shard->runner;
+    int hold = policy_noise_hold(acting->behavior.policy, acting->behavior.exploration);
     for (int env = 0; env < setup->envs; env++) {
         uint64_t env_id = (uint64_t)env_in_run(setup, env);
-        env_runner_set_draws(runner, env, rng_bits(setup->seed, RNG_EXPLORE, env_id, step));
+        uint64_t drawn_at = hold > 1 ? noise_hold_start(setup->seed, env_id, step, hold) : step;
+        env_runner_set_draws(runner, env, rng_bits(setup->seed, RNG_EXPLORE, env_id, drawn_at));
     }
     if (!env_runner_step(runner, chooser_of(&acting->behavior), err)) return false;
 

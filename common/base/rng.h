@@ -16,6 +16,7 @@ typedef enum {
     RNG_TARGET_NOISE,
     RNG_POLICY_NOISE,
     RNG_TARGET_CRITICS,
+    RNG_NOISE_HOLD,
 } RngPurpose;
 
 // The finalizer of SplitMix64 (Steele, Lea and Flood, 2014; Stafford's constants).

@@ -19,7 +19,7 @@
 #ifdef __cplusplus
 #define UNROLLED
 #else
-#define UNROLLED _Pragma("GCC unroll 4")
+#define UNROLLED _Pragma("GCC unroll 8")
 #endif
 
 #ifdef __cplusplus

@@ -28,28 +28,85 @@ static int add_layer_norm(Model *model, int x, int width) {
     return model_add(model, norm);
 }
 
-int net_build(Model *model, int x, const NetSpec *spec, const char *prefix, ModelInit init) {
-    CHECK(model->ops[x].shape.width == spec->inputs);
-    for (int i = 0; i < spec->layer_count; i++) {
-        const LayerSpec *layer = &spec->layers[i];
-        Op linear = {&op_linear, .input_count = 1, .in = {x},
-                     .args = {.width = layer->width + (layer->kind == LAYER_DUELING),
-                              .ensemble = i == 0 ? spec->ensemble_size : 0},
-                     .init = net_layer_init(init, i, i + 1 == spec->layer_count)};
-        CHECK(text_format(linear.name, sizeof linear.name, "%slayer%d", prefix, i));
-        x = model_add(model, linear);
-        if (layer->kind == LAYER_NORMALIZED) x = add_layer_norm(model, x, 0);
-        if (layer->kind == LAYER_DUELING)
-            x = model_add(model, (Op){&op_dueling, "dueling", .input_count = 1, .in = {x}});
-        x = model_add_activation(model, x, layer->activation);
+typedef struct {
+    Model *model;
+    const NetSpec *spec;
+    const char *prefix;
+    ModelInit init;
+    bool batch_norms;
+} NetBuilder;
+
+static int add_to_layer(const NetBuilder *net, int layer, const char *part, Op op) {
+    CHECK(text_format(op.name, sizeof op.name, "%slayer%d%s", net->prefix, layer, part));
+    return model_add(net->model, op);
+}
+
+// One of the two halves of a residual layer. The second's draws come after any of an encoder.
+static int add_half_block(const NetBuilder *net, int x, int i, bool expands) {
+    enum { EXPANSION = 4, SECOND_DRAWS = 2 * NET_MAX_LAYERS + TENSORS_MAX };
+    const LayerSpec *layer = &net->spec->layers[i];
+    Op linear = {&op_linear, .input_count = 1, .in = {x},
+                 .args = {layer->width * (expands ? EXPANSION : 1), .no_bias = net->batch_norms},
+                 .init = net_layer_init(net->init, expands ? i : SECOND_DRAWS + i, false)};
+    x = add_to_layer(net, i, expands ? ".expand" : ".contract", linear);
+    if (net->batch_norms)
+        x = add_to_layer(net, i, expands ? ".expand.norm" : ".contract.norm",
+                         (Op){&op_batch_norm, .input_count = 1, .in = {x}});
+    return model_add_activation(net->model, x, layer->activation);
+}
+
+static int add_residual_block(const NetBuilder *net, int x, int i) {
+    int branch = add_half_block(net, add_half_block(net, x, i, true), i, false);
+    return add_to_layer(net, i, "", (Op){&op_add, .input_count = 2, .in = {x, branch}});
+}
+
+static int add_linear_layer(const NetBuilder *net, int x, int i) {
+    const NetSpec *spec = net->spec;
+    const LayerSpec *layer = &spec->layers[i];
+    Op linear = {&op_linear, .input_count = 1, .in = {x},
+                 .args = {.width = layer->width + (layer->kind == LAYER_DUELING),
+                          .ensemble = i == 0 && !net->batch_norms ? spec->ensemble_size : 0,
+                          .no_bias = i == 0 && net->batch_norms},
+                 .init = net_layer_init(net->init, i, i + 1 == spec->layer_count)};
+    x = add_to_layer(net, i, "", linear);
+    if (layer->kind == LAYER_NORMALIZED) return add_layer_norm(net->model, x, 0);
+    if (layer->kind != LAYER_DUELING) return x;
+    return model_add(net->model, (Op){&op_dueling, "dueling", .input_count = 1, .in = {x}});
+}
+
+static int add_layers(const NetBuilder *net, int x) {
+    CHECK(net->model->ops[x].shape.width == net->spec->inputs);
+    for (int i = 0; i < net->spec->layer_count; i++) {
+        const LayerSpec *layer = &net->spec->layers[i];
+        if (layer->kind == LAYER_RESIDUAL) {
+            x = add_residual_block(net, x, i);
+            continue;
+        }
+        x = layer->kind == LAYER_RMS
+                ? add_to_layer(net, i, "", (Op){&op_rms_norm, .input_count = 1, .in = {x}})
+                : add_linear_layer(net, x, i);
+        x = model_add_activation(net->model, x, layer->activation);
     }
     return x;
+}
+
+int net_build(Model *model, int x, const NetSpec *spec, const char *prefix, ModelInit init) {
+    return add_layers(&(NetBuilder){model, spec, prefix, init, .batch_norms = false}, x);
 }
 
 Model net_model(const NetSpec *spec, ModelInit init) {
     Model model = {0};
     model_add_output(&model,
                      net_build(&model, model_add_input(&model, spec->inputs), spec, "", init));
+    return model;
+}
+
+Model net_model_with_batch_norms(const NetSpec *spec, ModelInit init) {
+    Model model = {0};
+    int x = model_add_ensemble_input(&model, (ValueShape){spec->ensemble_size, spec->inputs});
+    x = model_add(&model, (Op){&op_batch_norm, "input.norm", .input_count = 1, .in = {x}});
+    NetBuilder net = {&model, spec, "", init, .batch_norms = true};
+    model_add_output(&model, add_layers(&net, x));
     return model;
 }
 

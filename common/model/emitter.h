@@ -13,7 +13,13 @@ typedef struct {
     ImageShape channels_first; // not zero while ONNX holds it as such an image
 } Symbol;
 
-typedef enum { UNARY_RELU, UNARY_TANH, UNARY_SIGMOID, UNARY_TRUNCATE /* of |x| < 2^31 */ } Unary;
+typedef enum {
+    UNARY_RELU,
+    UNARY_TANH,
+    UNARY_SIGMOID,
+    UNARY_SQRT,     // of x > 0
+    UNARY_TRUNCATE, // of |x| < 2^31
+} Unary;
 typedef enum {
     BINARY_ADD,
     BINARY_SUBTRACT,

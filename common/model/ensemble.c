@@ -34,6 +34,7 @@ static bool is_plain_chain(const ModelPass *pass) {
     for (int i = FIRST; i <= last; i++) {
         const Op *op = &model->ops[i];
         if ((op->type != &op_linear && !pass->slots[i].fused) || op->in[0] != i - 1) return false;
+        if (op->args.no_bias) return false;
     }
     return true;
 }

@@ -11,10 +11,14 @@ static int append(Model *model, Op op) {
     return model->count++;
 }
 
-int model_add_input(Model *model, int width) {
-    Op input = {.shape = {1, width}, .offset = model->input_width};
-    model->input_width += width;
+int model_add_ensemble_input(Model *model, ValueShape shape) {
+    Op input = {.shape = shape, .offset = model->input_width};
+    model->input_width += (int)value_size(shape);
     return append(model, input);
+}
+
+int model_add_input(Model *model, int width) {
+    return model_add_ensemble_input(model, (ValueShape){1, width});
 }
 
 int model_add(Model *model, Op op) {

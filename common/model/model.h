@@ -30,6 +30,7 @@ typedef struct {
     Activation activation;
     ImageWindow window;
     bool average; // of a pool, which otherwise takes the maximum
+    bool no_bias; // of a linear layer
 } OpArgs;
 
 typedef struct OpType OpType;
@@ -48,6 +49,7 @@ typedef struct {
     int offset;      // in a row of the model's input or, for a recurrent op, of its state
     int state_width; // 0 unless it is recurrent
     int saved_width; // floats of each row that its forward pass keeps for its backward pass
+    int saved_once;  // likewise, of the whole batch
     int64_t multiply_adds;
 } Op;
 
@@ -72,6 +74,7 @@ typedef struct {
 // one array that a forward pass takes. Shapes that do not fit are a bug: builders check users'
 // sizes.
 int model_add_input(Model *model, int width);
+int model_add_ensemble_input(Model *model, ValueShape shape); // each MLP has columns of its own
 int model_add(Model *model, Op op);
 int model_add_activation(Model *model, int x, Activation activation); // x itself for none
 
@@ -87,6 +90,13 @@ typedef enum {
     PASS_WITH_INPUT_GRADIENTS, // of the weights, the input or both; for a model with one input
 } PassKind;
 
+// With this, batch norms use the statistics of the batch. Left zeroed, they use their running ones.
+typedef struct {
+    const float *valid;       // [steps, rows]  1, or 0 for a row that the statistics leave out
+    const float *valid_count; // its sum
+    float *weights; // the pass's own, whose running statistics then follow the batch; may be NULL
+} BatchStatistics;
+
 typedef struct {
     const float *x; // [steps, rows, input_width]
     int rows;
@@ -98,6 +108,8 @@ typedef struct {
     const uint8_t *first;  // [steps, rows]  an episode starts here, from a zero state; may be NULL
     const float *state_in; // [rows, state_width]  before the first step; NULL for zeros
     float *state_out;      // [rows, state_width]  after the last; may be NULL, but not state_in
+
+    BatchStatistics batch; // with it, the backward pass takes all rows
 } ModelInput;
 
 // Each is [steps, rows, ensemble, width], and good until the pass's next forward.

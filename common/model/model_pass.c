@@ -48,6 +48,8 @@ static void prepare_call(OpCall *call, const ModelWalk *walk, int i) {
                      .workspace = pass->workspaces[slot->outputs],
                      .activation = slot->activation,
                      .input_activation = slot->input_activation,
+                     .valid = input->batch.valid,
+                     .valid_count = input->batch.valid_count,
                      .steps = input->steps,
                      .first = input->first,
                      .state_in = input->state_in ? input->state_in + op->offset : NULL,
@@ -57,8 +59,11 @@ static void prepare_call(OpCall *call, const ModelWalk *walk, int i) {
         call->in[k] = model->ops[op->in[k]].shape;
         call->x[k] = view_of(pass, op->in[k]);
     }
-    for (int t = 0; t < op->tensor_count; t++)
-        call->weights[t] = walk->weights + tensor_offset(model, op, t);
+    for (int t = 0; t < op->tensor_count; t++) {
+        int64_t offset = tensor_offset(model, op, t);
+        call->weights[t] = walk->weights + offset;
+        if (input->batch.weights) call->moving[t] = input->batch.weights + offset;
+    }
 }
 
 static int gradient_rows(const ModelPass *pass) {
@@ -113,6 +118,7 @@ ModelOutput model_forward(ModelPass *pass, const float *weights, ModelInput inpu
     CHECK(input.gradient_rows >= 0 && input.gradient_rows <= input.rows);
     CHECK(input.only <= all_outputs(model) &&
           (!input.state_out || input.state_out != input.state_in));
+    CHECK(!input.batch.weights || (input.batch.weights == weights && input.batch.valid));
     pass->input = input;
 
     ModelWalk walk = {pass, weights, .rows = input.steps * input.rows};
@@ -210,12 +216,14 @@ static bool goes_backward(const ModelWalk *walk, int i) {
            !has_trait(&walk->pass->model.ops[i], OP_GRADIENT_IS_VIEW);
 }
 
+static bool sums_bias(const Op *op) { return has_trait(op, OP_BIAS_SUMS_DY) && !op->args.no_bias; }
+
 // Whether op i is the last that the walk reaches of those that put off a sum.
 static bool completes_bias_sums(const ModelWalk *walk, int i) {
     const ModelPass *pass = walk->pass;
     if (pass->slots[i].outputs != pass->input.only) return false;
     while (--i >= 0)
-        if (goes_backward(walk, i) && has_trait(&pass->model.ops[i], OP_BIAS_SUMS_DY) &&
+        if (goes_backward(walk, i) && sums_bias(&pass->model.ops[i]) &&
             pass->slots[i].outputs == pass->input.only)
             return false;
     return true;
@@ -234,7 +242,7 @@ static void backward_on_branches(const ModelWalk *walk, OpCall *call, int i, Bra
                                  Branch *for_biases) {
     const ModelPass *pass = walk->pass;
     const OpType *type = call->op->type;
-    if (type->traits & OP_BIAS_SUMS_DY) {
+    if (sums_bias(call->op)) {
         walk->bias_sums->items[walk->bias_sums->count++] =
             (BiasSum){call->d_weights[1], call->dy.data, (int)value_size(call->op->shape)};
         call->d_weights[1] = NULL;
@@ -283,7 +291,7 @@ void model_backward(ModelPass *pass, const float *weights, ModelGradients gradie
     const ModelInput *input = &pass->input;
     CHECK(pass->kind >= (gradients.input ? PASS_WITH_INPUT_GRADIENTS : PASS_WITH_GRADIENTS));
     CHECK(input->only == all_outputs(&pass->model));
-    CHECK(gradients.rows >= (input->steps > 1 ? input->rows : 1) &&
+    CHECK(gradients.rows >= (input->steps > 1 || input->batch.valid ? input->rows : 1) &&
           gradients.rows <= gradient_rows(pass));
     if (ensemble_suits(pass)) {
         ensemble_backward(pass, weights, input->steps * gradients.rows, &gradients);

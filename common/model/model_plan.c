@@ -29,7 +29,8 @@ static int64_t take_memory(ModelPass *pass, Arena *arena, int i) {
     OpSlot *slot = &pass->slots[i];
     int64_t rows = pass->max_rows, floats = rows * value_size(op->shape);
     slot->y = pass->slots[result_of(pass, i)].y = ARENA_ARRAY(arena, float, floats);
-    if (op->saved_width) slot->saved = ARENA_ARRAY(arena, float, (rows * op->saved_width));
+    int64_t saved = rows * op->saved_width + op->saved_once;
+    if (saved) slot->saved = ARENA_ARRAY(arena, float, saved);
 
     PassKind kind = PASS_FORWARD_ONLY;
     if (may_need_gradient(pass, i) && !has_trait(op, OP_GRADIENT_IS_VIEW)) {
@@ -80,7 +81,7 @@ static int64_t plan_stack_from(ModelPass *pass, int first) {
 void model_pass_init(ModelPass *pass, Device *device, Arena *arena, const Model *model,
                      int max_rows, PassKind kind) {
     CHECK(model->output_count >= 1);
-    CHECK(kind != PASS_WITH_INPUT_GRADIENTS || model->ops[0].shape.width == model->input_width);
+    CHECK(kind != PASS_WITH_INPUT_GRADIENTS || value_size(model->ops[0].shape) == model->input_width);
     *pass = (ModelPass){.device = device, .model = *model, .kind = kind, .max_rows = max_rows};
     model_find_uses(pass->slots, model);
     for (int i = 0; i < model->count; i++) fuse_activation(pass, i);

@@ -18,7 +18,7 @@ const Setting net_settings[] = {
 static const Activation activation_choices[] = {ACTIVATION_RELU, ACTIVATION_TANH};
 
 static const char *const kind_names[] = {
-    [LAYER_DENSE] = "dense", [LAYER_NORMALIZED] = "normalized", [LAYER_DUELING] = "dueling"};
+    [LAYER_DENSE] = "dense", [LAYER_NORMALIZED] = "normalized", [LAYER_DUELING] = "dueling", [LAYER_RESIDUAL] = "residual", [LAYER_RMS] = "rms"};
 static const char *const activation_names[] = {
     [ACTIVATION_NONE] = "none", [ACTIVATION_RELU] = "relu", [ACTIVATION_TANH] = "tanh"};
 
@@ -29,8 +29,14 @@ static bool check_size(int size, int max, const char *what, Error *err) {
     return bad_input(err, "a network takes 1 to %d %s, not %d", max, what, size);
 }
 
-static bool check_layer(const LayerSpec *layer, bool last, Error *err) {
+static bool check_layer(const NetSpec *spec, int i, Error *err) {
+    const LayerSpec *layer = &spec->layers[i];
+    bool last = i + 1 == spec->layer_count;
     if (!check_size(layer->width, NET_MAX_WIDTH, "units in a layer", err)) return false;
+    if ((layer->kind == LAYER_RESIDUAL || layer->kind == LAYER_RMS) &&
+        (i == 0 || layer->width != spec->layers[i - 1].width))
+        return bad_input(err, "a layer of the kind %s must follow one of its own width",
+                         kind_names[layer->kind]);
     if (layer->kind == LAYER_DUELING && !last)
         return bad_input(err, "only a network's last layer can be dueling");
     if (last && layer->kind != LAYER_NORMALIZED && layer->activation != ACTIVATION_NONE)
@@ -44,7 +50,7 @@ bool net_spec_check(const NetSpec *spec, Error *err) {
         !check_size(spec->layer_count, NET_MAX_LAYERS, "layers", err))
         return false;
     for (int i = 0; i < spec->layer_count; i++)
-        if (!check_layer(&spec->layers[i], i + 1 == spec->layer_count, err)) return false;
+        if (!check_layer(spec, i, err)) return false;
     int64_t weights = net_model(spec, (ModelInit){0}).tensors.floats;
     if (weights > NET_MAX_WEIGHTS)
         return bad_input(err, "a network takes at most %d weights, not %" PRId64, NET_MAX_WEIGHTS,

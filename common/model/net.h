@@ -19,6 +19,9 @@ typedef enum {
     LAYER_DENSE,      // activation(x w + b)
     LAYER_NORMALIZED, // activation(layer_norm(x w + b)), with a learned gain and bias
     LAYER_DUELING,    // x w + b is `width` advantages and then a value; it takes no activation
+    // These two keep the width of the layer before them.
+    LAYER_RESIDUAL, // x + activation(activation(x w1 + b1) w2 + b2), four times as wide inside
+    LAYER_RMS,      // activation(rms_norm(x)), with a learned gain
 } LayerKind;
 
 typedef struct {
@@ -54,8 +57,14 @@ json_t *net_spec_to_json(const NetSpec *spec);
 int net_outputs(const NetSpec *spec); // of one ensemble member
 
 // Appends the layers to a model, on the value `x`, and returns their output. Their tensors are
-// PREFIXlayerN.weight and .bias, and .norm.weight and .norm.bias in a normalized layer.
+// PREFIXlayerN.weight and .bias, and .norm.weight and .norm.bias in a normalized layer. A
+// residual layer has PREFIXlayerN.expand.* and .contract.*.
 int net_build(Model *model, int x, const NetSpec *spec, const char *prefix, ModelInit init);
 
 // A model of these layers alone, with one input and one output.
 Model net_model(const NetSpec *spec, ModelInit init);
+
+// The same for training with batch norms, which can be folded into net_model's linear layers. One
+// normalizes the input (input.norm) and one follows each product of a residual layer; these layers
+// then have no bias. Each MLP of an ensemble takes a copy of the input: [rows, ensemble, inputs].
+Model net_model_with_batch_norms(const NetSpec *spec, ModelInit init);

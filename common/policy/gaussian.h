@@ -61,6 +61,14 @@ HD float squashed_log_std(float output) {
     return fmath_clamp(output, SQUASHED_LOG_STD_MIN, SQUASHED_LOG_STD_MAX);
 }
 
+// Or a tanh takes it into -10 to 2, and so it never loses its gradient.
+HD float smooth_log_std(float output) { return fmaf(6.0f, fmath_tanh(output), -4.0f); }
+
+HD float smooth_log_std_slope(float output) {
+    float squashed = fmath_tanh(output);
+    return 6.0f * fmaf(-squashed, squashed, 1.0f);
+}
+
 // log(1 - tanh(x)^2), in a form that stays exact where tanh rounds to 1.
 HD float squashed_log_jacobian(float x) {
     float size = fabsf(x);

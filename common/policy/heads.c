@@ -210,14 +210,15 @@ static int two_for_each_action(const Spaces *spaces) { return 2 * spaces->action
 
 // With chance epsilon, the action is uniform within its bounds instead.
 static bool choose_by_tanh(const PolicyBatch *batch, const HeadInput *in,
-                           const Exploration *exploration, bool squashed, Error *err) {
+                           const Exploration *exploration, HeadKind head, Error *err) {
     if (exploration && !check_exploration(exploration, err)) return false;
+    bool squashed = head != HEAD_TANH;
     const ActionSpace *space = &in->spaces->actions;
     TanhSample sample = {.s = sampling_of(batch, in, space->count * (squashed ? 2 : 1)),
                          .actions = batch->actions,
                          .epsilon = exploration ? exploration->epsilon : 0,
                          .std = exploration ? exploration->std : 0,
-                         .squashed = squashed};
+                         .squashed = squashed, .smooth = head == HEAD_SMOOTH_SQUASHED};
     if (!exploration) sample.s.draws = NULL;
     for (; sample.s.part < space->count; sample.s.part++, sample.s.outputs++) {
         sample.low = space->low[sample.s.part];
@@ -230,13 +231,18 @@ static bool choose_by_tanh(const PolicyBatch *batch, const HeadInput *in,
 // The action is the tanh of the outputs, plus Gaussian noise, held within the bounds.
 static bool act_tanh(const PolicyBatch *batch, const HeadInput *in, const Exploration *exploration,
                      Error *err) {
-    return choose_by_tanh(batch, in, exploration, false, err);
+    return choose_by_tanh(batch, in, exploration, HEAD_TANH, err);
 }
 
 // The outputs are the means of the squashed Gaussian of gaussian.h, and then its log stds.
 static bool act_squashed(const PolicyBatch *batch, const HeadInput *in,
                          const Exploration *exploration, Error *err) {
-    return choose_by_tanh(batch, in, exploration, true, err);
+    return choose_by_tanh(batch, in, exploration, HEAD_SQUASHED_GAUSSIAN, err);
+}
+
+static bool act_smooth_squashed(const PolicyBatch *batch, const HeadInput *in,
+                                const Exploration *exploration, Error *err) {
+    return choose_by_tanh(batch, in, exploration, HEAD_SMOOTH_SQUASHED, err);
 }
 
 static Symbol emit_outputs(Emitter *e, Symbol outputs) {
@@ -281,4 +287,11 @@ const Head heads[HEAD_KINDS] = {
                                 .output_count = two_for_each_action,
                                 .act = act_squashed,
                                 .emit = emit_squashed},
+    [HEAD_SMOOTH_SQUASHED] = {.name = "smooth-squashed-gaussian",
+                              .meaning = "the means before tanh, then each x of a log standard "
+                                         "deviation 6 tanh(x) - 4",
+                              .continuous = true,
+                              .output_count = two_for_each_action,
+                              .act = act_smooth_squashed,
+                              .emit = emit_squashed},
 };

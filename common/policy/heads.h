@@ -25,7 +25,7 @@ typedef struct {
     Symbol (*emit)(Emitter *e, Symbol outputs);
 } Head;
 
-enum { HEAD_KINDS = HEAD_SQUASHED_GAUSSIAN + 1 };
+enum { HEAD_KINDS = HEAD_SMOOTH_SQUASHED + 1 };
 enum { MAX_LOG_STD = 30 }; // a Gaussian head refuses one further from zero
 extern const Head heads[HEAD_KINDS];
 

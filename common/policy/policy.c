@@ -11,6 +11,7 @@
 #include "common/data/observation.h"
 #include "common/policy/encoding.h"
 #include "common/policy/heads.h"
+#include "common/policy/noise_hold.h"
 #include "common/policy/normalizer.h"
 
 // A batch goes through the network in chunks, whose activations stay in the cache between layers.
@@ -63,10 +64,12 @@ bool policy_spec_match(const PolicySpec *run, const PolicySpec *policy, Error *e
 }
 
 json_t *policy_spec_to_json(const PolicySpec *spec) {
-    return json_made(json_pack("{so so so ss sb sb}", "spaces", spaces_to_json(&spec->spaces),
+    json_t *json = json_made(json_pack("{so so so ss sb sb}", "spaces", spaces_to_json(&spec->spaces),
                                "encoder", encoder_to_json(&spec->encoder), "net",
                                net_spec_to_json(&spec->net), "head", heads[spec->head].name,
                                "normalized", spec->normalized, "centered", spec->centered));
+    if (spec->noise_hold) json_put(json, "noise_hold", json_integer(spec->noise_hold));
+    return json;
 }
 
 static bool check_fit(const PolicySpec *spec, Error *err) {
@@ -101,6 +104,10 @@ bool policy_spec_from_json(PolicySpec *spec, const json_t *json, Error *err) {
     int head = 0;
     if (!json_get_choice(&head, json, "head", names, HEAD_KINDS, err)) return false;
     spec->head = (HeadKind)head;
+    spec->noise_hold = 0;
+    if (json_object_get(json, "noise_hold") &&
+        !json_get_int(&spec->noise_hold, json, "noise_hold", 1, MAX_NOISE_HOLD, err))
+        return false;
     return json_get_bool(&spec->normalized, json, "normalized", err) &&
            json_get_bool(&spec->centered, json, "centered", err) && check_fit(spec, err);
 }
@@ -142,6 +149,10 @@ void policy_free(Policy *policy) {
     arena_free(policy->arena);
     policy->device->close(policy->device);
     free(policy);
+}
+
+int policy_noise_hold(const Policy *policy, const Exploration *exploration) {
+    return exploration && exploration->epsilon == 0 ? MAX(policy->spec.noise_hold, 1) : 1;
 }
 
 // How many of the rows, from the first, lie side by side in the caller's buffers.

@@ -10,6 +10,7 @@ typedef enum {
     HEAD_GAUSSIAN,
     HEAD_TANH,
     HEAD_SQUASHED_GAUSSIAN,
+    HEAD_SMOOTH_SQUASHED, // the same, but a tanh bounds its log stds, and not a clamp
 } HeadKind;
 
 // With its weights, all that acting needs.
@@ -20,6 +21,7 @@ typedef struct {
     bool normalized;     // observations go through normalizer.h first
     EncoderSpec encoder; // between the observation and the net; may be left zeroed
     bool centered;       // a u8 field runs from -0.5 to 0.5, and not from 0 to 1
+    int noise_hold;      // the most steps for which exploring keeps a draw (noise_hold.h); may be 0
 } PolicySpec;
 
 // Where each part starts in a policy's weights, which begin with the encoder's. A part that the
@@ -78,6 +80,9 @@ typedef struct Policy Policy;
 // Workspace for one thread, on the CPU. It takes batches of any size.
 Policy *policy_new(const PolicySpec *spec, Isa isa, Error *err);
 void policy_free(Policy *policy);
+
+// The most steps for which it keeps a draw, while it explores so. Random actions are never kept.
+int policy_noise_hold(const Policy *policy, const Exploration *exploration);
 
 // How policy_act fails if the weights and the observation are finite, but too large.
 #define POLICY_OVERFLOWED "the policy's output is not finite: its arithmetic overflowed"

@@ -76,13 +76,14 @@ HD void gaussian_sample_row(const GaussianSample *k, int i) {
 }
 KERNEL(gaussian_sample, GaussianSample)
 
-// For the two heads that end in a tanh. What learns from them is off-policy, and asks for no
+// For the heads that end in a tanh. What learns from them is off-policy, and asks for no
 // probability, so they record 0.
 typedef struct {
     Sampling s;     // `draws` is NULL when greedy
     float *actions; // [all rows, parts]
     float epsilon, std, low, high;
     bool squashed; // the outputs are means and then log stds, and `std` is unused
+    bool smooth;   // those go through smooth_log_std
 } TanhSample;
 
 HD float tanh_explore(const TanhSample *k, int i, const float *output) {
@@ -90,7 +91,8 @@ HD float tanh_explore(const TanhSample *k, int i, const float *output) {
     if (rng_uniform(k->s.draws[k->s.rows[i]]) < k->epsilon)
         return fmaf(2.0f, rng_uniform(bits), -1.0f);
     if (!k->squashed) return fmaf(k->std, rng_normal(bits), fmath_tanh(*output));
-    float std = fmath_exp(squashed_log_std(output[k->s.parts]));
+    float raw = output[k->s.parts];
+    float std = fmath_exp(k->smooth ? smooth_log_std(raw) : squashed_log_std(raw));
     return fmath_tanh(fmaf(std, rng_normal(bits), *output));
 }
 

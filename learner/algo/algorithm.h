@@ -103,6 +103,7 @@ typedef struct {
     void (*initialize)(void *self);
     // The trainer has just overwritten policy_weights with those of run.init. May be NULL.
     void (*warm_start)(void *self);
+    const char *no_warm_start; // why it cannot begin from a policy; NULL if it can
 
     // Queues the updates of a round whose records are in the replay. It neither waits nor
     // allocates. Each update ends with train_metrics_record.

@@ -62,11 +62,16 @@ static float critic_lr_for(const OffPolicyConfig *config, float lr) {
     return (float)(config->critic_lr * (first_lr > 0 ? lr / first_lr : 1));
 }
 
-LearningRates off_policy_set_lr(const AlgoContext *context, const PolicyNets *policy,
-                                const Critics *critics, int64_t round) {
+LearningRates off_policy_lr(const AlgoContext *context, int64_t round) {
     const OffPolicyConfig *config = context->config;
     LearningRates lr = {.actor = schedule_at(&config->lr, round * round_steps(context->shape))};
     lr.critics = critic_lr_for(config, lr.actor);
+    return lr;
+}
+
+LearningRates off_policy_set_lr(const AlgoContext *context, const PolicyNets *policy,
+                                const Critics *critics, int64_t round) {
+    LearningRates lr = off_policy_lr(context, round);
     trainable_set_lr(&critics->net, lr.critics);
     trainable_set_lr(&policy->actor, lr.actor);
     if (policy->d_features) trainable_set_lr(&policy->encoder, lr.critics);

@@ -1,4 +1,4 @@
-// The settings and the plan that SAC, TD3 and DrQ-v2 have in common.
+// The settings and the plan that SAC, TD3, DrQ-v2 and FlashSAC have in common.
 #pragma once
 
 #include "learner/parts/critics.h"
@@ -51,6 +51,8 @@ BatchConfig off_policy_batch(const OffPolicyConfig *config, const RunShape *shap
 typedef struct {
     float actor, critics;
 } LearningRates;
+
+LearningRates off_policy_lr(const AlgoContext *context, int64_t round);
 
 // Sets a round's rates, and returns them. The encoder has the critics', since their loss trains it.
 LearningRates off_policy_set_lr(const AlgoContext *context, const PolicyNets *policy,

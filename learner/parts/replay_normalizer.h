@@ -8,6 +8,7 @@
 // Settings of the section "algo".
 typedef struct {
     bool observations, rewards;
+    float return_limit; // no setting: as in RunningStatsConfig
 } NormalizeConfig;
 
 extern const Setting normalize_settings[];

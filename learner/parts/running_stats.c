@@ -111,9 +111,10 @@ void running_stats_add_returns(const RunningStats *stats, float gamma, int64_t r
     statistics_blend(
         device, 1,
         (StatisticsBlend){mean, scale, sums, points.streams, 1, newest_weight((uint64_t)round)});
+    float limit = stats->config.return_limit > 0 ? stats->config.return_limit : REWARD_LIMIT;
     if (peaks)
         reward_factor(device, 1,
-                      (RewardFactor){stats->reward_factor, scale, peaks, points.streams});
+                      (RewardFactor){stats->reward_factor, scale, peaks, points.streams, limit});
 }
 
 void normalize_observations(const RunningStats *stats, const float *weights, float *obs, int rows) {

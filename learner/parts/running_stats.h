@@ -13,6 +13,7 @@ typedef struct {
     // For off-policy algorithms: rewards are normalized as each batch is sampled and not clipped,
     // and an image of bytes has one mean and std for each channel.
     bool from_replay;
+    float return_limit; // with from_replay, the most that the largest return becomes; 0 for 10
 } RunningStatsConfig;
 
 // Every array is in device memory. Keep it at one address: the state list points into it.

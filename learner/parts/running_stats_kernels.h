@@ -95,6 +95,7 @@ typedef struct {
     float *factor;
     const float *scale, *peaks; // peaks is [streams]
     int streams;
+    float limit;
 } RewardFactor;
 
 // One row. Rare rewards have a tiny std, so the largest return limits the factor (Lee et al.,
@@ -103,7 +104,7 @@ HD void reward_factor_row(const RewardFactor *k, int row) {
     (void)row;
     float peak = 0.0f;
     for (int stream = 0; stream < k->streams; stream++) peak = MAX(peak, k->peaks[stream]);
-    *k->factor = peak * *k->scale > REWARD_LIMIT ? REWARD_LIMIT / peak : *k->scale;
+    *k->factor = peak * *k->scale > k->limit ? k->limit / peak : *k->scale;
 }
 KERNEL(reward_factor, RewardFactor)
 

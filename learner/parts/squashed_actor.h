@@ -1,4 +1,5 @@
-// A forward and backward pass of SAC's actor, whose head is HEAD_SQUASHED_GAUSSIAN:
+// A forward and backward pass of SAC's actor, whose head is HEAD_SQUASHED_GAUSSIAN or
+// HEAD_SMOOTH_SQUASHED:
 //
 //     action = tanh(mean + std * noise),  noise ~ N(0, 1)
 //
@@ -14,7 +15,8 @@ typedef struct {
     const int64_t *updates; // as in AlgoContext
     uint64_t seed;
     RngPurpose purpose;
-    int actions;
+    int rows, actions; // B and A
+    bool smooth;
     const float *output; // [B, 2, A]  mean and log_std, of the latest forward
     float *scaled_noise; // [B, A]  std * noise
     float *action;       // [B, A]
@@ -27,8 +29,13 @@ typedef struct {
 void squashed_actor_init(SquashedActor *actor, const AlgoContext *context, const Trainable *net,
                          int rows, PassKind kind, RngPurpose purpose);
 
+// For a pass over 2 B rows, as batch norms may want. Only the first B get an action and a gradient.
+void squashed_actor_init_joined(SquashedActor *actor, const AlgoContext *context,
+                                const Trainable *net, int rows, RngPurpose purpose);
+
 // From features[B, inputs] to actor->action and actor->log_prob.
 void squashed_actor_forward(SquashedActor *actor, const float *features);
+void squashed_actor_forward_with(SquashedActor *actor, const float *features, BatchStatistics batch);
 
 // Sets net->grads from d_action[B, A] and d_log_prob[B].
 void squashed_actor_backward(SquashedActor *actor, const float *d_action, const float *d_log_prob);

@@ -13,6 +13,7 @@ typedef struct {
     uint64_t seed;
     RngPurpose purpose;
     int actions;
+    int smooth; // HEAD_SMOOTH_SQUASHED
 } SquashedSample;
 
 // u = mean + std * noise;  log pi = log N(u; mean, std) - log(1 - tanh(u)^2)
@@ -20,7 +21,8 @@ HD void squashed_sample_cell(const SquashedSample *k, int a, int b) {
     int64_t first = (int64_t)b * k->actions, i = first + a;
     int64_t mean_at = first + i, log_std_at = mean_at + k->actions;
     float noise = rng_normal(rng_bits(k->seed, k->purpose, (uint64_t)i, (uint64_t)*k->update));
-    float log_std = squashed_log_std(k->output[log_std_at]);
+    float raw = k->output[log_std_at];
+    float log_std = k->smooth ? smooth_log_std(raw) : squashed_log_std(raw);
     float scaled_noise = fmath_exp(log_std) * noise, u = k->output[mean_at] + scaled_noise;
     k->scaled_noise[i] = scaled_noise;
     k->action[i] = fmath_tanh(u);
@@ -46,13 +48,13 @@ typedef struct {
     const float *output;                           // [B, 2, A]
     const float *scaled_noise, *action, *d_action; // [B, A]
     const float *d_log_prob;                       // [B]
-    int actions;
+    int actions, smooth;
 } SquashedBackward;
 
 // With the noise fixed, log pi = constant - log_std - log(1 - tanh(u)^2). So
 //
 //     d_mean    = d_u = d_action * (1 - action^2) + d_log_prob * 2 * action
-//     d_log_std = d_u * std * noise - d_log_prob,  or 0 if log_std was clamped
+//     d_log_std = d_u * std * noise - d_log_prob,  which then goes back through its bounds
 HD void squashed_backward_cell(const SquashedBackward *k, int a, int b) {
     int64_t first = (int64_t)b * k->actions, i = first + a;
     int64_t mean_at = first + i, log_std_at = mean_at + k->actions;
@@ -62,6 +64,7 @@ HD void squashed_backward_cell(const SquashedBackward *k, int a, int b) {
     float raw_log_std = k->output[log_std_at];
     float d_log_std = fmaf(d_u, k->scaled_noise[i], -d_log_prob);
     k->d_output[mean_at] = d_u;
-    k->d_output[log_std_at] = squashed_log_std(raw_log_std) == raw_log_std ? d_log_std : 0.0f;
+    float through_clamp = squashed_log_std(raw_log_std) == raw_log_std ? d_log_std : 0.0f;
+    k->d_output[log_std_at] = k->smooth ? d_log_std * smooth_log_std_slope(raw_log_std) : through_clamp;
 }
 GRID_KERNEL(squashed_backward, SquashedBackward)

@@ -126,6 +126,16 @@ const CFunction c_functions[C_FUNCTIONS] = {
     "    for (long i = 0; i < count; i++) y[i] = 0.5f + 0.5f * y[i];\n"
     "}\n"},
 
+   {"sqrt",
+    "// Newton's square root falls toward its answer.\n"
+    "static void @_sqrt(float *y, const float *x, long count) {\n"
+    "    for (long i = 0; i < count; i++) {\n"
+    "        float root = 1.0f + x[i];\n"
+    "        for (float next; (next = 0.5f * (root + x[i] / root)) < root;) root = next;\n"
+    "        y[i] = root;\n"
+    "    }\n"
+    "}\n"},
+
    {"truncate",
     "// Toward zero. From 2^23 on every float is whole, and a NaN stays.\n"
     "static void @_truncate(float *y, const float *x, long count) {\n"

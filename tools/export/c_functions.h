@@ -2,7 +2,7 @@
 // are both C99 and C++11, and call no library.
 #pragma once
 
-enum { C_FUNCTIONS = 16 };
+enum { C_FUNCTIONS = 17 };
 
 typedef struct {
     const char *name, *source;

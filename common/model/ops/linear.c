@@ -1,6 +1,9 @@
 // y = x w + b, for all members of an ensemble in one matrix product: w is [E, in, out], and b is
 // [E, out]. Ensemble members that share their input (args.ensemble) are one wide layer, whose w is
 // [in, E * out]; the product itself then sums its input gradient over them.
+#include <stdlib.h>
+
+#include "common/base/memory.h"
 #include "common/model/ops/op.h"
 
 static void shape(Op *op, Tensors *tensors, const ValueShape *in) {
@@ -99,7 +102,11 @@ static void backward(const OpCall *call) {
 }
 
 static Symbol emit(Emitter *e, const OpExport *call) {
-    return e->matmul(e, call->x[0], call->weights[0], call->weights[1], call->op->shape.width);
+    int width = call->op->shape.width;
+    float *zeros = call->op->args.no_bias ? NEW_ARRAY(float, width) : NULL;
+    Symbol y = e->matmul(e, call->x[0], call->weights[0], zeros ? zeros : call->weights[1], width);
+    free(zeros);
+    return y;
 }
 
 const OpType op_linear = {"linear",

@@ -28,7 +28,7 @@ void op_add_weight_and_bias(const Op *op, Tensors *tensors, Tensor weight, Tenso
         bias.init.draw++;
     }
     op_add_tensor(op, tensors, "weight", weight);
-    op_add_tensor(op, tensors, "bias", bias);
+    if (!op->args.no_bias) op_add_tensor(op, tensors, "bias", bias);
 }
 
 void op_sum(Device *device, float *out, MatrixView a, MatrixView b, Activation activation,

@@ -22,9 +22,13 @@ typedef struct {
     MatrixView x[OP_MAX_INPUTS];
     const float *weights[OP_MAX_TENSORS]; // its tensors, in the order that `shape` added them
     float *y;
-    float *saved;     // [rows, op->saved_width]  kept from the forward pass to the backward
+    float *saved;     // [rows, op->saved_width] or [op->saved_once]  kept for the backward pass
     float *workspace; // holds nothing between calls
     Activation activation, input_activation; // fused: see OpTraits
+
+    // For a batch norm; as in BatchStatistics. `moving` is `weights` again, or all NULL.
+    const float *valid, *valid_count;
+    float *moving[OP_MAX_TENSORS];
 
     // For a recurrent op; as in ModelInput, but the states begin at its own columns.
     int steps;
@@ -67,7 +71,7 @@ typedef enum {
 
 struct OpType {
     const char *name;
-    // Sets the op's shape, and any multiply_adds, saved_width and state_width. Adds its tensors.
+    // Sets the op's shape, and any multiply_adds, saved floats and state_width. Adds its tensors.
     void (*shape)(Op *op, Tensors *tensors, const ValueShape *in);
     // In floats, for up to `rows` rows. `kind` is what is asked of this op, not of the whole model.
     int64_t (*workspace)(Device *device, const Op *op, int rows, PassKind kind);
@@ -87,7 +91,9 @@ struct OpType {
     ROW(concat)       \
     ROW(add)          \
     ROW(dueling)      \
-    ROW(min_gru)
+    ROW(min_gru)      \
+    ROW(batch_norm)   \
+    ROW(rms_norm)
 
 #define OP_DECLARE(name) extern const OpType op_##name;
 OP_TYPES(OP_DECLARE)
@@ -108,7 +114,8 @@ Convolution op_convolution(const OpCall *call, ConvolutionKind kind);
 // Adds the tensor OP.SUFFIX.
 void op_add_tensor(const Op *op, Tensors *tensors, const char *suffix, Tensor tensor);
 
-// Adds OP.weight and OP.bias, of which only the shapes are given, to be drawn as op->init says.
+// Adds OP.weight and, without args.no_bias, OP.bias. Only their shapes are given: they are drawn as
+// op->init says.
 void op_add_weight_and_bias(const Op *op, Tensors *tensors, Tensor weight, Tensor bias);
 
 // out[rows, width] = a + b, carried back through the activation whose output was y. b.data may be
