@@ -81,7 +81,8 @@ static int64_t plan_stack_from(ModelPass *pass, int first) {
 void model_pass_init(ModelPass *pass, Device *device, Arena *arena, const Model *model,
                      int max_rows, PassKind kind) {
     CHECK(model->output_count >= 1);
-    CHECK(kind != PASS_WITH_INPUT_GRADIENTS || value_size(model->ops[0].shape) == model->input_width);
+    CHECK(kind != PASS_WITH_INPUT_GRADIENTS ||
+          value_size(model->ops[0].shape) == model->input_width);
     *pass = (ModelPass){.device = device, .model = *model, .kind = kind, .max_rows = max_rows};
     model_find_uses(pass->slots, model);
     for (int i = 0; i < model->count; i++) fuse_activation(pass, i);

@@ -17,8 +17,11 @@ const Setting net_settings[] = {
 };
 static const Activation activation_choices[] = {ACTIVATION_RELU, ACTIVATION_TANH};
 
-static const char *const kind_names[] = {
-    [LAYER_DENSE] = "dense", [LAYER_NORMALIZED] = "normalized", [LAYER_DUELING] = "dueling", [LAYER_RESIDUAL] = "residual", [LAYER_RMS] = "rms"};
+static const char *const kind_names[] = {[LAYER_DENSE] = "dense",
+                                         [LAYER_NORMALIZED] = "normalized",
+                                         [LAYER_DUELING] = "dueling",
+                                         [LAYER_RESIDUAL] = "residual",
+                                         [LAYER_RMS] = "rms"};
 static const char *const activation_names[] = {
     [ACTIVATION_NONE] = "none", [ACTIVATION_RELU] = "relu", [ACTIVATION_TANH] = "tanh"};
 

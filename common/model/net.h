@@ -58,7 +58,7 @@ int net_outputs(const NetSpec *spec); // of one ensemble member
 
 // Appends the layers to a model, on the value `x`, and returns their output. Their tensors are
 // PREFIXlayerN.weight and .bias, and .norm.weight and .norm.bias in a normalized layer. A
-// residual layer has PREFIXlayerN.expand.* and .contract.*.
+// residual layer has PREFIXlayerN.expand.* and .contract.*, and an RMS layer only .weight.
 int net_build(Model *model, int x, const NetSpec *spec, const char *prefix, ModelInit init);
 
 // A model of these layers alone, with one input and one output.

@@ -218,7 +218,8 @@ static bool choose_by_tanh(const PolicyBatch *batch, const HeadInput *in,
                          .actions = batch->actions,
                          .epsilon = exploration ? exploration->epsilon : 0,
                          .std = exploration ? exploration->std : 0,
-                         .squashed = squashed, .smooth = head == HEAD_SMOOTH_SQUASHED};
+                         .squashed = squashed,
+                         .smooth = head == HEAD_SMOOTH_SQUASHED};
     if (!exploration) sample.s.draws = NULL;
     for (; sample.s.part < space->count; sample.s.part++, sample.s.outputs++) {
         sample.low = space->low[sample.s.part];

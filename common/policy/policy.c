@@ -64,10 +64,10 @@ bool policy_spec_match(const PolicySpec *run, const PolicySpec *policy, Error *e
 }
 
 json_t *policy_spec_to_json(const PolicySpec *spec) {
-    json_t *json = json_made(json_pack("{so so so ss sb sb}", "spaces", spaces_to_json(&spec->spaces),
-                               "encoder", encoder_to_json(&spec->encoder), "net",
-                               net_spec_to_json(&spec->net), "head", heads[spec->head].name,
-                               "normalized", spec->normalized, "centered", spec->centered));
+    json_t *json = json_made(json_pack(
+        "{so so so ss sb sb}", "spaces", spaces_to_json(&spec->spaces), "encoder",
+        encoder_to_json(&spec->encoder), "net", net_spec_to_json(&spec->net), "head",
+        heads[spec->head].name, "normalized", spec->normalized, "centered", spec->centered));
     if (spec->noise_hold) json_put(json, "noise_hold", json_integer(spec->noise_hold));
     return json;
 }

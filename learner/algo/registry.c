@@ -3,11 +3,12 @@
 #include "learner/algo/dqn/dqn.h"
 #include "learner/algo/drq/drq.h"
 
-extern const Algorithm algorithm_ppo, algorithm_impala, algorithm_sac, algorithm_td3, algorithm_pqn, algorithm_flashsac;
+extern const Algorithm algorithm_ppo, algorithm_impala, algorithm_sac, algorithm_td3, algorithm_pqn,
+    algorithm_flashsac;
 
 const Algorithm *const algorithms[] = {
-    &algorithm_dqn, &algorithm_ppo, &algorithm_impala, &algorithm_sac,
-    &algorithm_td3, &algorithm_drq, &algorithm_pqn, &algorithm_flashsac, NULL,
+    &algorithm_dqn, &algorithm_ppo, &algorithm_impala,   &algorithm_sac, &algorithm_td3,
+    &algorithm_drq, &algorithm_pqn, &algorithm_flashsac, NULL,
 };
 
 const Algorithm *algorithm_find(const char *name, Error *err) {

@@ -18,7 +18,8 @@ void replay_normalizer_init(ReplayNormalizer *normalizer, const AlgoContext *con
     running_stats_init(&normalizer->stats, context, &normalizer->rollout,
                        (RunningStatsConfig){.observations = config.observations,
                                             .rewards = config.rewards,
-                                            .from_replay = true, .return_limit = config.return_limit});
+                                            .from_replay = true,
+                                            .return_limit = config.return_limit});
 }
 
 void replay_normalizer_add_round(ReplayNormalizer *normalizer, int64_t round) {

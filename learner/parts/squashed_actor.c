@@ -9,14 +9,17 @@ static void init_actor(SquashedActor *actor, const AlgoContext *context, const T
                              .updates = context->updates,
                              .seed = context->shape->seed,
                              .purpose = purpose,
-                             .rows = rows, .actions = context->policy->spaces.actions.count, .smooth = context->policy->head == HEAD_SMOOTH_SQUASHED};
+                             .rows = rows,
+                             .actions = context->policy->spaces.actions.count,
+                             .smooth = context->policy->head == HEAD_SMOOTH_SQUASHED};
     int64_t numbers = (int64_t)rows * actor->actions;
     model_pass_init(&actor->pass, context->device, arena, &net->model, pass_rows, kind);
     actor->scaled_noise = ARENA_ARRAY(arena, float, numbers);
     actor->action = ARENA_ARRAY(arena, float, numbers);
     actor->log_terms = ARENA_ARRAY(arena, float, numbers);
     actor->log_prob = ARENA_ARRAY(arena, float, rows);
-    if (kind == PASS_WITH_GRADIENTS) actor->d_output = ARENA_ARRAY(arena, float, 2 * (int64_t)pass_rows * actor->actions);
+    if (kind == PASS_WITH_GRADIENTS)
+        actor->d_output = ARENA_ARRAY(arena, float, 2 * (int64_t)pass_rows * actor->actions);
 }
 
 void squashed_actor_init(SquashedActor *actor, const AlgoContext *context, const Trainable *net,
@@ -33,7 +36,8 @@ void squashed_actor_forward(SquashedActor *actor, const float *features) {
     squashed_actor_forward_with(actor, features, (BatchStatistics){0});
 }
 
-void squashed_actor_forward_with(SquashedActor *actor, const float *features, BatchStatistics batch) {
+void squashed_actor_forward_with(SquashedActor *actor, const float *features,
+                                 BatchStatistics batch) {
     Device *device = actor->pass.device;
     int rows = actor->rows;
     ModelInput input = {features, actor->pass.max_rows, .batch = batch};
@@ -46,7 +50,8 @@ void squashed_actor_forward_with(SquashedActor *actor, const float *features, Ba
                                      .update = actor->updates,
                                      .seed = actor->seed,
                                      .purpose = actor->purpose,
-                                     .actions = actor->actions, .smooth = actor->smooth});
+                                     .actions = actor->actions,
+                                     .smooth = actor->smooth});
     squashed_log_prob(device, rows,
                       (SquashedLogProb){actor->log_prob, actor->log_terms, actor->actions});
 }
@@ -60,7 +65,8 @@ void squashed_actor_backward(SquashedActor *actor, const float *d_action, const 
                                          .action = actor->action,
                                          .d_action = d_action,
                                          .d_log_prob = d_log_prob,
-                                         .actions = actor->actions, .smooth = actor->smooth});
+                                         .actions = actor->actions,
+                                         .smooth = actor->smooth});
     model_backward(
         &actor->pass, actor->net->weights,
         (ModelGradients){.outputs = {actor->d_output}, .rows = rows, .weights = actor->net->grads});

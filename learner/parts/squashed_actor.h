@@ -35,7 +35,8 @@ void squashed_actor_init_joined(SquashedActor *actor, const AlgoContext *context
 
 // From features[B, inputs] to actor->action and actor->log_prob.
 void squashed_actor_forward(SquashedActor *actor, const float *features);
-void squashed_actor_forward_with(SquashedActor *actor, const float *features, BatchStatistics batch);
+void squashed_actor_forward_with(SquashedActor *actor, const float *features,
+                                 BatchStatistics batch);
 
 // Sets net->grads from d_action[B, A] and d_log_prob[B].
 void squashed_actor_backward(SquashedActor *actor, const float *d_action, const float *d_log_prob);

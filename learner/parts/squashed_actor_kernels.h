@@ -65,6 +65,7 @@ HD void squashed_backward_cell(const SquashedBackward *k, int a, int b) {
     float d_log_std = fmaf(d_u, k->scaled_noise[i], -d_log_prob);
     k->d_output[mean_at] = d_u;
     float through_clamp = squashed_log_std(raw_log_std) == raw_log_std ? d_log_std : 0.0f;
-    k->d_output[log_std_at] = k->smooth ? d_log_std * smooth_log_std_slope(raw_log_std) : through_clamp;
+    k->d_output[log_std_at] =
+        k->smooth ? d_log_std * smooth_log_std_slope(raw_log_std) : through_clamp;
 }
 GRID_KERNEL(squashed_backward, SquashedBackward)

@@ -1,5 +1,5 @@
-// Whole SAC, REDQ, TD3 and DrQ-v2 runs, from records to weights, against
-// tests/reference/reference_off_policy.py and reference_drq.py.
+// Whole SAC, REDQ, TD3, DrQ-v2 and FlashSAC runs, from records to weights, against
+// tests/reference/reference_off_policy.py, reference_drq.py and reference_flashsac.py.
 #include <stdlib.h>
 
 #include "tests/support/course.h"
@@ -78,10 +78,15 @@ TEST(whole_runs_of_drq_match_pytorch) {
     check_runs(SOURCE_DIR "/tests/data/drq.json", 4, spaces);
 }
 
+TEST(whole_runs_of_flashsac_match_pytorch) {
+    check_runs(SOURCE_DIR "/tests/data/flashsac.json", 2, SPACES);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(whole_runs_match_pytorch),
         cmocka_unit_test(whole_runs_of_drq_match_pytorch),
+        cmocka_unit_test(whole_runs_of_flashsac_match_pytorch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

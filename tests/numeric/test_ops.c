@@ -48,6 +48,10 @@ static void run_on_device(OpResults *results, PassKind kind) {
                         .steps = OP_CASE_STEPS,
                         .first = upload(device, arena, test.first, sizeof test.first),
                         .state_in = upload(device, arena, test.state, sizeof test.state)};
+    if (test.valid_count > 0)
+        input.batch =
+            (BatchStatistics){upload(device, arena, test.valid, sizeof test.valid),
+                              upload(device, arena, &test.valid_count, sizeof(float)), NULL};
     ModelGradients gradients = {{upload(device, arena, noise, sizeof noise)},
                                 OP_CASE_ROWS,
                                 .weights = ARENA_ARRAY(arena, float, OP_CASE_FLOATS)};
@@ -92,20 +96,59 @@ static void check_gradients(const float *got, float *numbers, int64_t count, con
     }
 }
 
+static void check_case(void) {
+    OpResults all, weights_only;
+    float wanted[OP_CASE_FLOATS];
+    run_on_device(&all, PASS_WITH_INPUT_GRADIENTS);
+    run_on_device(&weights_only, PASS_WITH_GRADIENTS);
+    op_case_forward(wanted, &test);
+    for (int i = 0; i < OP_CASE_LINES * test.outputs; i++)
+        assert_close(all.outputs[i], wanted[i], 1e-5);
+    const Tensors *tensors = &test.model.tensors;
+    for (const Tensor *tensor = tensors->items; tensor < tensors->items + tensors->count;
+         tensor++) {
+        const float *got = all.d_weights + tensor->offset;
+        int64_t padded = round_up(tensor->count, TENSOR_ALIGNMENT);
+        if (tensor->role != TENSOR_STATISTIC)
+            check_gradients(got, test.weights + tensor->offset, padded, tensor->name);
+        else
+            for (int i = 0; i < padded; i++) assert_true(got[i] == 0);
+    }
+    check_gradients(all.dx, test.x, (int64_t)OP_CASE_LINES * test.model.input_width, "input");
+    assert_memory_equal(weights_only.d_weights, all.d_weights, sizeof all.d_weights);
+}
+
 TEST(the_device_gives_the_portable_cpus_outputs_and_their_finite_differences) {
     for (int row = 0; row < op_case_count(); row++) {
         op_case_make(&test, row);
-        OpResults all, weights_only;
-        float wanted[OP_CASE_FLOATS];
-        run_on_device(&all, PASS_WITH_INPUT_GRADIENTS);
-        run_on_device(&weights_only, PASS_WITH_GRADIENTS);
-        op_case_forward(wanted, &test);
-        for (int i = 0; i < OP_CASE_LINES * test.outputs; i++)
-            assert_close(all.outputs[i], wanted[i], 1e-5);
-        check_gradients(all.d_weights, test.weights, test.model.tensors.floats, "weight");
-        check_gradients(all.dx, test.x, (int64_t)OP_CASE_LINES * test.model.input_width, "input");
-        assert_memory_equal(weights_only.d_weights, all.d_weights, sizeof all.d_weights);
+        check_case();
     }
+}
+
+// The first row is among those left out, since the sums are of the differences from it.
+static void make_batch_norm_case(void) {
+    for (int row = 0; op_case_make(&test, row), !text_equal(test.name, "batch_norm");) row++;
+    for (int line = 0; line < OP_CASE_LINES; line++) {
+        test.valid[line] = line % 5 != 0;
+        test.valid_count += test.valid[line];
+    }
+}
+
+TEST(gradients_pass_through_the_statistics_of_a_batch) {
+    make_batch_norm_case();
+    check_case();
+}
+
+TEST(a_batch_norm_ignores_invalid_rows_and_a_large_mean) {
+    make_batch_norm_case();
+    int inputs = test.model.input_width;
+    float before[OP_CASE_FLOATS], after[OP_CASE_FLOATS];
+    op_case_forward(before, &test);
+    for (int i = 0; i < OP_CASE_LINES * inputs; i++)
+        test.x[i] += test.valid[i / inputs] > 0 ? 1000.0f : 1003.0f;
+    op_case_forward(after, &test);
+    for (int i = 0; i < OP_CASE_LINES * test.outputs; i++)
+        if (test.valid[i / test.outputs] > 0) assert_close(after[i], before[i], 1e-4);
 }
 
 // It takes one step of one row at a time, as an actor would.
@@ -151,6 +194,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_field_is_missing),
         cmocka_unit_test(the_device_gives_the_portable_cpus_outputs_and_their_finite_differences),
+        cmocka_unit_test(gradients_pass_through_the_statistics_of_a_batch),
+        cmocka_unit_test(a_batch_norm_ignores_invalid_rows_and_a_large_mean),
         cmocka_unit_test(the_c_export_gives_the_same_outputs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

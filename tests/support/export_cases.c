@@ -15,7 +15,7 @@ typedef struct {
     const char *name;
     Field fields[4];
     const char *encoder;
-    LayerSpec hidden[3];
+    LayerSpec hidden[4];
     LayerKind last;
     HeadKind head;
     int choices[3]; // of each part; a continuous action has three parts
@@ -65,6 +65,10 @@ static const ExportKind kinds[EXPORT_CASES] = {
     {.name = "pqn", .fields = {U8("grid", 1, 1, 3, 7, 6, 4), F32("log", 5, 1, 2)},
      .encoder = "grid: conv 8x3 norm, conv 5x2 norm, log: conv 4x5 norm tanh",
      .hidden = {NORM(16, RELU)}, .choices = {4}, .masked = true},
+    {.name = "flashsac", .fields = {F32("state", 1, 1, 6)},
+     .hidden = {{LAYER_DENSE, 12, ACTIVATION_NONE}, {LAYER_RESIDUAL, 12, ACTIVATION_RELU},
+                {LAYER_RESIDUAL, 12, ACTIVATION_RELU}, {LAYER_RMS, 12, ACTIVATION_NONE}},
+     .head = HEAD_SMOOTH_SQUASHED},
     {.name = "trading", .fields = {F32("candles", 6, 1, TRADING_FRAME)}, .encoder = "conv 8x3",
      .hidden = {TANH(16)}, .head = HEAD_SOFTMAX, .choices = {ORDER_KINDS}},
 };
@@ -119,7 +123,7 @@ static float *draw_weights(const PolicySpec *spec, uint64_t key) {
     for (int t = 0; t < tensors.count; t++) {
         const Tensor *tensor = &tensors.items[t];
         float *values = weights + tensor->offset;
-        bool is_gain = strstr(tensor->name, "norm.weight") || strstr(tensor->name, ".scale");
+        bool is_gain = tensor->init.constant == 1;
         for (int64_t i = 0; i < tensor->count; i++)
             values[i] = is_gain + 0.15f * rng_normal(rng_split(rng_split(key, t), i));
         int64_t out = tensor->shape[tensor->rank - 1];

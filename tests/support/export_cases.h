@@ -3,7 +3,7 @@
 
 #include "common/policy/policy_file.h"
 
-enum { EXPORT_CASES = 13, EXPORT_ROWS = 1000 };
+enum { EXPORT_CASES = 14, EXPORT_ROWS = 1000 };
 
 typedef struct {
     const char *name;

@@ -73,6 +73,18 @@ static int min_gru_case(Model *m, int x) {
     return add(m, &op_min_gru, linear(m, x, 2 * 3), (OpArgs){0});
 }
 
+// One of each kind of output: with a fused tanh, and with none. One linear layer has no bias.
+static int batch_norm_case(Model *m, int x) {
+    x = add(m, &op_linear, add(m, &op_batch_norm, x, (OpArgs){0}),
+            (OpArgs){.width = 5, .no_bias = true});
+    return linear(m, squash(m, add(m, &op_batch_norm, x, (OpArgs){0})), 3);
+}
+
+static int rms_norm_case(Model *m, int x) {
+    x = squash(m, add(m, &op_rms_norm, x, (OpArgs){0}));
+    return add(m, &op_rms_norm, linear(m, x, 7), (OpArgs){0});
+}
+
 // A row of the table with no NAME_case above does not compile.
 #define ROW(name) {&op_##name, name##_case},
 static const struct {
@@ -97,6 +109,11 @@ void op_case_make(OpCase *test, int row) {
     if (uses == 0) fail_msg("the case for %s has no such op", test->name);
 
     draw(test->weights, model->tensors.floats, 0.3f, 1);
+    for (int t = 0; t < model->tensors.count; t++) { // a variance must be positive
+        const Tensor *tensor = &model->tensors.items[t];
+        for (int i = 0; tensor->role == TENSOR_STATISTIC && i < tensor->count; i++)
+            test->weights[tensor->offset + i] += 2 * tensor->init.constant;
+    }
     draw(test->x, (int64_t)OP_CASE_LINES * INPUTS, 1, 2);
     draw(test->state, (int64_t)OP_CASE_ROWS * model->state_width, 1, 3);
     for (int i = 0; i < OP_CASE_LINES * INPUTS; i++) // clear of a ReLU's kink
@@ -113,6 +130,8 @@ void op_case_forward(float *outputs, const OpCase *test) {
     assert_true(arena_ok(arena));
     ModelInput input = {test->x, OP_CASE_ROWS, .steps = OP_CASE_STEPS, .first = test->first,
                         .state_in = test->state};
+    if (test->valid_count > 0)
+        input.batch = (BatchStatistics){test->valid, &test->valid_count, NULL};
     memcpy(outputs, model_forward(&pass, test->weights, input).values[0],
            sizeof(float) * OP_CASE_LINES * (size_t)test->outputs);
     arena_free(arena);

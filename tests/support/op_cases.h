@@ -13,6 +13,7 @@ typedef struct {
     int outputs; // of one row
     float weights[OP_CASE_FLOATS], x[OP_CASE_FLOATS], state[OP_CASE_FLOATS];
     uint8_t first[OP_CASE_LINES];
+    float valid[OP_CASE_LINES], valid_count; // a test may set them, for the batch's statistics
 } OpCase;
 
 int op_case_count(void); // the rows of OP_TYPES

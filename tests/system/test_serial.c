@@ -23,10 +23,17 @@ TEST(dqn_pqn_and_sac_equal_the_serial_loop) {
     check_equal("pendulum-sac" SMALL "replay.start=200 algo.updates=4", "sac");
 }
 
+TEST(flashsac_equals_the_serial_loop) {
+    check_equal("flashsac" SMALL
+                "replay.start=200 algo.updates=2 algo.batch=8 net.width=4 net.critic_width=4",
+                "flashsac");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ppo_equals_the_serial_loop_at_each_lag),
         cmocka_unit_test(dqn_pqn_and_sac_equal_the_serial_loop),
+        cmocka_unit_test(flashsac_equals_the_serial_loop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -106,7 +106,8 @@ static Symbol constant(Emitter *e, const float *values, int width) {
 static Symbol unary(Emitter *e, Unary function, Symbol x) {
     static const char *const functions[] = {[UNARY_RELU] = "relu",
                                             [UNARY_TANH] = "tanh",
-                                            [UNARY_SIGMOID] = "sigmoid", [UNARY_SQRT] = "sqrt",
+                                            [UNARY_SIGMOID] = "sigmoid",
+                                            [UNARY_SQRT] = "sqrt",
                                             [UNARY_TRUNCATE] = "truncate"};
     Source *s = (Source *)e;
     Symbol y = array_like(s, x);

@@ -54,8 +54,10 @@ static Symbol constant(Emitter *e, const float *values, int width) {
 }
 
 static Symbol unary(Emitter *e, Unary function, Symbol x) {
-    static const char *const names[] = {
-        [UNARY_RELU] = "Relu", [UNARY_TANH] = "Tanh", [UNARY_SIGMOID] = "Sigmoid", [UNARY_SQRT] = "Sqrt"};
+    static const char *const names[] = {[UNARY_RELU] = "Relu",
+                                        [UNARY_TANH] = "Tanh",
+                                        [UNARY_SIGMOID] = "Sigmoid",
+                                        [UNARY_SQRT] = "Sqrt"};
     Graph *g = graph_of(e);
     Symbol value = function == UNARY_TRUNCATE ? cast(g, cast(g, x, ONNX_INT32), ONNX_FLOAT)
                                               : NODE(g, names[function], {x});

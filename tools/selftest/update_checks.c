@@ -119,5 +119,10 @@ const Workload update_checks[] = {
       .field_count = 2,
       .fields = {PRICES, FLOATS(2)},
       .actions = {.count = 1, .choices = {5}, .masked = true}}},
+    {"flashsac",
+     ROUNDS "algo.name=flashsac replay.start=48 replay.capacity=150 algo.updates=2 algo.batch=9 "
+            "algo.lr=0.002 algo.lr_schedule=linear algo.tau=0.05 algo.actor_every=3 algo.atoms=19 "
+            "net.blocks=1 net.width=3 net.critic_width=5",
+     {.agents = 1, .field_count = 1, .fields = {FLOATS(5)}, .actions = TWO_RANGES}},
     {0},
 };

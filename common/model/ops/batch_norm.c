@@ -86,9 +86,10 @@ static Symbol emit(Emitter *e, const OpExport *call) {
     int width = call->op->shape.width;
     float *factors = NEW_ARRAY(float, width);
     for (int i = 0; i < width; i++)
-        factors[i] = weights[BATCH_NORM_GAIN][i] * batch_norm_scale(weights[BATCH_NORM_VARIANCE][i]);
-    Symbol x = e->binary(e, BINARY_SUBTRACT, call->x[0],
-                         e->constant(e, weights[BATCH_NORM_MEAN], width));
+        factors[i] =
+            weights[BATCH_NORM_GAIN][i] * batch_norm_scale(weights[BATCH_NORM_VARIANCE][i]);
+    Symbol x =
+        e->binary(e, BINARY_SUBTRACT, call->x[0], e->constant(e, weights[BATCH_NORM_MEAN], width));
     x = e->binary(e, BINARY_MULTIPLY, x, e->constant(e, factors, width));
     free(factors);
     return e->binary(e, BINARY_ADD, x, e->constant(e, weights[BATCH_NORM_BIAS], width));

@@ -135,7 +135,8 @@ HD void batch_norm_batch_gradient_cell(const BatchNormBackward *k, int row, int 
     const BatchNorm *norm = &k->norm;
     int64_t at = row * norm->columns + i;
     float share = norm->valid[row] / MAX(*norm->valid_count, 1.0f);
-    float common = fmaf(batch_norm_xhat(norm, row, i), norm->sums[norm->columns + i], norm->sums[i]);
+    float common =
+        fmaf(batch_norm_xhat(norm, row, i), norm->sums[norm->columns + i], norm->sums[i]);
     k->dx[at] = norm->gain[i] * norm->scale[i] * fmaf(-share, common, k->dy[at]);
 }
 GRID_KERNEL(batch_norm_batch_gradient, BatchNormBackward)

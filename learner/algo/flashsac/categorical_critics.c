@@ -6,7 +6,9 @@
 #include "learner/algo/flashsac/categorical_critics_kernels.h"
 #include "learner/parts/train_metrics.h"
 
-static int line_count(const CategoricalCritics *critics) { return critics->rows * critics->ensemble; }
+static int line_count(const CategoricalCritics *critics) {
+    return critics->rows * critics->ensemble;
+}
 
 static ReturnDistributions take_distributions(const CategoricalCritics *critics, Arena *arena) {
     size_t column = (size_t)line_count(critics) * sizeof(float);
@@ -40,7 +42,8 @@ void categorical_critics_init(CategoricalCritics *critics, const AlgoContext *co
     critics->atoms = ARENA_ARRAY(arena, float, critics->atom_count);
     critics->input = arena_take(arena, model.input_width, 2 * column);
     critics->d_input = arena_take(arena, model.input_width, column);
-    critics->d_logits = arena_take(arena, (size_t)critics->ensemble * critics->atom_count, 2 * column);
+    critics->d_logits =
+        arena_take(arena, (size_t)critics->ensemble * critics->atom_count, 2 * column);
     critics->online = take_distributions(critics, arena);
     critics->next = take_distributions(critics, arena);
     critics->target = arena_take(arena, critics->atom_count, column);
@@ -74,17 +77,19 @@ void categorical_critics_initialize(const CategoricalCritics *critics, TrainMetr
 static void put_input(const CategoricalCritics *critics, int half, const float *obs,
                       const float *action, const float *bounds) {
     int64_t start = (int64_t)half * critics->rows * critics->net.model.input_width;
-    CategoricalInput input = {critics->input + start, obs, action, bounds, critics->ensemble,
-                              critics->features, critics->actions};
+    CategoricalInput input = {
+        critics->input + start, obs, action, bounds, critics->ensemble, critics->features,
+        critics->actions};
     categorical_put_obs(critics->net.device, line_count(critics), critics->features, input);
     categorical_put_action(critics->net.device, line_count(critics), critics->actions, input);
 }
 
-static void softmax(const CategoricalCritics *critics, ReturnDistributions out, const float *logits) {
+static void softmax(const CategoricalCritics *critics, ReturnDistributions out,
+                    const float *logits) {
     Device *device = critics->net.device;
     int lines = line_count(critics);
-    AtomSoftmax args = {out.probabilities, out.log_total, out.q, out.inverse_total, logits,
-                        critics->atoms, critics->atom_count};
+    AtomSoftmax args = {out.probabilities, out.log_total,      out.q, out.inverse_total, logits,
+                        critics->atoms,    critics->atom_count};
     atoms_peak(device, lines, args);
     atoms_exp(device, lines, critics->atom_count, args);
     atoms_total(device, lines, args);
@@ -119,7 +124,8 @@ const float *categorical_critics_action_gradient(CategoricalCritics *critics, co
 
 static void compute_target(CategoricalCritics *critics, NextActions next, ModelInput joined) {
     const Batch *batch = critics->batch;
-    const float *logits = model_forward(&critics->target_pass, critics->net.target, joined).values[0];
+    const float *logits =
+        model_forward(&critics->target_pass, critics->net.target, joined).values[0];
     softmax(critics, critics->next, logits + (int64_t)line_count(critics) * critics->atom_count);
     categorical_target(critics->net.device, critics->rows,
                        (CategoricalTarget){.target = critics->target,

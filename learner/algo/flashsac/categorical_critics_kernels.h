@@ -47,11 +47,11 @@ GRID_KERNEL(categorical_action_gradient, CategoricalActionGradient)
 // The softmax, in four steps, so that its exponentials run side by side ---------------------------
 
 typedef struct {
-    float *probabilities;  // [B, E, N]
-    float *log_total, *q;  // [B, E]
-    float *inverse_total;  // [B, E]
-    const float *logits;   // [B, E, N]
-    const float *atoms;    // [N]
+    float *probabilities; // [B, E, N]
+    float *log_total, *q; // [B, E]
+    float *inverse_total; // [B, E]
+    const float *logits;  // [B, E, N]
+    const float *atoms;   // [N]
     int atom_count;
 } AtomSoftmax;
 
@@ -101,8 +101,8 @@ HD int lowest_critic(const float *q, int b, int ensemble) {
 // The critics' loss -------------------------------------------------------------------------------
 
 typedef struct {
-    float *target;                            // [B, N]
-    const float *probabilities, *q;           // of the target critics at (s', a')
+    float *target;                             // [B, N]
+    const float *probabilities, *q;            // of the target critics at (s', a')
     const float *reward, *discount, *log_prob; // [B]
     const float *log_alpha, *atoms;
     int ensemble, atom_count;
@@ -111,14 +111,16 @@ typedef struct {
 // Each atom moves by the Bellman equation, and its mass is split between the two nearest atoms.
 HD void categorical_target_row(const CategoricalTarget *k, int b) {
     int last = k->atom_count - 1;
-    const float *mass = k->probabilities + (int64_t)lowest_critic(k->q, b, k->ensemble) * k->atom_count;
+    const float *mass =
+        k->probabilities + (int64_t)lowest_critic(k->q, b, k->ensemble) * k->atom_count;
     float *target = k->target + (int64_t)b * k->atom_count;
     float discount = k->discount[b], entropy_bonus = -fmath_exp(*k->log_alpha) * k->log_prob[b];
     float offset = fmaf(discount, entropy_bonus, k->reward[b]) - k->atoms[0];
     float atoms_per_unit = (float)last / (k->atoms[last] - k->atoms[0]);
     for (int i = 0; i <= last; i++) target[i] = 0.0f;
     for (int i = 0; i <= last; i++) {
-        float place = fmath_clamp(fmaf(discount, k->atoms[i], offset) * atoms_per_unit, 0.0f, (float)last);
+        float place =
+            fmath_clamp(fmaf(discount, k->atoms[i], offset) * atoms_per_unit, 0.0f, (float)last);
         int lower = place > 0.0f ? MIN((int)place, last - 1) : 0; // a NaN has no integer
         float upper_mass = mass[i] * (place - (float)lower);
         target[lower] += mass[i] - upper_mass;
@@ -158,7 +160,8 @@ HD void cross_entropy_metrics_row(const CrossEntropy *k, int b) {
     float weight = row_weight(&k->row_weights, b), q_sum = 0.0f, loss = 0.0f;
     for (int line = b * k->ensemble; line < (b + 1) * k->ensemble; line++) {
         q_sum += k->q[line];
-        loss += k->log_total[line] - target_mean_of(k, b, k->logits + (int64_t)line * k->atom_count);
+        loss +=
+            k->log_total[line] - target_mean_of(k, b, k->logits + (int64_t)line * k->atom_count);
     }
     float *metrics = k->metrics + (int64_t)b * CATEGORICAL_METRICS;
     metrics[CATEGORICAL_Q] = weight * q_sum / (float)k->ensemble;

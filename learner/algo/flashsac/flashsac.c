@@ -32,7 +32,7 @@ typedef struct {
     AlgoContext context;
     const FlashsacConfig *config;
     Batch batch;
-    ReplayNormalizer normalizer;      // of rewards
+    ReplayNormalizer normalizer;        // of rewards
     float *joined_valid, *joined_count; // [2, B], and its sum
     Trainable actor;
     SquashedActor pi, next_pi; // the same actor, at s and at s'
@@ -54,8 +54,10 @@ static BatchStatistics sample_joined_batch(const Flashsac *self) {
     batch_sample(batch, self->context.updates);
     normalize_batch(&self->normalizer);
     join_valid(self->context.device, batch->config.size,
-               (JoinValid){self->joined_valid, self->joined_count,
-                           {batch->valid, batch->valid_count}, batch->config.size});
+               (JoinValid){self->joined_valid,
+                           self->joined_count,
+                           {batch->valid, batch->valid_count},
+                           batch->config.size});
     return (BatchStatistics){.valid = self->joined_valid, .valid_count = self->joined_count};
 }
 
@@ -216,7 +218,8 @@ static AlgoInstance flashsac_create(const AlgoContext *context) {
                              (ModelInit){.scheme = INIT_ORTHOGONAL, .network = CRITICS_NETWORK});
     projection_init(&self->actor_projection, arena, &self->actor);
     projection_init(&self->critics_projection, arena, &self->critics.net);
-    trainable_init(&self->log_alpha, context, "log_temperature", &(Model){.tensors.floats = 1}, adam);
+    trainable_init(&self->log_alpha, context, "log_temperature", &(Model){.tensors.floats = 1},
+                   adam);
 
     self->policy_tensors = policy_tensors(context->policy);
     self->policy = ARENA_ARRAY(arena, float, self->policy_tensors.floats);
@@ -225,7 +228,8 @@ static AlgoInstance flashsac_create(const AlgoContext *context) {
     self->metrics = arena_take(arena, rows, FLASHSAC_METRICS * sizeof(float));
     // The updates that skip the actor report its latest metrics again, so those are state.
     self->means = ARENA_ARRAY(arena, float, FLASHSAC_METRICS);
-    state_add_computed(context->state, "actor.figures", self->means, FLASHSAC_METRICS * sizeof(float));
+    state_add_computed(context->state, "actor.figures", self->means,
+                       FLASHSAC_METRICS * sizeof(float));
     return (AlgoInstance){self, self->policy, &self->normalizer.stats};
 }
 
@@ -275,8 +279,8 @@ static const Setting flashsac_settings[] = {
 static const Setting residual_net_settings[] = {
     SETTING(INT, FlashsacConfig, blocks, "2", "residual blocks in the actor and in each critic",
             .min = 1, .max = 8),
-    SETTING(INT, FlashsacConfig, width, "128",
-            "of the actor; a block is four times as wide inside", .min = 2, .max = 4096),
+    SETTING(INT, FlashsacConfig, width, "128", "of the actor; a block is four times as wide inside",
+            .min = 2, .max = 4096),
     SETTING(INT, FlashsacConfig, critic_width, "256", "of each critic", .min = 2, .max = 4096),
     {0},
 };
@@ -289,11 +293,16 @@ static const Section flashsac_sections[] = {
     {0},
 };
 
+// The paper's.
+static const Default defaults[] = {
+    {"algo.batch", "512"}, {"algo.lr_schedule", "cosine"}, {"algo.lr_end", "0.00015"}, {0}};
+
 const Algorithm algorithm_flashsac = {
     .name = "flashsac",
     .summary = "SAC with batch norms, residual blocks and categorical critics",
     .config_size = sizeof(FlashsacConfig),
     .sections = flashsac_sections,
+    .defaults = defaults,
     .plan = flashsac_plan,
     .create = flashsac_create,
     .initialize = flashsac_initialize,

@@ -29,7 +29,8 @@ typedef struct {
 
 // Adds alpha * log_prob to the actor's loss.
 HD void flashsac_actor_loss_row(const FlashsacActorLoss *k, int b) {
-    float weight = row_weight(&k->row_weights, b), *metrics = k->metrics + (int64_t)b * FLASHSAC_METRICS;
+    float weight = row_weight(&k->row_weights, b),
+          *metrics = k->metrics + (int64_t)b * FLASHSAC_METRICS;
     k->d_log_prob[b] = metrics[FLASHSAC_TEMPERATURE] = weight * fmath_exp(*k->log_alpha);
     metrics[FLASHSAC_ACTOR_LOSS] = fmaf(k->d_log_prob[b], k->log_prob[b], k->q_loss[b]);
     metrics[FLASHSAC_ENTROPY] = -weight * k->log_prob[b];
@@ -45,6 +46,7 @@ typedef struct {
 // One row: d loss / d log(alpha) = alpha * (entropy - target entropy). The mean of alpha is 0 for a
 // batch that is all padding, and then so is this.
 HD void flashsac_temperature_gradient_row(const FlashsacTemperatureGradient *k, int row) {
-    k->gradient[row] = k->means[FLASHSAC_TEMPERATURE] * (k->means[FLASHSAC_ENTROPY] - k->target_entropy);
+    k->gradient[row] =
+        k->means[FLASHSAC_TEMPERATURE] * (k->means[FLASHSAC_ENTROPY] - k->target_entropy);
 }
 KERNEL(flashsac_temperature_gradient, FlashsacTemperatureGradient)

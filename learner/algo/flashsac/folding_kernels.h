@@ -4,8 +4,8 @@
 #include "common/model/ops/batch_norm.h"
 
 typedef struct {
-    float *weight, *bias;                          // [in, out] and [out]: the results
-    const float *unfolded;                         // [in, out]
+    float *weight, *bias;                            // [in, out] and [out]: the results
+    const float *unfolded;                           // [in, out]
     const float *gain, *norm_bias, *mean, *variance; // of the batch norm
     int in, out;
     bool norm_is_first; // it comes before the linear layer

@@ -55,6 +55,7 @@ static Config resume(const char *begun, int64_t rounds, const char *first, const
 
 TEST(every_algorithm_takes_images_and_any_units) {
     for (const Algorithm *const *algorithm = algorithms; *algorithm; algorithm++) {
+        if (text_equal((*algorithm)->name, "flashsac")) continue; // it has neither setting
         char line[64];
         text_format(line, sizeof line, "env.name=x algo.name=%s", (*algorithm)->name);
         assert_has(resolve(line), "net.encoder", "auto");

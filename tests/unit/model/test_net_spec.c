@@ -105,6 +105,8 @@ TEST(bad_json_is_refused) {
     refuse("1", "'kind': 'dense', 'width': 1, 'activation': 'gelu'", 1, "unknown activation");
     refuse("1", "'kind': 'dense', 'width': 1, 'activation': 'relu'", 1, "last layer");
     refuse("1", "'kind': 'dueling', 'width': 1, 'activation': 'none'", 2, "only a network's last");
+    refuse("1", "'kind': 'residual', 'width': 1, 'activation': 'none'", 2, "must follow one of");
+    refuse("1", "'kind': 'rms', 'width': 1, 'activation': 'none'", 1, "must follow one of");
 }
 
 int main(void) {

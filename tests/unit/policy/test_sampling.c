@@ -125,6 +125,13 @@ TEST(a_squashed_gaussian_takes_the_tanh_of_its_draw) {
     assert_close(pairs[7][1], -5 + 5 * tanh(-1), 1e-6);
 }
 
+TEST(a_smooth_head_bounds_its_log_std_by_a_tanh) {
+    const float outputs[] = {0.5f, -1, atanhf(0.5f), 30}; // log stds of -1 and 2
+    act_with(pairs, HEAD_SMOOTH_SQUASHED, TWO_RANGES, outputs, 4, &(Exploration){0});
+    assert_close(share_above(0, tanh(0.5 + exp(-1))), tail(1), 0.008);
+    assert_close(share_above(1, tanh(2)), tail(3 / exp(2)), 0.008);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(softmax_draws_each_part_from_what_its_mask_allows),
@@ -132,6 +139,7 @@ int main(void) {
         cmocka_unit_test(the_tail_is_accurate_far_out),
         cmocka_unit_test(a_tanh_head_adds_noise_after_the_tanh),
         cmocka_unit_test(a_squashed_gaussian_takes_the_tanh_of_its_draw),
+        cmocka_unit_test(a_smooth_head_bounds_its_log_std_by_a_tanh),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
