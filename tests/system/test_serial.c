@@ -2,7 +2,8 @@
 #include "tests/support/process.h"
 #include "tests/support/results.h"
 
-#define SMALL " run.shards=3 run.envs=2 run.rollout=16 run.steps=960 eval.episodes=0 net.hidden=16 "
+#define BRIEF " run.shards=3 run.envs=2 run.rollout=16 run.steps=960 eval.episodes=0 "
+#define SMALL BRIEF "net.hidden=16 "
 
 static uint64_t check_equal(const char *settings, const char *run) {
     run_expecting(0, "rondo train %s run.device=cpu --actors 2 --run-dir %s", settings, run);
@@ -24,7 +25,7 @@ TEST(dqn_pqn_and_sac_equal_the_serial_loop) {
 }
 
 TEST(flashsac_equals_the_serial_loop) {
-    check_equal("flashsac" SMALL
+    check_equal("flashsac" BRIEF
                 "replay.start=200 algo.updates=2 algo.batch=8 net.width=4 net.critic_width=4",
                 "flashsac");
 }
