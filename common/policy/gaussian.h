@@ -64,7 +64,7 @@ HD float squashed_log_std(float output) {
 // Or a tanh takes it into -10 to 2, and so it never loses its gradient.
 HD float smooth_log_std(float output) { return fmaf(6.0f, fmath_tanh(output), -4.0f); }
 
-HD float smooth_log_std_slope(float output) {
+HD float smooth_log_std_derivative(float output) {
     float squashed = fmath_tanh(output);
     return 6.0f * fmaf(-squashed, squashed, 1.0f);
 }

@@ -289,8 +289,8 @@ const Head heads[HEAD_KINDS] = {
                                 .act = act_squashed,
                                 .emit = emit_squashed},
     [HEAD_SMOOTH_SQUASHED] = {.name = "smooth-squashed-gaussian",
-                              .meaning = "the means before tanh, then each x of a log standard "
-                                         "deviation 6 tanh(x) - 4",
+                              .meaning =
+                                  "the means before tanh, then x for each log std, 6 tanh(x) - 4",
                               .continuous = true,
                               .output_count = two_for_each_action,
                               .act = act_smooth_squashed,

@@ -66,6 +66,6 @@ HD void squashed_backward_cell(const SquashedBackward *k, int a, int b) {
     k->d_output[mean_at] = d_u;
     float through_clamp = squashed_log_std(raw_log_std) == raw_log_std ? d_log_std : 0.0f;
     k->d_output[log_std_at] =
-        k->smooth ? d_log_std * smooth_log_std_slope(raw_log_std) : through_clamp;
+        k->smooth ? d_log_std * smooth_log_std_derivative(raw_log_std) : through_clamp;
 }
 GRID_KERNEL(squashed_backward, SquashedBackward)

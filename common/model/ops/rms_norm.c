@@ -42,14 +42,14 @@ static void backward(const OpCall *call) {
     norm.dy = call->dy.data;
     norm.dx = call->dx[0];
     norm.gain_terms = call->workspace;
-    norm.stretch = call->workspace + (int64_t)lines * norm.width;
+    norm.overlap = call->workspace + (int64_t)lines * norm.width;
     if (call->d_weights[0]) {
         rms_terms(device, lines, norm.width, norm);
         device->sum_rows(device, call->d_weights[0], norm.gain_terms, call->rows,
                          norm.ensemble_size * norm.width);
     }
     if (!norm.dx) return;
-    rms_stretch(device, lines, norm);
+    rms_overlap(device, lines, norm);
     rms_input_gradient(device, lines, norm.width, norm);
 }
 

@@ -15,7 +15,7 @@ typedef struct {
     // For the backward pass alone.
     const float *dy;
     float *dx, *gain_terms; // shaped like x; the latter sum over rows to the gain's gradient
-    float *stretch;         // [rows, E]  the mean of dy * gain * xhat
+    float *overlap;         // [rows, E]  the mean of dy * gain * xhat
 } RmsNorm;
 
 HD const float *rms_gain(const RmsNorm *k, int line) {
@@ -40,16 +40,16 @@ HD void rms_terms_cell(const RmsNorm *k, int line, int i) {
 }
 GRID_KERNEL(rms_terms, RmsNorm)
 
-HD void rms_stretch_row(const RmsNorm *k, int line) {
+HD void rms_overlap_row(const RmsNorm *k, int line) {
     int64_t start = (int64_t)line * k->width;
-    k->stretch[line] = norm_mean(NORM_PRODUCTS, k->dy + start, k->y + start, 0.0f, k->width);
+    k->overlap[line] = norm_mean(NORM_PRODUCTS, k->dy + start, k->y + start, 0.0f, k->width);
 }
-KERNEL(rms_stretch, RmsNorm)
+KERNEL(rms_overlap, RmsNorm)
 
 // Stretching a whole line changes nothing, so that part of the gradient goes.
 HD void rms_input_gradient_cell(const RmsNorm *k, int line, int i) {
     int64_t at = (int64_t)line * k->width + i;
     float scale = k->scale[line], xhat = k->x[at] * scale;
-    k->dx[at] = scale * fmaf(-xhat, k->stretch[line], k->dy[at] * rms_gain(k, line)[i]);
+    k->dx[at] = scale * fmaf(-xhat, k->overlap[line], k->dy[at] * rms_gain(k, line)[i]);
 }
 GRID_KERNEL(rms_input_gradient, RmsNorm)
