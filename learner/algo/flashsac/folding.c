@@ -13,16 +13,16 @@ static void fold_layer(float *folded, const Tensor *to, const Trainable *net, co
     const Op *norm_op = norm_is_first ? &net->model.ops[linear->in[0]] : linear + 1;
     CHECK(norm_op->type == &op_batch_norm && linear->shape.ensemble == 1);
     const Tensor *norm = tensors_of(net, norm_op);
-    Fold fold = {.weight = folded + to[0].offset,
-                 .bias = folded + to[1].offset,
-                 .unfolded = net->weights + tensors_of(net, linear)->offset,
-                 .gain = net->weights + norm[BATCH_NORM_GAIN].offset,
-                 .norm_bias = net->weights + norm[BATCH_NORM_BIAS].offset,
-                 .mean = net->weights + norm[BATCH_NORM_MEAN].offset,
-                 .variance = net->weights + norm[BATCH_NORM_VARIANCE].offset,
-                 .in = (int)linear->init.fan_in,
-                 .out = linear->shape.width,
-                 .norm_is_first = norm_is_first};
+    NormFold fold = {.weight = folded + to[0].offset,
+                     .bias = folded + to[1].offset,
+                     .unfolded = net->weights + tensors_of(net, linear)->offset,
+                     .gain = net->weights + norm[BATCH_NORM_GAIN].offset,
+                     .norm_bias = net->weights + norm[BATCH_NORM_BIAS].offset,
+                     .mean = net->weights + norm[BATCH_NORM_MEAN].offset,
+                     .variance = net->weights + norm[BATCH_NORM_VARIANCE].offset,
+                     .in = (int)linear->init.fan_in,
+                     .out = linear->shape.width,
+                     .norm_is_first = norm_is_first};
     fold_weight(net->device, fold.in, fold.out, fold);
     fold_bias(net->device, fold.out, fold);
 }
