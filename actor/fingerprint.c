@@ -67,7 +67,8 @@ bool task_fingerprint(const Task *task, uint64_t *hash, WatchdogCounter *watchdo
                       Error *err) {
     *hash = 0;
     if (task->spec.flags & RONDO_UNREPEATABLE) return true;
-    int envs = python_traits(task).one_copy ? 1 : ENVS;
+    PythonTraits python = python_traits(task);
+    int envs = python.one_copy || python.vector_width ? 1 : ENVS;
     EnvRunnerSetup setup = {.purpose = RONDO_TRAINING, .envs = envs};
     EnvRunner *runner = env_runner_open(task, &setup, watchdog_counter, err);
     if (!runner) return false;

@@ -37,6 +37,15 @@ static bool add_eval_task(Description *description, Agreement *agreement, const 
     return opened;
 }
 
+static bool check_width(const Task *task, int envs, Error *err) {
+    int width = python_traits(task).vector_width;
+    return !width || width == envs ||
+           bad_input(err,
+                     "%s makes a vector of %d environments, and run.envs is %d; set run.envs=%d, "
+                     "or let Rondo give the function num_envs",
+                     task->env->name, width, envs, width);
+}
+
 bool job_describe(Message *reply, Agreement *agreement, WorkerState *worker_state, Error *err) {
     const Handshake *handshake = &agreement->handshake;
     atomic_fetch_add(&worker_state->watchdog_counter, 1); // opening can hang like any other call
@@ -62,7 +71,8 @@ bool job_describe(Message *reply, Agreement *agreement, WorkerState *worker_stat
     if (task->spec.notes) text_copy(description.notes, sizeof description.notes, task->spec.notes);
     for (int i = 0; i < DATA_SETTINGS; i++)
         description.data_hashes[i] = data_files_hash(&handshake->data, i);
-    if (!task_fingerprint(task, &description.fingerprint, &worker_state->watchdog_counter, err) ||
+    if (!check_width(task, handshake->envs, err) ||
+        !task_fingerprint(task, &description.fingerprint, &worker_state->watchdog_counter, err) ||
         !add_eval_task(&description, agreement, task, &worker_state->watchdog_counter, err)) {
         task_close(task);
         return false;

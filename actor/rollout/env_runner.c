@@ -143,6 +143,7 @@ EnvRunner *env_runner_open(const Task *task, const EnvRunnerSetup *setup,
     runner->task = task;
     runner->env = task_player(task).env;
     runner->setup = *setup;
+    runner->resets_late = python_traits(task).unseeded_vector;
     runner->watchdog_counter = watchdog_counter;
     task_spaces(task, &runner->spaces);
     const Spaces *spaces = &runner->spaces;
@@ -230,7 +231,8 @@ static int list_due_agents(EnvRunner *runner) {
     for (int env = 0; env < runner->setup.envs; env++) {
         Episode *episode = &runner->episodes[env];
         bool goes_on = episode->due && !(episode->due & episode->moved);
-        runner->chosen[env] = goes_on;
+        runner->chosen[env] = goes_on || begins_late(runner, episode);
+        if (begins_late(runner, episode)) episode->moved = agent_bit(0); // the step is its turn
         if (!goes_on) continue;
         episode->moved |= episode->due;
         episode->acted |= episode->due;
@@ -250,7 +252,7 @@ static bool play_due_agents(EnvRunner *runner, int count, Chooser chooser, Error
         .log_probs = runner->log_probs,
         .first_env = runner->setup.first_env,
     };
-    if (!agent_act(&runner->agent, batch, chooser, err)) return false;
+    if (count && !agent_act(&runner->agent, batch, chooser, err)) return false;
 
     clear_outcomes(runner);
     RondoWhy why;
@@ -268,7 +270,11 @@ bool env_runner_step(EnvRunner *runner, Chooser chooser, Error *err) {
         episode->moved = 0;
         episode->length += episode->due && episode->length < UINT32_MAX;
     }
-    for (int count = list_due_agents(runner); count; count = list_due_agents(runner))
+    // Environments that begin late need the step even if no other acts.
+    int count = list_due_agents(runner);
+    for (bool needed = count || runner->resets_late; needed; needed = count) {
         if (!play_due_agents(runner, count, chooser, err)) return false;
+        count = list_due_agents(runner);
+    }
     return true;
 }

@@ -83,7 +83,7 @@ static bool take_outcome(EnvRunner *runner, int env, Error *err) {
         if (take_row(runner, episode, row_of(runner, env, agent), agent_bit(agent), err)) continue;
         return agents > 1 && failure_in(err, "agent %d", agent);
     }
-    if (episode->due) return true;
+    if (episode->due || begins_late(runner, episode)) return true;
     if (!episode->acted) return failure(err, "no agent acts after the reset");
     uint64_t stranded = episode->acted & ~episode->ended;
     if (!stranded) return true;

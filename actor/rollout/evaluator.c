@@ -49,7 +49,7 @@ static bool begin(Evaluator *evaluator, const Task *task, WatchdogCounter *watch
     const EvaluatorSetup *setup = &evaluator->setup;
     int widest = MIN(setup->width, RECORD_MAX_STREAMS / (int)task->spec.agents);
     PythonTraits python = python_traits(task);
-    if (python.one_copy || python.isolated || python.serial) widest = 1;
+    if (python.one_copy || python.isolated || python.serial || python.vector_width) widest = 1;
     evaluator->open_count = MIN(widest, setup->count);
     EnvRunnerSetup vector = {.purpose = setup->purpose, .envs = MAX(evaluator->open_count, 1)};
     evaluator->runner = env_runner_open(task, &vector, watchdog_counter, err);

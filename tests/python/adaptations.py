@@ -432,9 +432,16 @@ def check_vectors_of_one_play_as_the_single_environment():
             assert env.reset(seed=seed)[0] == single.reset(seed=seed)[0]
             assert np.array_equal(hooks.find(env, "action_masks")(), single.action_masks())
         assert hooks.find(env, "rondo_figures") == ("steps",)
-    assert "a vector of 2" in refusal(made, functools.partial(vector, [Meter, Meter]))
+    assert "with num_envs=1" in refusal(made, lambda num_envs: vector([Meter, Meter]))
+    made(functools.partial(vector, [Meter, Meter]))
+    wrapped = {"wrappers": "FlattenObservation"}
+    assert "a vector of 2" in refusal(describe, "gym:__main__:subject", wrapped, False)
+    assert made(lambda num_envs=5: Meter() if num_envs == 5 else None).unwrapped.action_space.n == 2
     native = describe("gym:gymnasium:make_vec", {"id": "CartPole-v1"}, False)
     assert not native["doubt"] and native["fields"][0]["shape"] == (4,)
+    assert native["seeding"] == "unseeded"
+    synchronous = {"id": "CartPole-v1", "vectorization_mode": "sync"}
+    assert describe("gym:gymnasium:make_vec", synchronous, False)["seeding"] == "listed"
 
 
 # For the runs of test_adaptations.c

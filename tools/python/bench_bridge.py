@@ -2,8 +2,10 @@
 
 Both play at random, and a turn counts the best of five short intervals, as `rondo bench` does.
 The bridge seeds every episode, which costs Gymnasium time, so the loop is timed both ways.
+An ID of the form MODULE:CLASS names a vector environment, which is timed beside its own loop.
 """
 
+import importlib
 import itertools
 import statistics
 import subprocess
@@ -11,6 +13,7 @@ import sys
 import time
 
 import gymnasium
+import numpy as np
 
 INTERVALS, INTERVAL_SECONDS, ACTIONS = 5, 0.05, 200
 WIDTHS = 1, 4, 16, 64  # the rows of `rondo bench envs NAME`
@@ -32,12 +35,37 @@ def loop_rate(env_id: str, seeded: bool) -> float:
     return best
 
 
+def vector_rate(name: str, width: int) -> float:
+    """For the autoreset mode NextStep. As in the bridge, a step that only resets does not count."""
+    module, maker = name.split(":")
+    envs, best = getattr(importlib.import_module(module), maker)(num_envs=width), 0.0
+    actions = [envs.action_space.sample() for _ in range(ACTIONS)]
+    envs.reset(seed=0)
+    for _ in range(INTERVALS):
+        start, endings = time.perf_counter(), []
+        while (seconds := time.perf_counter() - start) < INTERVAL_SECONDS:
+            endings += [envs.step(action)[2:4] for action in actions]
+        best = max(best, np.count_nonzero(~np.any(endings, axis=1)) / seconds)
+    return best
+
+
 def bridge_rates(rondo: str, env_id: str) -> list[float]:
     command = [rondo, "bench", "envs", f"gym:{env_id}", "--python", sys.executable]
     return [float(row.split()[-1]) for row in subprocess.check_output(command).splitlines()]
 
 
+def compare_vector(rondo: str, name: str, turn_count: int) -> None:
+    turns = [
+        ([vector_rate(name, width) for width in WIDTHS], bridge_rates(rondo, name))
+        for _ in range(turn_count)
+    ]
+    for width, own, rate in zip(WIDTHS, *np.median(turns, axis=0), strict=True):
+        print(f"{width:2} environments: {own:.0f} steps/s alone, {rate / own:.0%} in the bridge")
+
+
 def main(rondo: str, env_id: str = "CartPole-v1", turn_count: str = "9") -> None:
+    if ":" in env_id:
+        return compare_vector(rondo, env_id, int(turn_count))
     turns = [
         (loop_rate(env_id, True), loop_rate(env_id, False), *bridge_rates(rondo, env_id))
         for _ in range(int(turn_count))

@@ -69,6 +69,7 @@ static void plan_state(Bridge *bridge, const json_t *json) {
     RondoSpec *spec = &bridge->spec;
     uint32_t copy_bytes = integer_of(json_object_get(json, "state_bytes"));
     bridge->copies = copy_bytes > 0;
+    if (bridge->traits.unseeded_vector) return;
     if (bridge->copies) {
         spec->state_bytes = sizeof(uint32_t) + copy_bytes;
         return;
@@ -99,6 +100,24 @@ static void read_traits(Bridge *bridge, const json_t *json) {
     if (bridge->notes[0]) bridge->spec.notes = bridge->notes;
 }
 
+static void add_notes(Bridge *bridge, const char *notes) {
+    if (!notes[0]) return;
+    size_t used = strlen(bridge->notes);
+    text_format(bridge->notes + used, sizeof bridge->notes - used, "%s", notes);
+    bridge->spec.notes = bridge->notes;
+}
+
+// From describe_vector.py.
+static void read_vector(Bridge *bridge, const json_t *json) {
+    text_copy(bridge->seeding, sizeof bridge->seeding, text_of(json_object_get(json, "seeding")));
+    bridge->traits.vector_width = (int)integer_of(json_object_get(json, "vector_width"));
+    bridge->traits.unseeded_vector = text_equal(bridge->seeding, "unseeded");
+    if (!bridge->traits.unseeded_vector) return;
+    bridge->spec.flags |= RONDO_UNREPEATABLE;
+    add_notes(bridge, "the vector cannot reset one environment with a seed, so a resume or a lost "
+                      "actor cuts its episodes short; vectors of one do not have that limit\n");
+}
+
 // From adaptation.py.
 static void read_adaptation(Bridge *bridge, const json_t *json) {
     NormalizationNeeds *needs = &bridge->traits.needs;
@@ -108,11 +127,7 @@ static void read_adaptation(Bridge *bridge, const json_t *json) {
               text_of(json_object_get(json, "reward_normalizer")));
     bridge->traits.leaves_history = json_is_true(json_object_get(json, "leaves_history"));
     needs->small_bytes = json_is_true(json_object_get(json, "small_bytes"));
-    const char *notes = text_of(json_object_get(json, "wrapper_notes"));
-    if (!notes[0]) return;
-    size_t used = strlen(bridge->notes);
-    text_format(bridge->notes + used, sizeof bridge->notes - used, "%s", notes);
-    bridge->spec.notes = bridge->notes;
+    add_notes(bridge, text_of(json_object_get(json, "wrapper_notes")));
 }
 
 static json_t *ask(Interpreter *python, PythonCall call, const json_t *request, Error *err) {
@@ -140,8 +155,9 @@ bool bridge_describe(Bridge *bridge, Error *err) {
     json_decref(request);
     if (!answer) return false;
     read_spaces(&bridge->spec, answer);
-    plan_state(bridge, answer);
     read_traits(bridge, answer);
+    read_vector(bridge, answer);
+    plan_state(bridge, answer);
     read_adaptation(bridge, answer);
     json_decref(answer);
     return true;

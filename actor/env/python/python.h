@@ -24,6 +24,10 @@ typedef struct {
     bool seedless;       // another seed gave the same steps
     bool endless;        // it has no time limit, and no episode ended
     bool leaves_history; // env.history was given, and it takes no such keyword argument
+    // A shard is one Gymnasium vector environment that cannot seed each episode. It has no state to
+    // load, and a reset may leave an environment idle: the next step then begins its episode.
+    bool unseeded_vector;
+    int vector_width;         // of a vector environment whose size Rondo cannot choose, if above 1
     NormalizationNeeds needs; // from its wrappers, or from a gym: environment's bytes
 } PythonTraits;
 

@@ -6,6 +6,8 @@
 #include "common/base/memory.h"
 
 bool python_vector_save(PythonVector *self, void *state, size_t *bytes, Error *err) {
+    *bytes = 0;
+    if (self->bridge->traits.unseeded_vector) return true;
     Buffer trails = {0};
     for (uint32_t i = 0; self->trails && i < self->count; i++) {
         const Trail *trail = &self->trails[i];
@@ -57,14 +59,21 @@ static bool read_trails(SavedTrail *saved, bool *lost, const PythonVector *self,
     return reader_finished(&in);
 }
 
-// Chooses the episodes that have a step `t`, and gathers their actions.
+// The environments of a whole vector cannot rest, so their replays end together.
+static uint64_t start_of(const PythonVector *self, const SavedTrail *trail, uint64_t longest) {
+    return self->whole ? longest - trail->head.steps : 0;
+}
+
+// Chooses the episodes that take a step at time `t`, and gathers their actions.
 static bool choose_step(uint8_t *chosen, uint8_t *actions, const PythonVector *self,
-                        const SavedTrail *saved, uint64_t t) {
+                        const SavedTrail *saved, uint64_t t, uint64_t longest) {
     size_t bytes = self->action_bytes;
     for (uint32_t i = 0; i < self->count; i++) {
+        uint64_t start = start_of(self, &saved[i], longest);
         // A replay that has gone astray may end early, and must not be stepped past that.
-        chosen[i] &= t < saved[i].head.steps && self->shared[self->at.status + i] == RONDO_ACTS;
-        if (chosen[i]) memcpy(actions + i * bytes, saved[i].actions + t * bytes, bytes);
+        chosen[i] = t >= start && t - start < saved[i].head.steps &&
+                    self->shared[self->at.status + i] == RONDO_ACTS;
+        if (chosen[i]) memcpy(actions + i * bytes, saved[i].actions + (t - start) * bytes, bytes);
     }
     return memchr(chosen, 1, self->count) != NULL;
 }
@@ -72,14 +81,19 @@ static bool choose_step(uint8_t *chosen, uint8_t *actions, const PythonVector *s
 static bool replay(PythonVector *self, bool *lost, const SavedTrail *saved, Error *err) {
     uint8_t *chosen = NEW_ARRAY(uint8_t, self->count);
     uint8_t *actions = memory_zeroed(self->count, self->action_bytes);
-    uint64_t *seeds = NEW_ARRAY(uint64_t, self->count);
+    uint64_t *seeds = NEW_ARRAY(uint64_t, self->count), longest = 0;
     for (uint32_t i = 0; i < self->count; i++) {
-        chosen[i] = 1;
         seeds[i] = saved[i].head.seed;
+        longest = MAX(longest, saved[i].head.steps);
     }
-    bool ok = python_vector_reset(self, chosen, seeds, err);
-    for (uint64_t t = 0; ok && choose_step(chosen, actions, self, saved, t); t++)
-        ok = python_vector_step(self, chosen, actions, err);
+    bool ok = true;
+    for (uint64_t t = 0; ok && t <= longest; t++) {
+        for (uint32_t i = 0; i < self->count; i++)
+            chosen[i] = t == start_of(self, &saved[i], longest);
+        ok = python_vector_reset(self, chosen, seeds, err) &&
+             (!choose_step(chosen, actions, self, saved, t, longest) ||
+              python_vector_step(self, chosen, actions, err));
+    }
     for (uint32_t i = 0; i < self->count; i++)
         *lost |= memcmp(&self->trails[i].head, &saved[i].head, sizeof(TrailHead)) != 0;
     free(chosen);
@@ -92,6 +106,8 @@ static bool replay(PythonVector *self, bool *lost, const SavedTrail *saved, Erro
 
 bool python_vector_load(PythonVector *self, bool *lost, const void *state, size_t bytes,
                         Error *err) {
+    if (self->bridge->traits.unseeded_vector)
+        return (*lost = bytes == 0) || failure(err, "the state is damaged: it should be empty");
     if (!self->trails) return python_vector_call(self, CALL_LOAD, state, bytes, err);
     SavedTrail *saved = NEW_ARRAY(SavedTrail, self->count);
     bool ok = (read_trails(saved, lost, self, reader_of(state, bytes)) ||

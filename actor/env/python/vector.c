@@ -35,7 +35,8 @@ bool python_vector_call(PythonVector *self, PythonCall call, const void *payload
 
 static size_t place(PythonVector *self, size_t row_bytes) {
     size_t offset = self->at.bytes;
-    self->at.bytes += (self->count * row_bytes + 63) / 64 * 64;
+    // Closely, since each cache line must travel between two cores.
+    self->at.bytes += (self->count * row_bytes + 7) / 8 * 8;
     return offset;
 }
 
@@ -84,6 +85,7 @@ static json_t *creation_request(const PythonVector *self, bool training) {
                   (int)spec->actions.masked, "metrics", metrics, "frame_bytes",
                   sizes_to_json(self->frame_bytes, spec->field_count), "layout", layout);
     json_put(request, "isolated", json_boolean(self->bridge->traits.isolated));
+    if (self->whole) json_put(request, "seeding", json_string(self->bridge->seeding));
     json_put(request, "provenance", json_deep_copy(self->bridge->traits.provenance));
     CHECK(json_object_update_new(request, json_deep_copy(self->bridge->request)) == 0);
     return request;
@@ -117,6 +119,14 @@ static void destroy(void *vector) {
     free(self);
 }
 
+// An evaluation rests some environments and cuts others short, so it takes single copies.
+static bool can_be_whole(const Bridge *bridge, uint32_t count, uint32_t purpose) {
+    uint32_t width = (uint32_t)bridge->traits.vector_width;
+    return bridge->seeding[0] && purpose == RONDO_TRAINING &&
+           (width ? count == width : count > 1) &&
+           !json_is_true(json_object_get(bridge->request, "draws"));
+}
+
 static int create(void **vector, const void *task, uint32_t count, uint32_t purpose,
                   RondoWhy *why) {
     static atomic_uint numbers;
@@ -125,7 +135,8 @@ static int create(void **vector, const void *task, uint32_t count, uint32_t purp
     self->python = bridge_interpreter((Bridge *)task);
     self->number = atomic_fetch_add(&numbers, 1);
     self->count = count;
-    if (!self->bridge->copies) self->trails = NEW_ARRAY(Trail, count);
+    self->whole = can_be_whole(self->bridge, count, purpose);
+    if (self->bridge->kept_steps) self->trails = NEW_ARRAY(Trail, count);
     lay_out(self);
     self->next = NEW_ARRAY(NextEpisode, count);
     self->ahead = memory_zeroed(1, self->at.ahead);
@@ -199,6 +210,7 @@ static void choose_steps(const PythonVector *self, const uint8_t *chosen) {
     for (uint32_t i = 0; i < self->count; i++) {
         uint8_t choice = self->next[i].announced ? CHOSEN_WITH_RESET : CHOSEN;
         self->shared[self->at.chosen + i] = chosen[i] ? choice : 0;
+        if (chosen[i]) self->shared[self->at.status + i] = RONDO_ACTS;
         seeds[i] = self->next[i].announced_seed;
     }
 }
@@ -252,14 +264,16 @@ bool python_vector_step(PythonVector *self, const uint8_t *chosen, const void *a
 // An episode's first frame fills the whole history.
 static void copy_outcome(const PythonVector *self, const RondoStep *out, uint32_t i, bool first) {
     const RondoSpec *spec = &self->bridge->spec;
+    out->status[i] = self->shared[self->at.status + i];
+    self->next[i].late = out->status[i] == RONDO_IDLE;
+    if (self->next[i].late) return;
     for (uint32_t f = 0; f < spec->field_count; f++) {
         size_t bytes = self->frame_bytes[f], history = spec->fields[f].history;
         for (size_t k = first ? 0 : history - 1; k < history; k++)
             memcpy((uint8_t *)out->frames[f] + (i * history + k) * bytes,
                    row(self, self->at.frames[f], bytes, i), bytes);
     }
-    out->status[i] = self->shared[self->at.status + i];
-    memcpy(&out->reward[i], row(self, self->at.reward, sizeof(float), i), sizeof(float));
+    out->reward[i] = first ? 0 : ((const float *)(self->shared + self->at.reward))[i];
     if (self->mask_bytes)
         memcpy(out->mask + i * self->mask_bytes, row(self, self->at.mask, self->mask_bytes, i),
                self->mask_bytes);
@@ -268,6 +282,23 @@ static void copy_outcome(const PythonVector *self, const RondoStep *out, uint32_
     if (metric_bytes && (first || out->status[i] != RONDO_ACTS))
         memcpy(out->figures + (size_t)i * spec->figure_count,
                row(self, self->at.metrics, metric_bytes, i), metric_bytes);
+}
+
+// The usual step, in a few large copies. Returns false, and does nothing, for any other.
+static bool copy_plain_outcomes(const PythonVector *self, const uint8_t *chosen,
+                                const RondoStep *out) {
+    const RondoSpec *spec = &self->bridge->spec;
+    if (spec->field_count > 1 || spec->fields[0].history > 1 || self->mask_bytes ||
+        spec->figure_count || memchr(chosen, 0, self->count))
+        return false;
+    memcpy(out->frames[0], self->shared + self->at.frames[0], self->count * self->frame_bytes[0]);
+    memcpy(out->status, self->shared + self->at.status, self->count);
+    memcpy(out->reward, self->shared + self->at.reward, self->count * sizeof(float));
+    for (uint32_t i = 0; i < self->count; i++) {
+        if (self->next[i].late) out->reward[i] = 0;
+        self->next[i].late = false;
+    }
+    return true;
 }
 
 static int reset(void *vector, const uint8_t *chosen, const uint64_t *seeds, const RondoStep *out,
@@ -287,8 +318,9 @@ static int step(void *vector, const uint8_t *chosen, const void *actions, const 
     Error err;
     enter(self);
     bool ok = python_vector_step(self, chosen, actions, &err);
-    for (uint32_t i = 0; ok && i < self->count; i++)
-        if (chosen[i]) copy_outcome(self, out, i, false);
+    bool pending = ok && !copy_plain_outcomes(self, chosen, out);
+    for (uint32_t i = 0; pending && i < self->count; i++)
+        if (chosen[i]) copy_outcome(self, out, i, self->next[i].late);
     return leave(self, ok, &err, why);
 }
 

@@ -20,6 +20,7 @@ typedef struct {
 // An environment's next episode: see python_announce_seed.
 typedef struct {
     bool announced, begun;
+    bool late; // the reset has left it idle
     uint64_t announced_seed, begun_seed;
 } NextEpisode;
 
@@ -36,6 +37,7 @@ typedef struct {
     Interpreter *python;
     uint64_t life; // of the child that holds it
     uint32_t number, count;
+    bool whole; // one Gymnasium vector environment: see whole_vector.py
     size_t action_bytes, mask_bytes, frame_bytes[RONDO_MAX_FIELDS];
     SharedLayout at;
     uint8_t *shared;   // the interpreter's vectors take turns with it

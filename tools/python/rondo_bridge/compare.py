@@ -13,8 +13,9 @@ import gymnasium
 import numpy as np
 
 from rondo_bridge import Refusal, copies, link, named_wrappers
-from rondo_bridge.describe import CHECK_STEPS, Player
+from rondo_bridge.describe_vector import RESIZE
 from rondo_bridge.makers import Maker
+from rondo_bridge.player import CHECK_STEPS, Player
 from rondo_bridge.workers import Died, Worker
 
 ONE_COPY = "to train with one copy at a time, set run.shards=1 run.envs=1 eval.episodes=0"
@@ -170,5 +171,11 @@ def compare(first: dict[str, Any], one_copy: bool, **request: Any) -> dict[str, 
         first["isolated"] = not are_independent(worker, request, digest, bool(first["doubt"]))
     worker.end()
     if first["isolated"]:
+        if "vector_width" in first:
+            raise Refusal(
+                f"its environments may share state, so each needs a process; {RESIZE}, or set "
+                "rondo_isolate = False if they do not"
+            )
+        first.pop("seeding", None)
         check_apart(request, first)
     return first

@@ -1,8 +1,10 @@
 """From env.name and the other env.* settings to an environment."""
 
+import contextlib
 import functools
 import importlib
 import importlib.metadata
+import inspect
 import os
 import sys
 from collections.abc import Callable
@@ -10,13 +12,15 @@ from typing import Any
 
 import gymnasium
 
-from rondo_bridge import Refusal, named_wrappers, wrappers
+from rondo_bridge import Refusal, link, named_wrappers, wrappers
+from rondo_bridge.first_row import FirstRow
 from rondo_bridge.keywords import FLAGS, keywords_for, parse_value
 from rondo_bridge.parameters import Parameters
-from rondo_bridge.vector_of_one import VectorOfOne
 
 Maker = Callable[[], Any]
 CONVERSIONS = "rondo_conversions"  # as in common/config/env_keywords.h
+
+vector_makers: list[Any] = []  # the functions that have returned a vector environment
 
 
 def import_users_module(name: str) -> Any:
@@ -73,14 +77,38 @@ def make_registered(env_id: str, settings: dict[str, str], strict: bool) -> Any:
         raise Refusal(str(error)) from None
 
 
-def make_with(function: Any, settings: dict[str, str], strict: bool) -> Any:
+def width_parameter(function: Any) -> inspect.Parameter | None:
+    with contextlib.suppress(TypeError, ValueError):
+        return inspect.signature(function).parameters.get("num_envs")
+    return None
+
+
+def make_with(function: Any, settings: dict[str, str], strict: bool, width: int) -> Any:
+    """It is given `width` as num_envs only if it needs that, or is known to make vectors."""
     parameters = Parameters()
     if settings:
         parameters.add_maker(function)
-    return function(**keywords_for(settings, parameters, strict))
+    keywords = keywords_for(settings, parameters, strict)
+    parameter = None if "num_envs" in keywords else width_parameter(function)
+    if not parameter or (
+        parameter.default is not parameter.empty and function not in vector_makers
+    ):
+        env = function(**keywords)
+        if not parameter or not isinstance(env, gymnasium.vector.VectorEnv):
+            return env
+        vector_makers.append(function)
+        env.close()
+        link.heartbeat()
+    env = function(num_envs=width, **keywords)
+    if not isinstance(env, gymnasium.vector.VectorEnv):
+        return env
+    if env.num_envs != width:
+        env.close()
+        raise Refusal(f"with num_envs={width}, it makes a vector of {env.num_envs} environments")
+    return FirstRow(env, resizable=True)
 
 
-def make(name: str, settings: dict[str, str], training: bool, strict: bool) -> Any:
+def make(name: str, settings: dict[str, str], training: bool, strict: bool, width: int) -> Any:
     family, _, rest = name.partition(":")
     if family != "gym":
         module = importlib.import_module(f"rondo_bridge.{family}")
@@ -92,7 +120,7 @@ def make(name: str, settings: dict[str, str], training: bool, strict: bool) -> A
         return make_registered(attribute, settings, strict)
     function = getattr(import_users_module(module_name), attribute, None)
     if callable(function):
-        return make_with(function, settings, strict)
+        return make_with(function, settings, strict, width)
     if attribute.isidentifier() and attribute not in gymnasium.registry:
         raise Refusal(f"the module {module_name} has no function or class called {attribute}")
     return make_registered(attribute, settings, strict)
@@ -120,7 +148,8 @@ def leaves_history(name: str, settings: dict[str, str]) -> bool:
     return all(key.lower() != "history" for key in parameters.named)
 
 
-def make_checked(name: str, settings: dict[str, str], training: bool) -> Any:
+def make_checked(name: str, settings: dict[str, str], training: bool, width: int = 1) -> Any:
+    """`width` is for a function that makes a vector environment of any size."""
     settings = dict(settings)
     original = settings.pop(CONVERSIONS, None) == "1"
     # In a run of 0.1.0, it is a keyword like any other.
@@ -130,7 +159,7 @@ def make_checked(name: str, settings: dict[str, str], training: bool) -> Any:
         found = [(wrapper, wrapper.find(import_users_module)) for wrapper in named]
         if not original and leaves_history(name, settings):
             settings = {key: text for key, text in settings.items() if key.lower() != "history"}
-        env = make(name, settings, training, strict=not original)
+        env = make(name, settings, training, strict=not original, width=width)
     except ModuleNotFoundError as error:
         raise Refusal(
             f"{error}; install it with `{sys.executable} -m pip install`, or choose another Python "
@@ -142,10 +171,10 @@ def make_checked(name: str, settings: dict[str, str], training: bool) -> Any:
                 raise Refusal(f"env.{key}: it takes no such keyword argument") from None
         raise
     if isinstance(env, gymnasium.vector.VectorEnv):
-        env = VectorOfOne(env)
+        env = FirstRow(env, resizable=False)
     if not isinstance(env, gymnasium.Env):
         kind = f"{type(env).__module__}.{type(env).__name__}"
-        raise Refusal(f"it makes a {kind}, and Rondo needs a single gymnasium.Env")
+        raise Refusal(f"it makes a {kind}, and Rondo needs a single gymnasium.Env, or a VectorEnv")
     return wrappers.adapt(named_wrappers.wrap(env, found), training, original)
 
 

@@ -58,13 +58,18 @@ def of_reset(result: Any) -> tuple[Any, dict[str, Any]]:
     return result[0], info_of(result[1], "reset")
 
 
-def of_step(result: Any) -> Step:
+def five_of(result: Any) -> Any:
     if not isinstance(result, (tuple, list)) or len(result) != 5:
         raise Refusal(
             "step must return (observation, reward, terminated, truncated, info), not "
             f"{parts(result)}"
         )
-    observation, reward, terminated, truncated, info = result
+    return result
+
+
+def of_step(result: Any) -> Step:
+    usual = type(result) is tuple and len(result) == 5
+    observation, reward, terminated, truncated, info = result if usual else five_of(result)
     return (  # the usual types cost no call
         observation,
         reward if type(reward) is float else single_number(reward, "step's reward"),

@@ -11,6 +11,7 @@ from rondo_bridge import Refusal, link, workers
 from rondo_bridge.compare import compare, run_check
 from rondo_bridge.describe import describe
 from rondo_bridge.vector import Vector
+from rondo_bridge.whole_vector import WholeVector
 
 MESSAGE_LETTERS = 300  # of an exception's own text, so that its traceback has room too
 
@@ -26,7 +27,9 @@ def in_one_line(error: BaseException) -> str:
     return f"{message} (traceback: {', from '.join(calls)})"
 
 
-def create(isolated: bool = False, **request: Any) -> Any:
+def create(isolated: bool = False, seeding: str | None = None, **request: Any) -> Any:
+    if seeding:
+        return WholeVector(seeding, **request)
     return workers.Isolated(**request) if isolated else Vector(**request)
 
 
@@ -63,9 +66,9 @@ def serve() -> None:
     printed: set[str] = set()
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
-            request = link.mailboxes.receive() if link.mailboxes else link.receive()
+            call, number, payload = link.mailboxes.receive() if link.mailboxes else link.receive()
             try:
-                result, reply = link.OK, answer(vectors, *request) or b""
+                result, reply = link.OK, answer(vectors, call, number, payload) or b""
             except link.Finished:
                 raise
             except workers.Died as death:

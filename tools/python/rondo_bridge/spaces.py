@@ -208,6 +208,7 @@ class Actions:
         self.continuous = space.dtype.kind == "f"
         self.dtype = np.float32 if self.continuous else np.int32
         self.count = self.low.size
+        self.is_plain = space.dtype == np.float32 and len(space.shape) == 1
         self.start = int(self.low[0]) if self.single else 0
         self.widths = self.high.astype(np.float64) - self.low
         self.check()
@@ -226,6 +227,8 @@ class Actions:
         if self.single:
             choices = rows[:, 0].astype(self.space.dtype)
             return choices + self.start if self.start else choices
+        if self.is_plain:
+            return rows.copy()
         # A bound that is not a float32 may have been rounded outwards.
         values = rows.clip(self.low, self.high) if self.continuous else rows + self.low
         return values.astype(self.space.dtype, copy=False).reshape(len(rows), *self.space.shape)

@@ -1,12 +1,10 @@
-"""Plain environments stepped in a loop, with their inputs and outputs in shared memory.
-
-Gymnasium's vector classes do not do this: they reset by themselves, and here the parent does.
-"""
+"""Plain environments stepped in a loop, with their inputs and outputs in shared memory."""
 
 import mmap
 import struct
 from dataclasses import dataclass
 from itertools import compress
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -16,8 +14,9 @@ from rondo_bridge.describe import as_number
 from rondo_bridge.results import of_reset, of_step
 from rondo_bridge.spaces import Actions, fields_of
 
-ACTS, TERMINATED, TRUNCATED = 1, 2, 3  # as in actor/env/env.h
+IDLE, ACTS, TERMINATED, TRUNCATED = range(4)  # as in actor/env/env.h
 CHOSEN_WITH_RESET = 2  # a step that ends the episode also begins the next, as in vector.c
+SEEDS = 1 << 31  # many environments pass theirs to a library that takes only 31 or 32 bits
 SIZE = struct.Struct("<I")
 
 
@@ -59,8 +58,7 @@ class Vector:
         provenance: dict[str, Any],
         row: int | None = None,  # of the shared memory, in a worker
     ) -> None:
-        make = copies.copy_maker(name, settings, training, draws)
-        self.envs = [make() for _ in range(count)]
+        self.envs = self.make_envs(name, settings, count, training=training, draws=draws)
         sources.check_loaded(provenance)
         if row is not None:
             copies.seed_globally_at_resets(self.envs[0])
@@ -98,6 +96,10 @@ class Vector:
             raise Refusal("its observation space differs from one instance to the next")
         self.plain_shape = self.fields[0].shape if self.fields[0].is_plain() else None
 
+    def make_envs(self, name: str, settings: dict[str, str], count: int, **use: bool) -> list[Any]:
+        make = copies.copy_maker(name, settings, **use)
+        return [make() for _ in range(count)]
+
     def close(self) -> None:
         for env in self.envs:
             copies.close(env)
@@ -125,8 +127,7 @@ class Vector:
 
     def begin_episode(self, out: Outcomes, i: int) -> None:
         link.heartbeat()
-        # Many environments pass their seed to a library that takes only 31 or 32 bits.
-        observation, info = of_reset(self.envs[i].reset(seed=self.seeds[i] % (1 << 31)))
+        observation, info = of_reset(self.envs[i].reset(seed=self.seeds[i] % SEEDS))
         self.write_frames(out, i, observation)
         out.status[i], out.reward[i] = ACTS, 0
         if self.masked:
@@ -136,28 +137,41 @@ class Vector:
         for i in compress(self.indices, self.chosen):
             self.begin_episode(self.out, i)
 
+    def write_step(self, i: int, result: Any) -> bool:
+        """Returns whether the episode has ended."""
+        observation, self.out.reward[i], terminated, truncated, info = of_step(result)
+        self.write_frames(self.out, i, observation)
+        if terminated or truncated:
+            self.write_ending(i, terminated, info)
+        elif self.masked:
+            self.write_mask(self.out, i, info)
+        return terminated or truncated
+
     def step(self) -> None:
-        envs, out, table, choices = self.envs, self.out, self.table, self.choices
+        """The parent has set each status to ACTS. The usual step costs no call of Rondo's own."""
+        envs, table, choices = self.envs, self.table, self.choices
         actions: Any = None if table else self.space.convert(self.actions)
-        frames, plain_shape, array = out.frames[0], self.plain_shape, np.ndarray
+        frames, rewards, array = self.out.frames[0], self.out.reward, np.ndarray
+        shape = None if self.masked else self.plain_shape
         to_reset = []
         for i in compress(self.indices, self.chosen):
-            link.heartbeat()
-            action = table[choices[i]] if table else actions[i]
-            observation, reward, terminated, truncated, info = of_step(envs[i].step(action))
-            if type(observation) is array and observation.shape == plain_shape:
-                frames[i] = observation  # the usual case, without a call
-            else:
-                self.write_frames(out, i, observation)
-            out.reward[i] = reward
-            if terminated or truncated:
-                self.write_ending(i, terminated, info)
-                if self.chosen[i] == CHOSEN_WITH_RESET:
-                    to_reset.append(i)
-                continue
-            out.status[i] = ACTS
-            if self.masked:
-                self.write_mask(out, i, info)
+            if monotonic() > link.next_heartbeat:
+                link.heartbeat()
+            result = envs[i].step(table[choices[i]] if table else actions[i])
+            if type(result) is tuple and len(result) == 5:
+                observation, reward, terminated, truncated, info = result
+                if (
+                    terminated is False
+                    and truncated is False
+                    and type(observation) is array
+                    and observation.shape == shape
+                    and isinstance(reward, float)
+                    and type(info) is dict
+                ):
+                    frames[i], rewards[i] = observation, reward
+                    continue
+            if self.write_step(i, result) and self.chosen[i] == CHOSEN_WITH_RESET:
+                to_reset.append(i)
         for i in to_reset:
             self.begin_episode(self.ahead, i)
 
