@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "actor/env/history.h"
+#include "actor/env/python/python.h"
 #include "actor/env/spec.h"
 #include "actor/env/watchdog.h"
 #include "common/base/memory.h"
@@ -187,6 +188,7 @@ Task *task_open(const RondoEnv *env, const Config *config, const RondoFile *file
         return NULL;
     }
     if (task->view.pixels) task->pixels = pixels_wrap(&task->spec, task_player(task), &task->view);
+    task->resets_late = python_traits(task).unseeded_vector;
     if (history_settle(task, err)) return task;
     task_close(task);
     return NULL;

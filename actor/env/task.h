@@ -12,9 +12,10 @@ typedef struct {
     PixelSettings view;
     PixelTask *pixels; // NULL without env.pixels
     int64_t history;   // env.history, unless that is the environment's own; see history.h
-    RondoSpec spec;    // of task_player
-    Config resolved;   // every env.* setting, env.name first, in canonical spelling
-    Config asked;      // the same, before the environment resolved any; `values` borrow from it
+    bool resets_late; // a reset may leave an environment idle, and the next step begins its episode
+    RondoSpec spec;   // of task_player
+    Config resolved;  // every env.* setting, env.name first, in canonical spelling
+    Config asked;     // the same, before the environment resolved any; `values` borrow from it
     RondoValue *values;
     RondoSetup setup;
     RondoFile *own_files; // after task_open_with_data

@@ -143,7 +143,6 @@ EnvRunner *env_runner_open(const Task *task, const EnvRunnerSetup *setup,
     runner->task = task;
     runner->env = task_player(task).env;
     runner->setup = *setup;
-    runner->resets_late = python_traits(task).unseeded_vector;
     runner->watchdog_counter = watchdog_counter;
     task_spaces(task, &runner->spaces);
     const Spaces *spaces = &runner->spaces;
@@ -272,7 +271,7 @@ bool env_runner_step(EnvRunner *runner, Chooser chooser, Error *err) {
     }
     // Environments that begin late need the step even if no other acts.
     int count = list_due_agents(runner);
-    for (bool needed = count || runner->resets_late; needed; needed = count) {
+    for (bool needed = count || runner->task->resets_late; needed; needed = count) {
         if (!play_due_agents(runner, count, chooser, err)) return false;
         count = list_due_agents(runner);
     }

@@ -17,7 +17,6 @@ struct EnvRunner {
     RecordLayout layout;
     size_t action_bytes, mask_bytes; // of one row; there is no mask unless actions are masked
     int longest_history;
-    bool resets_late; // a reset may leave an environment idle, and the next step begins its episode
     Arena *arena;
 
     WatchdogCounter *watchdog_counter;
@@ -49,7 +48,7 @@ static inline size_t row_of(const EnvRunner *runner, int env, int agent) {
 }
 
 static inline bool begins_late(const EnvRunner *runner, const Episode *episode) {
-    return runner->resets_late && !(episode->due | episode->acted | episode->ended);
+    return runner->task->resets_late && !(episode->due | episode->acted | episode->ended);
 }
 
 // Brackets a call of the environment. Leaving turns any result but RONDO_OK into an error.

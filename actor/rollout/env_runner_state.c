@@ -153,7 +153,7 @@ bool env_runner_load(EnvRunner *runner, bool *lost, const void *state, size_t by
     int envs = runner->setup.envs;
     StateTransfer way = {.in = reader_of(state, bytes)};
     for (int env = 0; env < envs; env++) transfer_episode(&way, runner, env);
-    *lost = !can_restore(runner->env) || runner->resets_late;
+    *lost = !can_restore(runner->env) || runner->task->resets_late;
     if (way.in.overrun || way.in.left > (*lost ? 0 : runner->saved_room))
         return failure(err, "the state is damaged: %zu bytes do not fit %d environments of %s",
                        bytes, envs, runner->env->name);

@@ -270,6 +270,7 @@ const Task *inspector_task(Inspector *inspector) {
     inspector->stand_in = (Task){.env = &inspector->functions,
                                  .handle = inspector,
                                  .history = inspector->task->history,
+                                 .resets_late = inspector->task->resets_late,
                                  .spec = inspector->task->spec};
     return &inspector->stand_in;
 }

@@ -1,5 +1,6 @@
 """The child's first code. Standard input holds the package's sources, as a JSON object."""
 
+import gc
 import importlib.abc
 import importlib.util
 import os
@@ -38,6 +39,7 @@ def main(sources: "dict[str, str]") -> None:
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     # Outside the foreground group, a print to a terminal with `tostop` would stop the child.
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+    gc.disable()  # imports make many lasting objects, and little garbage
     finder = Embedded(sources)
     sys.meta_path.insert(0, finder)
     from rondo_bridge import link, process
@@ -57,5 +59,7 @@ def main(sources: "dict[str, str]") -> None:
             "with --python"
         )
     finder.on_import = None
+    gc.freeze()
+    gc.enable()
     link.mailboxes = mailbox.Mailboxes()
     server.serve()

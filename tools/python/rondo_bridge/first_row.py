@@ -18,6 +18,7 @@ class FirstRow(gymnasium.Env):
         self.lockstep, self.resizable = Lockstep(vector), resizable
         self.observation_space = vector.single_observation_space
         self.action_space = vector.single_action_space
+        self.drawn_row = 0
         self.has_moved_on = False  # the vector has begun the next episode
         for name in filter(self.lockstep.has, INNER_VALUES):
             setattr(self, name, self.lockstep.value_of(name))
@@ -43,7 +44,11 @@ class FirstRow(gymnasium.Env):
         return result
 
     def render(self) -> Any:
-        return self.vector.render()[0]
+        inner = self.vector.unwrapped
+        if inner.render_mode != self.render_mode:  # hooks.render has set it since
+            for env in (inner, *getattr(inner, "envs", ())):
+                env.unwrapped.render_mode = self.render_mode
+        return self.vector.render()[self.drawn_row]
 
     def close(self) -> None:
         self.vector.close()

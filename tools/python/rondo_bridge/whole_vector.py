@@ -109,3 +109,7 @@ class WholeVector(Vector):
             lockstep.restart_spare([i for i in ended if not chosen[i]])
         if rows := [i for i in ended if chosen[i] == CHOSEN_WITH_RESET]:
             self.begin_episodes(self.ahead, rows)
+
+    def draw(self, index: int, width: int, height: int) -> bytes:
+        self.envs[0].drawn_row = index
+        return super().draw(0, width, height)

@@ -1,6 +1,7 @@
 """Fits a user's wrappers to Rondo: actions, rewards and masks. normalizers.py has the rest."""
 
 import struct
+import sys
 from typing import Any
 
 import gymnasium
@@ -113,6 +114,14 @@ def check_results_at_source(env: Any) -> None:
             outer.env = results.Inserted(inner)
 
 
+def restore_attribute_speed(env: Any) -> None:
+    """Once `vars` has been called on an object, CPython reaches its attributes slowly, until it has
+    a new dict. One that something else refers to must stay."""
+    for layer in hooks.layers(env):
+        if type(vars(layer)) is dict and sys.getrefcount(vars(layer)) == 2:
+            object.__setattr__(layer, "__dict__", dict(vars(layer).items()))
+
+
 def adapt(env: Any, training: bool, original: bool) -> Any:
     """`original` is Adaptation's."""
     adaptation = Adaptation(original)
@@ -123,4 +132,5 @@ def adapt(env: Any, training: bool, original: bool) -> Any:
     env = masks.obey_observation(env, adaptation)
     check_results_at_source(env)
     adaptation.attach(env)
+    restore_attribute_speed(env)
     return env
