@@ -112,6 +112,8 @@ class Lockstep:
         return rows
 
     def observation(self, row: int) -> Any:
+        if type(self.observations) is np.ndarray and self.observations.shape[:1] == self.shape:
+            return self.observations[row]
         if self.rows is None:
             self.rows = self.split(self.observations)
         return self.rows[row]
@@ -153,7 +155,7 @@ class Lockstep:
         """As `step`, with spare actions for the rows that have none."""
         rows = range(self.count)
         return self.step(
-            np.stack([actions[i] if i in actions else self.spare_action(i) for i in rows])
+            np.array([actions[i] if i in actions else self.spare_action(i) for i in rows])
         )
 
     def restart_spare(self, rows: Sequence[int]) -> None:
