@@ -101,7 +101,8 @@ bool job_act(Message *reply, ActorJob *job, const Agreement *agreement, WorkerSt
     Acting acting;
     if (!prepare(&acting, job, plan, worker_state, err)) return false;
     if (!job->shard) {
-        ShardSetup setup = {plan->seed, job->index, agreement->handshake.envs, plan->rollout};
+        ShardSetup setup = {plan->seed, job->index, agreement->handshake.envs, plan->rollout,
+                            policy_state_width(&plan->policy)};
         job->shard = shard_open(agreement->task, &setup, blob_data(job->state),
                                 blob_size(job->state), &worker_state->watchdog_counter, err);
         blob_release(&job->state);
@@ -131,7 +132,8 @@ bool job_evaluate(Message *reply, ActorJob *job, const Agreement *agreement,
                                 .first = job->index,
                                 .count = job->episodes,
                                 .width = plan->eval_envs,
-                                .max_steps = plan->eval_max_steps};
+                                .max_steps = plan->eval_max_steps,
+                                .state_width = policy_state_width(&plan->policy)};
         const Task *task = agreement->eval_task ? agreement->eval_task : agreement->task;
         job->evaluator = evaluator_open(task, &setup, &worker_state->watchdog_counter, err);
         if (!job->evaluator) return false;

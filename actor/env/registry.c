@@ -7,6 +7,7 @@
 #include "actor/env/classic/pendulum.h"
 #include "actor/env/control/balance.h"
 #include "actor/env/control/reacher.h"
+#include "actor/env/recall/recall.h"
 #include "actor/env/snake/snake.h"
 #include "actor/env/trading/trading.h"
 #include "actor/env/uav/uav.h"
@@ -14,7 +15,7 @@
 
 const RondoEnv *const builtin_envs[] = {&snake_env,   &cartpole_env, &acrobot_env, &pendulum_env,
                                         &balance_env, &swingup_env,  &reacher_env, &trading_env,
-                                        &uav_env,     NULL};
+                                        &uav_env,     &recall_env,   NULL};
 
 static const struct {
     const char *name;

@@ -81,7 +81,7 @@ bool env_runner_leave(const EnvRunner *runner, int result, const char *call, Ron
 // An environment does not say beforehand which rows it will write, so it gets a buffer of its own,
 // unless there is no history to overwrite.
 static void allocate_frames(EnvRunner *runner, size_t rows) {
-    agent_init(&runner->agent, runner->arena, &runner->spaces, rows, 0);
+    agent_init(&runner->agent, runner->arena, &runner->spaces, rows, runner->setup.state_width);
     for (int f = 0; f < runner->spaces.field_count; f++) {
         History *history = &runner->agent.fields[f];
         history->given_bytes = history->frame_bytes * runner->task->spec.fields[f].history;

@@ -28,6 +28,7 @@ typedef struct {
     uint32_t purpose; // RONDO_TRAINING, RONDO_VALIDATION or RONDO_TEST
     int envs;
     int64_t first_env; // the number by which messages know environment 0
+    int state_width;   // policy_state_width of the policy that will play
 } EnvRunnerSetup;
 
 typedef struct EnvRunner EnvRunner;
@@ -85,7 +86,7 @@ bool env_runner_finish(EnvRunner *runner, float *results, int env, Error *err);
 
 // The state between two steps of a training vector whose episodes are all open.
 bool env_runner_save(EnvRunner *runner, Buffer *out, Error *err);
-int64_t env_runner_state_bytes(const Task *task, int envs); // at most
+int64_t env_runner_state_bytes(const Task *task, int envs); // at most, without policy_state_bytes
 
 // Loads into a new env runner. If it sets *lost, no episode is open, and only their numbers are
 // known.

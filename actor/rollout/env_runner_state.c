@@ -112,7 +112,8 @@ static bool mask_is_valid(const EnvRunner *runner, size_t row) {
 static const char *flaw_in_agent(const EnvRunner *runner, size_t row, bool due, bool waiting) {
     if (!isfinite(runner->episode_return[row]) || !fmath_finite(runner->pending_reward[row]))
         return "a reward that is not finite";
-    if (!agent_is_finite(&runner->agent, row)) return "a frame that is not finite";
+    if (!agent_is_finite(&runner->agent, row))
+        return "a frame or a hidden state that is not finite";
     if (due && runner->mask_bytes && !mask_is_valid(runner, row)) return "an impossible mask";
     if (!waiting) return NULL;
     const uint8_t *action = runner->actions + row * runner->action_bytes;

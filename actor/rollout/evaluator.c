@@ -51,7 +51,9 @@ static bool begin(Evaluator *evaluator, const Task *task, WatchdogCounter *watch
     PythonTraits python = python_traits(task);
     if (python.one_copy || python.isolated || python.serial || python.vector_width) widest = 1;
     evaluator->open_count = MIN(widest, setup->count);
-    EnvRunnerSetup vector = {.purpose = setup->purpose, .envs = MAX(evaluator->open_count, 1)};
+    EnvRunnerSetup vector = {.purpose = setup->purpose,
+                             .envs = MAX(evaluator->open_count, 1),
+                             .state_width = setup->state_width};
     evaluator->runner = env_runner_open(task, &vector, watchdog_counter, err);
     if (!evaluator->runner) return false;
 

@@ -10,6 +10,7 @@ typedef struct {
     int first, count;  // episode numbers
     int width;         // the most environments to run at once
     int64_t max_steps; // an episode that lasts this long is cut
+    int state_width;   // policy_state_width
 } EvaluatorSetup;
 
 uint64_t evaluator_episode_seed(const EvaluatorSetup *setup, uint32_t number);

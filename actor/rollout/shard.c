@@ -62,7 +62,7 @@ Shard *shard_open(const Task *task, const ShardSetup *setup, const void *state, 
                   WatchdogCounter *watchdog_counter, Error *err) {
     Shard *shard = NEW(Shard);
     shard->setup = *setup;
-    EnvRunnerSetup vector = {RONDO_TRAINING, setup->envs, env_in_run(setup, 0)};
+    EnvRunnerSetup vector = {RONDO_TRAINING, setup->envs, env_in_run(setup, 0), setup->state_width};
     shard->runner = env_runner_open(task, &vector, watchdog_counter, err);
     if (shard->runner && allocate(shard, err) && restore(shard, state, bytes, err)) return shard;
     shard_close(shard);

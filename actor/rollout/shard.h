@@ -10,6 +10,7 @@ typedef struct {
     uint64_t seed;
     int index;         // of the shard in the run
     int envs, rollout; // environments, and the steps that each takes in a round
+    int state_width;   // policy_state_width
 } ShardSetup;
 
 typedef struct Shard Shard;

@@ -82,6 +82,10 @@ const ForeignName foreign_names[] = {
     {"activation_fn", "net.activation", .note = "It is relu or tanh"},
     {"log_std_init", "net.deviation", .note = "It is the std itself, and not its logarithm"},
     {"ortho_init", "net.init", .note = "It is orthogonal or uniform"},
+    {"lstm_hidden_size hidden_state_size rnn_hidden_size lstm_cell_size use_lstm use_rnn", "net.recurrent",
+     .note = "Write it as net.recurrent=\"lstm 256\"; gru and mingru are the other cells"},
+    {"n_lstm_layers shared_lstm enable_critic_lstm", "net.recurrent",
+     .note = "There is one cell, such as \"lstm 256\", and the critic shares it"},
     {0},
 };
 // clang-format on

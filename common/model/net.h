@@ -43,6 +43,7 @@ typedef struct {
     int activation;                  // an index into the setting's choices
     char encoder[CONFIG_VALUE_SIZE]; // for encoder_parse
     bool layer_norm;
+    char recurrent[CONFIG_VALUE_SIZE]; // for cell_parse; cell_settings has its row
 } NetConfig;
 
 extern const Setting net_settings[];

@@ -57,7 +57,9 @@ void tensors_initialize(float *weights, const Tensors *tensors, uint64_t seed) {
         float *values = weights + tensor->offset;
         uint64_t key = rng_bits(seed, RNG_WEIGHTS, (uint64_t)init->network, (uint64_t)init->draw);
         memset(values, 0, (size_t)round_up(tensor->count, TENSOR_ALIGNMENT) * sizeof(float));
-        if (init->fan_in == 0)
+        if (init->fill)
+            init->fill(values, tensor->count);
+        else if (init->fan_in == 0)
             for (int64_t i = 0; i < tensor->count; i++) values[i] = init->constant;
         else if (init->scheme == INIT_ORTHOGONAL)
             draw_orthogonal(values, tensor, key);

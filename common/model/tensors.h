@@ -26,6 +26,7 @@ typedef enum {
 typedef struct {
     int64_t fan_in; // if it is 0, they are all `constant`
     float constant;
+    void (*fill)(float *values, int64_t count); // if given, it sets them instead, from zeros
     WeightInit scheme;
     float gain;
     int network, draw; // with the run's seed, the key of its random numbers

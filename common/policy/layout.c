@@ -7,10 +7,25 @@ static void add_vector(Model *model, const char *name, int count, TensorRole rol
                 (Tensor){.rank = 1, .shape = {count}, .role = role, .init.constant = initial});
 }
 
+// An encoder without layers may be zeroed, and so not know its inputs.
+int policy_features(const PolicySpec *spec) {
+    if (spec->encoder.layer_count > 0) return encoder_features(&spec->encoder);
+    return spaces_observation_size(&spec->spaces);
+}
+
+bool policy_plan_layers(PolicySpec *spec, const NetConfig *config, int outputs, Error *err) {
+    int features = policy_features(spec);
+    if (!cell_parse(&spec->cell, config->recurrent, features, err))
+        return failure_in(err, "net.recurrent");
+    int inputs = spec->cell.kind == CELL_NONE ? features : spec->cell.width;
+    return net_spec_from_config(&spec->net, config, inputs, outputs, 1, err);
+}
+
 int policy_build(Model *model, const PolicySpec *spec, ModelInit init) {
-    // An encoder without layers may be zeroed, and so not know its inputs.
+    int inputs = spec->cell.kind == CELL_NONE ? spec->net.inputs : policy_features(spec);
     int features = spec->encoder.layer_count > 0 ? encoder_build(model, &spec->encoder, init)
-                                                 : model_add_input(model, spec->net.inputs);
+                                                 : model_add_input(model, inputs);
+    features = cell_build(model, features, &spec->cell, init);
     model_add_output(model, net_build(model, features, &spec->net, "", init));
     if (heads[spec->head].has_log_std)
         add_vector(model, "log_deviation", spec->spaces.actions.count, TENSOR_VECTOR, 0);

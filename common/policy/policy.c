@@ -23,7 +23,8 @@ struct Policy {
     Device *device;
     Arena *arena;
     ModelPass pass;
-    float *input; // [pass.max_rows, observation]
+    float *input;              // [pass.max_rows, observation]
+    float *state, *next_state; // [pass.max_rows, policy_state_width], or NULL
 };
 
 static json_t *encoder_to_json(const EncoderSpec *encoder) {
@@ -40,6 +41,14 @@ static bool encoder_from_json(PolicySpec *spec, const json_t *json, Error *err) 
     return encoder_for_spaces(&spec->encoder, &spec->spaces, json_string_value(json), err);
 }
 
+// Files from before there were cells have none.
+static bool cell_from_json(PolicySpec *spec, const json_t *json, Error *err) {
+    if (json && !json_is_string(json)) return bad_input(err, "'recurrent' must be text");
+    return cell_parse(&spec->cell, json ? json_string_value(json) : "", policy_features(spec),
+                      err) ||
+           failure_in(err, "recurrent");
+}
+
 static json_t *networks_to_json(const PolicySpec *spec) {
     return json_made(
         json_pack("[oo]", encoder_to_json(&spec->encoder), net_spec_to_json(&spec->net)));
@@ -53,6 +62,8 @@ bool policy_spec_match(const PolicySpec *run, const PolicySpec *policy, Error *e
     if (run->normalized != policy->normalized)
         return bad_input(err, "it needs algo.normalize_observations=%s",
                          policy->normalized ? "true" : "false");
+    if (run->cell.kind != policy->cell.kind || run->cell.width != policy->cell.width)
+        return bad_input(err, "it needs net.recurrent=\"%s\"", cell_label(&policy->cell).text);
     json_t *ours = networks_to_json(run), *theirs = networks_to_json(policy);
     bool same = json_equal(ours, theirs);
     json_decref(ours);
@@ -69,6 +80,8 @@ json_t *policy_spec_to_json(const PolicySpec *spec) {
         encoder_to_json(&spec->encoder), "net", net_spec_to_json(&spec->net), "head",
         heads[spec->head].name, "normalized", spec->normalized, "centered", spec->centered));
     if (spec->noise_hold) json_put(json, "noise_hold", json_integer(spec->noise_hold));
+    if (spec->cell.kind != CELL_NONE)
+        json_put(json, "recurrent", json_string(cell_label(&spec->cell).text));
     return json;
 }
 
@@ -80,11 +93,14 @@ static bool check_fit(const PolicySpec *spec, Error *err) {
     if (spec->net.ensemble_size != 1)
         return bad_input(err, "a policy's network has an ensemble size of 1, not %d",
                          spec->net.ensemble_size);
-    bool encoded = spec->encoder.layer_count > 0;
-    if (encoded && spec->net.inputs != encoder_features(&spec->encoder))
+    bool encoded = spec->encoder.layer_count > 0, recurrent = spec->cell.kind != CELL_NONE;
+    if (recurrent && spec->net.inputs != spec->cell.width)
+        return bad_input(err, "the network has %d inputs, but the cell has %d units",
+                         spec->net.inputs, spec->cell.width);
+    if (!recurrent && encoded && spec->net.inputs != encoder_features(&spec->encoder))
         return bad_input(err, "the network has %d inputs, but the encoder makes %d features",
                          spec->net.inputs, encoder_features(&spec->encoder));
-    if (!encoded && spec->net.inputs != spaces_observation_size(&spec->spaces))
+    if (!recurrent && !encoded && spec->net.inputs != spaces_observation_size(&spec->spaces))
         return bad_input(err, "the network has %d inputs, but an observation has %d numbers",
                          spec->net.inputs, spaces_observation_size(&spec->spaces));
     if (net_outputs(&spec->net) != head->output_count(&spec->spaces))
@@ -96,7 +112,9 @@ static bool check_fit(const PolicySpec *spec, Error *err) {
 bool policy_spec_from_json(PolicySpec *spec, const json_t *json, Error *err) {
     if (!spaces_from_json(&spec->spaces, json_object_get(json, "spaces"), err))
         return failure_in(err, "spaces");
-    if (!encoder_from_json(spec, json_object_get(json, "encoder"), err)) return false;
+    if (!encoder_from_json(spec, json_object_get(json, "encoder"), err) ||
+        !cell_from_json(spec, json_object_get(json, "recurrent"), err))
+        return false;
     if (!net_spec_from_json(&spec->net, json_object_get(json, "net"), err))
         return failure_in(err, "net");
     const char *names[HEAD_KINDS];
@@ -115,7 +133,8 @@ bool policy_spec_from_json(PolicySpec *spec, const json_t *json, Error *err) {
 static int chunk_rows(const PolicySpec *spec) {
     const NetSpec *net = &spec->net;
     if (spec->encoder.layer_count > 0) return CHUNK_UNIT;
-    int floats = net->inputs;
+    enum { FLOATS_OF_A_UNIT = 12 }; // a cell's gates and states, roughly
+    int floats = policy_features(spec) + FLOATS_OF_A_UNIT * spec->cell.width;
     for (int i = 0; i < net->layer_count; i++) floats += net->layers[i].width;
     int rows = CHUNK_BYTES / (int)sizeof(float) / floats / CHUNK_UNIT * CHUNK_UNIT;
     return MIN(MAX(rows, CHUNK_UNIT), CHUNK_MAX_ROWS);
@@ -133,6 +152,11 @@ Policy *policy_new(const PolicySpec *spec, Isa isa, Error *err) {
     int rows = chunk_rows(spec);
     int64_t inputs = (int64_t)rows * spaces_observation_size(&spec->spaces);
     policy->input = ARENA_ARRAY(policy->arena, float, inputs);
+    int64_t states = (int64_t)rows * policy_state_width(spec);
+    if (states) {
+        policy->state = ARENA_ARRAY(policy->arena, float, states);
+        policy->next_state = ARENA_ARRAY(policy->arena, float, states);
+    }
     Model model = {0};
     policy_build(&model, spec, (ModelInit){0});
     model_pass_init(&policy->pass, device, policy->arena, &model, rows, PASS_FORWARD_ONLY);
@@ -187,6 +211,21 @@ static void gather_input(Policy *policy, const PolicyBatch *chunk) {
     }
 }
 
+// One step of the network, which advances the hidden state of these rows and of no others.
+static const float *forward(Policy *policy, const PolicyBatch *chunk, const float *weights) {
+    size_t width = (size_t)policy_state_width(&policy->spec), bytes = width * sizeof(float);
+    CHECK(!width || chunk->hidden);
+    for (size_t i = 0; width && i < (size_t)chunk->count; i++)
+        memcpy(policy->state + i * width, chunk->hidden + (size_t)chunk->rows[i] * width, bytes);
+    ModelInput input = {policy->input, chunk->count, .state_in = policy->state,
+                        .state_out = policy->next_state};
+    const float *outputs = model_forward(&policy->pass, weights, input).values[0];
+    for (size_t i = 0; width && i < (size_t)chunk->count; i++)
+        memcpy(chunk->hidden + (size_t)chunk->rows[i] * width, policy->next_state + i * width,
+               bytes);
+    return outputs;
+}
+
 static bool explain_not_finite(const Policy *policy, int rows, const float *weights, Error *err) {
     const Tensor *tensor = tensors_find_not_finite(&policy->pass.model.tensors, weights);
     if (tensor)
@@ -209,7 +248,7 @@ bool policy_act(Policy *policy, const PolicyBatch *batch, const float *weights,
             normalizer_apply(policy->device, policy->input, weights + layout->mean,
                              weights + layout->scale, chunk.count,
                              spaces_observation_size(&spec->spaces));
-        const float *outputs = model_apply(&policy->pass, weights, policy->input, chunk.count);
+        const float *outputs = forward(policy, &chunk, weights);
         if (!all_finite(outputs, (int64_t)chunk.count * net_outputs(&spec->net)))
             return explain_not_finite(policy, chunk.count, weights, err);
         HeadInput in = {policy->device, &spec->spaces, outputs, weights + layout->log_std};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/data/spaces.h"
+#include "common/model/cell.h"
 #include "common/model/encoder.h"
 
 typedef enum {
@@ -22,10 +23,27 @@ typedef struct {
     EncoderSpec encoder; // between the observation and the net; may be left zeroed
     bool centered;       // a u8 field runs from -0.5 to 0.5, and not from 0 to 1
     int noise_hold;      // the most steps for which exploring keeps a draw (noise_hold.h); may be 0
+    CellSpec cell;       // between the encoder and the net; may be left zeroed
 } PolicySpec;
 
-// Where each part starts in a policy's weights, which begin with the encoder's. A part that the
-// policy lacks is empty.
+// The floats that each agent carries from step to step; 0 for a feed-forward policy.
+static inline int policy_state_width(const PolicySpec *spec) {
+    return cell_state_width(&spec->cell);
+}
+
+// The same for all agents of so many environments, in bytes, as a shard's state holds them.
+static inline int64_t policy_state_bytes(const PolicySpec *spec, int envs) {
+    return (int64_t)envs * spec->spaces.agents * policy_state_width(spec) * (int64_t)sizeof(float);
+}
+
+// The numbers that the encoder makes, or else those of an observation.
+int policy_features(const PolicySpec *spec);
+
+// Gives a policy whose spaces and encoder are set the cell and the net that `config` describes.
+bool policy_plan_layers(PolicySpec *spec, const NetConfig *config, int outputs, Error *err);
+
+// Where each part starts in a policy's weights, which begin with the encoder's and the cell's. A
+// part that the policy lacks is empty.
 typedef struct {
     int64_t net;
     int64_t log_std;     // [actions.count], of a Gaussian head
@@ -33,10 +51,10 @@ typedef struct {
     int64_t count;       // of them all; a multiple of TENSOR_ALIGNMENT
 } PolicyLayout;
 
-// Gives an empty model the encoder and the net, whose output becomes output 0, and then the tensors
-// log_deviation (initially 0), normalizer.mean (0) and normalizer.scale (1) if the policy has them.
-// Returns the features, on which a critic may be built: its tensors then follow the policy's.
-// The model's input is an observation that has been normalized already.
+// Gives an empty model the encoder, the cell and the net, whose output becomes output 0, and then
+// the tensors log_deviation (initially 0), normalizer.mean (0) and normalizer.scale (1) if the
+// policy has them. Returns the net's input, on which a critic may be built: its tensors then follow
+// the policy's. The model's input is an observation that has been normalized already.
 int policy_build(Model *model, const PolicySpec *spec, ModelInit init);
 
 // Each of these builds the model, so a loop should keep the result.
@@ -72,7 +90,7 @@ typedef struct {
     void *actions;                         // [all rows, actions.count]
     float *log_probs;                      // [all rows]
     int64_t first_env;                     // the number in the run of row 0's environment
-    float *hidden; // [all rows, hidden size]  NULL for a feed-forward policy
+    float *hidden; // [all rows, policy_state_width]  acting advances it; NULL without a cell
 } PolicyBatch;
 
 typedef struct Policy Policy;

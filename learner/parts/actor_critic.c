@@ -34,8 +34,8 @@ bool actor_critic_plan(PolicySpec *policy, double *multiply_adds, const ActorCri
     policy->head = spaces->actions.continuous ? HEAD_GAUSSIAN : HEAD_SOFTMAX;
     Model model;
     if (!encoder_for_spaces(&policy->encoder, spaces, config->actor.encoder, err) ||
-        !net_spec_from_config(&policy->net, &config->actor, encoder_features(&policy->encoder),
-                              heads[policy->head].output_count(spaces), 1, err) ||
+        !policy_plan_layers(policy, &config->actor, heads[policy->head].output_count(spaces),
+                            err) ||
         !build_model(&model, policy, config, err))
         return false;
     *multiply_adds = (double)model.multiply_adds;

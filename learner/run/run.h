@@ -74,6 +74,7 @@ void run_introduce(Run *run, const RunOptions *options, const Arguments *argumen
                    double traffic_bytes);
 void run_say_how_to_resume(const Run *run, const char *lead);
 void run_say_memory(Run *run, double traffic_bytes);
+int64_t run_state_bytes(const Run *run); // the most that one shard's state takes
 
 // Once the trainer is built: refuses a run.precision that would have no effect.
 bool run_check_precision(const Run *run, Error *err);

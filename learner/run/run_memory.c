@@ -24,13 +24,19 @@ static Label label_bound(double bytes) {
     return label_bytes(ceil(bytes / digit) * digit);
 }
 
+int64_t run_state_bytes(const Run *run) {
+    int envs = run->experiment->shape.envs;
+    return run->description->state_bytes +
+           (run->trainer ? policy_state_bytes(trainer_policy(run->trainer), envs) : 0);
+}
+
 void run_say_memory(Run *run, double traffic_bytes) {
     const RunShape *shape = &run->experiment->shape;
     bool on_host = run->device->is_host;
     double device = (double)trainer_memory(run->trainer, MEMORY_DEVICE);
     double arenas = (double)trainer_memory(run->trainer, MEMORY_SHARED) + (on_host ? device : 0);
     double round = traffic_bytes / (shape->lag + 2);
-    double states = (double)run->description->state_bytes * shape->shards;
+    double states = (double)run_state_bytes(run) * shape->shards;
     double weights = (double)blob_size(run_version(run)->weights);
     // Those that rounds use, those being evaluated, and the best.
     double versions = weights * (shape->lag + 1 + MAX_PENDING_EVALUATIONS + 1);

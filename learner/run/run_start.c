@@ -73,10 +73,11 @@ static bool await_description(Run *run, Error *err) {
 }
 
 // The most that segments on their way can take: lag + 1 rounds, and one that is being trained on.
+// It is measured again once the trainer knows the policy, whose hidden states travel too.
 static bool measure_traffic(const Run *run, double *bytes, Error *err) {
     const RunShape *shape = &run->experiment->shape;
     double segment = (double)segment_max_bytes(&run->description->spaces, shape->envs,
-                                               shape->rollout, run->description->state_bytes);
+                                               shape->rollout, run_state_bytes(run));
     *bytes = segment * shape->shards * (shape->lag + 2);
     return segment <= (double)PAYLOAD_MAX_BYTES ||
            bad_input(err,
@@ -250,7 +251,8 @@ bool run_start(Run *run, const RunOptions *options, const Arguments *arguments, 
         !load_experiment(run, arguments, err) || !trace_lineage(run, err) ||
         !open_device(run, err) || !run_open_page(run, options, err) ||
         !listen_for_actors(run, options, err) || !await_description(run, err) ||
-        !measure_traffic(run, &traffic_bytes, err) || !make_trainer(run, err))
+        !measure_traffic(run, &traffic_bytes, err) || !make_trainer(run, err) ||
+        !measure_traffic(run, &traffic_bytes, err))
         return false;
     run_keep_data_private(run);
     if (!open_checkpoint_store(run, err)) return false;

@@ -197,8 +197,9 @@ void server_start(Server *server, const RunPlan *plan, RoundsSetup setup, const 
     setup.nonce = (uint32_t)host_random();
     setup.send = queue_message;
     setup.context = server;
-    int64_t segment_bytes =
-        segment_max_bytes(spaces, setup.shape.envs, setup.shape.rollout, description->state_bytes);
+    int64_t segment_bytes = segment_max_bytes(
+        spaces, setup.shape.envs, setup.shape.rollout,
+        description->state_bytes + policy_state_bytes(&plan->policy, setup.shape.envs));
 
     monitor_enter(&server->monitor);
     server->shape = setup.shape;

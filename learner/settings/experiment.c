@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/base/host.h"
 #include "common/base/memory.h"
@@ -34,13 +35,27 @@ static bool blame(const Config *config, const char *key, Error *err) {
     return failure_in(err, "%s", entry && entry->origin[0] ? entry->origin : "command line");
 }
 
-static const Algorithm *algorithm_with(const char *key) {
+// Such as "ppo, impala and pqn"; empty if no algorithm has the key.
+typedef struct {
+    char text[256];
+    int count;
+} Owners;
+
+static Owners algorithms_with(const char *key) {
+    Owners owners = {0}, earlier = {0};
     for (const Algorithm *const *algorithm = algorithms; *algorithm; algorithm++) {
         Bindings own = {0};
         bindings_add_algorithm(&own, *algorithm, NULL);
-        if (settings_find(own.items, own.count, key)) return *algorithm;
+        if (!settings_find(own.items, own.count, key)) continue;
+        const char *name = (*algorithm)->name;
+        size_t used = strlen(earlier.text);
+        text_format(owners.text, sizeof owners.text, "%s%s%s", earlier.text, used ? " and " : "",
+                    name);
+        text_format(earlier.text + used, sizeof earlier.text - used, "%s%s", used ? ", " : "",
+                    name);
+        owners.count++;
     }
-    return NULL;
+    return owners;
 }
 
 // Whether the key is another library's name for a setting that only other algorithms have. If so,
@@ -51,11 +66,12 @@ static bool means_anothers(const Bindings *bindings, const Algorithm *algorithm,
     if (!foreign || text_starts_with(eval_env_plain_key(key), "env.") ||
         foreign_name_fits(foreign, bindings->items, bindings->count))
         return false;
-    const Algorithm *owner = algorithm_with(foreign->beside ? foreign->beside : foreign->key);
-    if (owner)
-        error_set(err, EXIT_BAD_INPUT, "unknown setting %s; %s has it as %s, but algo.name is %s",
-                  key, owner->name, foreign->key, algorithm->name);
-    return owner != NULL;
+    Owners owners = algorithms_with(foreign->beside ? foreign->beside : foreign->key);
+    if (owners.count)
+        error_set(err, EXIT_BAD_INPUT, "unknown setting %s; %s %s it as %s, but algo.name is %s",
+                  key, owners.text, owners.count > 1 ? "have" : "has", foreign->key,
+                  algorithm->name);
+    return owners.count > 0;
 }
 
 static bool check_keys(const Bindings *bindings, const Algorithm *algorithm, const Config *config,
@@ -63,11 +79,12 @@ static bool check_keys(const Bindings *bindings, const Algorithm *algorithm, con
     for (int i = 0; i < config->count; i++) {
         const char *key = config->entries[i].key;
         if (settings_find(bindings->items, bindings->count, key)) continue;
-        const Algorithm *owner = algorithm_with(key);
-        if (!owner && means_anothers(bindings, algorithm, key, err)) return blame(config, key, err);
-        if (!owner) continue;
+        Owners owners = algorithms_with(key);
+        if (!owners.count && means_anothers(bindings, algorithm, key, err))
+            return blame(config, key, err);
+        if (!owners.count) continue;
         error_set(err, EXIT_BAD_INPUT, "%s is a setting of %s, but algo.name is %s", key,
-                  owner->name, algorithm->name);
+                  owners.text, algorithm->name);
         return blame(config, key, err);
     }
     Config known = {0};

@@ -145,7 +145,7 @@ static bool play(Buffer *state, EnvRunner *runner) {
 static EnvRunner *open_env_runner(const Task *task) {
     Error err;
     EnvRunner *runner =
-        env_runner_open(task, &(EnvRunnerSetup){RONDO_TRAINING, SHARD.envs, 0}, NULL, &err);
+        env_runner_open(task, &(EnvRunnerSetup){RONDO_TRAINING, .envs = SHARD.envs}, NULL, &err);
     CHECK(runner);
     return runner;
 }

@@ -67,10 +67,23 @@ static int dueling_case(Model *m, int x) {
     return add(m, &op_dueling, linear(m, x, 5), (OpArgs){0});
 }
 
-// Two of them, so that each has its own columns of the state.
+// Two of each recurrent op, so that each has its own columns of the state.
+static int gru_case(Model *m, int x) {
+    x = squash(m, add(m, &op_gru, linear(m, x, 3 * 4), (OpArgs){0}));
+    return add(m, &op_gru, linear(m, x, 3 * 3), (OpArgs){0});
+}
+
+static int lstm_case(Model *m, int x) {
+    x = squash(m, add(m, &op_lstm, linear(m, x, 4 * 4), (OpArgs){0}));
+    return add(m, &op_lstm, linear(m, x, 4 * 3), (OpArgs){0});
+}
+
 static int min_gru_case(Model *m, int x) {
-    x = squash(m, add(m, &op_min_gru, linear(m, x, 2 * 4), (OpArgs){0}));
-    return add(m, &op_min_gru, linear(m, x, 2 * 3), (OpArgs){0});
+    for (int width = 4; width >= 3; width--) {
+        x = linear(m, squash(m, x), width);
+        x = join(m, &op_min_gru, linear(m, x, 3 * width), x);
+    }
+    return x;
 }
 
 // One of each kind of output: with a fused tanh, and with none. One linear layer has no bias.

@@ -39,7 +39,8 @@ void serial_open(SerialRun *run, int argc, char **argv) {
     exit_unless(run->policy, &err);
     run->shards = NEW_ARRAY(Shard *, shape->shards);
     for (int s = 0; s < shape->shards; s++) {
-        ShardSetup setup = {shape->seed, s, shape->envs, shape->rollout};
+        ShardSetup setup = {shape->seed, s, shape->envs, shape->rollout,
+                            .state_width = policy_state_width(trainer_policy(run->trainer))};
         run->shards[s] = shard_open(run->task, &setup, NULL, 0, NULL, &err);
         exit_unless(run->shards[s], &err);
     }

@@ -41,7 +41,7 @@ bool play_open(ScriptedPlay *play, const Task *task, CrashMonitor *monitor, Play
                Error *err) {
     *play = (ScriptedPlay){
         .script = script, .inspector = {.task = task, .monitor = monitor, .bright = script.bright}};
-    EnvRunnerSetup setup = {script.purpose, script.envs, script.first_env};
+    EnvRunnerSetup setup = {script.purpose, script.envs, .first_env = script.first_env};
     if (script.bare) crash_monitor_enter(monitor, "create");
     play->runner =
         env_runner_open(script.bare ? task : inspector_task(&play->inspector), &setup, NULL, err);

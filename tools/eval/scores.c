@@ -100,7 +100,7 @@ bool scores_measure(Scores *scores, const Trained *trained, const ScoreSetup *se
         shares[i] = (Share){
             .trained = trained,
             .setup = {setup->seed, RONDO_TEST, first, end - first, refuses_long ? 1 : EVAL_ENVS,
-                      setup->max_steps},
+                      setup->max_steps, .state_width = policy_state_width(&trained->policy.spec)},
             .sampling = setup->sampling,
             .results = results + (size_t)first * (size_t)width,
             .width = (size_t)width,

@@ -22,11 +22,12 @@ struct Playback {
     bool fills_any_shape; // its `draw` fills any shape, so the shape is kept here
 };
 
-static bool begin_episode(Playback *playback, uint64_t seed, uint32_t episode, Error *err) {
+static bool begin_episode(Playback *playback, const PolicySpec *policy, uint64_t seed,
+                          uint32_t episode, Error *err) {
     const Task *task = playback->state.task;
     python_expect_drawing(task);
-    playback->runner =
-        env_runner_open(task, &(EnvRunnerSetup){.purpose = RONDO_TEST, .envs = 1}, NULL, err);
+    EnvRunnerSetup one = {RONDO_TEST, .envs = 1, .state_width = policy_state_width(policy)};
+    playback->runner = env_runner_open(task, &one, NULL, err);
     if (!playback->runner) return false;
     void *vector = env_runner_vector(playback->runner);
     playback->state.vector = task->pixels ? pixels_inner_vector(vector) : vector;
@@ -71,7 +72,8 @@ Playback *playback_open(const Trained *trained, uint64_t seed, uint32_t episode,
     playback->scene = scene;
     playback->state.task = trained->task;
     if (trained_behavior(&playback->behavior, trained, err) &&
-        begin_episode(playback, seed, episode, err) && choose_look(playback, err))
+        begin_episode(playback, &trained->policy.spec, seed, episode, err) &&
+        choose_look(playback, err))
         return playback;
     playback_close(playback);
     return NULL;

@@ -35,6 +35,7 @@ static const struct {
     {"pendulum", {.look = {320, 320, 20}}},
     {"cartpole-balance", {.look = {500, 300, 100}, .fit = fit_repeat}},
     {"cartpole-swingup", {.look = {500, 300, 100}, .fit = fit_repeat}},
+    {"recall", {.look = {560, 192, 10}}},
     {"reacher", {.look = {320, 320, 50}, .fit = fit_repeat}},
 };
 

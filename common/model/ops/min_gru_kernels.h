@@ -1,55 +1,53 @@
-// A cell is one unit of one sequence, and walks its steps in order. So a sequence gives the same
-// bits whether it is taken whole, as in training, or a step at a time, as in acting.
+// A line saves n, z = sigmoid(b) and sigmoid(p) as its gates, and h as its spare.
 #pragma once
 
 #include "common/compute/kernel.h"
+#include "common/model/ops/cell_step.h"
 
-typedef struct {
-    int steps, rows, width;
-    const float *parts;   // [steps, rows, 2 * width]  the gates' logits, then the candidates
-    float *h;             // [steps, rows, width]
-    const uint8_t *first; // these three are as in ModelInput
-    const float *state_in;
-    float *state_out;
-    int64_t state_stride;
-    // For the backward pass alone.
-    const float *dh;
-    float *d_parts;
-} MinGru;
-
-HD float min_gru_gate(float logit) { return fmaf(0.5f, fmath_tanh(0.5f * logit), 0.5f); }
-
-HD bool min_gru_restarts(const MinGru *k, int64_t line) { return k->first && k->first[line]; }
-
-// The state that step t starts from.
-HD float min_gru_previous(const MinGru *k, int t, int row, int i) {
-    int64_t line = (int64_t)t * k->rows + row;
-    if (min_gru_restarts(k, line)) return 0.0f;
-    if (t > 0) return k->h[(line - k->rows) * k->width + i];
-    return k->state_in ? k->state_in[row * k->state_stride + i] : 0.0f;
+HD void min_gru_step(const CellStep *k, int step, int row, int i) {
+    CellLine line = cell_line(k, step, row);
+    int64_t width = k->width, at = line.index * width + i;
+    const float *logits = k->x + line.index * k->gates_width + i;
+    float a = logits[0], below = cell_sigmoid(a), n = a >= 0.0f ? a + 0.5f : below;
+    float z = cell_sigmoid(logits[width]), p = cell_sigmoid(logits[2 * width]);
+    float h = fmaf(z, n - line.state[i], line.state[i]);
+    line.gates[i] = n;
+    line.gates[width + i] = z;
+    line.gates[2 * width + i] = p;
+    line.spare[i] = h;
+    k->y[at] = fmaf(p, h - k->highway[at], k->highway[at]);
+    line.next[i] = cell_carry(&line, h);
 }
 
-HD void min_gru_forward_cell(const MinGru *k, int row, int i) {
-    float h = 0.0f;
-    for (int t = 0; t < k->steps; t++) {
-        int64_t line = (int64_t)t * k->rows + row, gate = line * 2 * k->width + i;
-        float previous = min_gru_previous(k, t, row, i);
-        h = fmaf(min_gru_gate(k->parts[gate]), k->parts[gate + k->width] - previous, previous);
-        k->h[line * k->width + i] = h;
-    }
-    if (k->state_out) k->state_out[row * k->state_stride + i] = h;
+HD void min_gru_step_back(const CellStep *k, int step, int row, int i) {
+    CellLine line = cell_line(k, step, row);
+    int64_t width = k->width, at = line.index * width + i, gate = line.index * k->gates_width + i;
+    float n = line.gates[i], z = line.gates[width + i], p = line.gates[2 * width + i];
+    float dy = k->dy[at], dh = fmaf(dy, p, cell_carry(&line, k->d_state[row * width + i]));
+    float slope = k->x[gate] >= 0.0f ? 1.0f : n * (1.0f - n);
+    k->dx[gate] = dh * z * slope;
+    k->dx[gate + width] = dh * (n - line.state[i]) * z * (1.0f - z);
+    k->dx[gate + 2 * width] = dy * (line.spare[i] - k->highway[at]) * p * (1.0f - p);
+    k->d_highway[at] = dy * (1.0f - p);
+    k->d_state[row * width + i] = dh * (1.0f - z);
 }
-GRID_KERNEL(min_gru_forward, MinGru)
 
-HD void min_gru_backward_cell(const MinGru *k, int row, int i) {
-    float from_later_steps = 0.0f;
-    for (int t = k->steps - 1; t >= 0; t--) {
-        int64_t line = (int64_t)t * k->rows + row, gate = line * 2 * k->width + i;
-        float dh = k->dh[line * k->width + i] + from_later_steps;
-        float z = min_gru_gate(k->parts[gate]), candidate = k->parts[gate + k->width];
-        k->d_parts[gate] = dh * (candidate - min_gru_previous(k, t, row, i)) * z * (1.0f - z);
-        k->d_parts[gate + k->width] = dh * z;
-        from_later_steps = min_gru_restarts(k, line) ? 0.0f : dh * (1.0f - z);
-    }
+HD void min_gru_forward_cell(const CellStep *k, int row, int i) {
+    min_gru_step(k, k->step, row, i);
 }
-GRID_KERNEL(min_gru_backward, MinGru)
+GRID_KERNEL(min_gru_forward, CellStep)
+
+HD void min_gru_backward_cell(const CellStep *k, int row, int i) {
+    min_gru_step_back(k, k->step, row, i);
+}
+GRID_KERNEL(min_gru_backward, CellStep)
+
+HD void min_gru_forward_all_cell(const CellStep *k, int row, int i) {
+    for (int step = 0; step < k->steps; step++) min_gru_step(k, step, row, i);
+}
+GRID_KERNEL(min_gru_forward_all, CellStep)
+
+HD void min_gru_backward_all_cell(const CellStep *k, int row, int i) {
+    for (int step = k->steps - 1; step >= 0; step--) min_gru_step_back(k, step, row, i);
+}
+GRID_KERNEL(min_gru_backward_all, CellStep)

@@ -91,6 +91,8 @@ struct OpType {
     ROW(concat)       \
     ROW(add)          \
     ROW(dueling)      \
+    ROW(gru)          \
+    ROW(lstm)         \
     ROW(min_gru)      \
     ROW(batch_norm)   \
     ROW(rms_norm)

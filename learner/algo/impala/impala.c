@@ -133,6 +133,7 @@ static const Section impala_sections[] = {
     {"algo", rollout_normalize_settings, offsetof(OnPolicyConfig, normalize)},
     {"algo", impala_settings, 0},
     {"net", net_settings, offsetof(OnPolicyConfig, net.actor)},
+    {"net", cell_settings, offsetof(OnPolicyConfig, net.actor)},
     {"net", actor_critic_settings, 0},
     {0},
 };

@@ -186,6 +186,7 @@ static const Section ppo_sections[] = {
     {"algo", rollout_normalize_settings, offsetof(OnPolicyConfig, normalize)},
     {"algo", ppo_settings, 0},
     {"net", net_settings, offsetof(OnPolicyConfig, net.actor)},
+    {"net", cell_settings, offsetof(OnPolicyConfig, net.actor)},
     {"net", actor_critic_settings, 0},
     {0},
 };

@@ -120,8 +120,7 @@ static bool plan_network(PolicySpec *policy, const NetConfig *config, Error *err
     if (!encoder_for_spaces(&policy->encoder, &policy->spaces, config->encoder, err)) return false;
     if (config->layer_norm && !encoder_normalize(&policy->encoder, err))
         return failure_in(err, "net.encoder, with net.layer_norm");
-    return net_spec_from_config(&policy->net, config, encoder_features(&policy->encoder),
-                                spaces_choice_count(&policy->spaces), 1, err);
+    return policy_plan_layers(policy, config, spaces_choice_count(&policy->spaces), err);
 }
 
 static bool pqn_plan(Plan *plan, const void *settings, const RunShape *shape, const Spaces *spaces,
@@ -198,6 +197,7 @@ static const Section pqn_sections[] = {
     {"algo", pqn_settings, 0},
     {"algo", rollout_normalize_settings, offsetof(PqnConfig, normalize)},
     {"net", net_settings, offsetof(PqnConfig, net)},
+    {"net", cell_settings, offsetof(PqnConfig, net)},
     {0},
 };
 

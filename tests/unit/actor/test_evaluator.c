@@ -26,7 +26,7 @@ static int play(Buffer *results, const Player *player, EvaluatorSetup setup) {
 static void assert_any_split_agrees(Task *task, const Exploration *exploration, int64_t max_steps) {
     Player player = player_of(task);
     player.acting.behavior.exploration = exploration;
-    EvaluatorSetup setup = {5, RONDO_TEST, 0, EPISODES, EPISODES, max_steps};
+    EvaluatorSetup setup = {5, RONDO_TEST, 0, EPISODES, EPISODES, .max_steps = max_steps};
     Buffer whole = {0}, parts = {0};
     play(&whole, &player, setup);
     for (uint64_t attempt = 0; attempt < 6; attempt++) {
@@ -56,9 +56,9 @@ TEST(results_do_not_depend_on_the_split) {
 TEST(each_seed_and_purpose_has_its_own_episodes) {
     Player player = player_of(scripted_task(&(Script){0}));
     Buffer results = {0};
-    play(&results, &player, (EvaluatorSetup){1, RONDO_TEST, 0, 4, 4, 1000});
-    play(&results, &player, (EvaluatorSetup){2, RONDO_TEST, 0, 4, 4, 1000});
-    play(&results, &player, (EvaluatorSetup){1, RONDO_VALIDATION, 0, 4, 4, 1000});
+    play(&results, &player, (EvaluatorSetup){1, RONDO_TEST, 0, 4, 4, .max_steps = 1000});
+    play(&results, &player, (EvaluatorSetup){2, RONDO_TEST, 0, 4, 4, .max_steps = 1000});
+    play(&results, &player, (EvaluatorSetup){1, RONDO_VALIDATION, 0, 4, 4, .max_steps = 1000});
     size_t size = results.size / 3;
     assert_memory_not_equal(results.data, results.data + size, size);
     assert_memory_not_equal(results.data, results.data + 2 * size, size);
@@ -70,9 +70,12 @@ TEST(a_long_episode_is_cut) {
     static const Beat beats[] = {{"A", {0}}, {"A", {1}}, {"A", {2}}, {"T", {4}}};
     Player player = player_of(scripted_task(&(Script){.beats = beats}));
     Buffer results = {0};
-    assert_int_equal(play(&results, &player, (EvaluatorSetup){1, RONDO_TEST, 0, 1, 1, 3}), 3);
-    assert_int_equal(play(&results, &player, (EvaluatorSetup){1, RONDO_TEST, 0, 2, 1, 2}), 4);
-    assert_int_equal(play(&results, &player, (EvaluatorSetup){1, RONDO_TEST, 0, 0, 1, 2}), 0);
+    assert_int_equal(
+        play(&results, &player, (EvaluatorSetup){1, RONDO_TEST, 0, 1, 1, .max_steps = 3}), 3);
+    assert_int_equal(
+        play(&results, &player, (EvaluatorSetup){1, RONDO_TEST, 0, 2, 1, .max_steps = 2}), 4);
+    assert_int_equal(
+        play(&results, &player, (EvaluatorSetup){1, RONDO_TEST, 0, 0, 1, .max_steps = 2}), 0);
     const float wanted[] = {7, 3, 3, 3, 2, NAN, 3, 2, NAN};
     assert_int_equal(results.size, sizeof wanted);
     assert_memory_equal(results.data, wanted, sizeof wanted);
@@ -86,7 +89,7 @@ static double mean_when_cut(const char *env, int column) {
     Exploration exploring = {.epsilon = 1};
     player.acting.behavior.exploration = &exploring;
     Buffer results = {0};
-    play(&results, &player, (EvaluatorSetup){1, RONDO_VALIDATION, 0, 200, 8, 10});
+    play(&results, &player, (EvaluatorSetup){1, RONDO_VALIDATION, 0, 200, 8, .max_steps = 10});
     double sum = 0, count = 0;
     for (size_t i = 0; i < 200; i++) {
         const float *episode = (float *)results.data + i * episode_width(&player.spec.spaces);
@@ -111,7 +114,8 @@ TEST(a_cut_episode_of_a_built_in_environment_has_its_metrics_so_far) {
 TEST(an_environment_takes_the_next_episode_at_once) {
     Player player = player_of(scripted_task(&(Script){0}));
     Buffer results = {0};
-    int steps = play(&results, &player, (EvaluatorSetup){1, RONDO_TEST, 0, EPISODES, 2, 1000});
+    int steps =
+        play(&results, &player, (EvaluatorSetup){1, RONDO_TEST, 0, EPISODES, 2, .max_steps = 1000});
     float busy_until[2] = {0};
     for (int i = 0; i < EPISODES; i++)
         busy_until[busy_until[1] < busy_until[0]] +=
@@ -125,8 +129,8 @@ TEST(an_error_names_the_episode) {
     static const Beat beats[] = {{"A", {0}}, {"A", {INFINITY}}};
     Player player = player_of(scripted_task(&(Script){.beats = beats}));
     Error err;
-    Evaluator *evaluator =
-        evaluator_open(player.task, &(EvaluatorSetup){1, RONDO_TEST, 17, 1, 1, 9}, NULL, &err);
+    Evaluator *evaluator = evaluator_open(
+        player.task, &(EvaluatorSetup){1, RONDO_TEST, 17, 1, 1, .max_steps = 9}, NULL, &err);
     assert_false(evaluator_advance(evaluator, &player.acting, &err));
     assert_contains(err.text, "step 1 of episode 17: the reward is infinite");
     evaluator_close(evaluator);
@@ -134,11 +138,11 @@ TEST(an_error_names_the_episode) {
 }
 
 TEST(an_impossible_setup_is_refused) {
-    const EvaluatorSetup setups[] = {{1, RONDO_TRAINING, 0, 1, 1, 1},
-                                     {1, RONDO_TEST, -1, 1, 1, 1},
-                                     {1, RONDO_TEST, 0, -1, 1, 1},
-                                     {1, RONDO_TEST, 0, 1, 0, 1},
-                                     {1, RONDO_TEST, 0, 1, 1, 0}};
+    const EvaluatorSetup setups[] = {{1, RONDO_TRAINING, 0, 1, 1, .max_steps = 1},
+                                     {1, RONDO_TEST, -1, 1, 1, .max_steps = 1},
+                                     {1, RONDO_TEST, 0, -1, 1, .max_steps = 1},
+                                     {1, RONDO_TEST, 0, 1, 0, .max_steps = 1},
+                                     {1, RONDO_TEST, 0, 1, 1, .max_steps = 0}};
     Task *task = scripted_task(&(Script){0});
     for (int i = 0; i < COUNT_OF(setups); i++) {
         Error err;

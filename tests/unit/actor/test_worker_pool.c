@@ -128,7 +128,7 @@ static void send_version(int64_t version, int slot) {
 static Blob *await_segment(uint64_t job, int64_t round) {
     await_reply(MESSAGE_SEGMENT, job);
     assert_int_equal(reply.round, round);
-    ShardSetup setup = {SEED, 1, ENVS, ROLLOUT};
+    ShardSetup setup = {SEED, 1, ENVS, .rollout = ROLLOUT};
     Player serial = player;
     serial.task = task_open(&cartpole_env, &(Config){0}, NULL, 0, &err);
     Shard *shard = shard_open(serial.task, &setup, NULL, 0, NULL, &err);
@@ -205,7 +205,8 @@ TEST(an_evaluation_gives_way_to_a_shard_and_keeps_its_scores) {
     assert_true(reply.seconds > 0);
 
     Evaluator *evaluator = evaluator_open(
-        player.task, &(EvaluatorSetup){SEED, RONDO_VALIDATION, 4, 5, 5, 500}, NULL, &err);
+        player.task, &(EvaluatorSetup){SEED, RONDO_VALIDATION, 4, 5, 5, .max_steps = 500}, NULL,
+        &err);
     while (!evaluator_finished(evaluator))
         assert_ok(evaluator_advance(evaluator, &player.acting, &err), err);
     assert_int_equal(blob_size(reply.payload),

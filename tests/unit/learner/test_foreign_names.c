@@ -60,6 +60,8 @@ TEST(the_suggestion_suits_the_algorithm_in_any_section) {
         {"dqn algo.target_update_interval=1", "algo.target_every? It counts updates"},
         {"ppo net.log_std_init=1", "net.deviation? It is the std itself"},
         {"dqn algo.clip_range=1", "ppo has it as algo.clip, but algo.name is dqn"},
+        {"ppo net.lstm_hidden_size=64", "did you mean net.recurrent?"},
+        {"sac net.lstm_hidden_size=64", "ppo, impala and pqn have it as net.recurrent"},
         {"ppo algo.frame_stack=4", "did you mean env.history?"},
         {"sac run.env_wrapper=x", "did you mean env.wrappers?"},
         {"dqn algo.alpha=1", "did you mean replay.alpha?"},

@@ -42,7 +42,8 @@ static bool record_orders(uint8_t *orders, EvalReport *report, Error *err) {
     Behavior behavior;
     if (!trained_behavior(&behavior, trained, err)) return false;
     behavior.exploration = report->setup.sampling;
-    EnvRunnerSetup setup = {.purpose = RONDO_TEST, .envs = 1};
+    EnvRunnerSetup setup = {
+        .purpose = RONDO_TEST, .envs = 1, .state_width = policy_state_width(&trained->policy.spec)};
     EnvRunner *runner = env_runner_open(trained->task, &setup, NULL, err);
     float results[EPISODE_METRICS + TRADING_METRICS];
     bool ok = runner && play(runner, (Recorder){chooser_of(&behavior), orders}, report->setup.seed,
