@@ -74,6 +74,8 @@ static bool allocate_all_but_ring(Trainer *trainer, const void *config, Error *e
     state_add(&trainer->state, "version", STATE_HOST, &trainer->version, sizeof trainer->version);
     train_metrics_init(&trainer->train_metrics, device, arena, &trainer->state);
     replay_allocate(&trainer->replay, host, arena, shared, &trainer->state);
+    replay_allocate_hidden(&trainer->replay, policy_state_width(&trainer->plan.policy), arena,
+                           shared);
     for (int i = 0; i < TRAINER_QUEUE; i++) {
         trainer->pending[i].weights = arena_take(shared, weight_bytes(trainer), 1);
         trainer->pending[i].accumulator = ARENA_ARRAY(shared, Accumulator, 1);
@@ -263,6 +265,7 @@ static void queue_version(Trainer *trainer, bool train) {
 void trainer_queue(Trainer *trainer, const Segment *segments) {
     CHECK(trainer->queued < TRAINER_QUEUE);
     replay_begin_round(&trainer->replay);
+    replay_stage_hidden(&trainer->replay, segments);
     for (int shard = 0; shard < trainer->shape->shards; shard++)
         store_segment(trainer, shard, &segments[shard]);
     replay_flush(&trainer->replay);

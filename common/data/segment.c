@@ -40,20 +40,25 @@ static int64_t max_episodes(const Spaces *spaces, int envs, int steps) {
     return add_product(0, (int64_t)envs * spaces->agents, (int64_t)steps + 1);
 }
 
-static int64_t segment_bytes(const Spaces *spaces, int64_t records, int64_t episodes,
+static int64_t hidden_floats(const Spaces *spaces, int envs, int hidden_size) {
+    return add_product(0, (int64_t)envs * spaces->agents, hidden_size);
+}
+
+static int64_t segment_bytes(const Spaces *spaces, int64_t records, int64_t episodes, int64_t hidden,
                              int64_t state_bytes) {
     int64_t bytes = add_product(sizeof(SegmentHeader), records, record_layout(spaces).bytes);
     bytes = add_product(bytes, episodes, episode_width(spaces) * (int64_t)sizeof(float));
+    bytes = add_product(bytes, hidden, sizeof(float));
     return add_product(bytes, state_bytes, 1);
 }
 
-int64_t segment_max_bytes(const Spaces *spaces, int envs, int steps, int64_t state_bytes) {
+int64_t segment_max_bytes(const Spaces *spaces, int envs, int steps, int hidden_size, int64_t state_bytes) {
     return segment_bytes(spaces, segment_max_records(spaces, envs, steps),
-                         max_episodes(spaces, envs, steps), state_bytes);
+                         max_episodes(spaces, envs, steps), hidden_floats(spaces, envs, hidden_size), state_bytes);
 }
 
 static bool check_sizes(const SegmentHeader *header, size_t bytes, const Spaces *spaces, int envs,
-                        int steps, Error *err) {
+                        int steps, int64_t hidden, Error *err) {
     if (header->flags & ~(uint32_t)SEGMENT_EPISODES_LOST)
         return failure(err, "the segment has unknown flags %#x", header->flags);
     if (header->record_count > segment_max_records(spaces, envs, steps))
@@ -63,7 +68,7 @@ static bool check_sizes(const SegmentHeader *header, size_t bytes, const Spaces 
         return failure(err, "the segment has %u episodes, more than a round can finish",
                        header->episode_count);
     int64_t wanted =
-        segment_bytes(spaces, header->record_count, header->episode_count, header->state_bytes);
+        segment_bytes(spaces, header->record_count, header->episode_count, hidden, header->state_bytes);
     if ((size_t)wanted == bytes) return true;
     return failure(err, "the segment has %zu bytes, but its header says %" PRId64, bytes, wanted);
 }
@@ -142,19 +147,23 @@ static bool check_episodes(const Segment *segment, const Spaces *spaces, Error *
 }
 
 bool segment_parse(Segment *segment, const void *data, size_t bytes, const Spaces *spaces, int envs,
-                   int steps, Error *err) {
+                   int steps, int hidden_size, Error *err) {
     SegmentHeader *header = &segment->header;
     if (bytes < sizeof *header)
         return failure(err, "the segment has %zu bytes, too few for a header", bytes);
     memcpy(header, data, sizeof *header);
-    if (!check_sizes(header, bytes, spaces, envs, steps, err)) return false;
+    int64_t hidden = hidden_floats(spaces, envs, hidden_size);
+    if (!check_sizes(header, bytes, spaces, envs, steps, hidden, err)) return false;
 
     size_t record_bytes = (size_t)header->record_count * record_layout(spaces).bytes;
     segment->records = (const uint8_t *)data + sizeof *header;
     segment->episodes = (const float *)(segment->records + record_bytes);
+    segment->hidden = segment->episodes + (size_t)header->episode_count * episode_width(spaces);
     segment->state = (const uint8_t *)data + bytes - header->state_bytes;
     if (!records_check(segment->records, header->record_count, spaces, envs * spaces->agents, err))
         return failure_in(err, "the segment");
+    if (!all_finite(segment->hidden, hidden))
+        return failure(err, "the segment has a hidden state that is not finite");
     return check_episodes(segment, spaces, err);
 }
 

@@ -6,23 +6,17 @@ static void evaluate(void *self) {
     const Advantages *advantages = self;
     ActorCritic *agent = advantages->agent;
     const Minibatch *batch = advantages->batch;
-    const Rollout *rollout = batch->rollout;
     const float *weights = agent->net.weights;
-    Device *device = agent->net.device;
-    int points = rollout_rounded_length(rollout);
-    for (int first = 0; first < points; first += batch->max_rows) {
-        int rows = MIN(batch->max_rows, points - first);
-        size_t bytes = (size_t)rows * sizeof(float);
-        minibatch_gather_observations(batch, first, rows);
-        normalize_observations(&agent->stats, weights, batch->obs, rows);
-        ModelInput input = {.x = batch->obs, .rows = rows};
-        if (!advantages->log_prob) input.only = 1U << CRITIC_OUTPUT;
-        ModelOutput out = model_forward(&agent->pass, weights, input);
-        device->copy(device, advantages->value + first, out.values[CRITIC_OUTPUT], bytes);
+    for (int i = 0; i < minibatch_chunk_count(batch); i++) {
+        RolloutChunk chunk = minibatch_gather_chunk(batch, i);
+        normalize_observations(&agent->stats, weights, batch->obs, chunk.rows);
+        if (!advantages->log_prob) chunk.input.only = 1U << CRITIC_OUTPUT;
+        ModelOutput out = model_forward(&agent->pass, weights, chunk.input);
+        minibatch_scatter(batch, &chunk, advantages->value, out.values[CRITIC_OUTPUT]);
         if (!advantages->log_prob) continue;
-        minibatch_gather_actions(batch, first, rows);
-        distribution_forward(&agent->pi, weights, out.values[ACTOR_OUTPUT], batch, rows);
-        device->copy(device, advantages->log_prob + first, agent->pi.log_prob, bytes);
+        minibatch_gather_actions(batch, &chunk);
+        distribution_forward(&agent->pi, weights, out.values[ACTOR_OUTPUT], batch, chunk.rows);
+        minibatch_scatter(batch, &chunk, advantages->log_prob, agent->pi.log_prob);
     }
 }
 

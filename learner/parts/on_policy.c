@@ -25,7 +25,8 @@ bool on_policy_plan(Plan *plan, const void *settings, const RunShape *shape, con
         !actor_critic_plan(&plan->policy, &plan->multiply_adds, &config->net, err))
         return false;
     // The backward pass costs about two forward ones.
-    plan->multiply_adds *= 3.0 * epoch_shape(spaces, shape, (int)config->batch).rows;
+    bool recurrent = plan->policy.cell.kind != CELL_NONE;
+    plan->multiply_adds *= 3.0 * epoch_shape(spaces, shape, (int)config->batch, recurrent).rows;
     return true;
 }
 

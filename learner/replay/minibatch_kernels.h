@@ -70,3 +70,15 @@ HD void minibatch_masks_cell(const MinibatchGather *k, int choice, int b) {
     k->out[(int64_t)choice * k->rows + b] = !record[k->offset + choice];
 }
 GRID_KERNEL(minibatch_masks, MinibatchGather)
+
+typedef struct {
+    float *to;         // [points]
+    const float *from; // [rows]
+    ChunkPoints points;
+} MinibatchResults;
+
+HD void minibatch_results_row(const MinibatchResults *k, int b) {
+    int point = chunk_point(&k->points, b);
+    if (point >= 0) k->to[point] = k->from[b];
+}
+KERNEL(minibatch_results, MinibatchResults)

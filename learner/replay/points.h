@@ -20,6 +20,16 @@ typedef struct {
     int streams;
 } Points;
 
+// The points that the rows of a chunk (minibatch.h) stand for.
+typedef struct {
+    const int32_t *each; // [rows]  -1 for a row that has none; NULL if they follow each other
+    int first;
+} ChunkPoints;
+
+HD int chunk_point(const ChunkPoints *points, int row) {
+    return points->each ? points->each[row] : points->first + row;
+}
+
 // V(next observation). A time limit is not part of the task, so only termination stops
 // bootstrapping.
 HD float bootstrap_value(const Points *points, const float *values, int point) {

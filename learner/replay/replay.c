@@ -85,6 +85,15 @@ void replay_allocate_ring(Replay *replay, Arena *arena) {
     ring->records = arena_take(arena, ring->streams * ring->slots, ring->record_bytes);
 }
 
+void replay_allocate_hidden(Replay *replay, int hidden_size, Arena *device, Arena *shared) {
+    size_t streams = (size_t)replay->ring.streams, bytes = (size_t)hidden_size * sizeof(float);
+    replay->hidden_size = hidden_size;
+    if (!hidden_size) return;
+    replay->hidden = arena_take(device, streams, bytes);
+    for (int i = 0; i < COUNT_OF(replay->stages); i++)
+        replay->stages[i].hidden = arena_take(shared, streams, bytes);
+}
+
 double replay_ring_bytes(const Replay *replay) {
     const Ring *ring = &replay->ring;
     return (double)ring->streams * (double)ring->slots * ring->record_bytes;
@@ -114,6 +123,16 @@ static ReplayStage *writable_stage(Replay *replay) {
 void replay_begin_round(Replay *replay) {
     memset(replay->fresh, 0, (size_t)replay->ring.streams * sizeof *replay->fresh);
     replay->fresh_observations = 0;
+}
+
+void replay_stage_hidden(Replay *replay, const Segment *segments) {
+    if (!replay->hidden_size) return;
+    float *staged = writable_stage(replay)->hidden;
+    size_t shards = (size_t)(replay->ring.streams / replay->shard_streams);
+    size_t floats = (size_t)replay->shard_streams * (size_t)replay->hidden_size;
+    for (size_t shard = 0; shard < shards; shard++)
+        memcpy(staged + shard * floats, segments[shard].hidden, floats * sizeof(float));
+    replay->device->copy(replay->device, replay->hidden, staged, shards * floats * sizeof(float));
 }
 
 int64_t replay_stage(Replay *replay, int shard, const uint8_t *records, int64_t count) {

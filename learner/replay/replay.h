@@ -36,6 +36,7 @@ typedef struct {
 typedef struct {
     uint8_t *entries;      // [stage_capacity, entry_bytes]
     StreamCursor *cursors; // [streams + 1]
+    float *hidden;         // [streams, hidden_size]
     bool sent;
     Mark consumed; // once sent, the host may not touch it before this
 } ReplayStage;
@@ -54,6 +55,9 @@ typedef struct Replay {
     int *waiting;               // [streams]  records in the stage being filled
     int64_t fresh_observations; // the latest round's records that are neither history nor terminal
 
+    int hidden_size; // 0 unless the policy is recurrent
+    float *hidden;   // [streams, hidden_size]  the segments' of the latest round, on the device
+
     ReplayStage stages[2];
     int filling;                // the index of the stage being filled, while the other uploads
     int staged, stage_capacity; // entries in it, and the most that fit
@@ -69,10 +73,14 @@ bool replay_init(Replay *replay, Device *device, const Spaces *spaces, const Run
 // since either kind of memory will do for it.
 void replay_allocate(Replay *replay, Arena *host, Arena *device, Arena *shared, StateList *state);
 void replay_allocate_ring(Replay *replay, Arena *arena);
+void replay_allocate_hidden(Replay *replay, int hidden_size, Arena *device, Arena *shared);
 double replay_ring_bytes(const Replay *replay);
 
 // The records staged from here on are the latest round's.
 void replay_begin_round(Replay *replay);
+
+// Queues the upload of these [shards] segments' hidden states, if any. A flush must follow.
+void replay_stage_hidden(Replay *replay, const Segment *segments);
 
 // Takes as many of a shard's records as fit into the present stage, and returns how many. If that
 // is not all, flush and give it the rest.

@@ -41,16 +41,28 @@ void rollout_load(Rollout *rollout) {
     rollout_fill(replay->device, streams, walk);
     // A point is a new observation, or the last that its stream had before the round.
     rollout->length = (int)MIN(replay->fresh_observations + streams, rollout_capacity(rollout));
+    if (!rollout_is_recurrent(rollout)) return;
+    int64_t records = 0;
+    for (int stream = 0; stream < streams; stream++) records = MAX(records, replay->fresh[stream]);
+    rollout->longest = (int)MIN(records + 1, 2LL * rollout->stream_steps);
+}
+
+static int length_of(const Rollout *rollout) {
+    return rollout_is_recurrent(rollout) ? rollout->longest : rollout->length;
+}
+
+static int64_t length_limit(const Rollout *rollout) {
+    return rollout_is_recurrent(rollout) ? 2LL * rollout->stream_steps : rollout_capacity(rollout);
 }
 
 static int64_t length_unit(const Rollout *rollout) {
-    return ceil_div(rollout_capacity(rollout), ROLLOUT_LENGTHS);
+    return ceil_div(length_limit(rollout), ROLLOUT_LENGTHS);
 }
 
 int rollout_rounded_length(const Rollout *rollout) {
-    return (int)MIN(round_up(rollout->length, length_unit(rollout)), rollout_capacity(rollout));
+    return (int)MIN(round_up(length_of(rollout), length_unit(rollout)), length_limit(rollout));
 }
 
 int rollout_length_index(const Rollout *rollout) {
-    return (int)((rollout->length - 1) / length_unit(rollout));
+    return (int)((length_of(rollout) - 1) / length_unit(rollout));
 }

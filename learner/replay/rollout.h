@@ -15,7 +15,12 @@ typedef struct {
     int32_t *steps;   // [most steps]   the points that were acted on
     int stream_steps; // the most that one stream can complete in a round
     int length;       // an upper bound on the number of points, which the host knows without asking
+    int longest;      // likewise, of one stream; only for a recurrent policy
 } Rollout;
+
+static inline bool rollout_is_recurrent(const Rollout *rollout) {
+    return rollout->replay->hidden_size > 0;
+}
 
 // The most transitions that one agent completes in a round.
 int rollout_stream_steps(const Spaces *spaces, const RunShape *shape);
@@ -34,7 +39,8 @@ void rollout_load(Rollout *rollout);
 
 // A rollout's length depends on how many episodes ended in it, and a DeviceGraph has one shape. So
 // the length is rounded up to one of this many, each of which has its own graph. The points past
-// the round's own are left from earlier rounds, and their results go unread.
+// the round's own are left from earlier rounds, and their results go unread. A recurrent policy
+// takes its streams side by side, so there the length is that of the longest stream.
 enum { ROLLOUT_LENGTHS = 32 };
 int rollout_rounded_length(const Rollout *rollout);
 int rollout_length_index(const Rollout *rollout); // which of them that is

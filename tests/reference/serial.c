@@ -19,6 +19,7 @@ int main(int argc, char **argv) {
     serial_open(&run, argc, argv); // the settings, the environments, the networks and the replay
     RunShape shape = run.experiment.shape;
     size_t weight_bytes = policy_weight_count(trainer_policy(run.trainer)) * sizeof(float);
+    int hidden_size = policy_state_width(trainer_policy(run.trainer)); // 0 unless it is recurrent
     int kept = shape.lag + 1;
     PolicyVersion *versions = NEW_ARRAY(PolicyVersion, kept);
     Buffer *sent = NEW_ARRAY(Buffer, shape.shards); // the bytes that would cross the network
@@ -42,7 +43,7 @@ int main(int argc, char **argv) {
             sent[s].size = 0;
             exit_unless(shard_act(run.shards[s], &sent[s], round, &acting, &err), &err);
             bool valid = segment_parse(&segments[s], sent[s].data, sent[s].size, &run.spaces,
-                                       shape.envs, shape.rollout, &err);
+                                       shape.envs, shape.rollout, hidden_size, &err);
             exit_unless(valid, &err);
         }
 

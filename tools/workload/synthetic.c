@@ -97,7 +97,7 @@ static void add_step(const AgentStream *stream, int64_t step) {
     if (kind != RECORD_MIDDLE) add_restart(stream, step + 1);
 }
 
-void synthetic_segment(Buffer *out, const Spaces *spaces, const RunShape *shape, int shard,
+void synthetic_segment(Buffer *out, const Spaces *spaces, const RunShape *shape, int hidden_size, int shard,
                        int64_t round) {
     SegmentHeader header = {0};
     out->size = 0;
@@ -111,5 +111,8 @@ void synthetic_segment(Buffer *out, const Spaces *spaces, const RunShape *shape,
             add_step(&stream, round * shape->rollout + step);
     }
     header.record_count = (uint32_t)((out->size - sizeof header) / (size_t)stream.layout.bytes);
+    uint64_t key = rng_split(stream.key, (uint64_t)~round);
+    for (int64_t i = 0; i < (int64_t)stream.number * hidden_size; i++)
+        buffer_add(out, &(float){2 * rng_uniform(rng_split(key, (uint64_t)i)) - 1}, sizeof(float));
     memcpy(out->data, &header, sizeof header);
 }

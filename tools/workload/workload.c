@@ -45,11 +45,12 @@ void synthetic_run_close(SyntheticRun *run) {
 
 bool synthetic_run_make_round(SyntheticRun *run, int64_t round, Error *err) {
     const RunShape *shape = &run->experiment.shape;
+    int hidden_size = policy_state_width(trainer_policy(run->trainer));
     for (int shard = 0; shard < shape->shards; shard++) {
         Buffer *bytes = &run->bytes[shard];
-        synthetic_segment(bytes, run->spaces, shape, shard, round);
+        synthetic_segment(bytes, run->spaces, shape, hidden_size, shard, round);
         if (!segment_parse(&run->segments[shard], bytes->data, bytes->size, run->spaces,
-                           shape->envs, shape->rollout, err))
+                           shape->envs, shape->rollout, hidden_size, err))
             return false;
     }
     return true;

@@ -10,6 +10,11 @@ static const double GRAVITY = 9.8, CART_MASS = 1.0, POLE_MASS = 0.1, FORCE = 10.
 static const double ANGLE_LIMIT = 12 * 2 * FMATH_PI / 360, START_LIMIT = 0.05;
 static const double IMPOSSIBLE_SPEED = 1000; // far less would end the episode in one step
 
+static const RondoOption options[] = {
+    {"velocities", RONDO_OPTION_BOOL, "true", .help = "whether the cart's and the pole's velocities are observed"},
+    {0},
+};
+
 static void start(void *state, uint64_t seed) {
     *(CartPole *)state = (CartPole){.position = episode_uniform(seed, 0, START_LIMIT),
                                     .velocity = episode_uniform(seed, 1, START_LIMIT),
@@ -50,6 +55,13 @@ static void observe(void *frame, const void *state) {
     values[3] = (float)cart->spin;
 }
 
+static void observe_positions(void *frame, const void *state) {
+    float *values = frame;
+    const CartPole *cart = state;
+    values[0] = (float)cart->position;
+    values[1] = (float)cart->angle;
+}
+
 static bool plausible(const void *state) {
     const CartPole *cart = state;
     return balanced(cart) && fabs(cart->velocity) < IMPOSSIBLE_SPEED &&
@@ -57,16 +69,17 @@ static bool plausible(const void *state) {
 }
 
 static int open_cartpole(void **task, RondoSpec *spec, const RondoSetup *setup, RondoWhy *why) {
-    static const Dynamics dynamics = {
+    bool velocities = setup->values[0].number != 0;
+    const Dynamics dynamics = {
         .start = start,
         .advance = advance,
-        .observe = observe,
+        .observe = velocities ? observe : observe_positions,
         .draw = cartpole_draw,
         .plausible = plausible,
         .state_size = sizeof(CartPole),
     };
-    (void)setup, (void)why;
-    spec->fields[0] = (RondoField){"state", RONDO_F32, 1, {4}, .low = -INFINITY, .high = INFINITY};
+    (void)why;
+    spec->fields[0] = (RondoField){"state", RONDO_F32, 1, {velocities ? 4 : 2}, .low = -INFINITY, .high = INFINITY};
     spec->actions = (RondoActions){RONDO_DISCRETE, 1, .choices = {ACTIONS}};
     return simple_open(task, spec, &dynamics);
 }
@@ -74,6 +87,7 @@ static int open_cartpole(void **task, RondoSpec *spec, const RondoSetup *setup, 
 const RondoEnv cartpole_env = {
     .name = "cartpole",
     .summary = "balance a pole on a cart (CartPole-v1)",
+    .options = options,
     .open = open_cartpole,
     SIMPLE_ENV_FUNCTIONS,
 };

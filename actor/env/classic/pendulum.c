@@ -8,6 +8,11 @@ enum { TIME_LIMIT = 200, TORQUE_LIMIT = 2, SPIN_LIMIT = 8 };
 static const double GRAVITY = 10.0, MASS = 1.0, LENGTH = 1.0, TICK = 0.05;
 static const double SPIN_COST = 0.1, TORQUE_COST = 0.001;
 
+static const RondoOption options[] = {
+    {"velocities", RONDO_OPTION_BOOL, "true", .help = "whether the rod's angular velocity is observed"},
+    {0},
+};
+
 static void start(void *state, uint64_t seed) {
     *(Pendulum *)state = (Pendulum){.angle = episode_uniform(seed, 0, FMATH_PI),
                                     .spin = episode_uniform(seed, 1, 1.0)};
@@ -28,13 +33,17 @@ static SimpleOutcome advance(void *state, const void *action) {
     return (SimpleOutcome){(float)-cost, episode_status(false, rod->steps == TIME_LIMIT)};
 }
 
-static void observe(void *frame, const void *state) {
+static void observe_direction(void *frame, const void *state) {
     float *values = frame;
     const Pendulum *rod = state;
     SinCos direction = dmath_sincos(rod->angle);
     values[0] = (float)direction.cos;
     values[1] = (float)direction.sin;
-    values[2] = (float)rod->spin;
+}
+
+static void observe(void *frame, const void *state) {
+    observe_direction(frame, state);
+    ((float *)frame)[2] = (float)((const Pendulum *)state)->spin;
 }
 
 static bool plausible(const void *state) {
@@ -43,17 +52,18 @@ static bool plausible(const void *state) {
 }
 
 static int open_pendulum(void **task, RondoSpec *spec, const RondoSetup *setup, RondoWhy *why) {
-    static const Dynamics dynamics = {
+    bool velocities = setup->values[0].number != 0;
+    const Dynamics dynamics = {
         .start = start,
         .advance = advance,
-        .observe = observe,
+        .observe = velocities ? observe : observe_direction,
         .draw = pendulum_draw,
         .plausible = plausible,
         .state_size = sizeof(Pendulum),
     };
-    (void)setup, (void)why;
+    (void)why;
     spec->fields[0] =
-        (RondoField){"state", RONDO_F32, 1, {3}, .low = -SPIN_LIMIT, .high = SPIN_LIMIT};
+        (RondoField){"state", RONDO_F32, 1, {velocities ? 3 : 2}, .low = -SPIN_LIMIT, .high = SPIN_LIMIT};
     spec->actions =
         (RondoActions){RONDO_CONTINUOUS, 1, .low = {-TORQUE_LIMIT}, .high = {TORQUE_LIMIT}};
     return simple_open(task, spec, &dynamics);
@@ -62,6 +72,7 @@ static int open_pendulum(void **task, RondoSpec *spec, const RondoSetup *setup, 
 const RondoEnv pendulum_env = {
     .name = "pendulum",
     .summary = "swing a rod upright and hold it there (Pendulum-v1)",
+    .options = options,
     .open = open_pendulum,
     SIMPLE_ENV_FUNCTIONS,
 };

@@ -34,8 +34,7 @@ static void update(void *self) {
     normalize_observations(&agent->stats, net->weights, batch->obs, rows);
 
     // log pi(a|s), the entropy of pi(.|s), and V(s)
-    ModelOutput out =
-        model_forward(&agent->pass, net->weights, (ModelInput){.x = batch->obs, .rows = rows});
+    ModelOutput out = model_forward(&agent->pass, net->weights, minibatch_input(batch));
     distribution_forward(&agent->pi, net->weights, out.values[ACTOR_OUTPUT], batch, rows);
 
     // -rho * A * log pi(a|s) + c1 * (V - target)^2 - c2 * entropy, and its gradient
@@ -51,7 +50,7 @@ static void update(void *self) {
         distribution_backward(&agent->pi, net->grads, loss->d_log_prob, loss->d_entropy, rows);
     model_backward(
         &agent->pass, net->weights,
-        (ModelGradients){.outputs = {d_actor, loss->d_value}, .rows = rows, .weights = net->grads});
+        (ModelGradients){.outputs = {d_actor, loss->d_value}, .rows = batch->epoch.sequences, .weights = net->grads});
     trainable_step(net);
     train_metrics_record(impala->context.metrics);
 }

@@ -35,9 +35,9 @@ typedef struct {
 } Pqn;
 
 // Q(s, .) of the observations in the minibatch.
-static const float *q_values(Pqn *pqn, int rows) {
+static const float *q_values(Pqn *pqn, ModelInput input, int rows) {
     normalize_observations(&pqn->stats, pqn->q.weights, pqn->batch.obs, rows);
-    return model_apply(&pqn->pass, pqn->q.weights, pqn->batch.obs, rows);
+    return model_forward(&pqn->pass, pqn->q.weights, input).values[0];
 }
 
 // One gradient step on one minibatch.
@@ -48,7 +48,7 @@ static void update(void *self) {
     int rows = batch->epoch.rows;
 
     minibatch_sample(batch, pqn->context.updates);
-    const float *q = q_values(pqn, rows);
+    const float *q = q_values(pqn, minibatch_input(batch), rows);
 
     // 0.5 * (Q(s, a) - G)^2, and its gradient dq
     pqn_loss(device, rows,
@@ -64,7 +64,7 @@ static void update(void *self) {
 
     // Backward through the network, then clip the gradient and step RAdam
     model_backward(&pqn->pass, pqn->q.weights,
-                   (ModelGradients){.outputs = {pqn->dq}, .rows = rows, .weights = pqn->q.grads});
+                   (ModelGradients){.outputs = {pqn->dq}, .rows = batch->epoch.sequences, .weights = pqn->q.grads});
     trainable_step(&pqn->q);
     train_metrics_record(pqn->context.metrics);
 }
@@ -73,14 +73,12 @@ static void update(void *self) {
 static void evaluate(void *self) {
     Pqn *pqn = self;
     const Minibatch *batch = &pqn->batch;
-    int points = rollout_rounded_length(&pqn->rollout);
-    for (int first = 0; first < points; first += batch->max_rows) {
-        int rows = MIN(batch->max_rows, points - first);
-        minibatch_gather_observations(batch, first, rows);
-        minibatch_gather_actions(batch, first, rows); // for their masks
-        const float *q = q_values(pqn, rows);
-        pqn_max_q(pqn->context.device, rows,
-                  (PqnMaxQ){pqn->max_q + first, q, batch->forbidden, rows, pqn->actions});
+    for (int i = 0; i < minibatch_chunk_count(batch); i++) {
+        RolloutChunk chunk = minibatch_gather_chunk(batch, i);
+        minibatch_gather_actions(batch, &chunk); // for their masks
+        const float *q = q_values(pqn, chunk.input, chunk.rows);
+        pqn_max_q(pqn->context.device, chunk.rows,
+                  (PqnMaxQ){pqn->max_q, chunk.points, q, batch->forbidden, chunk.rows, pqn->actions});
     }
 }
 
@@ -137,7 +135,7 @@ static bool pqn_plan(Plan *plan, const void *settings, const RunShape *shape, co
     Model model = {0};
     policy_build(&model, &plan->policy, (ModelInit){0});
     // The backward pass costs about two forward ones.
-    int rows = epoch_shape(spaces, shape, (int)config->batch).rows;
+    int rows = epoch_shape(spaces, shape, (int)config->batch, model.state_width > 0).rows;
     plan->multiply_adds = 3.0 * rows * (double)model.multiply_adds;
     return true;
 }

@@ -4,7 +4,8 @@
 #include "learner/replay/points.h"
 
 typedef struct {
-    float *max_q;             // [rows]
+    float *max_q;             // [points]
+    ChunkPoints points;
     const float *q;           // [rows, A]
     const int32_t *forbidden; // [A, rows]
     int rows, actions;
@@ -21,7 +22,8 @@ HD void pqn_max_q_row(const PqnMaxQ *k, int b) {
         best = better ? q[a] : best;
         best_allowed = best_allowed || allowed;
     }
-    k->max_q[b] = best;
+    int point = chunk_point(&k->points, b);
+    if (point >= 0) k->max_q[point] = best;
 }
 KERNEL(pqn_max_q, PqnMaxQ)
 
