@@ -113,6 +113,8 @@ static bool allocate(EnvRunner *runner, const Task *task, Error *err) {
     if (runner->setup.purpose == RONDO_TRAINING) {
         runner->saved = arena_take(arena, envs, task->spec.state_bytes);
         runner->saved_room = envs * task->spec.state_bytes;
+        if (runner->agent.hidden_size && runner->spaces.agents > 1)
+            runner->hidden_before = arena_take(arena, rows, hidden_bytes(runner));
     }
     arena_seal(arena);
     if (arena_ok(arena)) return true;
@@ -241,7 +243,16 @@ static int list_due_agents(EnvRunner *runner) {
     return count;
 }
 
+// A transition may end in a later round than it began, and is then trained on from this state.
+static void keep_hidden_before(EnvRunner *runner, int count) {
+    for (int i = 0; i < count; i++) {
+        size_t at = hidden_offset(runner, (size_t)runner->due_rows[i]);
+        memcpy(runner->hidden_before + at, runner->agent.hidden + at, hidden_bytes(runner));
+    }
+}
+
 static bool play_due_agents(EnvRunner *runner, int count, Chooser chooser, Error *err) {
+    if (runner->hidden_before) keep_hidden_before(runner, count);
     PolicyBatch batch = {
         .count = count,
         .rows = runner->due_rows,

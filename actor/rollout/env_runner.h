@@ -84,6 +84,10 @@ void *env_runner_vector(const EnvRunner *runner); // of task_player, for drawing
 // environment cannot say. At an ending, metrics that it has not written are 0.
 bool env_runner_finish(EnvRunner *runner, float *results, int env, Error *err);
 
+// Between two steps of a training vector with a recurrent policy: sets hidden[rows, state_width] to
+// the states that each agent's next transition starts from, as a segment holds them.
+void env_runner_copy_hidden(const EnvRunner *runner, float *hidden);
+
 // The state between two steps of a training vector whose episodes are all open.
 bool env_runner_save(EnvRunner *runner, Buffer *out, Error *err);
 int64_t env_runner_state_bytes(const Task *task, int envs); // at most, without policy_state_bytes

@@ -36,6 +36,8 @@ struct EnvRunner {
     float *log_probs;       // [rows]  of those actions
     float *pending_reward;  // [rows]  reward since the agent's last turn
     double *episode_return; // [rows]  reward in this episode
+    // [rows, hidden size]  from which each last action was chosen, if an agent can wait; else NULL
+    float *hidden_before;
 
     void *saved; // [saved_room]  aligned, for the environment's save and load
     size_t saved_room;
@@ -45,6 +47,19 @@ static inline uint64_t agent_bit(int agent) { return (uint64_t)1 << agent; }
 
 static inline size_t row_of(const EnvRunner *runner, int env, int agent) {
     return (size_t)env * (size_t)runner->spaces.agents + (size_t)agent;
+}
+
+// It has acted, and has yet to see what came of that.
+static inline bool is_waiting(const Episode *episode, uint64_t agent) {
+    return episode->acted & ~episode->due & ~episode->ended & agent;
+}
+
+static inline size_t hidden_bytes(const EnvRunner *runner) {
+    return (size_t)runner->agent.hidden_size * sizeof(float);
+}
+
+static inline size_t hidden_offset(const EnvRunner *runner, size_t row) {
+    return row * (size_t)runner->agent.hidden_size;
 }
 
 static inline bool begins_late(const EnvRunner *runner, const Episode *episode) {

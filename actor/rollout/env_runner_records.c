@@ -52,3 +52,18 @@ void env_runner_record_transition(const EnvRunner *runner, size_t row, RecordKin
     memcpy(record + runner->layout.action, runner->actions + row * runner->action_bytes,
            runner->action_bytes);
 }
+
+void env_runner_copy_hidden(const EnvRunner *runner, float *hidden) {
+    for (int env = 0; env < runner->setup.envs; env++) {
+        const Episode *episode = &runner->episodes[env];
+        for (int agent = 0; agent < runner->spaces.agents; agent++) {
+            size_t at = hidden_offset(runner, row_of(runner, env, agent));
+            if (episode->due & agent_bit(agent))
+                memcpy(hidden + at, runner->agent.hidden + at, hidden_bytes(runner));
+            else if (is_waiting(episode, agent_bit(agent)))
+                memcpy(hidden + at, runner->hidden_before + at, hidden_bytes(runner));
+            else
+                memset(hidden + at, 0, hidden_bytes(runner));
+        }
+    }
+}

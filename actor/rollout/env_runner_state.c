@@ -4,7 +4,8 @@
 //     episode    number | length | the agents that are due, that have acted, that have ended
 //     any agent  its return so far
 //     if due     its row of the Agent | its mask
-//     if waiting its row of the Agent | its last action, log-probability and reward since
+//     if waiting its row of the Agent | its last action, log-probability and reward since |
+//                the hidden state before that action, if there is one
 #include <string.h>
 
 #include "actor/rollout/env_runner_parts.h"
@@ -26,10 +27,6 @@ static size_t set_bytes(int agents) { return (size_t)ceil_div(agents, 8); }
 
 static bool can_restore(const RondoEnv *env) { return env->save && env->load; }
 
-static bool is_waiting(const Episode *episode, uint64_t agent) {
-    return episode->acted & ~episode->due & ~episode->ended & agent;
-}
-
 static void transfer_agent(StateTransfer *way, EnvRunner *runner, size_t row, bool due,
                            bool waiting) {
     transfer(way, &runner->episode_return[row], sizeof(double));
@@ -44,6 +41,8 @@ static void transfer_agent(StateTransfer *way, EnvRunner *runner, size_t row, bo
     transfer(way, runner->actions + row * runner->action_bytes, runner->action_bytes);
     transfer(way, &runner->log_probs[row], sizeof(float));
     transfer(way, &runner->pending_reward[row], sizeof(float));
+    if (runner->hidden_before)
+        transfer(way, runner->hidden_before + hidden_offset(runner, row), hidden_bytes(runner));
 }
 
 static void transfer_episode(StateTransfer *way, EnvRunner *runner, int env) {
@@ -119,6 +118,8 @@ static const char *flaw_in_agent(const EnvRunner *runner, size_t row, bool due, 
     const uint8_t *action = runner->actions + row * runner->action_bytes;
     if (!action_is_valid(action, &runner->spaces.actions) || !fmath_finite(runner->log_probs[row]))
         return "an impossible action";
+    if (runner->hidden_before && !all_finite(runner->hidden_before + hidden_offset(runner, row), runner->agent.hidden_size))
+        return "a hidden state that is not finite";
     return NULL;
 }
 

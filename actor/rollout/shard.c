@@ -18,6 +18,8 @@ struct Shard {
     float *results; // [envs * rollout, width]  of the episodes that ended in this round
     size_t result_count, width;
     size_t record_bytes;
+    float *hidden; // the agents' when the round began; NULL unless the policy is recurrent
+    size_t hidden_bytes;
     bool lost; // load returned RONDO_LOST: the next segment gets SEGMENT_EPISODES_LOST
 };
 
@@ -42,6 +44,9 @@ static bool allocate(Shard *shard, Error *err) {
     shard->arena = arena_new(host_allocator, host_memory_available());
     size_t most_episodes = (size_t)shard->setup.envs * (size_t)shard->setup.rollout;
     shard->results = arena_take(shard->arena, most_episodes, shard->width * sizeof(float));
+    shard->hidden_bytes = (size_t)shard->setup.envs * (size_t)spaces->agents *
+                          (size_t)shard->setup.state_width * sizeof(float);
+    if (shard->hidden_bytes) shard->hidden = arena_take(shard->arena, 1, shard->hidden_bytes);
     return arena_ok(shard->arena) ||
            failure(err, "%d steps of %d environments need more memory than is free",
                    shard->setup.rollout, shard->setup.envs);
@@ -117,11 +122,13 @@ bool shard_act(Shard *shard, Buffer *out, int64_t round, const Acting *acting, E
     buffer_extend(out, sizeof header);
 
     env_runner_attach(shard->runner, acting->watchdog_counter, out);
+    if (shard->hidden) env_runner_copy_hidden(shard->runner, shard->hidden);
     if (!take_steps(shard, round, acting, err)) return false;
     header.record_count = (uint32_t)((out->size - records_at) / shard->record_bytes);
 
     header.episode_count = (uint32_t)shard->result_count;
     buffer_add(out, shard->results, shard->result_count * shard->width * sizeof(float));
+    if (shard->hidden) buffer_add(out, shard->hidden, shard->hidden_bytes);
 
     size_t state_at = out->size;
     if (!env_runner_save(shard->runner, out, err)) return false;

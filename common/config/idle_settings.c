@@ -81,6 +81,7 @@ static const Rule rules[] = {
 
     {"env.frame_stack", "without env.pixels (env.history stacks other observations)",
      .all_of = {IS("env.pixels", "0")}},
+    {"env.velocities", "with env.pixels", .all_of = {IS("env.name", "cartpole|pendulum"), PIXELS}},
     {"env.view", "with env.pixels", .all_of = {IS("env.name", "snake|uav"), PIXELS}},
 
     {"env.market env.market_seed env.candles env.volatility env.signal",

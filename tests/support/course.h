@@ -15,7 +15,7 @@ typedef struct {
 void course_open(Course *course, const char *settings, Spaces spaces);
 void course_close(Course *course);
 
-// Trains a run of one shard on these records.
+// Trains a run of one shard on these records, and on the hidden states of run.segments.
 RoundResult course_train(Course *course, const Buffer *records);
 
 // A piece of state in device memory. The caller frees what it gets.

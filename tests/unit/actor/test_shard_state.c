@@ -175,7 +175,7 @@ static bool try_state(const Player *player, const ShardSetup *setup, const void 
     Segment segment;
     if (shard_act(shard, &bytes, 1, &player->acting, &err))
         assert_ok(segment_parse(&segment, bytes.data, bytes.size, &player->spec.spaces, setup->envs,
-                                setup->rollout, &err),
+                                setup->rollout, setup->state_width, &err),
                   err);
     buffer_free(&bytes);
     shard_close(shard);

@@ -37,7 +37,7 @@ static Bytes good_bytes(void) {
 
 static bool parse(const void *bytes, size_t size, const Spaces *spaces, Error *err) {
     Segment segment;
-    return segment_parse(&segment, bytes, size, spaces, ENVS, STEPS, err);
+    return segment_parse(&segment, bytes, size, spaces, ENVS, STEPS, 0, err);
 }
 
 TEST(records_are_padded_to_four_bytes) {
@@ -55,9 +55,9 @@ TEST(records_are_padded_to_four_bytes) {
 TEST(limits_allow_a_restart_in_every_step_and_never_overflow) {
     Spaces spaces = example_spaces();
     assert_int_equal(segment_max_records(&spaces, ENVS, STEPS), 6 * (4 * 5 + 4));
-    assert_int_equal(segment_max_bytes(&spaces, ENVS, STEPS, 7), 16 + 144 * 52 + 30 * 12 + 7);
+    assert_int_equal(segment_max_bytes(&spaces, ENVS, STEPS, 0, 7), 16 + 144 * 52 + 30 * 12 + 7);
     assert_int_equal(segment_max_records(&spaces, INT_MAX, INT_MAX), INT64_MAX);
-    assert_int_equal(segment_max_bytes(&spaces, INT_MAX, INT_MAX, 7), INT64_MAX);
+    assert_int_equal(segment_max_bytes(&spaces, INT_MAX, INT_MAX, INT_MAX, 7), INT64_MAX);
 }
 
 TEST(a_good_segment_gives_its_parts) {
@@ -65,7 +65,7 @@ TEST(a_good_segment_gives_its_parts) {
     Bytes bytes = good_bytes();
     Segment segment;
     Error err;
-    assert_ok(segment_parse(&segment, &bytes, sizeof bytes, &spaces, ENVS, STEPS, &err), err);
+    assert_ok(segment_parse(&segment, &bytes, sizeof bytes, &spaces, ENVS, STEPS, 0, &err), err);
     assert_memory_equal(&segment.header, &bytes.header, sizeof bytes.header);
     assert_ptr_equal(segment.records, bytes.records);
     assert_ptr_equal(segment.episodes, bytes.episodes);
