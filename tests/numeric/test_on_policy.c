@@ -159,6 +159,13 @@ TEST(the_gradient_of_ppo_matches_finite_differences) {
     check_gradient(SMOOTH "algo.name=ppo algo.clip=0.8", reals);
 }
 
+// The records end episodes within the round, where the gradient is cut.
+TEST(the_gradient_through_time_matches_finite_differences) {
+    check_gradient(SMOOTH "run.rollout=8 algo.name=ppo algo.clip=0.8 net.recurrent=gru 2", choices);
+    check_gradient(SMOOTH "run.rollout=8 algo.name=ppo algo.clip=0.8 net.recurrent=lstm 2", reals);
+    check_gradient(SMOOTH "run.rollout=8 algo.name=impala algo.max_rho=0.2 net.recurrent=mingru 2", choices);
+}
+
 // No gradient flows through rho, so its limit here is one that every ratio exceeds.
 TEST(the_gradient_of_impala_matches_finite_differences) {
     check_gradient(SMOOTH "algo.name=impala algo.max_rho=0.2", choices);
@@ -324,6 +331,7 @@ int main(void) {
         cmocka_unit_test(vtrace_is_as_worked_by_hand),
         cmocka_unit_test(the_gradient_of_ppo_matches_finite_differences),
         cmocka_unit_test(the_gradient_of_impala_matches_finite_differences),
+        cmocka_unit_test(the_gradient_through_time_matches_finite_differences),
         cmocka_unit_test(an_epoch_takes_every_step_once),
         cmocka_unit_test(a_round_that_stops_after_its_first_step_is_one_of_a_single_epoch),
         cmocka_unit_test(a_round_without_steps_changes_no_weight),

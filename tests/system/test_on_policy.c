@@ -31,6 +31,39 @@ TEST(impala_has_one_result) { assert_one_result("cartpole-impala"); }
 
 TEST(pqn_has_one_result) { assert_one_result("pqn run.envs=4"); }
 
+// Several drones take turns, so some wait with an open transition when a round ends.
+#define RECURRENT                                                                              \
+    "uav run.device=cpu run.shards=5 run.envs=1 run.rollout=8 run.lag=2 'net.recurrent=lstm 4' " \
+    "net.hidden=8 algo.epochs=1 algo.batch=16 env.budget=5-15 eval.every=400 eval.episodes=2 "  \
+    "algo.lr_schedule=constant run.log_rounds=1 run.horizon=1000"
+
+TEST(a_recurrent_run_has_one_result_through_kills_and_with_five_actors) {
+    Address address = unique_address();
+    for (int i = 0; i < 2; i++) {
+        Process learner = process_start("learner " RECURRENT " run.steps=1e12 --run-dir killed "
+                                        "run.checkpoint_seconds=0 --listen %s",
+                                        address.text);
+        for (int joined = 1; joined <= 2; joined++) {
+            Process actor = process_start("actor --connect %s --threads 1", address.text);
+            process_await_said(&learner, "joined", joined);
+            double steps = latest_steps("killed");
+            EVENTUALLY(latest_steps("killed") >= steps + 200);
+            process_kill(&actor);
+        }
+        process_kill(&learner);
+    }
+    double steps = latest_steps("killed") + 400;
+    assert_contains(
+        run_expecting(0, "rondo train --run-dir killed --actors 5 run.steps=%.0f", steps),
+        "resuming after");
+    run_expecting(0, "rondo train " RECURRENT " --actors 1 run.steps=%.0f --run-dir calm", steps);
+    assert_same_tensors("killed", "calm");
+}
+
+TEST(recurrent_pqn_has_one_result) {
+    assert_one_result("pqn run.envs=4 algo.epochs=1 'net.recurrent=gru 4'");
+}
+
 // Networks this large run side by side.
 TEST(learner_threads_change_no_bit) {
     for (int threads = 1; threads <= 3; threads++)
@@ -58,6 +91,8 @@ int main(void) {
         cmocka_unit_test(stopping_early_has_one_result),
         cmocka_unit_test(impala_has_one_result),
         cmocka_unit_test(pqn_has_one_result),
+        cmocka_unit_test(a_recurrent_run_has_one_result_through_kills_and_with_five_actors),
+        cmocka_unit_test(recurrent_pqn_has_one_result),
         cmocka_unit_test(learner_threads_change_no_bit),
         cmocka_unit_test(a_run_starts_from_a_policy_with_its_normalizer),
     };

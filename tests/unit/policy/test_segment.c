@@ -73,6 +73,25 @@ TEST(a_good_segment_gives_its_parts) {
     assert_ok(parse(&(SegmentHeader){0}, sizeof(SegmentHeader), &spaces, &err), err);
 }
 
+TEST(hidden_states_must_be_whole_and_finite) {
+    Spaces spaces = example_spaces();
+    struct {
+        SegmentHeader header;
+        float hidden[6][2];
+        uint8_t state[4];
+    } bytes = {.header.state_bytes = 4};
+    Segment segment;
+    Error err;
+    assert_ok(segment_parse(&segment, &bytes, sizeof bytes, &spaces, ENVS, STEPS, 2, &err), err);
+    assert_ptr_equal(segment.hidden, bytes.hidden);
+    assert_ptr_equal(segment.state, bytes.state);
+    assert_false(segment_parse(&segment, &bytes, sizeof bytes, &spaces, ENVS, STEPS, 3, &err));
+    assert_contains(err.text, "its header says");
+    bytes.hidden[5][1] = NAN;
+    assert_false(segment_parse(&segment, &bytes, sizeof bytes, &spaces, ENVS, STEPS, 2, &err));
+    assert_contains(err.text, "a hidden state that is not finite");
+}
+
 #define assert_refused(damage, message)                           \
     do {                                                          \
         Spaces spaces = example_spaces();                         \
@@ -138,6 +157,7 @@ int main(void) {
         cmocka_unit_test(records_are_padded_to_four_bytes),
         cmocka_unit_test(limits_allow_a_restart_in_every_step_and_never_overflow),
         cmocka_unit_test(a_good_segment_gives_its_parts),
+        cmocka_unit_test(hidden_states_must_be_whole_and_finite),
         cmocka_unit_test(each_kind_of_damage_is_refused),
         cmocka_unit_test(every_cut_is_refused),
         cmocka_unit_test(continuous_actions_keep_their_bounds_where_one_was_taken),

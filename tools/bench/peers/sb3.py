@@ -1,9 +1,10 @@
-"""PPO, DQN or SAC by Stable-Baselines3: sb3.py JSON
+"""PPO, DQN or SAC by Stable-Baselines3, or recurrent PPO by sb3-contrib: sb3.py JSON
 
 The JSON has Rondo's settings by their names, `threads` and `vector`. With `goal`, training stops at
 the first greedy evaluation that reaches that return.
 """
 
+import importlib
 import json
 import sys
 import time
@@ -94,7 +95,16 @@ def make_model(job: Job) -> Any:
 
 
 def make_ppo(job: Job, common: Job) -> Any:
-    return PPO(
+    algorithm = PPO
+    if "net.recurrent" in job:
+        algorithm = importlib.import_module("sb3_contrib").RecurrentPPO  # only its row installs it
+        common["policy"] = "MlpLstmPolicy"
+        common["policy_kwargs"] |= {
+            "lstm_hidden_size": int(job["net.recurrent"].removeprefix("lstm ")),
+            "shared_lstm": True,
+            "enable_critic_lstm": False,
+        }
+    return algorithm(
         **common,
         n_steps=job["run.rollout"],
         n_epochs=job["algo.epochs"],

@@ -15,6 +15,7 @@ from .process import call, say
 TORCH = "torch==2.16.0", "numpy==1.26.4", "gymnasium==0.29.1"
 JIT_TORCH = "torch==2.8.0", *TORCH[1:]
 SB3 = *TORCH, "stable-baselines3==2.9.2"
+SB3_CONTRIB = *SB3, "sb3-contrib==2.9.2"
 # For a row on one of Gymnasium's MuJoCo tasks. Both sides use this one copy.
 MUJOCO = "gymnasium==1.4.0", "mujoco==4.2.0", "numpy==2.4.6", "imageio==2.39.0"
 RLTOOLS = ("rltools==2.2.1",)

@@ -137,6 +137,10 @@ class StableBaselines(PythonPeer):
         return {"vector": ["numpy", "plain"], **super().choices(row)}
 
 
+class SB3Contrib(StableBaselines):
+    requirements = install.SB3_CONTRIB
+
+
 class PufferLib(PythonPeer):
     venv_name = "venv-jit"
     requirements = *install.JIT_TORCH, install.PUFFER
@@ -187,6 +191,7 @@ class PyTorch(PythonPeer):
 PEERS: dict[str, type[Peer]] = {
     "RLtools": RLtools,
     "Stable-Baselines3": StableBaselines,
+    "sb3-contrib": SB3Contrib,
     "PufferLib": PufferLib,
     "Sample Factory": SampleFactory,
     "PyTorch": PyTorch,

@@ -85,6 +85,13 @@ PPO_HALFCHEETAH = {  # CleanRL's ppo_continuous_action.py, but for its clipped v
     "net.deviation": 1,
     "run.steps": 64 * 2048,
 }
+PPO_LSTM = {  # the RL Zoo's for CartPole without velocities, but with one LSTM
+    **rounds("cartpole", 2, 4, 32),
+    **net("64"),
+    **ppo(256, 20, lr=0.001, gamma=0.98, trace=0.8),
+    "net.recurrent": "lstm 64",
+    "run.steps": 200 * 256,
+}
 PPO_TO_GOAL = {
     **rounds("cartpole", 2, 4, 32),
     **net("64,64", "tanh"),
@@ -133,6 +140,8 @@ TRAINING = [
         "steps/s", "Stable-Baselines3", 10, PPO_WIDE, peer_steps=40 * 8192),
     Row("ppo-halfcheetah", "PPO HalfCheetah-v5, 1 x 2,048 steps, batch 64, 10 epochs",
         "steps/s", "Stable-Baselines3", 8, PPO_HALFCHEETAH, peer_steps=6 * 2048),
+    Row("ppo-lstm", "PPO CartPole, LSTM 64, 8 x 32 steps, batch 256, 20 epochs",
+        "steps/s", "sb3-contrib", 15, PPO_LSTM, peer_steps=24 * 256),
     Row("dqn-cartpole", "DQN CartPole, 256x256, batch 64, an update for 2 steps",
         "updates/s", "Stable-Baselines3", 5, DQN, peer_steps=10_240),
     Row("ppo-1024", "PPO CartPole, MLP 128, 1,024 x 32 steps, batch 4,096, 1 epoch",
