@@ -118,7 +118,8 @@ static const char *flaw_in_agent(const EnvRunner *runner, size_t row, bool due, 
     const uint8_t *action = runner->actions + row * runner->action_bytes;
     if (!action_is_valid(action, &runner->spaces.actions) || !fmath_finite(runner->log_probs[row]))
         return "an impossible action";
-    if (runner->hidden_before && !all_finite(runner->hidden_before + hidden_offset(runner, row), runner->agent.hidden_size))
+    if (runner->hidden_before &&
+        !all_finite(runner->hidden_before + hidden_offset(runner, row), runner->agent.hidden_size))
         return "a hidden state that is not finite";
     return NULL;
 }

@@ -44,17 +44,19 @@ static int64_t hidden_floats(const Spaces *spaces, int envs, int hidden_size) {
     return add_product(0, (int64_t)envs * spaces->agents, hidden_size);
 }
 
-static int64_t segment_bytes(const Spaces *spaces, int64_t records, int64_t episodes, int64_t hidden,
-                             int64_t state_bytes) {
+static int64_t segment_bytes(const Spaces *spaces, int64_t records, int64_t episodes,
+                             int64_t hidden, int64_t state_bytes) {
     int64_t bytes = add_product(sizeof(SegmentHeader), records, record_layout(spaces).bytes);
     bytes = add_product(bytes, episodes, episode_width(spaces) * (int64_t)sizeof(float));
     bytes = add_product(bytes, hidden, sizeof(float));
     return add_product(bytes, state_bytes, 1);
 }
 
-int64_t segment_max_bytes(const Spaces *spaces, int envs, int steps, int hidden_size, int64_t state_bytes) {
+int64_t segment_max_bytes(const Spaces *spaces, int envs, int steps, int hidden_size,
+                          int64_t state_bytes) {
     return segment_bytes(spaces, segment_max_records(spaces, envs, steps),
-                         max_episodes(spaces, envs, steps), hidden_floats(spaces, envs, hidden_size), state_bytes);
+                         max_episodes(spaces, envs, steps),
+                         hidden_floats(spaces, envs, hidden_size), state_bytes);
 }
 
 static bool check_sizes(const SegmentHeader *header, size_t bytes, const Spaces *spaces, int envs,
@@ -67,8 +69,8 @@ static bool check_sizes(const SegmentHeader *header, size_t bytes, const Spaces 
     if (header->episode_count > max_episodes(spaces, envs, steps))
         return failure(err, "the segment has %u episodes, more than a round can finish",
                        header->episode_count);
-    int64_t wanted =
-        segment_bytes(spaces, header->record_count, header->episode_count, hidden, header->state_bytes);
+    int64_t wanted = segment_bytes(spaces, header->record_count, header->episode_count, hidden,
+                                   header->state_bytes);
     if ((size_t)wanted == bytes) return true;
     return failure(err, "the segment has %zu bytes, but its header says %" PRId64, bytes, wanted);
 }

@@ -40,13 +40,15 @@ RecordLayout record_layout(const Spaces *spaces);
 
 // The most that `envs` environments can put into a segment of `steps` steps.
 int64_t segment_max_records(const Spaces *spaces, int envs, int steps);
-int64_t segment_max_bytes(const Spaces *spaces, int envs, int steps, int hidden_size, int64_t state_bytes);
+int64_t segment_max_bytes(const Spaces *spaces, int envs, int steps, int hidden_size,
+                          int64_t state_bytes);
 
 // Whether records from a peer or a file are safe to train on. They are aligned to 4 bytes.
 bool records_check(const uint8_t *records, size_t count, const Spaces *spaces, int streams,
                    Error *err);
 
 // Checks all that a peer could get wrong: sizes, streams, kinds, the range of each action, and that
-// rewards, probabilities, frames, returns and hidden states are finite. `data` is aligned to 4 bytes.
+// rewards, probabilities, frames, returns and hidden states are finite. `data` is aligned to 4
+// bytes.
 bool segment_parse(Segment *segment, const void *data, size_t bytes, const Spaces *spaces, int envs,
                    int steps, int hidden_size, Error *err);

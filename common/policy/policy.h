@@ -31,9 +31,11 @@ static inline int policy_state_width(const PolicySpec *spec) {
     return cell_state_width(&spec->cell);
 }
 
-// The same for all agents of so many environments, in bytes, as a shard's state holds them.
+// The same for all agents of so many environments, in bytes, as a shard's state holds them. An
+// agent that waits for its turn also has the state from before its action.
 static inline int64_t policy_state_bytes(const PolicySpec *spec, int envs) {
-    return (int64_t)envs * spec->spaces.agents * policy_state_width(spec) * (int64_t)sizeof(float);
+    int64_t agents = spec->spaces.agents, states = agents > 1 ? 2 * agents : 1;
+    return envs * states * policy_state_width(spec) * (int64_t)sizeof(float);
 }
 
 // The numbers that the encoder makes, or else those of an observation.

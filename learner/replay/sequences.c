@@ -96,7 +96,8 @@ RolloutChunk sequences_chunk(const Minibatch *batch, int index) {
     int streams = MIN(tiling.abreast, replay->ring.streams - first_stream);
 
     SequencesWindow args = {rows_of(batch, streams), first_stream, window * tiling.steps};
-    (leads_in ? sequences_lead_in : sequences_evaluate)(replay->device, tiling.steps, streams, args);
+    (leads_in ? sequences_lead_in : sequences_evaluate)(replay->device, tiling.steps, streams,
+                                                        args);
     ModelInput input = {.x = batch->obs,
                         .rows = streams,
                         .steps = tiling.steps,

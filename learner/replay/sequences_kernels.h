@@ -23,8 +23,8 @@ HD void sequences_pick_row(const SequencesPick *k, int b) {
 KERNEL(sequences_pick, SequencesPick)
 
 typedef struct {
-    float *hidden;                     // [sequences, size]
-    const int32_t *chosen;             // [sequences]
+    float *hidden;                    // [sequences, size]
+    const int32_t *chosen;            // [sequences]
     const float *sent, *later_hidden; // of each stream's first piece, and of the others
     int streams, size;
 } SequencesStart;

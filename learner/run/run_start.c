@@ -76,8 +76,9 @@ static bool await_description(Run *run, Error *err) {
 // It is measured again once the trainer knows the policy, whose hidden states travel too.
 static bool measure_traffic(const Run *run, double *bytes, Error *err) {
     const RunShape *shape = &run->experiment->shape;
+    int hidden_size = run->trainer ? policy_state_width(trainer_policy(run->trainer)) : 0;
     double segment = (double)segment_max_bytes(&run->description->spaces, shape->envs,
-                                               shape->rollout, run_state_bytes(run));
+                                               shape->rollout, hidden_size, run_state_bytes(run));
     *bytes = segment * shape->shards * (shape->lag + 2);
     return segment <= (double)PAYLOAD_MAX_BYTES ||
            bad_input(err,

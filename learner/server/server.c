@@ -19,10 +19,10 @@ static void accept_work(Server *server, int id, const Message *message) {
     if (message->kind == MESSAGE_FAILED && signals_caught()) return;
     Segment segment = {0};
     Error err;
-    bool valid =
-        message->kind != MESSAGE_SEGMENT ||
-        segment_parse(&segment, blob_data(message->payload), blob_size(message->payload),
-                      &server->description.spaces, server->shape.envs, server->shape.rollout, &err);
+    bool valid = message->kind != MESSAGE_SEGMENT ||
+                 segment_parse(&segment, blob_data(message->payload), blob_size(message->payload),
+                               &server->description.spaces, server->shape.envs,
+                               server->shape.rollout, server->hidden_size, &err);
     monitor_enter(&server->monitor);
     if (message->kind == MESSAGE_FAILED) // logged here, since a retry that succeeds would hide it
         console_say("a job failed on actor %s: %s", server->peers[id].name, message->text);
@@ -197,12 +197,14 @@ void server_start(Server *server, const RunPlan *plan, RoundsSetup setup, const 
     setup.nonce = (uint32_t)host_random();
     setup.send = queue_message;
     setup.context = server;
+    int hidden_size = policy_state_width(&plan->policy);
     int64_t segment_bytes = segment_max_bytes(
-        spaces, setup.shape.envs, setup.shape.rollout,
+        spaces, setup.shape.envs, setup.shape.rollout, hidden_size,
         description->state_bytes + policy_state_bytes(&plan->policy, setup.shape.envs));
 
     monitor_enter(&server->monitor);
     server->shape = setup.shape;
+    server->hidden_size = hidden_size;
     server->plan = run_plan_encode(plan);
     server->payload_limit =
         (size_t)MAX(segment_bytes, (int64_t)setup.episodes * setup.episode_bytes);

@@ -37,6 +37,7 @@ struct Server {
 
     Rounds *rounds; // NULL until the start
     RunShape shape;
+    int hidden_size; // of each agent in a segment
     Blob *plan;
     size_t payload_limit;
     double wait_until; // for the expected actors

@@ -14,7 +14,8 @@ static const char SETTINGS[] = "net.hidden = 2\nreplay.capacity = 8\nreplay.star
 // Spaces of any size are measured, and small ones are trained on.
 static bool try_spaces(const Description *description) {
     const Spaces *spaces = &description->spaces;
-    CHECK(segment_max_bytes(spaces, RUN_MAX_ENVS, RUN_MAX_ROLLOUT, 0, description->state_bytes) > 0);
+    CHECK(segment_max_bytes(spaces, RUN_MAX_ENVS, RUN_MAX_ROLLOUT, 0, description->state_bytes) >
+          0);
     Replay replay;
     RoundResult result;
     Error err;
@@ -61,7 +62,8 @@ bool run_segment(Blob *input) {
     Segment segment;
     RoundResult result;
     Error err;
-    if (!segment_parse(&segment, input->data, input->size, &rig.spaces, SHAPE.envs, SHAPE.rollout, 0, &err))
+    if (!segment_parse(&segment, input->data, input->size, &rig.spaces, SHAPE.envs, SHAPE.rollout,
+                       0, &err))
         return false;
     rig_open(&rig, SETTINGS);
     bool finite = true;

@@ -163,7 +163,8 @@ TEST(the_gradient_of_ppo_matches_finite_differences) {
 TEST(the_gradient_through_time_matches_finite_differences) {
     check_gradient(SMOOTH "run.rollout=8 algo.name=ppo algo.clip=0.8 net.recurrent=gru 2", choices);
     check_gradient(SMOOTH "run.rollout=8 algo.name=ppo algo.clip=0.8 net.recurrent=lstm 2", reals);
-    check_gradient(SMOOTH "run.rollout=8 algo.name=impala algo.max_rho=0.2 net.recurrent=mingru 2", choices);
+    check_gradient(SMOOTH "run.rollout=8 algo.name=impala algo.max_rho=0.2 net.recurrent=mingru 2",
+                   choices);
 }
 
 // No gradient flows through rho, so its limit here is one that every ratio exceeds.

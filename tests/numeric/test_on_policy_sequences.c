@@ -14,7 +14,7 @@
 enum { ENVS = 2, ROLLOUT = 6, ROUNDS = 5, MOST_STREAMS = 3 * ENVS, MOST_FLOATS = 8 };
 enum { MOST_POINTS = 2 * MOST_STREAMS * (ROLLOUT + 1) };
 
-#define STILL                                                                         \
+#define STILL                                                                     \
     "run.shards=1 run.envs=2 run.rollout=6 algo.lr=0 algo.epochs=1 net.hidden=5 " \
     "net.activation=tanh algo.normalize_observations=true "
 
@@ -51,7 +51,8 @@ static void open_game(Game *game, Task *task, const char *piece, const char *set
     float *weights = player->weights = course_get(&course, piece, &count);
     for (int i = 0; i < count; i++) weights[i] = 2 * rng_uniform(rng_split(5, i)) - 1;
     PolicyLayout layout = policy_layout(&player->spec);
-    for (int i = 0; player->spec.normalized && i < spaces_observation_size(&player->spec.spaces); i++)
+    for (int i = 0; player->spec.normalized && i < spaces_observation_size(&player->spec.spaces);
+         i++)
         weights[layout.scale + i] = i < 3 ? 2 : 0.01f; // the scripted levels run to 200
     Error err;
     player->acting.behavior =

@@ -15,7 +15,8 @@ void course_close(Course *course) {
 
 RoundResult course_train(Course *course, const Buffer *records) {
     const Spaces *spaces = course->run.spaces;
-    Segment segment = {.records = (const uint8_t *)records->data, .hidden = course->run.segments->hidden};
+    Segment segment = {.records = (const uint8_t *)records->data,
+                       .hidden = course->run.segments->hidden};
     segment.header.record_count = (uint32_t)(records->size / (size_t)record_layout(spaces).bytes);
     assert_int_equal(course->run.experiment.shape.shards, 1);
     trainer_queue(course->run.trainer, &segment);

@@ -47,11 +47,14 @@ Segment player_round(const Player *player, Shard *shard, const ShardSetup *setup
     Error err;
     bytes->size = 0;
     assert_ok(shard_act(shard, bytes, round, &player->acting, &err), err);
-    assert_ok(segment_parse(&segment, bytes->data, bytes->size, spaces, setup->envs, setup->rollout, setup->state_width, &err),
+    assert_ok(segment_parse(&segment, bytes->data, bytes->size, spaces, setup->envs, setup->rollout,
+                            setup->state_width, &err),
               err);
-    int64_t state_bytes = env_runner_state_bytes(player->task, setup->envs);
+    int64_t state_bytes = env_runner_state_bytes(player->task, setup->envs) +
+                          policy_state_bytes(&player->spec, setup->envs);
     assert_in_range(segment.header.state_bytes, 1, state_bytes);
-    assert_in_range(bytes->size, 1,
-                    segment_max_bytes(spaces, setup->envs, setup->rollout, setup->state_width, state_bytes));
+    assert_in_range(
+        bytes->size, 1,
+        segment_max_bytes(spaces, setup->envs, setup->rollout, setup->state_width, state_bytes));
     return segment;
 }

@@ -32,9 +32,9 @@ TEST(impala_has_one_result) { assert_one_result("cartpole-impala"); }
 TEST(pqn_has_one_result) { assert_one_result("pqn run.envs=4"); }
 
 // Several drones take turns, so some wait with an open transition when a round ends.
-#define RECURRENT                                                                              \
+#define RECURRENT                                                                                \
     "uav run.device=cpu run.shards=5 run.envs=1 run.rollout=8 run.lag=2 'net.recurrent=lstm 4' " \
-    "net.hidden=8 algo.epochs=1 algo.batch=16 env.budget=5-15 eval.every=400 eval.episodes=2 "  \
+    "net.hidden=8 algo.epochs=1 algo.batch=16 env.budget=5-15 eval.every=400 eval.episodes=2 "   \
     "algo.lr_schedule=constant run.log_rounds=1 run.horizon=1000"
 
 TEST(a_recurrent_run_has_one_result_through_kills_and_with_five_actors) {

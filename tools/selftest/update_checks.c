@@ -94,7 +94,8 @@ const Workload update_checks[] = {
       .fields = {PRICES},
       .actions = {.count = 1, .choices = {3}, .masked = true}}},
     {"impala: LSTM, cut sequences",
-     ON_POLICY "algo.name=impala run.envs=1 run.steps=96 algo.batch=3 net.recurrent=lstm 3 net.hidden=4",
+     ON_POLICY
+     "algo.name=impala run.envs=1 run.steps=96 algo.batch=3 net.recurrent=lstm 3 net.hidden=4",
      {.agents = 1, .field_count = 1, .fields = {FLOATS(5)}, .actions = TWO_RANGES}},
     {"pqn: MinGRU",
      ROUNDS "algo.name=pqn algo.batch=10 algo.epochs=1 algo.lr=0.005 net.recurrent=mingru 7 "

@@ -97,8 +97,8 @@ static void add_step(const AgentStream *stream, int64_t step) {
     if (kind != RECORD_MIDDLE) add_restart(stream, step + 1);
 }
 
-void synthetic_segment(Buffer *out, const Spaces *spaces, const RunShape *shape, int hidden_size, int shard,
-                       int64_t round) {
+void synthetic_segment(Buffer *out, const Spaces *spaces, const RunShape *shape, int hidden_size,
+                       int shard, int64_t round) {
     SegmentHeader header = {0};
     out->size = 0;
     buffer_add(out, &header, sizeof header);

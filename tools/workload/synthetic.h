@@ -7,8 +7,8 @@
 #include "learner/run_shape.h"
 
 // Replaces the contents of `out`. A round after the first begins and ends within episodes.
-void synthetic_segment(Buffer *out, const Spaces *spaces, const RunShape *shape, int hidden_size, int shard,
-                       int64_t round);
+void synthetic_segment(Buffer *out, const Spaces *spaces, const RunShape *shape, int hidden_size,
+                       int shard, int64_t round);
 
 // For tables of spaces: a field of `size` floats, and an action that is one of `n` choices.
 #define FLOATS(size) \

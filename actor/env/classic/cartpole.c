@@ -11,7 +11,8 @@ static const double ANGLE_LIMIT = 12 * 2 * FMATH_PI / 360, START_LIMIT = 0.05;
 static const double IMPOSSIBLE_SPEED = 1000; // far less would end the episode in one step
 
 static const RondoOption options[] = {
-    {"velocities", RONDO_OPTION_BOOL, "true", .help = "whether the cart's and the pole's velocities are observed"},
+    {"velocities", RONDO_OPTION_BOOL, "true",
+     .help = "whether the cart's and the pole's velocities are observed"},
     {0},
 };
 
@@ -79,7 +80,8 @@ static int open_cartpole(void **task, RondoSpec *spec, const RondoSetup *setup, 
         .state_size = sizeof(CartPole),
     };
     (void)why;
-    spec->fields[0] = (RondoField){"state", RONDO_F32, 1, {velocities ? 4 : 2}, .low = -INFINITY, .high = INFINITY};
+    spec->fields[0] = (RondoField){"state",          RONDO_F32,       1, {velocities ? 4 : 2},
+                                   .low = -INFINITY, .high = INFINITY};
     spec->actions = (RondoActions){RONDO_DISCRETE, 1, .choices = {ACTIONS}};
     return simple_open(task, spec, &dynamics);
 }

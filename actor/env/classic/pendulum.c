@@ -9,7 +9,8 @@ static const double GRAVITY = 10.0, MASS = 1.0, LENGTH = 1.0, TICK = 0.05;
 static const double SPIN_COST = 0.1, TORQUE_COST = 0.001;
 
 static const RondoOption options[] = {
-    {"velocities", RONDO_OPTION_BOOL, "true", .help = "whether the rod's angular velocity is observed"},
+    {"velocities", RONDO_OPTION_BOOL, "true",
+     .help = "whether the rod's angular velocity is observed"},
     {0},
 };
 
@@ -62,8 +63,8 @@ static int open_pendulum(void **task, RondoSpec *spec, const RondoSetup *setup, 
         .state_size = sizeof(Pendulum),
     };
     (void)why;
-    spec->fields[0] =
-        (RondoField){"state", RONDO_F32, 1, {velocities ? 3 : 2}, .low = -SPIN_LIMIT, .high = SPIN_LIMIT};
+    spec->fields[0] = (RondoField){
+        "state", RONDO_F32, 1, {velocities ? 3 : 2}, .low = -SPIN_LIMIT, .high = SPIN_LIMIT};
     spec->actions =
         (RondoActions){RONDO_CONTINUOUS, 1, .low = {-TORQUE_LIMIT}, .high = {TORQUE_LIMIT}};
     return simple_open(task, spec, &dynamics);

@@ -48,9 +48,10 @@ static void update(void *self) {
 
     const float *d_actor =
         distribution_backward(&agent->pi, net->grads, loss->d_log_prob, loss->d_entropy, rows);
-    model_backward(
-        &agent->pass, net->weights,
-        (ModelGradients){.outputs = {d_actor, loss->d_value}, .rows = batch->epoch.sequences, .weights = net->grads});
+    model_backward(&agent->pass, net->weights,
+                   (ModelGradients){.outputs = {d_actor, loss->d_value},
+                                    .rows = batch->epoch.sequences,
+                                    .weights = net->grads});
     trainable_step(net);
     train_metrics_record(impala->context.metrics);
 }

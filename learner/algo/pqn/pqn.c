@@ -64,7 +64,9 @@ static void update(void *self) {
 
     // Backward through the network, then clip the gradient and step RAdam
     model_backward(&pqn->pass, pqn->q.weights,
-                   (ModelGradients){.outputs = {pqn->dq}, .rows = batch->epoch.sequences, .weights = pqn->q.grads});
+                   (ModelGradients){.outputs = {pqn->dq},
+                                    .rows = batch->epoch.sequences,
+                                    .weights = pqn->q.grads});
     trainable_step(&pqn->q);
     train_metrics_record(pqn->context.metrics);
 }
@@ -77,8 +79,9 @@ static void evaluate(void *self) {
         RolloutChunk chunk = minibatch_gather_chunk(batch, i);
         minibatch_gather_actions(batch, &chunk); // for their masks
         const float *q = q_values(pqn, chunk.input, chunk.rows);
-        pqn_max_q(pqn->context.device, chunk.rows,
-                  (PqnMaxQ){pqn->max_q, chunk.points, q, batch->forbidden, chunk.rows, pqn->actions});
+        pqn_max_q(
+            pqn->context.device, chunk.rows,
+            (PqnMaxQ){pqn->max_q, chunk.points, q, batch->forbidden, chunk.rows, pqn->actions});
     }
 }
 

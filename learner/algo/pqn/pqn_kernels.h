@@ -4,7 +4,7 @@
 #include "learner/replay/points.h"
 
 typedef struct {
-    float *max_q;             // [points]
+    float *max_q; // [points]
     ChunkPoints points;
     const float *q;           // [rows, A]
     const int32_t *forbidden; // [A, rows]

@@ -64,9 +64,9 @@ TEST(episodes_are_in_order_and_obey_their_masks) {
             Segment segment;
             Error err;
             synthetic_segment(&bytes, &spaces, &shape, 3, 0, round);
-            assert_ok(
-                segment_parse(&segment, bytes.data, bytes.size, &spaces, ENVS, shape.rollout, 3, &err),
-                err);
+            assert_ok(segment_parse(&segment, bytes.data, bytes.size, &spaces, ENVS, shape.rollout,
+                                    3, &err),
+                      err);
             for (size_t i = 0; i < segment.header.record_count; i++) {
                 const uint8_t *record = segment.records + i * record_layout(&spaces).bytes;
                 const RecordHeader *header = (const RecordHeader *)record;
