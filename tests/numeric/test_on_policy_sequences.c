@@ -11,7 +11,7 @@
 #include "tests/support/scripted_env.h"
 #include "tests/support/testing.h"
 
-enum { ENVS = 2, ROLLOUT = 6, ROUNDS = 5, MOST_STREAMS = 3 * ENVS, MOST_FLOATS = 8 };
+enum { ENVS = 2, ROLLOUT = 6, ROUNDS = 10, MOST_STREAMS = 3 * ENVS, MOST_FLOATS = 8 };
 enum { MOST_POINTS = 2 * MOST_STREAMS * (ROLLOUT + 1) };
 
 #define STILL                                                                     \
