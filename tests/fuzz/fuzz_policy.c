@@ -88,6 +88,7 @@ static void seed_file(void) {
 // The steps are changed, so that these seeds are accepted only if the repair works.
 static void seed_repaired(void) {
     const PolicySpec specs[] = {example_policy(1), example_policy(2),
+                                recurrent_policy(CELL_LSTM, 1),
                                 encoded_policy("conv 2x2 stride 2 same tanh, maxpool 2")};
     for (int i = 0; i < COUNT_OF(specs); i++) {
         Buffer file = example_file(specs[i]), seed = {0};

@@ -43,8 +43,9 @@ static void check_actions(const PolicyBatch *batch, const ActionSpace *space) {
     }
 }
 
-static bool act(Policy *policy, const Spaces *spaces, const float *weights,
+static bool act(Policy *policy, const PolicySpec *spec, const float *weights,
                 const Exploration *exploration) {
+    const Spaces *spaces = &spec->spaces;
     static const int rows[ROWS] = {0, 1, 2};
     static const uint64_t draws[ROWS] = {0, UINT64_MAX / 3, UINT64_MAX};
     // Bytes of 1 are a mask that allows all, and finite frames of either type.
@@ -57,12 +58,14 @@ static bool act(Policy *policy, const Spaces *spaces, const float *weights,
                          .mask = ones,
                          .draws = draws,
                          .actions = NEW_ARRAY(int32_t, ROWS * spaces->actions.count),
-                         .log_probs = log_probs};
+                         .log_probs = log_probs,
+                         .hidden = NEW_ARRAY(float, ROWS *policy_state_width(spec) + 1)};
     for (int i = 0; i < spaces->field_count; i++) batch.frames[i] = ones;
     Error err;
     bool acted = policy_act(policy, &batch, weights, exploration, &err);
     if (acted) check_actions(&batch, &spaces->actions);
     free(batch.actions);
+    free(batch.hidden);
     free(ones);
     return acted;
 }
@@ -73,7 +76,7 @@ bool try_acting(const PolicySpec *spec, const float *weights, const Exploration 
     if (made) net_initialize(made, &spec->net, 1, 0);
     Error err;
     Policy *policy = policy_new(spec, cpu_best_isa(), &err);
-    bool acted = policy && act(policy, &spec->spaces, made ? made : weights, exploration);
+    bool acted = policy && act(policy, spec, made ? made : weights, exploration);
     policy_free(policy);
     free(made);
     return acted;

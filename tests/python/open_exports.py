@@ -14,6 +14,19 @@ from safetensors import safe_open
 
 TYPES = {"tensor(float)": np.float32, "tensor(uint8)": np.uint8}
 OP_CASE_ROWS = 3
+EXPORT_EPISODE = 50
+
+
+def play_episodes(session, feed, port):
+    """Plays all episodes side by side, and returns the actions in the order of the rows."""
+    feed = {key: rows.reshape(-1, EXPORT_EPISODE, *rows.shape[1:]) for key, rows in feed.items()}
+    memory = np.zeros((len(next(iter(feed.values()))), port.shape[1]), np.float32)
+    steps = []
+    for step in range(EXPORT_EPISODE):
+        inputs = {key: episodes[:, step] for key, episodes in feed.items()}
+        action, memory = session.run(["action", "next_memory"], {**inputs, port.name: memory})
+        steps.append(action)
+    return np.stack(steps, axis=1)
 
 
 def run_onnx(name):
@@ -23,16 +36,21 @@ def run_onnx(name):
     assert "spaces" in json.loads(model.metadata_props[0].value)
 
     session = onnxruntime.InferenceSession(f"{name}.onnx")
+    ports = list(session.get_inputs())
+    memory = ports.pop() if "output  next_memory" in model.doc_string else None
     feed = {}
-    for i, port in enumerate(session.get_inputs()):
+    for i, port in enumerate(ports):
         assert port.shape[0] == "batch"
         assert f"input   {port.name}  " in model.doc_string
         feed[port.name] = np.fromfile(f"{name}.{i}", TYPES[port.type]).reshape(-1, *port.shape[1:])
-    batches = [
-        session.run(None, {key: rows[span] for key, rows in feed.items()})[0]
-        for span in (slice(0, 1), slice(1, 8), slice(8, None))
-    ]
-    actions = np.concatenate(batches)
+    if memory:
+        actions = play_episodes(session, feed, memory)
+    else:
+        batches = [
+            session.run(None, {key: rows[span] for key, rows in feed.items()})[0]
+            for span in (slice(0, 1), slice(1, 8), slice(8, None))
+        ]
+        actions = np.concatenate(batches)
     actions.astype(np.int32 if actions.dtype == np.int64 else np.float32).tofile(f"{name}.actions")
 
 

@@ -15,6 +15,7 @@ typedef struct {
     const char *name;
     Field fields[4];
     const char *encoder;
+    CellSpec cell;
     LayerSpec hidden[4];
     LayerKind last;
     HeadKind head;
@@ -69,6 +70,12 @@ static const ExportKind kinds[EXPORT_CASES] = {
      .hidden = {{LAYER_DENSE, 12, ACTIVATION_NONE}, {LAYER_RESIDUAL, 12, ACTIVATION_RELU},
                 {LAYER_RESIDUAL, 12, ACTIVATION_RELU}, {LAYER_RMS, 12, ACTIVATION_NONE}},
      .head = HEAD_SMOOTH_SQUASHED},
+    {.name = "gru", .fields = {U8("grid", 1, 1, 3, 5, 4, 2)}, .encoder = "conv 4x3",
+     .cell = {CELL_GRU, 12}, .hidden = {NORM(16, RELU)}, .choices = {4}, .masked = true},
+    {.name = "lstm", .fields = {F32("memory", 1, 1, 5)}, .cell = {CELL_LSTM, 10},
+     .hidden = {TANH(16)}, .head = HEAD_GAUSSIAN, .normalized = true},
+    {.name = "mingru", .fields = {F32("state", 2, 1, 3), U8("flags", 1, 1, 1, 4)},
+     .cell = {CELL_MIN_GRU, 14}, .head = HEAD_SOFTMAX, .choices = {3, 2}, .masked = true},
     {.name = "trading", .fields = {F32("candles", 6, 1, TRADING_FRAME)}, .encoder = "conv 8x3",
      .hidden = {TANH(16)}, .head = HEAD_SOFTMAX, .choices = {ORDER_KINDS}},
 };
@@ -89,13 +96,16 @@ static void make_spaces(Spaces *spaces, const ExportKind *kind) {
 
 static void make_spec(PolicySpec *spec, const ExportKind *kind) {
     Error err;
-    *spec = (PolicySpec){
-        .head = kind->head, .normalized = kind->normalized, .centered = kind->centered};
+    *spec = (PolicySpec){.cell = kind->cell,
+                         .head = kind->head,
+                         .normalized = kind->normalized,
+                         .centered = kind->centered};
     make_spaces(&spec->spaces, kind);
     const char *encoder = kind->encoder ? kind->encoder : "none";
     assert_ok(encoder_for_spaces(&spec->encoder, &spec->spaces, encoder, &err), err);
     NetSpec *net = &spec->net;
     *net = (NetSpec){.inputs = encoder_features(&spec->encoder), .ensemble_size = 1};
+    if (kind->cell.kind != CELL_NONE) net->inputs = kind->cell.width;
     for (int i = 0; i < COUNT_OF(kind->hidden) && kind->hidden[i].width; i++)
         net->layers[net->layer_count++] = kind->hidden[i];
     net->layers[net->layer_count++] =
@@ -212,7 +222,20 @@ static void act(ExportCase *test, const Buffer *inputs) {
     Isa isa;
     assert_ok(cpu_choose_isa(&isa, &err), err);
     Policy *policy = policy_new(&test->policy.spec, isa, &err);
-    assert_ok(policy && policy_act(policy, &batch, test->policy.weights, NULL, &err), err);
+    assert_ok(policy, err);
+    size_t width = (size_t)policy_state_width(&test->policy.spec);
+    if (width) {
+        batch.hidden = NEW_ARRAY(float, EXPORT_ROWS *width);
+        batch.count = 1;
+    }
+    for (size_t row = 0; row < EXPORT_ROWS; row += (size_t)batch.count) {
+        batch.rows = rows + row;
+        if (width && row % EXPORT_EPISODE)
+            memcpy(batch.hidden + row * width, batch.hidden + (row - 1) * width,
+                   width * sizeof(float));
+        assert_ok(policy_act(policy, &batch, test->policy.weights, NULL, &err), err);
+    }
+    free(batch.hidden);
     policy_free(policy);
 }
 

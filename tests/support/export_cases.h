@@ -3,7 +3,8 @@
 
 #include "common/policy/policy_file.h"
 
-enum { EXPORT_CASES = 14, EXPORT_ROWS = 1000 };
+enum { EXPORT_CASES = 17, EXPORT_ROWS = 1000 };
+enum { EXPORT_EPISODE = 50 }; // for a recurrent policy, the rows are episodes of so many steps
 
 typedef struct {
     const char *name;

@@ -5,20 +5,21 @@
 #include "actor/env/registry.h"
 #include "common/base/memory.h"
 #include "common/compute/cpu/cpu.h"
-#include "tests/support/nets.h"
 #include "tests/support/testing.h"
 
-Player player_of(Task *task) {
+Player player_of(Task *task) { return player_with_cell(task, "none"); }
+
+Player player_with_cell(Task *task, const char *cell) {
     Player player = {.task = task};
     PolicySpec *spec = &player.spec;
     task_spaces(task, &spec->spaces);
     Error err;
     NetConfig net = {.hidden = {1, {16}}};
-    assert_ok(net_spec_from_config(&spec->net, &net, spaces_observation_size(&spec->spaces),
-                                   spaces_choice_count(&spec->spaces), 1, &err),
-              err);
-    player.weights = NEW_ARRAY(float, policy_weight_count(spec));
-    net_initialize(player.weights, &spec->net, 1, 0);
+    text_copy(net.recurrent, sizeof net.recurrent, cell);
+    assert_ok(policy_plan_layers(spec, &net, spaces_choice_count(&spec->spaces), &err), err);
+    Tensors tensors = policy_tensors(spec);
+    player.weights = NEW_ARRAY(float, tensors.floats);
+    tensors_initialize(player.weights, &tensors, 1);
     player.acting.behavior =
         (Behavior){policy_new(spec, cpu_best_isa(), &err), player.weights, NULL};
     assert_ok(player.acting.behavior.policy, err);

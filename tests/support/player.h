@@ -13,6 +13,7 @@ typedef struct {
 
 // The player takes over the task.
 Player player_of(Task *task);
+Player player_with_cell(Task *task, const char *cell); // as net.recurrent
 void player_free(Player *player);
 
 // A built-in environment with its initial settings.

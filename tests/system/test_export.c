@@ -45,12 +45,19 @@ static void add_driver(Buffer *out, const ExportCase *test) {
                      field ? field->history * field_frame_size(field) : spaces_choice_count(spaces),
                      i, name, i);
     }
+    int memory = policy_state_width(&test->policy.spec);
+    if (memory) buffer_print(out, "float memory[%d];\nint row = 0;\n", memory);
     buffer_print(out, "while (1");
     for (int i = 0; i < test->input_count; i++)
         buffer_print(out, " && fread(x%d, sizeof x%d, 1, in%d)", i, i, i);
-    buffer_print(out, ")\n    if (%s_act(&work, ", name);
+    buffer_print(out, ") {\n");
+    if (memory)
+        buffer_print(out, "    if (row++ %% %d == 0) memset(memory, 0, sizeof memory);\n",
+                     EXPORT_EPISODE);
+    buffer_print(out, "    if (%s_act(&work, ", name);
     for (int i = 0; i < test->input_count; i++) buffer_print(out, "x%d, ", i);
-    buffer_print(out, "action) || !fwrite(action, sizeof action, 1, out)) return 1;\n}\n");
+    buffer_print(out, "%s) || !fwrite(action, sizeof action, 1, out)) return 1;\n}\n}\n",
+                 memory ? "memory, action, memory" : "action");
 }
 
 static void write_drivers(void) {
@@ -61,7 +68,7 @@ static void write_drivers(void) {
             buffer_print(&text, "%c", *c >= 'a' ? *c - 'a' + 'A' : *c);
         buffer_print(&text, "_DECLARATIONS_ONLY\n#endif\n#include \"%s.c\"\n", cases[i].name);
     }
-    buffer_print(&text, "#include <stdio.h>\nint main(void) {\n");
+    buffer_print(&text, "#include <stdio.h>\n#include <string.h>\nint main(void) {\n");
     for (int i = 0; i < EXPORT_CASES; i++) add_driver(&text, &cases[i]);
     buffer_print(&text, "return 0;\n}\n");
     write_text("drivers.cc", text.data);
@@ -110,6 +117,9 @@ TEST(it_says_what_to_feed) {
     assert_contains(said, "input   mask  uint8 [batch, 3]  3 frames, oldest first; up to 7\n");
     assert_contains(said, "input   mask_  uint8 [batch, 10]");
     assert_contains(said, "output  action_  int64 [batch, 3]  0 to 1, 0 to 4, 0 to 2\n");
+    said = run_expecting(0, "rondo export lstm.safetensors --onnx lstm.onnx");
+    assert_contains(said, "input   memory_  float32 [batch, 20]  zeros at an episode's start");
+    assert_contains(said, "output  next_memory  float32 [batch, 20]\n");
     assert_contains(run_expecting(0, "head -3 td3.c"),
                     "// output  action  float32 [3]  -1 to 1, 0.1 to 0.7, -7 to -2\n");
 }

@@ -122,6 +122,34 @@ TEST(predictions_repeat_the_test_episode) {
     buffer_free(&trades);
 }
 
+TEST(a_recurrent_policy_predicts_the_orders_of_an_evaluation_of_the_file) {
+    enum { FIRST = 1000, PLAYED = FIRST + 302, END = PLAYED + 40 };
+    run_expecting(0, TRAIN "env.data=all.csv net.recurrent='gru 8' env.window=3 run.steps=64 "
+                           "--run-dir recurrent");
+    write_candles("part.csv", FIRST, END + 1, CANDLES);
+    run_expecting(0, "rondo eval recurrent env.data=part.csv env.test=1 env.in_sample=true "
+                     "--trades part-trades.csv");
+    Buffer trades = {0};
+    Error err;
+    assert_ok(file_read(&trades, scratch_path("part-trades.csv").text, 1 << 20, &err), err);
+    bool in_coin = false;
+    int count = 0;
+    for (int row = PLAYED; row < END; row++) {
+        bool trades_next =
+            strstr(trades.data, candle_time_label(946684800 + 3600 * (row + 1)).text);
+        write_candles("new.csv", FIRST, row + 1, CANDLES);
+        const char *said =
+            run_expecting(0, "rondo predict recurrent env.data=new.csv env.position=%s --json",
+                          in_coin ? "coin" : "cash");
+        assert_contains(said, !trades_next ? "\"hold\"" : in_coin ? "\"sell\"" : "\"buy\"");
+        assert_contains(said, in_coin ? "left it in coin" : "left it in cash");
+        count += trades_next;
+        in_coin ^= trades_next;
+    }
+    assert_true(count >= 2);
+    buffer_free(&trades);
+}
+
 TEST(candles_of_another_interval_are_noted_or_refused) {
     run_expecting(0, "sh -c \"awk 'NR %% 2' all.csv >sparse.csv\"");
     assert_contains(run_expecting(2, "rondo predict base env.data=sparse.csv"),
@@ -337,6 +365,7 @@ int main(void) {
         cmocka_unit_test(the_report_agrees_with_the_episode_and_its_trades),
         cmocka_unit_test(no_name_or_symbol_reaches_a_csv),
         cmocka_unit_test(predictions_repeat_the_test_episode),
+        cmocka_unit_test(a_recurrent_policy_predicts_the_orders_of_an_evaluation_of_the_file),
         cmocka_unit_test(candles_of_another_interval_are_noted_or_refused),
         cmocka_unit_test(only_unseen_candles_are_scored_as_a_test),
         cmocka_unit_test(what_was_seen_passes_down_a_chain_of_runs),

@@ -268,10 +268,13 @@ static void write_declarations(Buffer *out, const Source *s, const char *macro) 
         "// Memory for one call at a time, which needs no setting up.\n"
         "typedef struct {\n%s} @_work;\n\n"
         "// Gives the greedy action for one observation, and leaves work->outputs.\n"
-        "// Returns 0, or 1 if an output is not finite%s.\n"
+        "// Returns 0, or 1 if an output is not finite%s.\n%s"
         "#ifdef __cplusplus\nextern \"C\"\n#endif\n",
         macro, macro, macro, s->fields.data,
-        s->plan->policy->spec.spaces.actions.masked ? ", or 2 if the mask allows no action" : "");
+        s->plan->policy->spec.spaces.actions.masked ? ", or 2 if the mask allows no action" : "",
+        s->plan->model.state_width
+            ? "// Only if it returns 0 is next_memory written, which may be memory itself.\n"
+            : "");
     write_signature(out, s->plan);
     buffer_print(out, ";\n\n#endif\n\n");
 }

@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/compute/device_arena.h"
+#include "common/model/cell.h"
 #include "common/model/encoder.h"
 #include "common/optim/adam.h"
 
@@ -138,6 +139,52 @@ static void check_norms(Probe *probe) {
     probe_keep(probe, COMPARE_EACH, gradients.weights, count + 1, "the gradient");
 }
 
+// Recurrent cells, forward and back in a graph ----------------------------------------------------
+
+typedef struct {
+    ModelPass pass;
+    const float *weights;
+    ModelInput input;
+    ModelGradients gradients;
+    const float *outputs;
+} Unrolling;
+
+static void unroll(void *context) {
+    Unrolling *unrolling = context;
+    unrolling->outputs =
+        model_forward(&unrolling->pass, unrolling->weights, unrolling->input).values[0];
+    model_backward(&unrolling->pass, unrolling->weights, unrolling->gradients);
+}
+
+static void check_cell(Probe *probe) {
+    enum { STEPS = 4, ROWS = 5, LINES = STEPS * ROWS, INPUTS = 6 };
+    const CellSpec *cell = probe->variant;
+    Model model = {0};
+    model_add_output(&model,
+                     cell_build(&model, model_add_input(&model, INPUTS), cell, (ModelInit){0}));
+    int64_t count = model.tensors.floats, outputs = (int64_t)LINES * cell->width;
+    int64_t states = (int64_t)ROWS * model.state_width;
+    uint8_t *first = ARENA_ARRAY(probe->arena, uint8_t, LINES), starts[LINES];
+    Unrolling run = {.weights = probe_noise(probe, count, 0.3f),
+                     .input = {.rows = ROWS, .steps = STEPS, .first = first},
+                     .gradients.rows = ROWS};
+    run.input.x = probe_noise(probe, (int64_t)LINES * INPUTS, 1);
+    run.input.state_in = probe_noise(probe, states, 1);
+    run.input.state_out = probe_noise(probe, states + 1, 1);
+    run.gradients.outputs[0] = probe_noise(probe, outputs, 0.2f);
+    run.gradients.weights = probe_noise(probe, count + 1, 1);
+    model_pass_init(&run.pass, probe->device, probe->arena, &model, LINES, PASS_WITH_GRADIENTS);
+    if (!probe_fits(probe)) return;
+
+    for (int i = 0; i < LINES; i++) starts[i] = i % 7 == 0;
+    probe->device->write(probe->device, first, starts, LINES);
+    DeviceGraph graph = {.body = unroll, .context = &run};
+    for (int i = 0; i < 2; i++) probe->device->repeat(probe->device, &graph);
+    probe_keep(probe, COMPARE_EACH, run.outputs, outputs, "the outputs");
+    probe_keep(probe, COMPARE_EACH, run.input.state_out, states + 1, "the last state");
+    probe_keep(probe, COMPARE_EACH, run.gradients.weights, count + 1, "the gradient");
+}
+
 // Sums. Each output has one float to spare, which must be left alone ------------------------------
 
 static void check_sum_rows(Probe *probe) {
@@ -249,6 +296,9 @@ const OperationCheck operation_checks[] = {
      &(EncoderCase){{"x", FORM_IMAGE, {14, 15, 2}},
                     "conv 3x2 tanh, conv 5x2 stride 3 linear, maxpool 3x1"}},
     {"layer norm, ensemble, tanh", check_norms, NULL},
+    {"gru, across resets", check_cell, &(CellSpec){CELL_GRU, 19}},
+    {"lstm, across resets", check_cell, &(CellSpec){CELL_LSTM, 16}},
+    {"mingru, across resets", check_cell, &(CellSpec){CELL_MIN_GRU, 19}},
     {0},
 };
 

@@ -17,8 +17,8 @@ typedef struct {
 
 // Observing ---------------------------------------------------------------------------------------
 
-static void observe(float *frame, const Market *market, uint32_t row, bool in_coin,
-                    const Entry *entry) {
+void trading_observe(float *frame, const Market *market, uint32_t row, bool in_coin,
+                     const Entry *entry) {
     double usual_return = market->scaling.stds[FEATURE_CLOSE];
     frame[SEEN_CASH] = !in_coin;
     frame[SEEN_RETURN] = (float)scaled(entry->log_return, 0, usual_return);
@@ -34,7 +34,7 @@ void trading_observe_window(float *frames, const Market *market, uint32_t row, b
     Account account = account_open(in_coin);
     for (uint32_t at = row + 1 - market->settings.window; at <= row; at++) {
         Entry entry = account_step(&account, ORDER_HOLD, market_prices(market, at - 1), (Costs){0});
-        observe(frames, market, at, in_coin, &entry);
+        trading_observe(frames, market, at, in_coin, &entry);
         frames += TRADING_FRAME;
     }
 }
@@ -102,8 +102,8 @@ static void advance(TradingVector *self, uint32_t index, Order order, const Rond
                                market->settings.costs);
     // Each episode reads its own part of the bars, too many for the processor to follow unaided.
     __builtin_prefetch(&market->bars[MIN(trader->row + PREFETCH_ROWS, trader->last_row)]);
-    observe(window_of(self, out, index + 1) - TRADING_FRAME, market, trader->row,
-            trader->account.in_coin, &entry);
+    trading_observe(window_of(self, out, index + 1) - TRADING_FRAME, market, trader->row,
+                    trader->account.in_coin, &entry);
     bool over = trader->row == trader->last_row;
     out->reward[index] = (float)entry.log_return;
     out->status[index] = over ? RONDO_TRUNCATED : RONDO_ACTS;

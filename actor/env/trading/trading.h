@@ -17,6 +17,10 @@ typedef struct {
     uint32_t row, last_row; // it is over when they are equal
 } Trader;
 
+// The frame at the close of `row`, of an account whose step to it made `entry`.
+void trading_observe(float *frame, const Market *market, uint32_t row, bool in_coin,
+                     const Entry *entry);
+
 // The observation [window, TRADING_FRAME] at the close of `row`, of an account that has kept its
 // position all through the window. Every episode begins with one.
 void trading_observe_window(float *frames, const Market *market, uint32_t row, bool in_coin);

@@ -23,10 +23,10 @@ static int play(Buffer *results, const Player *player, EvaluatorSetup setup) {
     return steps;
 }
 
-static void assert_any_split_agrees(Task *task, const Exploration *exploration, int64_t max_steps) {
-    Player player = player_of(task);
+static void assert_splits_agree(Player player, const Exploration *exploration, int64_t max_steps) {
     player.acting.behavior.exploration = exploration;
     EvaluatorSetup setup = {5, RONDO_TEST, 0, EPISODES, EPISODES, .max_steps = max_steps};
+    setup.state_width = policy_state_width(&player.spec);
     Buffer whole = {0}, parts = {0};
     play(&whole, &player, setup);
     for (uint64_t attempt = 0; attempt < 6; attempt++) {
@@ -44,10 +44,16 @@ static void assert_any_split_agrees(Task *task, const Exploration *exploration, 
     player_free(&player);
 }
 
+static void assert_any_split_agrees(Task *task, const Exploration *exploration, int64_t max_steps) {
+    assert_splits_agree(player_of(task), exploration, max_steps);
+}
+
 TEST(results_do_not_depend_on_the_split) {
     Script turns = {.agents = 3, .pixel_history = 3, .past = 1, .masked = true};
     Exploration exploring = {.epsilon = 0.5f};
     assert_any_split_agrees(scripted_task(&turns), NULL, 1000);
+    assert_splits_agree(player_with_cell(scripted_task(&turns), "gru 8"), NULL, 1000);
+    assert_splits_agree(player_with_cell(builtin_task("cartpole"), "lstm 8"), NULL, 12);
     assert_any_split_agrees(scripted_task(&turns), &exploring, 3);
     assert_any_split_agrees(builtin_task("snake"), &exploring, 60);
     assert_any_split_agrees(builtin_task("cartpole"), NULL, 1000);

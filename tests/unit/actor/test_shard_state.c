@@ -26,9 +26,10 @@ static void assert_same_bytes(const Buffer *a, const Buffer *b) {
     assert_memory_equal(a->data, b->data, a->size);
 }
 
-static void assert_reopening_changes_nothing(Task *task, int rollout, int rounds) {
-    Player player = explorer_of(task);
+static void assert_player_survives_reopening(Player player, int rollout, int rounds) {
+    player.acting.behavior.exploration = &exploring;
     ShardSetup setup = {.seed = 7, .index = 2, .envs = 5, .rollout = rollout};
+    setup.state_width = policy_state_width(&player.spec);
     Buffer saved = {0}, ran_on = {0}, reopened = {0};
     Shard *steady = open_shard(&player, &setup, &saved);
     uint32_t episodes = 0;
@@ -50,12 +51,18 @@ static void assert_reopening_changes_nothing(Task *task, int rollout, int rounds
     player_free(&player);
 }
 
+static void assert_reopening_changes_nothing(Task *task, int rollout, int rounds) {
+    assert_player_survives_reopening(player_of(task), rollout, rounds);
+}
+
 TEST(a_reopened_shard_gives_the_same_bytes) {
     const Script scripts[] = {{0}, {.level_history = 4}, {.agents = 2}, {.agents = 64}, busiest};
     for (int i = 0; i < COUNT_OF(scripts); i++) {
         assert_reopening_changes_nothing(scripted_task(&scripts[i]), 1, 50);
         assert_reopening_changes_nothing(scripted_task(&scripts[i]), 7, 10);
     }
+    assert_player_survives_reopening(player_with_cell(scripted_task(&busiest), "lstm 5"), 1, 50);
+    assert_player_survives_reopening(player_with_cell(builtin_task("recall"), "gru 8"), 8, 6);
 }
 
 TEST(so_does_one_of_a_built_in_environment) {
@@ -210,6 +217,24 @@ static void assert_damage_is_contained(Task *task) {
     player_free(&player);
 }
 
+// It follows the episode's number, length and three sets of agents, the return, and three flags.
+TEST(a_hidden_state_that_is_not_finite_is_refused) {
+    enum { HIDDEN_AT = 2 * sizeof(uint32_t) + 3 + sizeof(double) + 3 };
+    Player player = player_with_cell(builtin_task("recall"), "mingru 4");
+    ShardSetup setup = {.envs = 1, .rollout = 3, .state_width = 4};
+    Buffer bytes = {0};
+    Shard *shard = open_shard(&player, &setup, &bytes);
+    Segment segment = player_round(&player, shard, &setup, 0, &bytes);
+    memcpy((uint8_t *)segment.state + HIDDEN_AT, &(float){NAN}, sizeof(float));
+    Error err;
+    assert_null(
+        shard_open(player.task, &setup, segment.state, segment.header.state_bytes, NULL, &err));
+    assert_contains(err.text, "a hidden state that is not finite");
+    shard_close(shard);
+    buffer_free(&bytes);
+    player_free(&player);
+}
+
 TEST(a_damaged_state_is_refused_or_harmless) {
     assert_damage_is_contained(scripted_task(&busiest));
     assert_damage_is_contained(builtin_task("snake"));
@@ -259,6 +284,7 @@ int main(void) {
         cmocka_unit_test(so_does_one_of_a_built_in_environment),
         cmocka_unit_test(so_does_a_env_runner_with_continuous_actions),
         cmocka_unit_test(an_environment_follows_from_the_seed_and_its_number_in_the_run),
+        cmocka_unit_test(a_hidden_state_that_is_not_finite_is_refused),
         cmocka_unit_test(a_damaged_state_is_refused_or_harmless),
         cmocka_unit_test(snakes_state_is_a_small_part_of_its_segment),
         cmocka_unit_test(fingerprints_repeat_and_tell_rules_apart),

@@ -30,6 +30,13 @@ static inline PolicySpec example_policy(int hidden) {
     return (PolicySpec){.spaces = example_spaces(), .net = net, .head = HEAD_EPSILON_GREEDY};
 }
 
+static inline PolicySpec recurrent_policy(CellKind kind, int width) {
+    PolicySpec spec = example_policy(2);
+    spec.cell = (CellSpec){kind, width};
+    spec.net.inputs = width;
+    return spec;
+}
+
 // An encoder, and then one linear layer.
 static inline PolicySpec encoded_policy(const char *layers) {
     PolicySpec spec = {.spaces = example_spaces(), .head = HEAD_EPSILON_GREEDY};

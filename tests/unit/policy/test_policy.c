@@ -12,6 +12,7 @@ static float prices[ROWS][PRICES], log_probs[ROWS], weights[4096];
 static uint64_t draws[ROWS];
 static int32_t actions[ROWS][2];
 static int rows[ROWS], first_env;
+static float *hidden;
 
 static int fill_rows(void **state __attribute__((unused))) {
     for (int row = 0; row < ROWS; row++) {
@@ -21,6 +22,7 @@ static int fill_rows(void **state __attribute__((unused))) {
         for (int i = 0; i < PRICES; i++) prices[row][i] = rng_uniform(rng_bits(3, 1, row, i));
     }
     first_env = 0;
+    hidden = NULL;
     memset(masks, 1, sizeof masks);
     memset(weights, 0, sizeof weights);
     return 0;
@@ -41,7 +43,7 @@ static bool act(const PolicySpec *spec, Isa isa, int count, int size,
                              actions,
                              log_probs,
                              first_env,
-                             NULL};
+                             hidden};
         ok = policy_act(policy, &batch, weights, exploration, err);
     }
     policy_free(policy);
@@ -191,6 +193,53 @@ TEST(each_environment_has_the_epsilon_of_its_number) {
     assert_contains(err.text, "spread must be from 0");
 }
 
+// The first half of the rows, in a scattered order, take three steps. The others are idle.
+TEST(a_cell_moves_only_the_states_of_those_that_act) {
+    enum { WIDTH = 19, STATES = SOME * 2 * WIDTH };
+    static float alone[STATES], together[STATES];
+    for (int i = 0; i < SOME; i++) rows[i] = i * 7 % SOME;
+    Error err;
+    for (int kind = CELL_GRU; kind <= CELL_MIN_GRU; kind++) {
+        PolicySpec spec = recurrent_policy((CellKind)kind, WIDTH);
+        Tensors tensors = policy_tensors(&spec);
+        assert_true(tensors.floats <= COUNT_OF(weights));
+        tensors_initialize(weights, &tensors, 1);
+        for (int i = 0; i < STATES; i++) alone[i] = together[i] = 1;
+        for (int step = 0; step < 3; step++) {
+            hidden = alone;
+            assert_ok(act(&spec, ISA_PORTABLE, SOME / 2, 1, NULL, &err), err);
+            hidden = together;
+            assert_ok(act(&spec, cpu_best_isa(), SOME / 2, SOME, NULL, &err), err);
+        }
+        assert_memory_equal(alone, together, sizeof alone);
+        size_t width = (size_t)policy_state_width(&spec);
+        for (int i = 0; i < SOME; i++)
+            assert_int_equal(alone[((size_t)rows[i] + 1) * width - 1] == 1, i >= SOME / 2);
+    }
+}
+
+TEST(a_cell_is_part_of_the_description) {
+    PolicySpec spec = recurrent_policy(CELL_LSTM, 5), read, plain = example_policy(2);
+    json_t *json = policy_spec_to_json(&spec);
+    Error err;
+    assert_ok(policy_spec_from_json(&read, json, &err) && policy_spec_match(&spec, &read, &err),
+              err);
+    assert_int_equal(policy_state_width(&read), 10);
+    assert_false(policy_spec_match(&plain, &read, &err));
+    assert_contains(err.text, "it needs net.recurrent=\"lstm 5\"");
+
+    const char *faults[][2] = {{"\"lstm 6\"", "has 5 inputs, but the cell has 6 units"},
+                               {"\"none\"", "but an observation has 24 numbers"},
+                               {"\"rnn 5\"", "is no cell"},
+                               {"5", "must be text"}};
+    for (int i = 0; i < COUNT_OF(faults); i++) {
+        json_object_set_new(json, "recurrent", json_loads(faults[i][0], JSON_DECODE_ANY, NULL));
+        assert_false(policy_spec_from_json(&read, json, &err));
+        assert_contains(err.text, faults[i][1]);
+    }
+    json_decref(json);
+}
+
 TEST(a_row_acts_the_same_in_any_batch_and_instruction_set) {
     PolicySpec spec = example_policy(70);
     net_initialize(weights, &spec.net, 1, 0);
@@ -244,6 +293,8 @@ int main(void) {
         cmocka_unit_test_setup(a_temperature_draws_from_the_softmax_of_what_is_allowed, fill_rows),
         cmocka_unit_test_setup(each_environment_has_the_epsilon_of_its_number, fill_rows),
         cmocka_unit_test_setup(a_row_acts_the_same_in_any_batch_and_instruction_set, fill_rows),
+        cmocka_unit_test_setup(a_cell_moves_only_the_states_of_those_that_act, fill_rows),
+        cmocka_unit_test_setup(a_cell_is_part_of_the_description, fill_rows),
         cmocka_unit_test_setup(faults_are_named, fill_rows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -104,30 +105,83 @@ static bool choose_candle(Prediction *prediction, const Task *task, bool finishe
 
 // Answering ---------------------------------------------------------------------------------------
 
-// Each position is a row of the agent, at the start of an episode.
-static bool choose_orders(Prediction *prediction, const Trained *trained, Error *err) {
+// Each position is a row of the agent.
+typedef struct {
+    const Market *market;
     Behavior behavior;
-    if (!trained_behavior(&behavior, trained, err)) return false;
-    Arena *arena = arena_new(host_allocator, host_memory_available());
     Agent agent;
-    agent_init(&agent, arena, &trained->policy.spec.spaces, POSITIONS, 0);
-    size_t row_bytes = agent.fields[0].row_bytes;
-    void *frames = arena_take(arena, POSITIONS, row_bytes);
-    bool ok = arena_ok(arena) || failure(err, "not enough memory for an observation");
-    for (size_t in_coin = 0; ok && in_coin < POSITIONS; in_coin++) {
-        trading_observe_window((float *)frames + in_coin * row_bytes / sizeof(float),
-                               trained->task->handle, prediction->row, in_coin);
-        ok = agent_reset(&agent, in_coin, &frames, err);
-    }
+    void *frames; // [POSITIONS, window, TRADING_FRAME]
+} Advisor;
+
+static float *window_of(const Advisor *advisor, size_t row) {
+    return (float *)advisor->frames + row * advisor->agent.fields[0].row_bytes / sizeof(float);
+}
+
+static bool begin_episode(Advisor *advisor, size_t row, uint32_t candle, bool in_coin, Error *err) {
+    trading_observe_window(window_of(advisor, row), advisor->market, candle, in_coin);
+    return agent_reset(&advisor->agent, row, &advisor->frames, err);
+}
+
+static bool ask(Order *order, Advisor *advisor, int row, Error *err) {
     int32_t actions[POSITIONS] = {0};
     float log_probs[POSITIONS];
-    PolicyBatch batch = {
-        .count = POSITIONS, .rows = (int[]){0, 1}, .actions = actions, .log_probs = log_probs};
-    ok = ok && agent_act(&agent, batch, chooser_of(&behavior), err);
-    for (int in_coin = 0; ok && in_coin < POSITIONS; in_coin++)
-        prediction->orders[in_coin] = order_in_effect((Order)actions[in_coin], in_coin);
+    PolicyBatch batch = {.count = 1, .rows = &row, .actions = actions, .log_probs = log_probs};
+    if (!agent_act(&advisor->agent, batch, chooser_of(&advisor->behavior), err)) return false;
+    *order = (Order)actions[row];
+    return true;
+}
+
+// A recurrent policy first trades through the file in row 0, as an evaluation of it would. Row 1
+// then gets the same memory, and the position that this left untaken.
+static bool warm_up(Advisor *advisor, Account *account, Prediction *prediction, Error *err) {
+    const Market *market = advisor->market;
+    Agent *agent = &advisor->agent;
+    uint32_t first = market->shares[RONDO_TEST].first;
+    if (!begin_episode(advisor, 0, first, account->in_coin, err)) return false;
+    for (uint32_t candle = first; candle < prediction->row; candle++) {
+        Order order;
+        if (!ask(&order, advisor, 0, err)) return false;
+        Entry entry =
+            account_step(account, order, market_prices(market, candle), market->settings.costs);
+        trading_observe(window_of(advisor, 1) - TRADING_FRAME, market, candle + 1, account->in_coin,
+                        &entry);
+        if (!agent_observe(agent, 0, &advisor->frames, err)) return false;
+    }
+    if (!begin_episode(advisor, 1, prediction->row, !account->in_coin, err)) return false;
+    memcpy(agent->hidden + agent->hidden_size, agent->hidden,
+           (size_t)agent->hidden_size * sizeof(float));
+    buffer_print(&prediction->notes,
+                 "the policy remembers trading the %" PRIu32
+                 " candles before this one, which left it in %s\n",
+                 prediction->row - first, position_names[account->in_coin]);
+    return true;
+}
+
+static bool choose_orders(Prediction *prediction, const Trained *trained, Error *err) {
+    const PolicySpec *spec = &trained->policy.spec;
+    Advisor advisor = {.market = trained->task->handle};
+    if (!trained_behavior(&advisor.behavior, trained, err)) return false;
+    Arena *arena = arena_new(host_allocator, host_memory_available());
+    agent_init(&advisor.agent, arena, &spec->spaces, POSITIONS, policy_state_width(spec));
+    advisor.frames = arena_take(arena, POSITIONS, advisor.agent.fields[0].row_bytes);
+    bool ok = arena_ok(arena) || failure(err, "not enough memory for an observation");
+
+    // Row 0's. It starts as in training, since a given env.position is that of now.
+    Account account =
+        account_open(text_equal(config_get_text(&trained->policy.env, "env.position"), "coin"));
+    if (advisor.agent.hidden)
+        ok = ok && warm_up(&advisor, &account, prediction, err);
+    else
+        ok = ok && begin_episode(&advisor, 0, prediction->row, account.in_coin, err) &&
+             begin_episode(&advisor, 1, prediction->row, !account.in_coin, err);
+    for (int row = 0; ok && row < POSITIONS; row++) {
+        bool in_coin = row ? !account.in_coin : account.in_coin;
+        Order order = ORDER_HOLD;
+        ok = ask(&order, &advisor, row, err);
+        prediction->orders[in_coin] = order_in_effect(order, in_coin);
+    }
     arena_free(arena);
-    policy_free(behavior.policy);
+    policy_free(advisor.behavior.policy);
     return ok;
 }
 
