@@ -127,6 +127,11 @@ void op_case_make(OpCase *test, int row) {
         for (int i = 0; tensor->role == TENSOR_STATISTIC && i < tensor->count; i++)
             test->weights[tensor->offset + i] += 2 * tensor->init.constant;
     }
+    for (const Op *op = model->ops; op < model->ops + model->count; op++) {
+        if (op->type != &op_min_gru) continue; // each unit's candidate stays clear of its kink
+        const Tensor *bias = &model->tensors.items[model->ops[op->in[0]].first_tensor + 1];
+        for (int i = 0; i < op->shape.width; i++) test->weights[bias->offset + i] = i % 2 ? 4 : -4;
+    }
     draw(test->x, (int64_t)OP_CASE_LINES * INPUTS, 1, 2);
     draw(test->state, (int64_t)OP_CASE_ROWS * model->state_width, 1, 3);
     for (int i = 0; i < OP_CASE_LINES * INPUTS; i++) // clear of a ReLU's kink

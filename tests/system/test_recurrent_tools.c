@@ -1,4 +1,5 @@
 // net.recurrent as a user meets it: what is refused, and the commands that take such a policy.
+#include "common/base/text.h"
 #include "tests/support/process.h"
 #include "tests/support/results.h"
 

@@ -4,6 +4,7 @@
 #include "common/base/memory.h"
 
 enum { OPTION_DELAY, OPTION_CUES, OPTION_COUNT };
+enum { PACKED_BYTES = sizeof(uint64_t) + sizeof(int32_t) }; // the seed and the steps
 
 static const RondoOption options[OPTION_COUNT + 1] = {
     [OPTION_DELAY] = {"delay", RONDO_OPTION_INT, "20", "steps from the cue to the question",
@@ -17,6 +18,7 @@ static void prepare(void *state, const void *shared) { *(Recall *)state = *(cons
 
 static void start(void *state, uint64_t seed) {
     Recall *recall = state;
+    recall->seed = seed;
     recall->cue = (int32_t)rng_below(rng_bits(seed, RNG_ENVIRONMENT, 0, 0), (uint32_t)recall->cues);
     recall->steps = recall->answer = 0;
 }
@@ -39,22 +41,23 @@ static void observe(void *frame, const void *state) {
 
 static size_t pack(uint8_t *out, const void *state) {
     const Recall *recall = state;
-    const int32_t saved[] = {recall->cue, recall->steps};
-    memcpy(out, saved, sizeof saved);
-    return sizeof saved;
-}
-
-static bool plausible(const void *state) {
-    const Recall *recall = state;
-    return recall->cue >= 0 && recall->cue < recall->cues && recall->steps >= 0 &&
-           recall->steps <= recall->delay;
+    memcpy(out, &recall->seed, sizeof recall->seed);
+    memcpy(out + sizeof recall->seed, &recall->steps, sizeof recall->steps);
+    return PACKED_BYTES;
 }
 
 static bool unpack(void *state, Reader *in) {
     Recall *recall = state;
-    reader_copy(in, &recall->cue, sizeof recall->cue);
+    uint64_t seed = 0;
+    reader_copy(in, &seed, sizeof seed);
+    start(recall, seed);
     reader_copy(in, &recall->steps, sizeof recall->steps);
     return !in->overrun;
+}
+
+static bool plausible(const void *state) {
+    const Recall *recall = state;
+    return recall->steps >= 0 && recall->steps <= recall->delay;
 }
 
 static int open_recall(void **task, RondoSpec *spec, const RondoSetup *setup, RondoWhy *why) {
@@ -73,7 +76,7 @@ static int open_recall(void **task, RondoSpec *spec, const RondoSetup *setup, Ro
         .pack = pack,
         .unpack = unpack,
         .state_size = sizeof(Recall),
-        .packed_size = 2 * sizeof(int32_t),
+        .packed_size = PACKED_BYTES,
     };
     uint32_t cues = (uint32_t)settings->cues;
     spec->fields[0] = (RondoField){"flags", RONDO_U8, 1, {cues + 1}, .high = 1};

@@ -6,6 +6,7 @@
 
 typedef struct {
     int32_t delay, cues; // the settings
+    uint64_t seed;
     int32_t cue, steps;
     int32_t answer; // the latest action
 } Recall;
