@@ -125,7 +125,7 @@ TEST(predictions_repeat_the_test_episode) {
 TEST(a_recurrent_policy_predicts_the_orders_of_an_evaluation_of_the_file) {
     enum { FIRST = 1000, PLAYED = FIRST + 302, END = PLAYED + 40 };
     run_expecting(0, TRAIN "env.data=all.csv net.recurrent='gru 8' env.window=3 run.steps=4096 "
-                           "--run-dir recurrent");
+                           "env.fee=0 env.slippage=0 --run-dir recurrent");
     write_candles("part.csv", FIRST, END + 1, CANDLES);
     run_expecting(0, "rondo eval recurrent env.data=part.csv env.test=1 env.in_sample=true "
                      "--trades part-trades.csv");
