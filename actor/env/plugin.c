@@ -49,8 +49,10 @@ static void add_missing_settings(Buffer *missing, const char *name, const Config
 }
 
 // A second colon follows a module's name. Without one, a name is only looked up: in Gymnasium's
-// registry, or among the games and tasks of ale-py and dm_control.
-static bool names_no_module(const char *name) { return strchr(name, ':') == strrchr(name, ':'); }
+// registry, or among the games and tasks of ale-py and dm_control. PettingZoo's always is a module.
+static bool names_no_module(const char *name) {
+    return strchr(name, ':') == strrchr(name, ':') && !env_name_is_pettingzoo(name);
+}
 
 const char *env_permit(const char *name, const Config *config, const AllowedEnvs *allowed,
                        Error *err) {

@@ -13,9 +13,11 @@
 const char *const data_keys[DATA_SETTINGS] = {"env.data", "env.map"};
 const char *const eval_data_keys[DATA_SETTINGS] = {"eval.env.data", "eval.env.map"};
 
+bool env_name_is_pettingzoo(const char *name) { return text_starts_with(name, "pettingzoo:"); }
+
 bool env_name_is_python(const char *name) {
     return text_starts_with(name, "gym:") || text_starts_with(name, "atari:") ||
-           text_starts_with(name, "dmc:");
+           text_starts_with(name, "dmc:") || env_name_is_pettingzoo(name);
 }
 
 bool env_name_is_plugin(const char *name) {

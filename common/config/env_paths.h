@@ -9,7 +9,8 @@ extern const char *const data_keys[DATA_SETTINGS];      // "env.data", "env.map"
 extern const char *const eval_data_keys[DATA_SETTINGS]; // see eval_env.h
 
 bool env_name_is_plugin(const char *name);
-bool env_name_is_python(const char *name); // gym:..., atari:... or dmc:...
+bool env_name_is_pettingzoo(const char *name);
+bool env_name_is_python(const char *name); // gym:..., pettingzoo:..., atari:... or dmc:...
 // Plug-ins go by their file names, since each machine may keep them elsewhere.
 bool env_names_match(const char *a, const char *b);
 

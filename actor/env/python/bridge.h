@@ -14,7 +14,7 @@ typedef struct {
     PythonTraits traits;
     RondoSpec spec;
     bool copies;         // by rondo_save and rondo_load, or as MuJoCo's state
-    uint32_t kept_steps; // otherwise: the longest episode that can be replayed
+    uint32_t kept_steps; // otherwise: the most actions of an episode that can be replayed
     char seeding[16];    // of a vector environment that can serve a shard, as in lockstep.py; or ""
     char notes[1024];
 

@@ -54,7 +54,7 @@ static void read_actions(RondoActions *actions, const json_t *json) {
 static void read_spaces(RondoSpec *spec, const json_t *json) {
     const json_t *fields = json_object_get(json, "fields");
     const json_t *metrics = json_object_get(json, "metrics");
-    spec->agents = 1;
+    spec->agents = integer_of(json_object_get(json, "agents"));
     spec->field_count = count_of(fields, RONDO_MAX_FIELDS);
     for (uint32_t f = 0; f < spec->field_count; f++)
         read_field(&spec->fields[f], json_array_get(fields, f));

@@ -9,6 +9,7 @@
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/config/env_keywords.h"
+#include "common/config/env_paths.h"
 
 // Tasks -------------------------------------------------------------------------------------------
 
@@ -88,7 +89,8 @@ static int open_task(void **task, RondoSpec *spec, const RondoSetup *setup, Rond
     bridge->spec = *spec;
     Error err;
     bool ok = add_settings(bridge->request, setup, &err) && bridge_describe(bridge, &err);
-    if (!env_name_is_gymnasium(self->env.name)) bridge->traits.needs.small_bytes = false;
+    if (!env_name_is_gymnasium(self->env.name) && !env_name_is_pettingzoo(self->env.name))
+        bridge->traits.needs.small_bytes = false;
     if (ok) {
         *spec = bridge->spec;
         *task = bridge;
@@ -145,10 +147,11 @@ static PythonEnv *new_env(json_t *origin, PythonEnv *next) {
                                          .type = RONDO_OPTION_TEXT,
                                          .initial = "",
                                          .help = "a keyword argument"};
+    const char *name = json_string_value(json_array_get(origin, ORIGIN_NAME));
     self->env = (RondoEnv){.version = RONDO_ENV_VERSION,
                            .size = sizeof(RondoEnv),
-                           .name = json_string_value(json_array_get(origin, ORIGIN_NAME)),
-                           .summary = "a Gymnasium environment",
+                           .name = name,
+                           .summary = env_name_is_pettingzoo(name) ? "a PettingZoo environment" : "a Gymnasium environment",
                            .options = self->options,
                            .open = open_task,
                            .close = close_task};

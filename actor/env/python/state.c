@@ -69,18 +69,20 @@ static bool choose_step(uint8_t *chosen, uint8_t *actions, const PythonVector *s
                         const SavedTrail *saved, uint64_t t, uint64_t longest) {
     size_t bytes = self->action_bytes;
     for (uint32_t i = 0; i < self->count; i++) {
-        uint64_t start = start_of(self, &saved[i], longest);
+        uint64_t due = self->trails[i].due, done = self->trails[i].head.steps;
         // A replay that has gone astray may end early, and must not be stepped past that.
-        chosen[i] = t >= start && t - start < saved[i].head.steps &&
-                    self->shared[self->at.status + i] == RONDO_ACTS;
-        if (chosen[i]) memcpy(actions + i * bytes, saved[i].actions + (t - start) * bytes, bytes);
+        chosen[i] = t >= start_of(self, &saved[i], longest) && due &&
+                    done + (uint64_t)__builtin_popcountll(due) <= saved[i].head.steps;
+        for (; chosen[i] && due; due &= due - 1)
+            memcpy(actions + (i * self->agents + (uint32_t)__builtin_ctzll(due)) * bytes,
+                   saved[i].actions + done++ * bytes, bytes);
     }
     return memchr(chosen, 1, self->count) != NULL;
 }
 
 static bool replay(PythonVector *self, bool *lost, const SavedTrail *saved, Error *err) {
     uint8_t *chosen = NEW_ARRAY(uint8_t, self->count);
-    uint8_t *actions = memory_zeroed(self->count, self->action_bytes);
+    uint8_t *actions = memory_zeroed(self->count, self->agents * self->action_bytes);
     uint64_t *seeds = NEW_ARRAY(uint64_t, self->count), longest = 0;
     for (uint32_t i = 0; i < self->count; i++) {
         seeds[i] = saved[i].head.seed;

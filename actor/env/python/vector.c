@@ -33,10 +33,10 @@ bool python_vector_call(PythonVector *self, PythonCall call, const void *payload
 
 // Creating ----------------------------------------------------------------------------------------
 
-static size_t place(PythonVector *self, size_t row_bytes) {
+static size_t place(PythonVector *self, size_t env_bytes) {
     size_t offset = self->at.bytes;
     // Closely, since each cache line must travel between two cores.
-    self->at.bytes += (self->count * row_bytes + 7) / 8 * 8;
+    self->at.bytes += (self->count * env_bytes + 7) / 8 * 8;
     return offset;
 }
 
@@ -48,14 +48,14 @@ static void lay_out(PythonVector *self) {
     self->at.bytes = sizeof(Mailboxes);
     self->at.chosen = place(self, 1);
     self->at.seeds = place(self, sizeof(uint64_t));
-    self->at.actions = place(self, self->action_bytes);
-    self->at.status = place(self, 1);
-    self->at.reward = place(self, sizeof(float));
-    self->at.mask = place(self, self->mask_bytes);
+    self->at.actions = place(self, self->agents * self->action_bytes);
+    self->at.status = place(self, self->agents);
+    self->at.reward = place(self, self->agents * sizeof(float));
+    self->at.mask = place(self, self->agents * self->mask_bytes);
     self->at.metrics = place(self, spec->figure_count * sizeof(float));
     for (uint32_t f = 0; f < spec->field_count; f++) {
         self->frame_bytes[f] = spec_frame_bytes(&spec->fields[f]);
-        self->at.frames[f] = place(self, self->frame_bytes[f]);
+        self->at.frames[f] = place(self, self->agents * self->frame_bytes[f]);
     }
     self->at.ahead = self->at.bytes;
     self->at.bytes *= 2;
@@ -84,6 +84,7 @@ static json_t *creation_request(const PythonVector *self, bool training) {
         json_pack("{sbsisbsososo}", "training", training, "count", (int)self->count, "masked",
                   (int)spec->actions.masked, "metrics", metrics, "frame_bytes",
                   sizes_to_json(self->frame_bytes, spec->field_count), "layout", layout);
+    json_put(request, "agents", json_integer(self->agents));
     json_put(request, "isolated", json_boolean(self->bridge->traits.isolated));
     if (self->whole) json_put(request, "seeding", json_string(self->bridge->seeding));
     json_put(request, "provenance", json_deep_copy(self->bridge->traits.provenance));
@@ -135,6 +136,7 @@ static int create(void **vector, const void *task, uint32_t count, uint32_t purp
     self->python = bridge_interpreter((Bridge *)task);
     self->number = atomic_fetch_add(&numbers, 1);
     self->count = count;
+    self->agents = self->bridge->spec.agents;
     self->whole = can_be_whole(self->bridge, count, purpose);
     if (self->bridge->kept_steps) self->trails = NEW_ARRAY(Trail, count);
     lay_out(self);
@@ -156,13 +158,38 @@ static const uint8_t *row(const PythonVector *self, size_t offset, size_t row_by
     return self->shared + offset + i * row_bytes;
 }
 
+// A bit for each agent of the environment that acts next.
+static uint64_t due_agents(const PythonVector *self, uint32_t i) {
+    const uint8_t *status = row(self, self->at.status, self->agents, i);
+    uint64_t due = 0;
+    for (uint32_t agent = 0; agent < self->agents; agent++)
+        due |= (uint64_t)(status[agent] == RONDO_ACTS) << agent;
+    return due;
+}
+
 static void digest_outcome(const PythonVector *self, uint32_t i) {
     uint64_t *digest = &self->trails[i].head.digest;
-    *digest = XXH3_64bits_withSeed(row(self, self->at.reward, sizeof(float), i), sizeof(float),
-                                   *digest + self->shared[self->at.status + i]);
-    for (uint32_t f = 0; f < self->bridge->spec.field_count; f++)
-        *digest = XXH3_64bits_withSeed(row(self, self->at.frames[f], self->frame_bytes[f], i),
-                                       self->frame_bytes[f], *digest);
+    self->trails[i].due = due_agents(self, i);
+    for (uint32_t r = i * self->agents; r < (i + 1) * self->agents; r++) {
+        uint8_t status = self->shared[self->at.status + r];
+        *digest = XXH3_64bits_withSeed(row(self, self->at.reward, sizeof(float), r), sizeof(float),
+                                       *digest + status);
+        for (uint32_t f = 0; status != RONDO_IDLE && f < self->bridge->spec.field_count; f++)
+            *digest = XXH3_64bits_withSeed(row(self, self->at.frames[f], self->frame_bytes[f], r),
+                                           self->frame_bytes[f], *digest);
+    }
+}
+
+static void keep_actions(const PythonVector *self, uint32_t i) {
+    Trail *trail = &self->trails[i];
+    for (uint64_t due = trail->due; due; due &= due - 1) {
+        uint32_t r = i * self->agents + (uint32_t)__builtin_ctzll(due);
+        if (++trail->head.steps > self->bridge->kept_steps)
+            trail->actions.size = 0;
+        else
+            buffer_add(&trail->actions, row(self, self->at.actions, self->action_bytes, r),
+                       self->action_bytes);
+    }
 }
 
 static void copy_row(uint8_t *to, const uint8_t *from, size_t offset, size_t row_bytes,
@@ -172,11 +199,12 @@ static void copy_row(uint8_t *to, const uint8_t *from, size_t offset, size_t row
 
 static void copy_first_outcome(uint8_t *to, const uint8_t *from, const PythonVector *self,
                                uint32_t i) {
-    copy_row(to, from, self->at.status, 1, i);
-    copy_row(to, from, self->at.reward, sizeof(float), i);
-    copy_row(to, from, self->at.mask, self->mask_bytes, i);
+    size_t agents = self->agents;
+    copy_row(to, from, self->at.status, agents, i);
+    copy_row(to, from, self->at.reward, agents * sizeof(float), i);
+    copy_row(to, from, self->at.mask, agents * self->mask_bytes, i);
     for (uint32_t f = 0; f < self->bridge->spec.field_count; f++)
-        copy_row(to, from, self->at.frames[f], self->frame_bytes[f], i);
+        copy_row(to, from, self->at.frames[f], agents * self->frame_bytes[f], i);
 }
 
 static void clear_metrics(const PythonVector *self) {
@@ -210,7 +238,7 @@ static void choose_steps(const PythonVector *self, const uint8_t *chosen) {
     for (uint32_t i = 0; i < self->count; i++) {
         uint8_t choice = self->next[i].announced ? CHOSEN_WITH_RESET : CHOSEN;
         self->shared[self->at.chosen + i] = chosen[i] ? choice : 0;
-        if (chosen[i]) self->shared[self->at.status + i] = RONDO_ACTS;
+        if (chosen[i] && self->agents == 1) self->shared[self->at.status + i] = RONDO_ACTS;
         seeds[i] = self->next[i].announced_seed;
     }
 }
@@ -219,8 +247,7 @@ static void choose_steps(const PythonVector *self, const uint8_t *chosen) {
 static void keep_first_outcomes(PythonVector *self, const uint8_t *chosen) {
     for (uint32_t i = 0; i < self->count; i++) {
         NextEpisode *next = &self->next[i];
-        if (!chosen[i] || !next->announced || self->shared[self->at.status + i] == RONDO_ACTS)
-            continue;
+        if (!chosen[i] || !next->announced || due_agents(self, i)) continue;
         *next = (NextEpisode){.begun = true, .begun_seed = next->announced_seed};
         copy_first_outcome(self->ahead, self->shared + self->at.ahead, self, i);
     }
@@ -243,43 +270,48 @@ bool python_vector_reset(PythonVector *self, const uint8_t *chosen, const uint64
 
 bool python_vector_step(PythonVector *self, const uint8_t *chosen, const void *actions,
                         Error *err) {
-    memcpy(self->shared + self->at.actions, actions, self->count * self->action_bytes);
+    memcpy(self->shared + self->at.actions, actions, self->action_bytes * self->count * self->agents);
     clear_metrics(self);
     choose_steps(self, chosen);
     if (!python_vector_call(self, CALL_STEP, NULL, 0, err)) return false;
     keep_first_outcomes(self, chosen);
     for (uint32_t i = 0; self->trails && i < self->count; i++) {
         if (!chosen[i]) continue;
-        Trail *trail = &self->trails[i];
-        if (++trail->head.steps > self->bridge->kept_steps)
-            trail->actions.size = 0;
-        else
-            buffer_add(&trail->actions, row(self, self->at.actions, self->action_bytes, i),
-                       self->action_bytes);
+        keep_actions(self, i);
         digest_outcome(self, i);
     }
     return true;
 }
 
-// An episode's first frame fills the whole history.
-static void copy_outcome(const PythonVector *self, const RondoStep *out, uint32_t i, bool first) {
+static void copy_observation(const PythonVector *self, const RondoStep *out, uint32_t r,
+                             bool fills_history) {
     const RondoSpec *spec = &self->bridge->spec;
-    out->status[i] = self->shared[self->at.status + i];
-    self->next[i].late = out->status[i] == RONDO_IDLE;
-    if (self->next[i].late) return;
     for (uint32_t f = 0; f < spec->field_count; f++) {
         size_t bytes = self->frame_bytes[f], history = spec->fields[f].history;
-        for (size_t k = first ? 0 : history - 1; k < history; k++)
-            memcpy((uint8_t *)out->frames[f] + (i * history + k) * bytes,
-                   row(self, self->at.frames[f], bytes, i), bytes);
+        for (size_t k = fills_history ? 0 : history - 1; k < history; k++)
+            memcpy((uint8_t *)out->frames[f] + (r * history + k) * bytes,
+                   row(self, self->at.frames[f], bytes, r), bytes);
     }
-    out->reward[i] = first ? 0 : ((const float *)(self->shared + self->at.reward))[i];
     if (self->mask_bytes)
-        memcpy(out->mask + i * self->mask_bytes, row(self, self->at.mask, self->mask_bytes, i),
+        memcpy(out->mask + r * self->mask_bytes, row(self, self->at.mask, self->mask_bytes, r),
                self->mask_bytes);
+}
+
+// An agent's first frame fills the whole history. With several, any step may bring one's first.
+static void copy_outcome(const PythonVector *self, const RondoStep *out, uint32_t i, bool first) {
+    const RondoSpec *spec = &self->bridge->spec;
+    bool several = self->agents > 1;
+    self->next[i].late = !several && self->shared[self->at.status + i] == RONDO_IDLE;
+    for (uint32_t r = i * self->agents; r < (i + 1) * self->agents; r++) {
+        out->status[r] = self->shared[self->at.status + r];
+        if (self->next[i].late) return;
+        if (out->status[r] != RONDO_IDLE) copy_observation(self, out, r, first || several);
+        out->reward[r] =
+            first && !several ? 0 : ((const float *)(self->shared + self->at.reward))[r];
+    }
     // At a reset too: an episode that the caller cuts short has no metrics, which is not zeros.
     size_t metric_bytes = spec->figure_count * sizeof(float);
-    if (metric_bytes && (first || out->status[i] != RONDO_ACTS))
+    if (metric_bytes && (first || !due_agents(self, i)))
         memcpy(out->figures + (size_t)i * spec->figure_count,
                row(self, self->at.metrics, metric_bytes, i), metric_bytes);
 }
@@ -288,7 +320,7 @@ static void copy_outcome(const PythonVector *self, const RondoStep *out, uint32_
 static bool copy_plain_outcomes(const PythonVector *self, const uint8_t *chosen,
                                 const RondoStep *out) {
     const RondoSpec *spec = &self->bridge->spec;
-    if (spec->field_count > 1 || spec->fields[0].history > 1 || self->mask_bytes ||
+    if (self->agents > 1 || spec->field_count > 1 || spec->fields[0].history > 1 || self->mask_bytes ||
         spec->figure_count || memchr(chosen, 0, self->count))
         return false;
     memcpy(out->frames[0], self->shared + self->at.frames[0], self->count * self->frame_bytes[0]);

@@ -9,12 +9,13 @@ enum { TRAIL_MAX_BYTES = 256 << 10 }; // of one episode's actions
 typedef struct {
     uint64_t seed;
     uint64_t digest; // of all that the episode has shown, to tell whether a replay is the same
-    uint64_t steps;  // past the bridge's kept_steps, no actions are kept and the episode is lost
+    uint64_t steps;  // of all agents; past kept_steps, no actions are kept and the episode is lost
 } TrailHead;
 
 typedef struct {
     TrailHead head;
-    Buffer actions;
+    Buffer actions; // only of the agents that were to act
+    uint64_t due;   // a bit for each agent that acts next
 } Trail;
 
 // An environment's next episode: see python_announce_seed.
@@ -24,7 +25,8 @@ typedef struct {
     uint64_t announced_seed, begun_seed;
 } NextEpisode;
 
-// Offsets in the shared memory. Each array has a row for each environment.
+// Offsets in the shared memory. `chosen`, `seeds` and `metrics` have a row for each environment,
+// and the others one for each of its agents.
 typedef struct {
     size_t chosen, seeds, actions;                                  // to Python
     size_t status, reward, mask, metrics, frames[RONDO_MAX_FIELDS]; // from it
@@ -36,9 +38,9 @@ typedef struct {
     const Bridge *bridge;
     Interpreter *python;
     uint64_t life; // of the child that holds it
-    uint32_t number, count;
+    uint32_t number, count, agents;
     bool whole; // one Gymnasium vector environment: see whole_vector.py
-    size_t action_bytes, mask_bytes, frame_bytes[RONDO_MAX_FIELDS];
+    size_t action_bytes, mask_bytes, frame_bytes[RONDO_MAX_FIELDS]; // of a row
     SharedLayout at;
     uint8_t *shared;   // the interpreter's vectors take turns with it
     NextEpisode *next; // [count]

@@ -15,7 +15,7 @@ import numpy as np
 from rondo_bridge import Refusal, copies, link, named_wrappers
 from rondo_bridge.describe_vector import RESIZE
 from rondo_bridge.makers import Maker
-from rondo_bridge.player import CHECK_STEPS, Player
+from rondo_bridge.player import CHECK_STEPS, Player, player_of
 from rondo_bridge.workers import Died, Worker
 
 ONE_COPY = "to train with one copy at a time, set run.shards=1 run.envs=1 eval.episodes=0"
@@ -39,7 +39,7 @@ def global_generators_kept(keep: bool) -> Iterator[None]:
 def begin(make: Maker, seed: int = 0, seeds_globals: bool = False, reseeds: bool = False) -> Player:
     if seeds_globals:
         copies.seed_global_generators(0)
-    player = Player(OtherSeeds(make()) if reseeds else make())
+    player = player_of(OtherSeeds(make()) if reseeds else make())
     player.forget(seed)
     player.reset()
     return player

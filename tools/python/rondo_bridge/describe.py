@@ -18,7 +18,7 @@ from rondo_bridge import (
 )
 from rondo_bridge.adaptation import Adaptation
 from rondo_bridge.describe_vector import describe_vector
-from rondo_bridge.player import CHECK_STEPS, Player
+from rondo_bridge.player import CHECK_STEPS, Player, player_of
 from rondo_bridge.spaces import Field
 
 ENDLESS_CHECK_STEPS = 2000  # for one with no time limit, until an episode ends
@@ -93,7 +93,7 @@ def describe(
     sources.watch_loads_by_path()
     env = copies.copy_maker(name, settings, True, draws)()
     try:
-        player = Player(env)
+        player = player_of(env)
         player.reset()
         digest = player.play(CHECK_STEPS)
         doubt = find_doubt(player, digest)
@@ -109,6 +109,7 @@ def describe(
         link.heartbeat()
         isolated = hooks.find(env, "rondo_isolate")
         return {
+            "agents": player.agents,
             "fields": describe_fields(env, player.fields),
             "actions": player.actions.describe(),
             "leaves_history": makers.leaves_history(name, settings),

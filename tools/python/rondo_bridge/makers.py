@@ -6,19 +6,23 @@ import importlib
 import importlib.metadata
 import inspect
 import os
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
 
 import gymnasium
 
-from rondo_bridge import Refusal, link, named_wrappers, wrappers
+from rondo_bridge import Refusal, link, named_wrappers, normalizers, team, wrappers
+from rondo_bridge.adaptation import Adaptation
 from rondo_bridge.first_row import FirstRow
 from rondo_bridge.keywords import FLAGS, keywords_for, parse_value
 from rondo_bridge.parameters import Parameters
 
 Maker = Callable[[], Any]
 CONVERSIONS = "rondo_conversions"  # as in common/config/env_keywords.h
+AGENT_ID = "agent_id"
+PETTINGZOO_MODULE = re.compile(r"pettingzoo\.[\w.]+|[\w.]+_v\d+")  # Gymnasium's ids end in -v0
 
 vector_makers: list[Any] = []  # the functions that have returned a vector environment
 
@@ -59,6 +63,11 @@ def without_order_check(env: Any) -> Any:
     return env.env if type(env) is gymnasium.wrappers.OrderEnforcing else env
 
 
+def refuse_pettingzoo_module(name: str) -> None:
+    if PETTINGZOO_MODULE.fullmatch(name):
+        raise Refusal(f"Gymnasium has no such id; for PettingZoo, write pettingzoo:{name}")
+
+
 def make_registered(env_id: str, settings: dict[str, str], strict: bool) -> Any:
     register_namespace(env_id)
     parameters = Parameters()
@@ -69,6 +78,7 @@ def make_registered(env_id: str, settings: dict[str, str], strict: bool) -> Any:
     try:
         return without_order_check(gymnasium.make(env_id, **keywords))
     except gymnasium.error.UnregisteredEnv as error:
+        refuse_pettingzoo_module(env_id)
         raise Refusal(
             f"{error} If a module registers it, write gym:MODULE:{env_id}; for a function that "
             "makes it, gym:MODULE:FUNCTION"
@@ -108,6 +118,47 @@ def make_with(function: Any, settings: dict[str, str], strict: bool, width: int)
     return FirstRow(env, resizable=True)
 
 
+def pettingzoo_factory(rest: str) -> Any:
+    """From MODULE[:FACTORY]. Parallel is preferred, since all its agents act in one exchange."""
+    module_name, colon, attribute = rest.partition(":")
+    module = import_users_module(module_name)
+    names = (attribute,) if colon else ("parallel_env", "env", "raw_env")
+    for name in names:
+        if callable(function := getattr(module, name, None)):
+            return function
+    raise Refusal(
+        f"the module {module_name} has no function or class called {' or '.join(names)}; write "
+        "pettingzoo:MODULE or pettingzoo:MODULE:FACTORY, as in pettingzoo:mpe2.simple_spread_v4"
+    )
+
+
+def take_flag(settings: dict[str, str], key: str) -> bool:
+    given = [settings.pop(name) for name in list(settings) if name.lower() == key] or ["false"]
+    flag = (FLAGS | {"0": False, "1": True}).get(given[0].strip().lower())
+    if flag is None:
+        raise Refusal(f"env.{key} must be true or false, not {given[0]!r}")
+    return flag
+
+
+def make_team(rest: str, settings: dict[str, str], training: bool, found: list[Any]) -> Any:
+    settings = dict(settings)
+    agent_id, has_state = take_flag(settings, AGENT_ID), take_flag(settings, team.STATE_FIELD)
+    zoo = make_with(pettingzoo_factory(rest), settings, True, 1)
+    if not team.is_pettingzoo(zoo):
+        single = isinstance(zoo, gymnasium.Env | gymnasium.vector.VectorEnv)
+        raise Refusal(
+            f"it makes a {type(zoo).__name__}, and Rondo needs a ParallelEnv or an AECEnv"
+            + ("; for a Gymnasium environment, write gym:MODULE:FUNCTION" if single else "")
+        )
+    env = team.team_of(named_wrappers.wrap_pettingzoo(zoo, found), agent_id, has_state, training)
+    adaptation = Adaptation()
+    normalizers.hand_over(env, training, adaptation)
+    if env.mask_reader:
+        adaptation.notes.append(f"{env.mask_reader.mask_place} masks the actions")
+    adaptation.attach(env)
+    return env
+
+
 def make(name: str, settings: dict[str, str], training: bool, strict: bool, width: int) -> Any:
     family, _, rest = name.partition(":")
     if family != "gym":
@@ -122,6 +173,7 @@ def make(name: str, settings: dict[str, str], training: bool, strict: bool, widt
     if callable(function):
         return make_with(function, settings, strict, width)
     if attribute.isidentifier() and attribute not in gymnasium.registry:
+        refuse_pettingzoo_module(f"{module_name}.{attribute}")
         raise Refusal(f"the module {module_name} has no function or class called {attribute}")
     return make_registered(attribute, settings, strict)
 
@@ -135,10 +187,13 @@ def leaves_history(name: str, settings: dict[str, str]) -> bool:
     if family == "dmc":  # its own is for pictures
         pixels = given.get("from_pixels", "false")
         return not FLAGS.get(pixels.strip().lower(), parse_value(pixels))
-    if family != "gym":
-        return False
     module_name, colon, attribute = rest.rpartition(":")
-    function = getattr(import_users_module(module_name), attribute, None) if colon else None
+    if family == "pettingzoo":
+        function = pettingzoo_factory(rest)
+    elif family == "gym":
+        function = getattr(import_users_module(module_name), attribute, None) if colon else None
+    else:
+        return False
     parameters = Parameters()
     if callable(function):
         parameters.add_maker(function)
@@ -154,11 +209,15 @@ def make_checked(name: str, settings: dict[str, str], training: bool, width: int
     original = settings.pop(CONVERSIONS, None) == "1"
     # In a run of 0.1.0, it is a keyword like any other.
     named = named_wrappers.parse("" if original else settings.pop(named_wrappers.KEY, ""))
+    family, _, rest = name.partition(":")
+    home = "pettingzoo.utils" if family == "pettingzoo" else "gymnasium.wrappers"
     try:
         # First, since a wrapper's package may be the one that registers the id.
-        found = [(wrapper, wrapper.find(import_users_module)) for wrapper in named]
+        found = [(wrapper, wrapper.find(import_users_module, home)) for wrapper in named]
         if not original and leaves_history(name, settings):
             settings = {key: text for key, text in settings.items() if key.lower() != "history"}
+        if family == "pettingzoo":
+            return make_team(rest, settings, training, found)
         env = make(name, settings, training, strict=not original, width=width)
     except ModuleNotFoundError as error:
         raise Refusal(
@@ -172,6 +231,8 @@ def make_checked(name: str, settings: dict[str, str], training: bool, width: int
         raise
     if isinstance(env, gymnasium.vector.VectorEnv):
         env = FirstRow(env, resizable=False)
+    if team.is_pettingzoo(env):
+        raise Refusal(f"it is a PettingZoo environment; write pettingzoo:{rest}")
     if not isinstance(env, gymnasium.Env):
         kind = f"{type(env).__module__}.{type(env).__name__}"
         raise Refusal(f"it makes a {kind}, and Rondo needs a single gymnasium.Env, or a VectorEnv")

@@ -57,11 +57,10 @@ def with_finite(observation: Any, path: Path) -> Any:
     return tuple(parts) if isinstance(parts, list) else parts
 
 
-class MaskFromObservation(results.Inserted):
+class MaskReader:
     """Copies the mask to `info`, unless the environment has put one there."""
 
-    def __init__(self, env: Any, found: list[tuple[Path, Any]], choices: int) -> None:
-        super().__init__(env)
+    def __init__(self, found: list[tuple[Path, Any]], choices: int) -> None:
         self.mask_place = " and ".join(f"observation{subscripts(path)}" for path, _ in found)
         self.mask_leaves = [leaf for path, part in found for leaf in leaves(part, path)]
         self.mask_sizes, self.choice_count = [size_of(part) for _, part in found], choices
@@ -92,6 +91,12 @@ class MaskFromObservation(results.Inserted):
             if np.isneginf(look_up(observation, path)).any():
                 observation = with_finite(observation, path)
         return observation
+
+
+class MaskFromObservation(results.Inserted, MaskReader):
+    def __init__(self, env: Any, found: list[tuple[Path, Any]], choices: int) -> None:
+        results.Inserted.__init__(self, env)
+        MaskReader.__init__(self, found, choices)
 
     def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
         observation, info = super().reset(**options)

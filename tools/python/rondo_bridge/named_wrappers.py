@@ -1,13 +1,14 @@
 """env.wrappers: names, innermost first, each with any literal arguments. Nothing is evaluated."""
 
 import ast
+import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import gymnasium
 
-from rondo_bridge import Refusal, hooks, wrappers
+from rondo_bridge import Refusal, hooks, team, wrappers
 from rondo_bridge.maker_settings import suggestion
 
 KEY = "wrappers"
@@ -20,10 +21,10 @@ class NamedWrapper:
     arguments: list[Any]
     keywords: dict[str, Any]
 
-    def find(self, import_module: Callable[[str], Any]) -> Any:
-        """A name without a module is one of Gymnasium's."""
+    def find(self, import_module: Callable[[str], Any], home: str) -> Any:
+        """A name without a module is from the module `home`."""
         module_name, _, attribute = self.name.rpartition(".")
-        module = import_module(module_name) if module_name else gymnasium.wrappers
+        module = import_module(module_name) if module_name else importlib.import_module(home)
         function = getattr(module, attribute, None)
         if not callable(function):
             raise Refusal(
@@ -77,3 +78,16 @@ def wrap(inner: Any, found: list[tuple[NamedWrapper, Any]]) -> Any:
             )
     hide_partial_hooks(env, inner)
     return env
+
+
+def wrap_pettingzoo(zoo: Any, found: list[tuple[NamedWrapper, Any]]) -> Any:
+    for wrapper, function in found:
+        if isinstance(function, type) and issubclass(function, gymnasium.Env):
+            raise Refusal(f"env.wrappers: {wrapper.name} wraps a Gymnasium environment only")
+        zoo = function(zoo, *wrapper.arguments, **wrapper.keywords)
+        if not team.is_pettingzoo(zoo):
+            raise Refusal(
+                f"env.wrappers: {wrapper.name} makes a {type(zoo).__name__}, not a ParallelEnv or "
+                "an AECEnv"
+            )
+    return zoo

@@ -116,7 +116,7 @@ class Parameters:
             parent = parents[node]
             call = parents.get(parent)
             if isinstance(parent, ast.keyword) and not parent.arg and isinstance(call, ast.Call):
-                self.add_callee(call, inspect.unwrap(function).__globals__, bases)
+                self.add_callee(call, scope_of(inspect.unwrap(function)), bases)
             elif lookup := looked_up(node, parent, call):
                 self.add(*lookup)
             else:
@@ -132,6 +132,13 @@ class Parameters:
         if callee is gymnasium.make and isinstance(env_id, str):
             return self.add_registered(env_id)
         return self.add_maker(callee)
+
+
+def scope_of(function: Any) -> dict[str, Any]:
+    """PettingZoo's makers are closures around a class."""
+    with contextlib.suppress(TypeError, ValueError):
+        return dict(function.__globals__, **inspect.getclosurevars(function).nonlocals)
+    return dict(function.__globals__)
 
 
 @functools.cache

@@ -9,6 +9,7 @@ import numpy as np
 from rondo_bridge import Refusal
 
 Step = tuple[Any, float, bool, bool, dict[str, Any]]
+IDLE, ACTS, TERMINATED, TRUNCATED = range(4)  # as in actor/env/env.h
 NUMBERS = (float, int, np.integer, np.floating, np.bool_)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from rondo_bridge import Refusal, link, workers
 from rondo_bridge.compare import compare, run_check
 from rondo_bridge.describe import describe
+from rondo_bridge.team_vector import TeamVector
 from rondo_bridge.vector import Vector
 from rondo_bridge.whole_vector import WholeVector
 
@@ -30,7 +31,9 @@ def in_one_line(error: BaseException) -> str:
 def create(isolated: bool = False, seeding: str | None = None, **request: Any) -> Any:
     if seeding:
         return WholeVector(seeding, **request)
-    return workers.Isolated(**request) if isolated else Vector(**request)
+    if isolated:
+        return workers.Isolated(**request)
+    return (TeamVector if request["name"].startswith("pettingzoo:") else Vector)(**request)
 
 
 def answer(vectors: dict[int, Any], call: int, number: int, payload: bytes) -> bytes | None:

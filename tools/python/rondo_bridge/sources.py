@@ -138,7 +138,8 @@ def watch_loads_by_path() -> None:
 
 def record(env_name: str, loaded_before: set[str]) -> dict[str, dict[str, str]]:
     """Call it once the environment has played."""
-    own = env_name.split(":")[1].partition(".")[0] if env_name.count(":") > 1 else None
+    names_module = env_name.count(":") > 1 or env_name.startswith("pettingzoo:")
+    own = env_name.split(":")[1].partition(".")[0] if names_module else None
     installed, modules, packages = Installed(), {}, {}
     waiting = [*ALWAYS_USED, *(set(sys.modules) - loaded_before)]
     seen = set()

@@ -58,7 +58,8 @@ def bound(value: float) -> float | None:
 class Field:
     """A leaf of the observation space, and the keys that lead to it."""
 
-    def __init__(self, name: str, path: Path, space: Any, original: bool) -> None:
+    def __init__(self, name: str, path: Path, space: Any, original: bool, source: str = "the observation") -> None:
+        self.source = source
         self.name, self.path, self.space, self.original = name, path, space, original
         self.dtype: Any = np.uint8
         self.low, self.high = 0.0, 1.0
@@ -76,7 +77,7 @@ class Field:
             self.take_bounds(space)
         elif not isinstance(space, spaces.MultiBinary):
             raise Refusal(
-                f"the observation{self.where()} is a {type(space).__name__}; Rondo takes Box, "
+                f"{self.where()} is a {type(space).__name__}; Rondo takes Box, "
                 "Discrete, MultiDiscrete, MultiBinary, and Dict and Tuple of them, so convert it "
                 "with a gymnasium.ObservationWrapper"
             )
@@ -87,11 +88,11 @@ class Field:
             self.shape = (height, width, int(np.prod(channels)))
 
     def where(self) -> str:
-        return subscripts(self.path)
+        return self.source + subscripts(self.path)
 
     def take_bounds(self, box: Any) -> None:
         if box.low.size == 0:
-            raise Refusal(f"the observation{self.where()} is empty; leave it out")
+            raise Refusal(f"{self.where()} is empty; leave it out")
         if box.dtype in (np.uint8, np.bool_):
             self.high = max(float(box.high.max()), 1.0)
             return
@@ -117,7 +118,7 @@ class Field:
                 return value
         except (TypeError, ValueError):
             pass
-        raise Refusal(f"the observation{self.where()} must be numbers, not {shown(part)}")
+        raise Refusal(f"{self.where()} must be numbers, not {shown(part)}")
 
     def check_whole(self, value: Any) -> None:
         """Bytes and codes would lose a fraction, and bytes would wrap around."""
@@ -128,7 +129,7 @@ class Field:
             wrong = wrong | (value < 0) | (value > np.uint8(255))
         if wrong.any():
             raise Refusal(
-                f"the observation{self.where()} holds {value[wrong].flat[0]:g} as {value.dtype}, "
+                f"{self.where()} holds {value[wrong].flat[0]:g} as {value.dtype}, "
                 f"which the dtype {self.space.dtype} of its {type(self.space).__name__} cannot; "
                 "declare a Box of float32, or convert the observation"
             )
@@ -137,7 +138,7 @@ class Field:
         value = self.numbers_of(look_up(observation, self.path) if self.path else observation)
         if value.shape != self.space.shape and (value.size > 1 or np.prod(self.space.shape) > 1):
             raise Refusal(
-                f"the observation{self.where()} has the shape {value.shape}, and its space has "
+                f"{self.where()} has the shape {value.shape}, and its space has "
                 f"{self.space.shape}"
             )
         if self.dtype == np.uint8 and value.dtype != np.uint8 and value.dtype != np.bool_:
@@ -151,7 +152,7 @@ class Field:
             return
         index = value.ravel().astype(np.int64) - self.starts
         if ((index < 0) | (index >= self.counts)).any():
-            raise Refusal(f"the observation{self.where()} is {value}, outside {self.space}")
+            raise Refusal(f"{self.where()} is {value}, outside {self.space}")
         frame.fill(0)
         frame[self.one_hot_offsets.astype(np.int64) + index] = 1
 
@@ -175,6 +176,9 @@ def leaves(space: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
 
 
 def fields_of(env: Any) -> list[Field]:
+    """A Team has made its own, and may have added to them."""
+    if made := getattr(env.unwrapped, "rondo_fields", None):
+        return list(made)
     fields: list[Field] = []
     for path, leaf in leaves(env.observation_space):
         name = re.sub(r"[^A-Za-z0-9]", "_", "_".join(map(str, path))) or "observation"

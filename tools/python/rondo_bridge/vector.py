@@ -11,10 +11,9 @@ import numpy as np
 
 from rondo_bridge import Refusal, copies, hooks, link, mujoco_state, sources
 from rondo_bridge.describe import as_number
-from rondo_bridge.results import of_reset, of_step
+from rondo_bridge.results import ACTS, TERMINATED, TRUNCATED, of_reset, of_step
 from rondo_bridge.spaces import Actions, fields_of
 
-IDLE, ACTS, TERMINATED, TRUNCATED = range(4)  # as in actor/env/env.h
 CHOSEN_WITH_RESET = 2  # a step that ends the episode also begins the next, as in vector.c
 SEEDS = 1 << 31  # many environments pass theirs to a library that takes only 31 or 32 bits
 SIZE = struct.Struct("<I")
@@ -35,7 +34,7 @@ def split_states(states: bytes, count: int) -> list[bytes]:
 
 @dataclass
 class Outcomes:
-    """Arrays in the shared memory, with a row for each environment."""
+    """Arrays in the shared memory, with a row for each agent of each environment."""
 
     status: Any
     reward: Any
@@ -56,13 +55,14 @@ class Vector:
         layout: dict[str, Any],
         draws: bool,
         provenance: dict[str, Any],
-        row: int | None = None,  # of the shared memory, in a worker
+        agents: int,
+        row: int | None = None,  # its environment's place in the shared memory, in a worker
     ) -> None:
         self.envs = self.make_envs(name, settings, count, training=training, draws=draws)
         sources.check_loaded(provenance)
         if row is not None:
             copies.seed_globally_at_resets(self.envs[0])
-        self.indices = range(count)
+        self.indices, self.agents = range(count), agents
         self.fields = fields_of(self.envs[0])
         self.space = Actions(self.envs[0].action_space)
         self.masked, self.metric_names = masked, metrics
@@ -71,15 +71,16 @@ class Vector:
         self.copier: Any = hooks if hooks.state_bytes(self.envs[0]) else mujoco_state
         memory = memoryview(mmap.mmap(link.MEMORY, layout["bytes"]))
 
-        def rows(offset: int, dtype: Any, *shape: int) -> Any:
-            return np.ndarray(((row or 0) + count, *shape), dtype, memory, offset)[row:]
+        def rows(offset: int, dtype: Any, *shape: int, each: int = agents) -> Any:
+            first = (row or 0) * each
+            return np.ndarray((first + count * each, *shape), dtype, memory, offset)[first:]
 
         # One element of a memoryview is several times quicker to reach than one of an array.
-        self.chosen = rows(layout["chosen"], np.uint8).data
-        self.seeds = rows(layout["seeds"], np.uint64).data
+        self.chosen = rows(layout["chosen"], np.uint8, each=1).data
+        self.seeds = rows(layout["seeds"], np.uint64, each=1).data
         self.actions = rows(layout["actions"], self.space.dtype, self.space.count)
         self.choices, self.table = self.actions.reshape(-1).data, self.space.table()
-        self.metrics = rows(layout["metrics"], np.float32, len(metrics))
+        self.metrics = rows(layout["metrics"], np.float32, len(metrics), each=1)
         self.out, self.ahead = (
             Outcomes(
                 rows(start + layout["status"], np.uint8).data,

@@ -12,16 +12,8 @@ import numpy as np
 
 from rondo_bridge import Refusal, link, makers
 from rondo_bridge.lockstep import DISABLED, NEXT_STEP, SAME_STEP, UNSEEDED
-from rondo_bridge.vector import (
-    ACTS,
-    CHOSEN_WITH_RESET,
-    IDLE,
-    SEEDS,
-    TERMINATED,
-    TRUNCATED,
-    Outcomes,
-    Vector,
-)
+from rondo_bridge.results import ACTS, IDLE, TERMINATED, TRUNCATED
+from rondo_bridge.vector import CHOSEN_WITH_RESET, SEEDS, Outcomes, Vector
 
 
 class WholeVector(Vector):
