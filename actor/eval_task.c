@@ -9,6 +9,7 @@
 #include "common/config/env_keywords.h"
 #include "common/config/eval_env.h"
 #include "common/config/idle_settings.h"
+#include "common/data/critic_state.h"
 
 // Any other could move the validation span onto candles that a test will use.
 static bool keeps_candles(const char *key) {
@@ -37,6 +38,8 @@ static bool check_fit(const Task *task, const Task *training, Error *err) {
     Spaces wanted, found;
     task_spaces(training, &wanted);
     task_spaces(task, &found);
+    wanted = spaces_of_policy(&wanted);
+    found = spaces_of_policy(&found);
     if (!spaces_match(&wanted, &found, err))
         return failure_in(err, "these settings change what the policy sees or does");
     bool same = wanted.metric_count == found.metric_count;

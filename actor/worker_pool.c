@@ -8,6 +8,7 @@
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/base/threads.h"
+#include "common/data/critic_state.h"
 
 enum { MAX_JOBS = 2 * RUN_MAX_SHARDS };
 
@@ -206,6 +207,7 @@ static bool accept_start(WorkerPool *pool, const Message *message, Error *err) {
     if (!run_plan_decode(&agreement->plan, message->payload, err)) return false;
     Spaces *planned = &agreement->plan.policy.spaces, spaces;
     task_spaces(agreement->task, &spaces);
+    spaces = spaces_of_policy(&spaces);
     if (!spaces_match(planned, &spaces, err)) return failure_in(err, "its policy does not fit");
     *planned = spaces;
     pool->stage = WORKING;

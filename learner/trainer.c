@@ -7,6 +7,7 @@
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/compute/device_arena.h"
+#include "common/data/critic_state.h"
 #include "common/policy/heads.h"
 #include "learner/parts/running_stats.h"
 #include "learner/parts/train_metrics.h"
@@ -126,6 +127,9 @@ static bool allocate_ring(Trainer *trainer, Error *err) {
 static bool set_up(Trainer *trainer, const void *config, const Spaces *spaces, Error *err) {
     Plan *plan = &trainer->plan;
     if (!trainer->algorithm->plan(plan, config, trainer->shape, spaces, err)) return false;
+    if (critic_state_size(&plan->policy.spaces))
+        return bad_input(err, "the field " CRITIC_STATE_FIELD " is for a critic alone, so it needs "
+                              "ppo or impala with " CRITIC_STATE_KEY "=true");
     trainer->policy_tensors = policy_tensors(&plan->policy);
     if (!replay_init(&trainer->replay, trainer->device, spaces, trainer->shape, plan->replay_steps,
                      plan->lookahead, err) ||

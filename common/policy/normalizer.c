@@ -7,7 +7,12 @@ enum { SHORTEST_ROW = 8 };
 
 void normalizer_apply(Device *device, float *obs, const float *mean, const float *scale, int rows,
                       int size) {
-    Normalize args = {obs, mean, scale, size};
+    normalizer_apply_strided(device, obs, mean, scale, rows, size, size);
+}
+
+void normalizer_apply_strided(Device *device, float *obs, const float *mean, const float *scale,
+                              int rows, int size, int stride) {
+    Normalize args = {obs, mean, scale, stride};
     if (size >= SHORTEST_ROW)
         normalize_rows(device, rows, size, args);
     else

@@ -10,3 +10,6 @@
 // In place, on obs[rows, size]. `mean` and `scale` are [size]; a scale is 1 / std.
 void normalizer_apply(Device *device, float *obs, const float *mean, const float *scale, int rows,
                       int size);
+// The same, for the first `size` columns of obs[rows, stride].
+void normalizer_apply_strided(Device *device, float *obs, const float *mean, const float *scale,
+                              int rows, int size, int stride);

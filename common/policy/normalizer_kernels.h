@@ -4,13 +4,13 @@
 #include "common/policy/normalizer.h"
 
 typedef struct {
-    float *obs;                // [rows, size]
+    float *obs;                // [rows, stride]
     const float *mean, *scale; // [size]
-    int size;
+    int stride;
 } Normalize;
 
 HD void normalize_rows_cell(const Normalize *k, int row, int i) {
-    float *x = k->obs + (int64_t)row * k->size + i;
+    float *x = k->obs + (int64_t)row * k->stride + i;
     *x = fmath_clamp((*x - k->mean[i]) * k->scale[i], -NORMALIZER_LIMIT, NORMALIZER_LIMIT);
 }
 GRID_KERNEL(normalize_rows, Normalize)

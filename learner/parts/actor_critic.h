@@ -3,6 +3,9 @@
 //     obs -> normalizer -> encoder -+-> actor -> logits, or a Gaussian's mean
 //                                   +-> critic -> value
 //
+// With net.critic_state, each row of obs ends with the global state, which joins the critic's
+// input.
+//
 // Its weights begin with the policy's, which are what actors get. The critic's follow.
 #pragma once
 
@@ -30,7 +33,7 @@ typedef struct {
 
 // Completes a policy whose spaces are set. *multiply_adds is for one row's forward pass.
 bool actor_critic_plan(PolicySpec *policy, double *multiply_adds, const ActorCriticConfig *config,
-                       Error *err);
+                       int state_size, Error *err);
 
 // Registers model.*. It takes as many rows at a time as `batch` can hold.
 void actor_critic_init(ActorCritic *agent, const AlgoContext *context, const Minibatch *batch,

@@ -1,6 +1,7 @@
 #include "learner/parts/on_policy.h"
 
 #include "common/base/text.h"
+#include "common/data/critic_state.h"
 #include "learner/parts/train_metrics.h"
 
 enum { MAX_ROUND_STEPS = 1 << 28 };
@@ -20,9 +21,15 @@ bool on_policy_plan(Plan *plan, const void *settings, const RunShape *shape, con
                     Error *err) {
     const OnPolicyConfig *config = settings;
     if (!on_policy_plan_rollout(plan, shape, spaces, err)) return false;
+    int state_size = config->critic_state ? critic_state_size(spaces) : 0;
+    if (config->critic_state && !state_size)
+        return bad_input(err, CRITIC_STATE_KEY " needs a PettingZoo environment's state(), or a "
+                                               "last field called " CRITIC_STATE_FIELD
+                                               "; set it to false");
+    if (state_size) plan->policy.spaces = spaces_of_policy(spaces);
     plan->policy.normalized = config->normalize.observations;
     if (!schedule_check(&config->lr, "algo.lr", err) ||
-        !actor_critic_plan(&plan->policy, &plan->multiply_adds, &config->net, err))
+        !actor_critic_plan(&plan->policy, &plan->multiply_adds, &config->net, state_size, err))
         return false;
     // The backward pass costs about two forward ones.
     bool recurrent = plan->policy.cell.kind != CELL_NONE;

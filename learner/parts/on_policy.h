@@ -11,7 +11,7 @@ typedef struct {
     double gamma, lambda, entropy, value_weight, clip_norm, adam_epsilon;
     int64_t batch, epochs;
     RunningStatsConfig normalize;
-    bool normalize_advantages;
+    bool normalize_advantages, critic_state;
     ActorCriticConfig net;
 } OnPolicyConfig;
 

@@ -35,6 +35,8 @@ const Setting actor_critic_settings[] = {
     KEY(LIST, "critic_hidden", net.critic_hidden, "none",
         "the width of each of the critic's hidden layers; none for the actor's", .min = 1,
         .max = NET_MAX_WIDTH),
+    KEY(BOOL, "critic_state", critic_state, "false",
+        "the critic also reads the environment's global state, as in MAPPO"),
     KEY(REAL, "deviation", net.initial_std, "0.5",
         "the std of continuous actions at the start, where their bounds are -1 and 1", .min = 1e-6,
         .max = 1000),

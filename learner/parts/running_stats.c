@@ -1,9 +1,12 @@
 #include "learner/parts/running_stats.h"
 
+#include "common/data/critic_state.h"
 #include "common/policy/encoding.h"
 #include "common/policy/normalizer.h"
 #include "learner/parts/running_stats_kernels.h"
 #include "learner/replay/batch.h"
+
+#define STATE_NORMALIZER "critic.normalizer."
 
 enum { WARM_START_ROUNDS = 100 };
 enum { RETURN_MEAN, RETURN_SCALE, RETURN_STATISTICS };
@@ -49,9 +52,26 @@ void running_stats_init(RunningStats *stats, const AlgoContext *context, const R
                             .rollout = rollout,
                             .config = config,
                             .layout = policy_layout(context->policy),
-                            .size = spaces_observation_size(&context->policy->spaces)};
+                            .size = spaces_observation_size(context->replay->spaces),
+                            .state_size = critic_state_size(context->replay->spaces)};
     if (config.observations) init_observations(stats, context);
     if (config.rewards) init_returns(stats, context);
+}
+
+void running_stats_add_state_tensors(Tensors *tensors, int state_size) {
+    Tensor vector = {.rank = 1, .shape = {state_size}, .role = TENSOR_STATISTIC};
+    tensors_add(tensors, STATE_NORMALIZER "mean", vector);
+    vector.init.constant = 1;
+    tensors_add(tensors, STATE_NORMALIZER "scale", vector);
+}
+
+void running_stats_find_state(RunningStats *stats, const AlgoContext *context,
+                              const Tensors *tensors) {
+    if (!stats->state_size || !stats->config.observations) return;
+    stats->state_mean = tensors_find(tensors, STATE_NORMALIZER "mean")->offset;
+    stats->state_scale = tensors_find(tensors, STATE_NORMALIZER "scale")->offset;
+    state_add(context->state, STATE_NORMALIZER "rounds", STATE_HOST, &stats->state_rounds,
+              sizeof stats->state_rounds);
 }
 
 void running_stats_warm_start(RunningStats *stats) { stats->observed_rounds = WARM_START_ROUNDS; }
@@ -75,7 +95,7 @@ void running_stats_add_observations(RunningStats *stats, float *weights, float *
                                     int chunk) {
     if (!stats->config.observations) return;
     float *mean = weights + stats->layout.mean, *scale = weights + stats->layout.scale;
-    int points = stats->rollout->length;
+    int points = stats->rollout->length, seen = stats->size - stats->state_size;
     const Replay *replay = stats->rollout->replay;
     const Points *all = &stats->rollout->points;
     ObservationSum sum = {.sums = stats->observation_sums,
@@ -86,10 +106,22 @@ void running_stats_add_observations(RunningStats *stats, float *weights, float *
     for (; sum.first < points; sum.first += chunk) {
         sum.rows = MIN(chunk, points - sum.first);
         batch_gather_observations(replay, scratch, all->refs + sum.first, sum.rows);
-        observation_sum(stats->device, OBSERVATION_PARTS, sum.size, sum);
+        observation_sum(stats->device, OBSERVATION_PARTS, seen, sum);
+        if (!stats->state_size) continue;
+        ObservationSum state = sum;
+        state.sums += seen;
+        state.obs += seen;
+        state.mean = weights + stats->state_mean;
+        observation_sum(stats->device, OBSERVATION_PARTS, stats->state_size, state);
     }
+    if (stats->state_size)
+        statistics_blend(stats->device, stats->state_size,
+                         (StatisticsBlend){weights + stats->state_mean,
+                                           weights + stats->state_scale, sum.sums + seen,
+                                           OBSERVATION_PARTS, sum.size,
+                                           newest_weight(stats->state_rounds++)});
     double weight = newest_weight(stats->observed_rounds++);
-    for (int f = 0, at = 0; f < replay->spaces->field_count; f++) {
+    for (int f = 0, at = 0; at < seen; f++) {
         const Field *field = &replay->spaces->fields[f];
         blend_field(stats, field,
                     (StatisticsBlend){mean + at, scale + at, sum.sums + at, OBSERVATION_PARTS,
@@ -119,8 +151,13 @@ void running_stats_add_returns(const RunningStats *stats, float gamma, int64_t r
 
 void normalize_observations(const RunningStats *stats, const float *weights, float *obs, int rows) {
     if (!stats->config.observations) return;
-    normalizer_apply(stats->device, obs, weights + stats->layout.mean,
-                     weights + stats->layout.scale, rows, stats->size);
+    int seen = stats->size - stats->state_size;
+    normalizer_apply_strided(stats->device, obs, weights + stats->layout.mean,
+                             weights + stats->layout.scale, rows, seen, stats->size);
+    if (stats->state_size)
+        normalizer_apply_strided(stats->device, obs + seen, weights + stats->state_mean,
+                                 weights + stats->state_scale, rows, stats->state_size,
+                                 stats->size);
 }
 
 void normalize_rollout_rewards(const RunningStats *stats) {

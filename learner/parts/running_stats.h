@@ -22,21 +22,30 @@ typedef struct RunningStats {
     const Rollout *rollout;
     RunningStatsConfig config;
     PolicyLayout layout;
-    int size;                 // of an observation
-    uint64_t observed_rounds; // that the observations' statistics stand for
-    Sums *observation_sums;   // [parts, size]
-    Sums *line_sums;          // [height, channels] of an image, with from_replay
-    Sums *return_sums;        // [streams]
-    float *running_returns;   // [streams]  discounted from the episode's start
-    float *return_statistics; // their mean, and 1 / their std
-    float *peak_returns;      // [streams]  the largest absolute return so far, with from_replay
-    float *reward_factor;     // multiplies sampled rewards, with from_replay
+    int size;                        // of an observation, with any state at its end
+    int state_size;                  // of the global state that only a critic reads, or 0
+    int64_t state_mean, state_scale; // where its statistics are, among the critic's weights
+    uint64_t state_rounds;           // that they stand for
+    uint64_t observed_rounds;        // that the observations' statistics stand for
+    Sums *observation_sums;          // [parts, size]
+    Sums *line_sums;                 // [height, channels] of an image, with from_replay
+    Sums *return_sums;               // [streams]
+    float *running_returns;          // [streams]  discounted from the episode's start
+    float *return_statistics;        // their mean, and 1 / their std
+    float *peak_returns;  // [streams]  the largest absolute return so far, with from_replay
+    float *reward_factor; // multiplies sampled rewards, with from_replay
 } RunningStats;
 
 // Each function below does nothing for what the config does not normalize. `weights` are the
 // policy's.
 void running_stats_init(RunningStats *stats, const AlgoContext *context, const Rollout *rollout,
                         RunningStatsConfig config);
+
+// For a critic that reads the global state: its model gets the tensors of a second normalizer,
+// which must be found after running_stats_init. `weights` below are then that whole model's.
+void running_stats_add_state_tensors(Tensors *tensors, int state_size);
+void running_stats_find_state(RunningStats *stats, const AlgoContext *context,
+                              const Tensors *tensors);
 
 // After a warm start, the loaded normalizer counts as 100 rounds of data.
 void running_stats_warm_start(RunningStats *stats);

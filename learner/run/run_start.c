@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/config/env_keywords.h"
 #include "common/config/env_paths.h"
+#include "common/data/critic_state.h"
 #include "common/policy/heads.h"
 #include "common/policy/lineage.h"
 #include "learner/address.h"
@@ -29,6 +30,8 @@ static bool listen_for_actors(Run *run, const RunOptions *options, Error *err) {
     config_merge(&handshake.env, &experiment->env, "");
     config_merge(&handshake.env, &experiment->eval_env, "");
     if (holds_one_python_copy(experiment)) config_set(&handshake.env, ONE_COPY_KEY, "true", "");
+    const bool *critic_state = experiment_field(experiment, CRITIC_STATE_KEY);
+    if (critic_state && *critic_state) config_set(&handshake.env, CRITIC_STATE_KEY, "true", "");
     run->server =
         server_open(&(ServerSetup){.endpoint = options->endpoint,
                                    .actor_timeout = experiment->run.actor_timeout,

@@ -81,7 +81,9 @@ TEST(the_lines_of_a_preset_and_of_a_config_pass) {
 // Those of Python environments differ from the others only in env.*.
 TEST(a_copy_of_a_preset_has_none) {
     for (const Preset *preset = presets; preset->name; preset++) {
-        if (strstr(preset->text, "name = atari:") || strstr(preset->text, "name = dmc:")) continue;
+        if (strstr(preset->text, "name = atari:") || strstr(preset->text, "name = dmc:") ||
+            strstr(preset->text, "name = pettingzoo:"))
+            continue;
         write_file("copy.ini", preset->text);
         // It is checked before the replay, whose size ends the run.
         const char *large = strstr(preset->text, "[replay]") ? "replay.capacity=1e12" : "";

@@ -16,6 +16,7 @@
 #include "common/config/env_keywords.h"
 #include "common/config/idle_settings.h"
 #include "common/config/trust.h"
+#include "common/data/critic_state.h"
 #include "common/policy/lineage.h"
 
 static const char BEST[] = "best.safetensors", LATEST[] = "policy.safetensors";
@@ -143,6 +144,7 @@ static Task *open_task(const Trained *source, OpenOptions options, int count, Er
 static bool fits(const PolicyFile *policy, const Task *task, Error *err) {
     Spaces spaces;
     task_spaces(task, &spaces);
+    spaces = spaces_of_policy(&spaces);
     return spaces_match(&policy->spec.spaces, &spaces, err);
 }
 

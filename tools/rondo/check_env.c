@@ -3,6 +3,7 @@
 #include "actor/env/plugin.h"
 #include "common/base/text.h"
 #include "common/config/idle_settings.h"
+#include "common/data/critic_state.h"
 #include "tools/check/checks.h"
 #include "tools/rondo/commands.h"
 
@@ -33,7 +34,9 @@ static bool read_words(Config *config, const Arguments *arguments, Error *err) {
     const char *word;
     for (int i = 0; (word = options_word(arguments, i)); i++) {
         const char *named = config_get(config, "env.name");
-        if (text_starts_with(word, "env.") && strchr(word, '=')) {
+        if ((text_starts_with(word, "env.") && strchr(word, '=')) ||
+            (named && env_name_is_pettingzoo(named) &&
+             text_equal(word, CRITIC_STATE_KEY "=true"))) {
             if (!config_override(config, word, err)) return false;
         } else if (named) {
             return bad_input(err, "only env.key=value may follow the name %.200s, not %.200s",

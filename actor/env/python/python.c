@@ -10,13 +10,13 @@
 #include "common/base/text.h"
 #include "common/config/env_keywords.h"
 #include "common/config/env_paths.h"
+#include "common/data/critic_state.h"
 
 // Tasks -------------------------------------------------------------------------------------------
 
 typedef struct PythonEnv {
-    RondoEnv env; // first, so that `open` finds the rest
-    json_t *
-        origin; // [name, program, timeout, draws, one copy, [keyword...]], which owns all the texts
+    RondoEnv env;   // first, so that `open` finds the rest
+    json_t *origin; // an array in the order below, which owns all the texts
     RondoOption options[SPEC_MAX_OPTIONS + 1];
     struct PythonEnv *next;
 } PythonEnv;
@@ -27,6 +27,7 @@ enum {
     ORIGIN_TIMEOUT,
     ORIGIN_DRAWS,
     ORIGIN_ONE_COPY,
+    ORIGIN_STATE,
     ORIGIN_KEYWORDS
 };
 
@@ -70,6 +71,9 @@ static void close_task(void *task) {
 static bool add_settings(json_t *request, const RondoSetup *setup, Error *err) {
     json_t *settings = json_object();
     json_put(request, "settings", settings);
+    const PythonEnv *self = setup->env;
+    if (json_is_true(json_array_get(self->origin, ORIGIN_STATE)))
+        json_put(settings, CRITIC_STATE_FIELD, json_string("true"));
     for (const RondoValue *value = setup->values; value < setup->values + setup->value_count;
          value++)
         if (json_object_set_new(settings, value->name, json_string(value->text)) != 0)
@@ -125,13 +129,16 @@ static json_t *origin_of(const char *name, const Config *config, const char *pro
         if (keyword) valid &= json_array_append_new(keywords, json_string(keyword)) == 0;
     }
     const char *pixels = config_get(config, "env.pixels");
+    bool state = env_name_is_pettingzoo(name) &&
+                 text_equal(config_get_text(config, CRITIC_STATE_KEY), "true");
     json_t *origin = NULL;
     if (json_array_size(keywords) >= SPEC_MAX_OPTIONS)
         error_set(err, EXIT_BAD_INPUT, "there are more than %d env.* settings",
                   SPEC_MAX_OPTIONS - 1);
-    else if (!valid || !(origin = json_pack("[ss?ibbO]", name, program, timeout,
-                                            pixels && !text_equal(pixels, "0"),
-                                            config_get(config, ONE_COPY_KEY) != NULL, keywords)))
+    else if (!valid ||
+             !(origin = json_pack("[ss?ibbbO]", name, program, timeout,
+                                  pixels && !text_equal(pixels, "0"),
+                                  config_get(config, ONE_COPY_KEY) != NULL, state, keywords)))
         error_set(err, EXIT_BAD_INPUT, "env.name, the env.* keys and --python must be UTF-8");
     json_decref(keywords);
     return origin;
@@ -151,7 +158,8 @@ static PythonEnv *new_env(json_t *origin, PythonEnv *next) {
     self->env = (RondoEnv){.version = RONDO_ENV_VERSION,
                            .size = sizeof(RondoEnv),
                            .name = name,
-                           .summary = env_name_is_pettingzoo(name) ? "a PettingZoo environment" : "a Gymnasium environment",
+                           .summary = env_name_is_pettingzoo(name) ? "a PettingZoo environment"
+                                                                   : "a Gymnasium environment",
                            .options = self->options,
                            .open = open_task,
                            .close = close_task};

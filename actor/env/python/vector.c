@@ -270,7 +270,8 @@ bool python_vector_reset(PythonVector *self, const uint8_t *chosen, const uint64
 
 bool python_vector_step(PythonVector *self, const uint8_t *chosen, const void *actions,
                         Error *err) {
-    memcpy(self->shared + self->at.actions, actions, self->action_bytes * self->count * self->agents);
+    memcpy(self->shared + self->at.actions, actions,
+           self->action_bytes * self->count * self->agents);
     clear_metrics(self);
     choose_steps(self, chosen);
     if (!python_vector_call(self, CALL_STEP, NULL, 0, err)) return false;
@@ -320,8 +321,8 @@ static void copy_outcome(const PythonVector *self, const RondoStep *out, uint32_
 static bool copy_plain_outcomes(const PythonVector *self, const uint8_t *chosen,
                                 const RondoStep *out) {
     const RondoSpec *spec = &self->bridge->spec;
-    if (self->agents > 1 || spec->field_count > 1 || spec->fields[0].history > 1 || self->mask_bytes ||
-        spec->figure_count || memchr(chosen, 0, self->count))
+    if (self->agents > 1 || spec->field_count > 1 || spec->fields[0].history > 1 ||
+        self->mask_bytes || spec->figure_count || memchr(chosen, 0, self->count))
         return false;
     memcpy(out->frames[0], self->shared + self->at.frames[0], self->count * self->frame_bytes[0]);
     memcpy(out->status, self->shared + self->at.status, self->count);
