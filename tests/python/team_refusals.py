@@ -18,7 +18,11 @@ CASES = [
     ("pettingzoo:teams:absent", {}, "no function or class called absent"),
     ("pettingzoo:samples", {}, "called parallel_env or env or raw_env"),
     ("pettingzoo:samples:Quick", {}, "write gym:MODULE:FUNCTION"),
-    ("pettingzoo:mpe2.simple_tag_v4", {}, "adversary_0 has Box(-inf, inf, (16,), float32) but agent_0"),
+    (
+        "pettingzoo:mpe2.simple_tag_v4",
+        {},
+        "adversary_0 has Box(-inf, inf, (16,), float32) but agent_0",
+    ),
     ("gym:teams:Table", {}, "write pettingzoo:teams:Table"),
     ("gym:mpe2.simple_spread_v4", {}, "write pettingzoo:mpe2.simple_spread_v4"),
     ("gym:mpe2:simple_spread_v4", {}, "write pettingzoo:mpe2.simple_spread_v4"),

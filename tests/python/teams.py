@@ -89,7 +89,10 @@ class Table(AECEnv):
 
     def observe(self, agent):
         self.numbers[:] = self.time, self.total, self.possible_agents.index(agent)
-        return {"action_mask": self.mask * (not self.terminations[agent]), "observation": self.numbers}
+        return {
+            "action_mask": self.mask * (not self.terminations[agent]),
+            "observation": self.numbers,
+        }
 
     def seat(self, agent):
         self.agents.append(agent)

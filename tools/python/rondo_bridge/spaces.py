@@ -58,7 +58,9 @@ def bound(value: float) -> float | None:
 class Field:
     """A leaf of the observation space, and the keys that lead to it."""
 
-    def __init__(self, name: str, path: Path, space: Any, original: bool, source: str = "the observation") -> None:
+    def __init__(
+        self, name: str, path: Path, space: Any, original: bool, source: str = "the observation"
+    ) -> None:
         self.source = source
         self.name, self.path, self.space, self.original = name, path, space, original
         self.dtype: Any = np.uint8
@@ -138,8 +140,7 @@ class Field:
         value = self.numbers_of(look_up(observation, self.path) if self.path else observation)
         if value.shape != self.space.shape and (value.size > 1 or np.prod(self.space.shape) > 1):
             raise Refusal(
-                f"{self.where()} has the shape {value.shape}, and its space has "
-                f"{self.space.shape}"
+                f"{self.where()} has the shape {value.shape}, and its space has {self.space.shape}"
             )
         if self.dtype == np.uint8 and value.dtype != np.uint8 and value.dtype != np.bool_:
             self.check_whole(value)

@@ -118,7 +118,9 @@ class Team(gymnasium.Env[Any, Any]):
         self.ended: set[Any] = set()
 
     def add_field(self, field: Field) -> None:
-        if len(self.rondo_fields) == MAX_FIELDS or any(field.name == f.name for f in self.rondo_fields):
+        if len(self.rondo_fields) == MAX_FIELDS or any(
+            field.name == f.name for f in self.rondo_fields
+        ):
             raise Refusal(f"the observation has {MAX_FIELDS} parts, or one called {field.name}")
         self.rondo_fields.append(field)
 
@@ -215,7 +217,9 @@ class ParallelTeam(Team):
 
     def step(self, action: Any) -> Any:
         """`action` has one for each of possible_agents. Only those of the agents in play count."""
-        given = {name: action[self.numbers[name]] for name in self.zoo.agents if name in self.latest}
+        given = {
+            name: action[self.numbers[name]] for name in self.zoo.agents if name in self.latest
+        }
         *parts, infos = results.five_of(self.zoo.step(given))
         words = ("observations", "rewards", "terminations", "truncations")
         parts = [by_agent(part, f"step's {word}") for part, word in zip(parts, words, strict=True)]
