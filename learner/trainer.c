@@ -129,7 +129,7 @@ static bool set_up(Trainer *trainer, const void *config, const Spaces *spaces, E
     if (!trainer->algorithm->plan(plan, config, trainer->shape, spaces, err)) return false;
     if (critic_state_size(&plan->policy.spaces))
         return bad_input(err, "the field " CRITIC_STATE_FIELD " is for a critic alone, so it needs "
-                              "ppo or impala with " CRITIC_STATE_KEY "=true");
+                              "ppo or impala with net.critic_state=true");
     trainer->policy_tensors = policy_tensors(&plan->policy);
     if (!replay_init(&trainer->replay, trainer->device, spaces, trainer->shape, plan->replay_steps,
                      plan->lookahead, err) ||

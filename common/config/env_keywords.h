@@ -22,6 +22,9 @@ void env_settings_upgrade(Config *stored, int history);
 // that nothing else makes a second one either.
 #define ONE_COPY_KEY "run.one_copy"
 
+// This setting goes with them too if it is true, so that PettingZoo's state() is called.
+#define CRITIC_STATE_KEY "net.critic_state"
+
 // The keyword that a setting's key stands for, or NULL if the setting is Rondo's own.
 const char *env_keyword(const char *key);
 

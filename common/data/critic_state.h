@@ -5,8 +5,6 @@
 #include "common/data/spaces.h"
 
 #define CRITIC_STATE_FIELD "rondo_state"
-// The learner sends this setting with the env.* settings, so that PettingZoo's state() is called.
-#define CRITIC_STATE_KEY "net.critic_state"
 
 // Its numbers, with its history; 0 if there is no such field.
 int critic_state_size(const Spaces *spaces);

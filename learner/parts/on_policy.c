@@ -23,9 +23,8 @@ bool on_policy_plan(Plan *plan, const void *settings, const RunShape *shape, con
     if (!on_policy_plan_rollout(plan, shape, spaces, err)) return false;
     int state_size = config->critic_state ? critic_state_size(spaces) : 0;
     if (config->critic_state && !state_size)
-        return bad_input(err, CRITIC_STATE_KEY " needs a PettingZoo environment's state(), or a "
-                                               "last field called " CRITIC_STATE_FIELD
-                                               "; set it to false");
+        return bad_input(err, "net.critic_state needs a PettingZoo environment's state(), or a "
+                              "last field called " CRITIC_STATE_FIELD "; set it to false");
     if (state_size) plan->policy.spaces = spaces_of_policy(spaces);
     plan->policy.normalized = config->normalize.observations;
     if (!schedule_check(&config->lr, "algo.lr", err) ||

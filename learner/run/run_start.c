@@ -6,7 +6,6 @@
 #include "common/base/text.h"
 #include "common/config/env_keywords.h"
 #include "common/config/env_paths.h"
-#include "common/data/critic_state.h"
 #include "common/policy/heads.h"
 #include "common/policy/lineage.h"
 #include "learner/address.h"

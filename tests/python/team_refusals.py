@@ -10,7 +10,7 @@ CASES = [
     ("pettingzoo:teams", {"fault": "does"}, "but early has Discrete(5"),
     ("pettingzoo:teams", {"fault": "vanishes"}, "early has left `agents`, and was neither"),
     ("pettingzoo:teams", {"fault": "pays_the_dead"}, "early gets a reward after its episode"),
-    ("pettingzoo:teams", {"fault": "stateless", "rondo_state": "true"}, "needs state()"),
+    ("pettingzoo:teams", {"fault": "stateless", "net.critic_state": "true"}, "needs state()"),
     ("pettingzoo:teams", {"colour": "1"}, "env.colour: it takes no such keyword argument"),
     ("pettingzoo:teams", {"agent_id": "maybe"}, "env.agent_id must be true or false"),
     ("pettingzoo:teams:Table", {"wrappers": "teams.Unmasked"}, "a wrapper drops the mask"),

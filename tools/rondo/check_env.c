@@ -2,8 +2,8 @@
 
 #include "actor/env/plugin.h"
 #include "common/base/text.h"
+#include "common/config/env_keywords.h"
 #include "common/config/idle_settings.h"
-#include "common/data/critic_state.h"
 #include "tools/check/checks.h"
 #include "tools/rondo/commands.h"
 

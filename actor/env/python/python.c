@@ -10,7 +10,6 @@
 #include "common/base/text.h"
 #include "common/config/env_keywords.h"
 #include "common/config/env_paths.h"
-#include "common/data/critic_state.h"
 
 // Tasks -------------------------------------------------------------------------------------------
 
@@ -73,7 +72,7 @@ static bool add_settings(json_t *request, const RondoSetup *setup, Error *err) {
     json_put(request, "settings", settings);
     const PythonEnv *self = setup->env;
     if (json_is_true(json_array_get(self->origin, ORIGIN_STATE)))
-        json_put(settings, CRITIC_STATE_FIELD, json_string("true"));
+        json_put(settings, CRITIC_STATE_KEY, json_string("true"));
     for (const RondoValue *value = setup->values; value < setup->values + setup->value_count;
          value++)
         if (json_object_set_new(settings, value->name, json_string(value->text)) != 0)

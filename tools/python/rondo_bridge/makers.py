@@ -21,6 +21,7 @@ from rondo_bridge.parameters import Parameters
 
 Maker = Callable[[], Any]
 CONVERSIONS = "rondo_conversions"  # as in common/config/env_keywords.h
+CRITIC_STATE = "net.critic_state"  # likewise
 AGENT_ID = "agent_id"
 PETTINGZOO_MODULE = re.compile(r"pettingzoo\.[\w.]+|[\w.]+_v\d+")  # Gymnasium's ids end in -v0
 
@@ -142,7 +143,7 @@ def take_flag(settings: dict[str, str], key: str) -> bool:
 
 def make_team(rest: str, settings: dict[str, str], training: bool, found: list[Any]) -> Any:
     settings = dict(settings)
-    agent_id, has_state = take_flag(settings, AGENT_ID), take_flag(settings, team.STATE_FIELD)
+    agent_id, has_state = take_flag(settings, AGENT_ID), take_flag(settings, CRITIC_STATE)
     zoo = make_with(pettingzoo_factory(rest), settings, True, 1)
     if not team.is_pettingzoo(zoo):
         single = isinstance(zoo, gymnasium.Env | gymnasium.vector.VectorEnv)
@@ -154,7 +155,7 @@ def make_team(rest: str, settings: dict[str, str], training: bool, found: list[A
     adaptation = Adaptation()
     normalizers.hand_over(env, training, adaptation)
     if env.mask_reader:
-        adaptation.notes.append(f"{env.mask_reader.mask_place} masks the actions")
+        adaptation.notes.append(f"{env.mask_reader.place} masks the actions")
     adaptation.attach(env)
     return env
 

@@ -61,7 +61,7 @@ class MaskReader:
     """Copies the mask to `info`, unless the environment has put one there."""
 
     def __init__(self, found: list[tuple[Path, Any]], choices: int) -> None:
-        self.mask_place = " and ".join(f"observation{subscripts(path)}" for path, _ in found)
+        self.place = " and ".join(f"observation{subscripts(path)}" for path, _ in found)
         self.mask_leaves = [leaf for path, part in found for leaf in leaves(part, path)]
         self.mask_sizes, self.choice_count = [size_of(part) for _, part in found], choices
         self.signed_paths = [
@@ -79,7 +79,7 @@ class MaskReader:
             return info
         if sum(self.mask_sizes) != self.choice_count:
             raise Refusal(
-                f"{self.mask_place} has {sum(self.mask_sizes)} entries, for {self.choice_count} "
+                f"{self.place} has {sum(self.mask_sizes)} entries, for {self.choice_count} "
                 "choices; give a flag for each choice there or in info['action_mask']"
             )
         flags = np.hstack([np.ravel(look_up(observation, path)) for path, _ in self.mask_leaves])
@@ -93,20 +93,22 @@ class MaskReader:
         return observation
 
 
-class MaskFromObservation(results.Inserted, MaskReader):
+class MaskFromObservation(results.Inserted):
     def __init__(self, env: Any, found: list[tuple[Path, Any]], choices: int) -> None:
-        results.Inserted.__init__(self, env)
-        MaskReader.__init__(self, found, choices)
+        super().__init__(env)
+        self.mask_reader = MaskReader(found, choices)
 
     def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
         observation, info = super().reset(**options)
-        return self.finite(observation), self.with_mask(observation, info, False)
+        return self.mask_reader.finite(observation), self.mask_reader.with_mask(
+            observation, info, False
+        )
 
     def step(self, action: Any) -> results.Step:
         observation, reward, terminated, truncated, info = super().step(action)
         if not terminated:
-            info = self.with_mask(observation, info, truncated)
-        return self.finite(observation), reward, terminated, truncated, info
+            info = self.mask_reader.with_mask(observation, info, truncated)
+        return self.mask_reader.finite(observation), reward, terminated, truncated, info
 
 
 def obey_observation(env: Any, adaptation: Adaptation) -> Any:
@@ -124,9 +126,10 @@ def obey_observation(env: Any, adaptation: Adaptation) -> Any:
         return env
     misfit, layer, found = min(named, key=lambda entry: entry[0])
     reader = MaskFromObservation(layer, found, choices)
+    place = reader.mask_reader.place
     if adaptation.original:
-        adaptation.notes.append(f"this policy does not obey {reader.mask_place}; a new run would")
+        adaptation.notes.append(f"this policy does not obey {place}; a new run would")
         return env
     if not misfit:
-        adaptation.notes.append(f"{reader.mask_place} masks the actions")
+        adaptation.notes.append(f"{place} masks the actions")
     return hooks.insert_above(env, layer, reader)
