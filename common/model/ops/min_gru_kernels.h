@@ -24,8 +24,8 @@ HD void min_gru_step_back(const CellStep *k, int step, int row, int i) {
     int64_t width = k->width, at = line.index * width + i, gate = line.index * k->gates_width + i;
     float n = line.gates[i], z = line.gates[width + i], p = line.gates[2 * width + i];
     float dy = k->dy[at], dh = fmaf(dy, p, cell_carry(&line, k->d_state[row * width + i]));
-    float slope = k->x[gate] >= 0.0f ? 1.0f : n * (1.0f - n);
-    k->dx[gate] = dh * z * slope;
+    float dn_da = k->x[gate] >= 0.0f ? 1.0f : n * (1.0f - n);
+    k->dx[gate] = dh * z * dn_da;
     k->dx[gate + width] = dh * (n - line.state[i]) * z * (1.0f - z);
     k->dx[gate + 2 * width] = dy * (line.spare[i] - k->highway[at]) * p * (1.0f - p);
     k->d_highway[at] = dy * (1.0f - p);

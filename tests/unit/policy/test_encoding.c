@@ -84,15 +84,14 @@ TEST(the_longest_description_fits_a_model) {
     assert_ok(encoder_for_spaces(&spec.encoder, &spec.spaces, "conv 2x1 norm, conv 2x1 norm", &err),
               err);
     assert_int_equal(spec.encoder.layer_count, ENCODER_MAX_LAYERS);
-    NetConfig net = {.hidden.count = SETTING_LIST_MAX, .layer_norm = true};
+    NetConfig net = {.hidden.count = SETTING_LIST_MAX, .layer_norm = true, .recurrent = "mingru 2"};
     for (int i = 0; i < SETTING_LIST_MAX; i++) net.hidden.items[i] = 2;
-    assert_ok(net_spec_from_config(&spec.net, &net, encoder_features(&spec.encoder), 1, 1, &err),
-              err);
+    assert_ok(policy_plan_layers(&spec, &net, 1, &err), err);
     Model model = {0};
     net_build(&model, policy_build(&model, &spec, (ModelInit){0}), &spec.net, "critic.",
               (ModelInit){0});
     assert_int_equal(model.tensors.count,
-                     4 * ENCODER_MAX_LAYERS + 2 * (4 * SETTING_LIST_MAX + 2) + 3);
+                     4 * ENCODER_MAX_LAYERS + 4 + 2 * (4 * SETTING_LIST_MAX + 2) + 3);
 }
 
 TEST(an_images_history_is_stacked_into_its_channels) {
