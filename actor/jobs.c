@@ -4,6 +4,7 @@
 
 #include "actor/env/python/python.h"
 #include "actor/eval_task.h"
+#include "actor/rollout/opponent.h"
 #include "common/base/host.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
@@ -73,6 +74,7 @@ bool job_describe(Message *reply, Agreement *agreement, WorkerState *worker_stat
         description.data_hashes[i] = data_files_hash(&handshake->data, i);
     if (!check_width(task, handshake->envs, err) ||
         !task_fingerprint(task, &description.fingerprint, &worker_state->watchdog_counter, err) ||
+        !task_is_zero_sum(task, &description.zero_sum, &worker_state->watchdog_counter, err) ||
         !add_eval_task(&description, agreement, task, &worker_state->watchdog_counter, err)) {
         task_close(task);
         return false;
@@ -92,6 +94,12 @@ static bool prepare(Acting *acting, const ActorJob *job, const RunPlan *plan,
         (Acting){.behavior = {worker_state->policy, blob_data(job->weights.values), exploration},
                  .watchdog_counter = &worker_state->watchdog_counter,
                  .stopping = worker_state->stopping};
+    if (job->kind == JOB_EVALUATION) {
+        acting->opponent.kind = plan->eval_opponent;
+    } else if (plan->pool_share > 0) {
+        acting->opponent = (Opponent){OPPONENT_POLICY, acting->behavior, plan->pool_epsilon};
+        acting->opponent.behavior.weights += blob_size(job->weights.values) / sizeof(float) / 2;
+    }
     return worker_state->policy != NULL;
 }
 
@@ -101,8 +109,12 @@ bool job_act(Message *reply, ActorJob *job, const Agreement *agreement, WorkerSt
     Acting acting;
     if (!prepare(&acting, job, plan, worker_state, err)) return false;
     if (!job->shard) {
-        ShardSetup setup = {plan->seed, job->index, agreement->handshake.envs, plan->rollout,
-                            policy_state_width(&plan->policy)};
+        ShardSetup setup = {plan->seed,
+                            job->index,
+                            agreement->handshake.envs,
+                            plan->rollout,
+                            policy_state_width(&plan->policy),
+                            plan->pool_share};
         job->shard = shard_open(agreement->task, &setup, blob_data(job->state),
                                 blob_size(job->state), &worker_state->watchdog_counter, err);
         blob_release(&job->state);
@@ -129,6 +141,7 @@ bool job_evaluate(Message *reply, ActorJob *job, const Agreement *agreement,
     if (!job->evaluator) {
         EvaluatorSetup setup = {.seed = plan->seed,
                                 .purpose = RONDO_VALIDATION,
+                                .opponent = plan->eval_opponent,
                                 .first = job->index,
                                 .count = job->episodes,
                                 .width = plan->eval_envs,
@@ -144,7 +157,8 @@ bool job_evaluate(Message *reply, ActorJob *job, const Agreement *agreement,
         if (!evaluator_advance(job->evaluator, &acting, err)) return false;
     job->seconds += host_seconds() - start;
     if (!evaluator_finished(job->evaluator)) return true;
-    size_t floats = (size_t)job->episodes * (size_t)episode_width(&plan->policy.spaces);
+    size_t floats =
+        (size_t)job->episodes * (size_t)evaluation_width(&plan->policy.spaces, plan->eval_opponent);
     *reply =
         (Message){.kind = MESSAGE_SCORES,
                   .seconds = job->seconds,

@@ -209,6 +209,8 @@ static bool accept_start(WorkerPool *pool, const Message *message, Error *err) {
     task_spaces(agreement->task, &spaces);
     spaces = spaces_of_policy(&spaces);
     if (!spaces_match(planned, &spaces, err)) return failure_in(err, "its policy does not fit");
+    if (run_plan_has_opponents(&agreement->plan) && spaces.agents != SIDES)
+        return failure(err, "it plans opponents for an environment of %d agents", spaces.agents);
     *planned = spaces;
     pool->stage = WORKING;
     return true;
@@ -219,8 +221,10 @@ static bool accept_weights(WorkerPool *pool, const Message *message, Error *err)
     Blob *values = message->payload;
     for (int i = 0; i < MAX_SLOTS && !values; i++)
         if (pool->slots[i].hash == message->hash) values = pool->slots[i].values;
-    if (message->index > (uint32_t)slot_of_evaluation(plan->lag) ||
-        blob_size(values) != (size_t)policy_weight_count(&plan->policy) * sizeof(float))
+    uint32_t last = (uint32_t)slot_of_evaluation(plan->lag);
+    size_t policies = plan->pool_share > 0 && message->index < last ? 2 : 1;
+    if (message->index > last ||
+        blob_size(values) != policies * (size_t)policy_weight_count(&plan->policy) * sizeof(float))
         return failure(err, "it sent weights that do not fit the policy");
 
     Weights *slot = &pool->slots[message->index];

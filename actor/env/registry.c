@@ -9,13 +9,14 @@
 #include "actor/env/control/reacher.h"
 #include "actor/env/recall/recall.h"
 #include "actor/env/snake/snake.h"
+#include "actor/env/tictactoe/tictactoe.h"
 #include "actor/env/trading/trading.h"
 #include "actor/env/uav/uav.h"
 #include "common/base/buffer.h"
 
-const RondoEnv *const builtin_envs[] = {&snake_env,   &cartpole_env, &acrobot_env, &pendulum_env,
-                                        &balance_env, &swingup_env,  &reacher_env, &trading_env,
-                                        &uav_env,     &recall_env,   NULL};
+const RondoEnv *const builtin_envs[] = {&snake_env,   &cartpole_env, &acrobot_env,   &pendulum_env,
+                                        &balance_env, &swingup_env,  &reacher_env,   &trading_env,
+                                        &uav_env,     &recall_env,   &tictactoe_env, NULL};
 
 static const struct {
     const char *name;

@@ -170,6 +170,8 @@ const Spaces *env_runner_spaces(const EnvRunner *runner) { return &runner->space
 
 const Episode *env_runner_episodes(const EnvRunner *runner) { return runner->episodes; }
 
+uint64_t env_runner_seed(const EnvRunner *runner, int env) { return runner->seeds[env]; }
+
 void *env_runner_vector(const EnvRunner *runner) { return runner->vector; }
 
 void env_runner_attach(EnvRunner *runner, WatchdogCounter *watchdog_counter, Buffer *records) {
@@ -201,6 +203,10 @@ void env_runner_plan(EnvRunner *runner, int env, uint32_t number, uint64_t seed)
     }
     size_t metrics = (size_t)runner->spaces.metric_count;
     memset(runner->out.figures + (size_t)env * metrics, 0, metrics * sizeof(float));
+}
+
+void env_runner_give_opponent(EnvRunner *runner, int env, int agent) {
+    runner->episodes[env].opposing |= agent_bit(agent);
 }
 
 bool env_runner_reset(EnvRunner *runner, Error *err) {
@@ -251,10 +257,23 @@ static void keep_hidden_before(EnvRunner *runner, int count) {
     }
 }
 
-static bool play_due_agents(EnvRunner *runner, int count, Chooser chooser, Error *err) {
+// Moves the opponent's rows to the front of those that are due, and counts them.
+static int put_opponents_first(EnvRunner *runner, int count) {
+    int front = 0, agents = runner->spaces.agents;
+    for (int i = 0; i < count; i++) {
+        int row = runner->due_rows[i];
+        if (!(runner->episodes[row / agents].opposing & agent_bit(row % agents))) continue;
+        runner->due_rows[i] = runner->due_rows[front];
+        runner->due_rows[front++] = row;
+    }
+    return front;
+}
+
+static bool play_due_agents(EnvRunner *runner, int count, Chooser chooser, Chooser opponent,
+                            Error *err) {
     if (runner->hidden_before) keep_hidden_before(runner, count);
     PolicyBatch batch = {
-        .count = count,
+        .count = opponent.choose ? put_opponents_first(runner, count) : 0,
         .rows = runner->due_rows,
         .mask = runner->out.mask,
         .draws = runner->draws,
@@ -262,7 +281,10 @@ static bool play_due_agents(EnvRunner *runner, int count, Chooser chooser, Error
         .log_probs = runner->log_probs,
         .first_env = runner->setup.first_env,
     };
-    if (count && !agent_act(&runner->agent, batch, chooser, err)) return false;
+    if (batch.count && !agent_act(&runner->agent, batch, opponent, err)) return false;
+    batch.rows += batch.count;
+    batch.count = count - batch.count;
+    if (batch.count && !agent_act(&runner->agent, batch, chooser, err)) return false;
 
     clear_outcomes(runner);
     RondoWhy why;
@@ -274,6 +296,10 @@ static bool play_due_agents(EnvRunner *runner, int count, Chooser chooser, Error
 }
 
 bool env_runner_step(EnvRunner *runner, Chooser chooser, Error *err) {
+    return env_runner_step_against(runner, chooser, (Chooser){0}, err);
+}
+
+bool env_runner_step_against(EnvRunner *runner, Chooser chooser, Chooser opponent, Error *err) {
     CHECK(!runner->planned);
     for (int env = 0; env < runner->setup.envs; env++) {
         Episode *episode = &runner->episodes[env];
@@ -283,7 +309,7 @@ bool env_runner_step(EnvRunner *runner, Chooser chooser, Error *err) {
     // Environments that begin late need the step even if no other acts.
     int count = list_due_agents(runner);
     for (bool needed = count || runner->task->resets_late; needed; needed = count) {
-        if (!play_due_agents(runner, count, chooser, err)) return false;
+        if (!play_due_agents(runner, count, chooser, opponent, err)) return false;
         count = list_due_agents(runner);
     }
     return true;

@@ -4,17 +4,26 @@
 #include <stdatomic.h>
 
 #include "actor/env/task.h"
+#include "common/data/match.h"
 #include "common/policy/agent.h"
 
 // Counts up on entering and on leaving each call of an environment, so that another thread can see
 // one that hangs: the count stays odd. May be NULL wherever it is asked for.
 typedef atomic_uint WatchdogCounter;
 
+// Who plays against the policy; see opponent.h. Zeroed, it is nobody.
+typedef struct {
+    OpponentKind kind;
+    Behavior behavior; // of OPPONENT_POLICY
+    float epsilon;     // the chance that such a one moves at random instead
+} Opponent;
+
 // What a thread needs to step a shard or an evaluator.
 typedef struct {
     Behavior behavior;
     WatchdogCounter *watchdog_counter;
     const atomic_bool *stopping; // once set, a segment fails at its next step; may be NULL
+    Opponent opponent;
 } Acting;
 
 void task_spaces(const Task *task, Spaces *spaces);
@@ -62,20 +71,32 @@ void env_runner_set_draws(EnvRunner *runner, int env, uint64_t key);
 // one of them would act a second time.
 bool env_runner_step(EnvRunner *runner, Chooser chooser, Error *err);
 
+// Gives one agent of a planned or loaded episode to an opponent. That agent makes no records, and
+// its return is no part of the episode's. This is not saved with the state.
+void env_runner_give_opponent(EnvRunner *runner, int env, int agent);
+// As env_runner_step, with `opponent` choosing for those agents. Where both act at once, it is
+// first.
+bool env_runner_step_against(EnvRunner *runner, Chooser chooser, Chooser opponent, Error *err);
+
 // An environment's present or last episode. Sets of agents have a bit for each.
 typedef struct {
-    uint64_t due;    // to act next; none if the episode is over
-    uint64_t acted;  // have acted in this episode
-    uint64_t ended;  // have been terminated or truncated
-    uint64_t moved;  // have acted in this step
-    uint32_t number; // as planned
-    uint32_t length; // in steps, saturating
+    uint64_t due;      // to act next; none if the episode is over
+    uint64_t acted;    // have acted in this episode
+    uint64_t ended;    // have been terminated or truncated
+    uint64_t moved;    // have acted in this step
+    uint64_t opposing; // belong to the opponent
+    uint32_t number;   // as planned
+    uint32_t length;   // in steps, saturating
 } Episode;
 
 const Episode *env_runner_episodes(const EnvRunner *runner); // [envs]
 
-// So far: the mean over the agents that have acted, or 0 if none has.
+uint64_t env_runner_seed(const EnvRunner *runner, int env); // as planned; unknown after loading
+
+// So far: the mean over the agents that have acted, or 0 if none has. Against an opponent, it is
+// the mean over the other agents.
 double env_runner_return(const EnvRunner *runner, int env);
+double env_runner_agent_return(const EnvRunner *runner, int env, int agent);
 
 void *env_runner_vector(const EnvRunner *runner); // of task_player, for drawing
 

@@ -66,7 +66,7 @@ static bool take_row(EnvRunner *runner, Episode *episode, size_t row, uint64_t a
     if (!(first ? agent_reset : agent_observe)(&runner->agent, row, runner->out.frames, err))
         return false;
     if (runner->mask_bytes && !take_mask(runner, row, final, err)) return false;
-    if (runner->records) {
+    if (runner->records && !(episode->opposing & agent)) {
         if (first)
             env_runner_record_first(runner, row);
         else
@@ -121,12 +121,18 @@ bool env_runner_take_outcomes(EnvRunner *runner, Error *err) {
     return true;
 }
 
+double env_runner_agent_return(const EnvRunner *runner, int env, int agent) {
+    return runner->episode_return[row_of(runner, env, agent)];
+}
+
 double env_runner_return(const EnvRunner *runner, int env) {
-    uint64_t acted = runner->episodes[env].acted;
+    const Episode *episode = &runner->episodes[env];
+    uint64_t all = UINT64_MAX >> (64 - runner->spaces.agents);
+    uint64_t counted = episode->opposing ? all & ~episode->opposing : episode->acted;
     double sum = 0;
     for (int agent = 0; agent < runner->spaces.agents; agent++)
-        if (acted & agent_bit(agent)) sum += runner->episode_return[row_of(runner, env, agent)];
-    return acted ? sum / __builtin_popcountll(acted) : 0;
+        if (counted & agent_bit(agent)) sum += runner->episode_return[row_of(runner, env, agent)];
+    return counted ? sum / __builtin_popcountll(counted) : 0;
 }
 
 static bool check_results(const float *results, const Spaces *spaces, Error *err) {
@@ -156,7 +162,8 @@ bool env_runner_finish(EnvRunner *runner, float *results, int env, Error *err) {
     if (episode->due) write_metrics_so_far(runner, results + EPISODE_METRICS, env);
     episode->due = 0;
     float own_return = metrics ? results[EPISODE_METRICS + metrics - 1] : NAN;
-    if (!isnan(own_return) && text_equal(runner->spaces.metrics[metrics - 1], RETURN_METRIC))
+    if (!episode->opposing && !isnan(own_return) &&
+        text_equal(runner->spaces.metrics[metrics - 1], RETURN_METRIC))
         results[EPISODE_RETURN] = own_return;
     return check_results(results, &runner->spaces, err) || failure_at(runner, env, err);
 }

@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "actor/env/python/python.h"
+#include "actor/rollout/opponent.h"
 #include "common/base/arena.h"
 #include "common/base/host.h"
 #include "common/base/memory.h"
@@ -19,6 +21,7 @@ struct Evaluator {
     int *open; // [open_count]  the environments with an episode under way
     int open_count, begun;
     int64_t steps;
+    float *opponent_hidden; // [environments, SIDES, opponent_state_width], or NULL
 };
 
 uint64_t evaluator_episode_seed(const EvaluatorSetup *setup, uint32_t number) {
@@ -30,6 +33,11 @@ static void plan_next_episode(Evaluator *evaluator, int env) {
     uint32_t number = (uint32_t)evaluator->setup.first + (uint32_t)evaluator->begun++;
     env_runner_plan(evaluator->runner, env, number,
                     evaluator_episode_seed(&evaluator->setup, number));
+    if (evaluator->setup.opponent == OPPONENT_SELF) return;
+    env_runner_give_opponent(evaluator->runner, env, 1 - side_in_episode(number));
+    size_t floats = SIDES * (size_t)evaluator->setup.opponent_state_width;
+    if (floats)
+        memset(evaluator->opponent_hidden + (size_t)env * floats, 0, floats * sizeof(float));
 }
 
 static bool check_setup(const EvaluatorSetup *setup, Error *err) {
@@ -57,11 +65,16 @@ static bool begin(Evaluator *evaluator, const Task *task, WatchdogCounter *watch
     evaluator->runner = env_runner_open(task, &vector, watchdog_counter, err);
     if (!evaluator->runner) return false;
 
-    evaluator->result_width = (size_t)episode_width(env_runner_spaces(evaluator->runner));
+    evaluator->result_width =
+        (size_t)evaluation_width(env_runner_spaces(evaluator->runner), setup->opponent);
     Arena *arena = evaluator->arena = arena_new(host_allocator, host_memory_available());
     evaluator->results =
         arena_take(arena, (size_t)setup->count, evaluator->result_width * sizeof(float));
     evaluator->open = ARENA_ARRAY(arena, int, evaluator->open_count);
+    if (setup->opponent_state_width)
+        evaluator->opponent_hidden =
+            arena_take(arena, SIDES * (size_t)vector.envs,
+                       (size_t)setup->opponent_state_width * sizeof(float));
     if (!arena_ok(arena))
         return failure(err, "the results of %d episodes need more memory than is free",
                        setup->count);
@@ -102,6 +115,13 @@ static void set_draws(Evaluator *evaluator) {
     }
 }
 
+static float outcome_of(const EnvRunner *runner, int env) {
+    int side = side_in_episode(env_runner_episodes(runner)[env].number);
+    double own = env_runner_agent_return(runner, env, side);
+    double other = env_runner_agent_return(runner, env, 1 - side);
+    return (float)((own > other) - (own < other));
+}
+
 static bool replace_finished_episodes(Evaluator *evaluator, Error *err) {
     const Episode *episodes = env_runner_episodes(evaluator->runner);
     int still_open = 0;
@@ -111,6 +131,8 @@ static bool replace_finished_episodes(Evaluator *evaluator, Error *err) {
             size_t index = episodes[env].number - (uint32_t)evaluator->setup.first;
             float *results = evaluator->results + index * evaluator->result_width;
             if (!env_runner_finish(evaluator->runner, results, env, err)) return false;
+            if (episodes[env].opposing)
+                results[evaluator->result_width - 1] = outcome_of(evaluator->runner, env);
             if (evaluator->begun == evaluator->setup.count) continue;
             plan_next_episode(evaluator, env);
         }
@@ -122,9 +144,12 @@ static bool replace_finished_episodes(Evaluator *evaluator, Error *err) {
 
 bool evaluator_advance(Evaluator *evaluator, const Acting *acting, Error *err) {
     env_runner_attach(evaluator->runner, acting->watchdog_counter, NULL);
-    if (acting->behavior.exploration) set_draws(evaluator);
+    CHECK(acting->opponent.kind == evaluator->setup.opponent);
+    if (acting->behavior.exploration || acting->opponent.kind != OPPONENT_SELF)
+        set_draws(evaluator);
     evaluator->steps++;
-    return (env_runner_step(evaluator->runner, chooser_of(&acting->behavior), err) &&
+    return (opponent_step(evaluator->runner, chooser_of(&acting->behavior), &acting->opponent,
+                          evaluator->opponent_hidden, err) &&
             replace_finished_episodes(evaluator, err)) ||
            failure_in(err, "the evaluation's step %" PRId64, evaluator->steps);
 }

@@ -6,11 +6,13 @@
 
 typedef struct {
     uint64_t seed;
-    uint32_t purpose;  // RONDO_VALIDATION or RONDO_TEST
-    int first, count;  // episode numbers
-    int width;         // the most environments to run at once
-    int64_t max_steps; // an episode that lasts this long is cut
-    int state_width;   // policy_state_width
+    uint32_t purpose;         // RONDO_VALIDATION or RONDO_TEST
+    int first, count;         // episode numbers
+    int width;                // the most environments to run at once
+    int64_t max_steps;        // an episode that lasts this long is cut
+    int state_width;          // policy_state_width
+    OpponentKind opponent;    // that of Acting; with one, the evaluation is a match (match.h)
+    int opponent_state_width; // of an opponent that is a policy
 } EvaluatorSetup;
 
 uint64_t evaluator_episode_seed(const EvaluatorSetup *setup, uint32_t number);
@@ -27,4 +29,4 @@ bool evaluator_finished(const Evaluator *evaluator);
 uint32_t evaluator_longest_open(const Evaluator *evaluator); // in steps
 
 // A cut episode has its metrics so far, or NaN; see env_runner_finish.
-const float *evaluator_results(const Evaluator *evaluator); // [count, episode_width]
+const float *evaluator_results(const Evaluator *evaluator); // [count, evaluation_width]

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "actor/rollout/opponent.h"
 #include "common/base/arena.h"
 #include "common/base/host.h"
 #include "common/base/memory.h"
@@ -32,9 +33,20 @@ static uint64_t episode_seed(const Shard *shard, int env, uint32_t number) {
     return rng_bits(shard->setup.seed, RNG_TRAINING_EPISODE, env_id, number);
 }
 
+// Whether an episode has an opponent, and on which side, follows from its number alone.
+static void pair_players(Shard *shard, int env) {
+    const ShardSetup *setup = &shard->setup;
+    if (setup->opponent_share == 0) return;
+    uint32_t number = env_runner_episodes(shard->runner)[env].number;
+    uint64_t bits = rng_bits(setup->seed, RNG_PAIRING, (uint64_t)env_in_run(setup, env), number);
+    if (rng_uniform(bits) < setup->opponent_share)
+        env_runner_give_opponent(shard->runner, env, (int)rng_below(bits, SIDES));
+}
+
 static void plan_episode(Shard *shard, int env, uint32_t number) {
     env_runner_plan(shard->runner, env, number, episode_seed(shard, env, number));
     env_runner_announce_seed(shard->runner, env, episode_seed(shard, env, number + 1));
+    pair_players(shard, env);
 }
 
 static bool allocate(Shard *shard, Error *err) {
@@ -56,10 +68,12 @@ static bool allocate(Shard *shard, Error *err) {
 // streams just stop, as truncated ones do: the last frame has no successor and is not terminal.
 static bool restore(Shard *shard, const void *state, size_t bytes, Error *err) {
     if (bytes && !env_runner_load(shard->runner, &shard->lost, state, bytes, err)) return false;
-    if (bytes && !shard->lost) return true;
     const Episode *episodes = env_runner_episodes(shard->runner);
     for (int env = 0; env < shard->setup.envs; env++)
-        plan_episode(shard, env, shard->lost ? episodes[env].number + 1 : 0);
+        if (bytes && !shard->lost)
+            pair_players(shard, env);
+        else
+            plan_episode(shard, env, shard->lost ? episodes[env].number + 1 : 0);
     return true;
 }
 
@@ -91,7 +105,8 @@ static bool take_step(Shard *shard, uint64_t step, const Acting *acting, Error *
         uint64_t drawn_at = hold > 1 ? noise_hold_start(setup->seed, env_id, step, hold) : step;
         env_runner_set_draws(runner, env, rng_bits(setup->seed, RNG_EXPLORE, env_id, drawn_at));
     }
-    if (!env_runner_step(runner, chooser_of(&acting->behavior), err)) return false;
+    if (!opponent_step(runner, chooser_of(&acting->behavior), &acting->opponent, NULL, err))
+        return false;
 
     const Episode *episodes = env_runner_episodes(runner);
     for (int env = 0; env < setup->envs; env++) {

@@ -8,9 +8,10 @@
 
 typedef struct {
     uint64_t seed;
-    int index;         // of the shard in the run
-    int envs, rollout; // environments, and the steps that each takes in a round
-    int state_width;   // policy_state_width
+    int index;            // of the shard in the run
+    int envs, rollout;    // environments, and the steps that each takes in a round
+    int state_width;      // policy_state_width
+    float opponent_share; // of the episodes, in which Acting.opponent plays one agent of two
 } ShardSetup;
 
 typedef struct Shard Shard;

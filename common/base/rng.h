@@ -17,6 +17,9 @@ typedef enum {
     RNG_POLICY_NOISE,
     RNG_TARGET_CRITICS,
     RNG_NOISE_HOLD,
+    RNG_OPPONENT,
+    RNG_OPPONENT_POOL,
+    RNG_PAIRING,
 } RngPurpose;
 
 // The finalizer of SplitMix64 (Steele, Lea and Flood, 2014; Stafford's constants).

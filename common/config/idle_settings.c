@@ -30,11 +30,14 @@ typedef struct {
 static const Rule rules[] = {
     {"run.tf32 run.graphs", "with run.device=cpu", .all_of = {IS("run.device", "cpu")},
      .only_named = true},
-    {"eval.every eval.envs eval.max_steps eval.sample", "with eval.episodes=0",
+    {"eval.every eval.envs eval.max_steps eval.sample eval.opponent", "with eval.episodes=0",
      .all_of = {IS("eval.episodes", "0")}, .only_named = true},
     {"eval.epsilon eval.noise", "without eval.sample=true", .all_of = {IS("eval.sample", "false")}},
     {"eval.epsilon", "on a policy that gives no Q-values", .all_of = {NOT("algo.name", "dqn|pqn")}},
     {"eval.noise", "without a deterministic actor", .all_of = {NOT("algo.name", "td3|drq")}},
+    {"selfplay.every selfplay.share selfplay.epsilon", "with selfplay.pool=0",
+     .all_of = {IS("selfplay.pool", "0")}},
+    {"selfplay.every", "with selfplay.epsilon=1", .all_of = {IS("selfplay.epsilon", "1")}},
 
     {"algo.epsilon algo.epsilon_end algo.epsilon_schedule algo.epsilon_steps algo.epsilon_spread",
      "with algo.exploration=softmax", .all_of = {IS("algo.exploration", "softmax")}},

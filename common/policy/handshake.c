@@ -159,6 +159,7 @@ Blob *description_encode(const Description *description) {
     json_put(json, "normalization", needs_to_json(&description->needs));
     if (description->serial) json_put(json, "serial", json_true());
     if (description->endless) json_put(json, "endless", json_true());
+    if (description->zero_sum) json_put(json, "zero_sum", json_true());
     if (description->provenance)
         json_put(json, "provenance", json_deep_copy(description->provenance));
     add_json(&out, json, JSON_INDENT(2));
@@ -203,6 +204,7 @@ static bool description_from_json(Description *description, json_t *json, Error 
     description->unrepeatable = unrepeatable;
     description->serial = json_is_true(json_object_get(json, "serial"));
     description->endless = json_is_true(json_object_get(json, "endless"));
+    description->zero_sum = json_is_true(json_object_get(json, "zero_sum"));
     description->provenance = json_incref(json_object_get(json, "provenance"));
     text_from_json(description->notes, sizeof description->notes, json_object_get(json, "notes"));
     text_from_json(description->rondo, sizeof description->rondo, json_object_get(json, "rondo"));
@@ -286,6 +288,24 @@ bool description_match(const Description *wanted, const Description *found, Erro
 
 // Plan --------------------------------------------------------------------------------------------
 
+static json_t *opponents_to_json(const RunPlan *plan) {
+    return json_made(json_pack("{ss sf sf}", "evaluation", opponent_names[plan->eval_opponent],
+                               "share", plan->pool_share, "epsilon", plan->pool_epsilon));
+}
+
+static bool opponents_from_json(RunPlan *plan, const json_t *json, Error *err) {
+    int kind = OPPONENT_SELF;
+    double share = json_number_value(json_object_get(json, "share"));
+    double epsilon = json_number_value(json_object_get(json, "epsilon"));
+    if (share < 0 || share > 1 || epsilon < 0 || epsilon > 1 ||
+        (json && !json_get_choice(&kind, json, "evaluation", opponent_names, OPPONENT_POLICY, err)))
+        return failure(err, "the plan is damaged");
+    plan->eval_opponent = (OpponentKind)kind;
+    plan->pool_share = (float)share;
+    plan->pool_epsilon = (float)epsilon;
+    return true;
+}
+
 Blob *run_plan_encode(const RunPlan *plan) {
     Buffer out = {0};
     int64_t numbers[] = {(int64_t)plan->seed, plan->shards,    plan->rollout,       plan->lag,
@@ -293,7 +313,9 @@ Blob *run_plan_encode(const RunPlan *plan) {
     buffer_add(&out, numbers, sizeof numbers);
     buffer_add_u64(&out, plan->eval_samples);
     buffer_add(&out, &plan->eval_exploration, sizeof plan->eval_exploration);
-    add_json(&out, policy_spec_to_json(&plan->policy), JSON_COMPACT);
+    json_t *json = policy_spec_to_json(&plan->policy);
+    if (run_plan_has_opponents(plan)) json_put(json, "opponents", opponents_to_json(plan));
+    add_json(&out, json, JSON_COMPACT);
     return finish(&out);
 }
 
@@ -310,7 +332,8 @@ bool run_plan_decode(RunPlan *plan, const Blob *blob, Error *err) {
     plan->eval_samples = reader_u64(&reader) != 0;
     reader_copy(&reader, &plan->eval_exploration, sizeof plan->eval_exploration); // heads check it
     json_t *json = reader.overrun ? NULL : parse_json(reader.next, reader.left);
-    bool valid = json ? policy_spec_from_json(&plan->policy, json, err)
+    bool valid = json ? policy_spec_from_json(&plan->policy, json, err) &&
+                            opponents_from_json(plan, json_object_get(json, "opponents"), err)
                       : failure(err, "the plan is damaged");
     json_decref(json);
     return valid;

@@ -4,6 +4,7 @@
 
 #include "common/config/data_files.h"
 #include "common/config/normalization_needs.h"
+#include "common/data/match.h"
 #include "common/policy/policy.h"
 #include "common/policy/provenance.h"
 
@@ -40,6 +41,7 @@ typedef struct {
     uint64_t fingerprint; // of a short seeded rollout
     bool costly_load, unrepeatable;
     bool serial, endless; // see PythonTraits
+    bool zero_sum;        // see task_is_zero_sum
     json_t *provenance;
     uint64_t data_hashes[DATA_SETTINGS];
     NormalizationNeeds needs;
@@ -67,7 +69,15 @@ typedef struct {
     PolicySpec policy;
     bool eval_samples; // with eval_exploration; otherwise it is greedy
     Exploration eval_exploration;
+    OpponentKind eval_opponent;
+    // Self-play: the share of training episodes against the pool, and the chance of a random move
+    // there. With a share, each version for a shard is followed by its opponent's weights.
+    float pool_share, pool_epsilon;
 } RunPlan;
+
+static inline bool run_plan_has_opponents(const RunPlan *plan) {
+    return plan->pool_share > 0 || plan->eval_opponent != OPPONENT_SELF;
+}
 
 Blob *run_plan_encode(const RunPlan *plan);
 bool run_plan_decode(RunPlan *plan, const Blob *blob, Error *err);

@@ -77,6 +77,16 @@ static void walk_run_stats(FieldWalk walk, RunStats *run_stats) {
     WALK_ARRAY(walk, run_stats->jsonl_log_bytes);
 }
 
+static void walk_match_results(FieldWalk walk, RunStats *run_stats) {
+    for (int i = 0; i < 2 * SIDES; i++) {
+        SideResults *side = &(i < SIDES ? &run_stats->latest : &run_stats->best)->sides[i % SIDES];
+        side->wins = walk_count(walk, (int)side->wins, RUN_MAX_EPISODES);
+        side->draws = walk_count(walk, (int)side->draws, RUN_MAX_EPISODES);
+        side->losses = walk_count(walk, (int)side->losses, RUN_MAX_EPISODES);
+        walk_f64(walk, &side->mean_return);
+    }
+}
+
 void exploration_encode(Buffer *out, const Exploration *exploration) {
     Exploration copy = *exploration;
     walk_exploration((FieldWalk){.out = out}, &copy);
@@ -97,4 +107,14 @@ bool run_stats_decode(RunStats *run_stats, Reader *reader) {
     *run_stats = (RunStats){0};
     walk_run_stats((FieldWalk){.in = reader}, run_stats);
     return !reader->overrun && run_stats_is_valid(run_stats);
+}
+
+void match_results_encode(Buffer *out, const RunStats *run_stats) {
+    RunStats copy = *run_stats;
+    walk_match_results((FieldWalk){.out = out}, &copy);
+}
+
+bool match_results_decode(RunStats *run_stats, Reader *reader) {
+    walk_match_results((FieldWalk){.in = reader}, run_stats);
+    return !reader->overrun;
 }

@@ -32,6 +32,7 @@ void snapshot_free(Snapshot *snapshot) {
     for (int i = 0; i < snapshot->shards; i++) blob_release(&snapshot->states[i]);
     free(snapshot->states);
     best_policy_free(&snapshot->best_policy);
+    opponent_pool_free(&snapshot->pool);
     replay_deltas_free(&snapshot->deltas);
     *snapshot = (Snapshot){0};
 }
@@ -40,6 +41,8 @@ Version *snapshot_version(Snapshot *snapshot, int index) {
     BestPolicyTracker *tracker = &snapshot->best_policy;
     if (index < snapshot->versions.count) return &snapshot->versions.items[index];
     index -= snapshot->versions.count;
+    if (index < snapshot->pool.count) return &snapshot->pool.items[index];
+    index -= snapshot->pool.count;
     if (index < tracker->pending_count) return &tracker->pending[index];
     return index == tracker->pending_count && tracker->best.weights ? &tracker->best : NULL;
 }
@@ -97,6 +100,10 @@ void snapshot_encode(Buffer *out, const Snapshot *snapshot) {
     run_stats_encode(out, &snapshot->run_stats);
     replay_deltas_encode(out, &snapshot->deltas);
     buffer_add_sized(out, snapshot->arithmetic, strlen(snapshot->arithmetic));
+    if (snapshot->pool.count > 0 || eval_summary_is_match(&snapshot->run_stats.latest)) {
+        add_versions(out, snapshot->pool.items, snapshot->pool.count, snapshot->policy);
+        match_results_encode(out, &snapshot->run_stats);
+    }
     envelope_end(out);
     buffer_free(&settings);
 }
@@ -151,6 +158,14 @@ static bool read_arithmetic(Snapshot *snapshot, Reader *reader) {
     return true;
 }
 
+// Only a run with opponents has this last part.
+static bool read_opponents(Snapshot *snapshot, Reader *reader) {
+    OpponentPool *pool = &snapshot->pool;
+    return reader->left == 0 ||
+           (read_versions(reader, pool->items, &pool->count, COUNT_OF(pool->items)) &&
+            match_results_decode(&snapshot->run_stats, reader));
+}
+
 static bool read_parts(Snapshot *snapshot, Reader *reader, Error *err) {
     size_t settings_bytes = 0, trainer_bytes = 0;
     const void *settings = reader_sized(reader, &settings_bytes);
@@ -172,7 +187,8 @@ EnvelopeState snapshot_decode(Snapshot *snapshot, const void *data, size_t bytes
     Envelope envelope = envelope_open(data, bytes, KIND, err);
     if (envelope.state != ENVELOPE_INTACT) return envelope.state;
     if (read_parts(snapshot, &envelope.contents, err) &&
-        (envelope.format > 1 ? read_arithmetic(snapshot, &envelope.contents)
+        (envelope.format > 1 ? read_arithmetic(snapshot, &envelope.contents) &&
+                                   read_opponents(snapshot, &envelope.contents)
                              : format1_convert(snapshot)) &&
         reader_finished(&envelope.contents))
         return ENVELOPE_INTACT;

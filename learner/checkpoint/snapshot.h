@@ -5,6 +5,7 @@
 #include "learner/checkpoint/replay_deltas.h"
 #include "learner/report/run_stats.h"
 #include "learner/run/best_policy.h"
+#include "learner/run/opponent_pool.h"
 
 // The versions that rounds still to be played may need, oldest first. Starts as {0}.
 typedef struct {
@@ -31,13 +32,14 @@ typedef struct {
     int shards;
     Blob **states; // [shards], at the start of round v; each NULL if v is 0
     BestPolicyTracker best_policy;
+    OpponentPool pool;
     RunStats run_stats;
     ReplayDeltas deltas;
 } Snapshot;
 
 void snapshot_free(Snapshot *snapshot);
 
-// The lagged versions, the pending ones and the best, by one index. NULL past the last.
+// The lagged versions, the pool's, the pending ones and the best, by one index. NULL past the last.
 Version *snapshot_version(Snapshot *snapshot, int index);
 StateList weights_as_state(Blob *weights, const Tensors *layout); // borrows both
 

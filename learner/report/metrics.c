@@ -60,6 +60,13 @@ void metrics_of_training(Metrics *out, const RunStats *run_stats, const Interval
                        updates > 0 ? interval->train_metric_sums[i] / updates : NAN);
 }
 
+static void add_sides(Metrics *metrics, const EvalSummary *match) {
+    for (int i = 0; i < MATCH_METRICS; i++) {
+        MatchMetric metric = match_metric(match->sides, i);
+        add(metrics, metric.name, metric.value)->is_count = metric.is_count;
+    }
+}
+
 void metrics_of_evaluation(Metrics *out, const EvalSummary *evaluation, const ReportSetup *setup) {
     out->count = 0;
     add_count(out, "steps", evaluation->steps);
@@ -70,6 +77,7 @@ void metrics_of_evaluation(Metrics *out, const EvalSummary *evaluation, const Re
     for (int i = 0; i < setup->spaces->metric_count; i++)
         add_environment_mean(out, "mean_", setup->spaces->metrics[i], "",
                              evaluation->means[EPISODE_METRICS + i]);
+    if (eval_summary_is_match(evaluation)) add_sides(out, evaluation);
 }
 
 void metrics_of_episode(Metrics *out, int64_t number, int64_t steps, const float *results,
@@ -86,8 +94,11 @@ void metrics_of_episode(Metrics *out, int64_t number, int64_t steps, const float
 
 json_t *best_evaluation_to_json(const EvalSummary *best) {
     if (!best->exists) return json_null();
-    return json_made(json_pack("{sIso}", "steps", (json_int_t)best->steps, "mean_return",
-                               json_of_number(best->means[EPISODE_RETURN])));
+    Metrics metrics = {0};
+    add_count(&metrics, "steps", best->steps);
+    add(&metrics, "mean_return", best->means[EPISODE_RETURN]);
+    if (eval_summary_is_match(best)) add_sides(&metrics, best);
+    return metrics_to_json(&metrics);
 }
 
 json_t *metrics_to_json(const Metrics *metrics) {

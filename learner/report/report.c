@@ -149,9 +149,12 @@ bool report_evaluation(Report *report, int64_t version, const float *scores, boo
                        Error *err) {
     const Experiment *experiment = report->setup.experiment;
     RunStats *run_stats = &report->run_stats;
-    run_stats->latest =
-        eval_summary_of(version * round_steps(&experiment->shape), scores,
-                        experiment->eval.episodes, episode_width(report->setup.spaces));
+    int width = evaluation_width(report->setup.spaces, experiment->eval_opponent);
+    run_stats->latest = eval_summary_of(version * round_steps(&experiment->shape), scores,
+                                        experiment->eval.episodes, width);
+    for (int side = 0; experiment->eval_opponent != OPPONENT_SELF && side < SIDES; side++)
+        run_stats->latest.sides[side] =
+            side_results(side, scores, experiment->eval.episodes, width);
     if (is_best) run_stats->best = run_stats->latest;
     drop_invalid_errors(report);
 
@@ -159,7 +162,7 @@ bool report_evaluation(Report *report, int64_t version, const float *scores, boo
     metrics_of_evaluation(&metrics, &run_stats->latest, &report->setup);
     json_t *line = metrics_to_json(&metrics);
     json_put(line, "best", json_boolean(is_best));
-    int64_t cut = 0, width = episode_width(report->setup.spaces);
+    int64_t cut = 0;
     for (int64_t i = 0; i < experiment->eval.episodes; i++)
         cut += scores[i * width + EPISODE_LENGTH] >= (float)experiment_eval_max_steps(experiment);
     if (cut) json_put(line, "cut_episodes", json_integer(cut));

@@ -41,7 +41,7 @@ const ReportSetup *report_setup(const Report *report);
 // written, and the run stats are updated even then.
 bool report_round(Report *report, const RoundResult *result, const Segment *segments, Error *err);
 
-// `scores` is [eval.episodes, episode_width].
+// `scores` is [eval.episodes, evaluation_width].
 bool report_evaluation(Report *report, int64_t version, const float *scores, bool is_best,
                        Error *err);
 

@@ -108,7 +108,7 @@ double run_stats_recent_return(const RunStats *run_stats) {
 
 EvalSummary eval_summary_of(int64_t steps, const float *scores, int64_t count, int width) {
     EvalSummary evaluation = {.steps = steps, .exists = true};
-    for (int column = 0; column < width; column++)
+    for (int column = 0; column < MIN(width, EPISODE_MAX_WIDTH); column++)
         evaluation.means[column] = episodes_mean(scores, count, width, column);
     double squares = 0;
     for (int64_t i = 0; i < count; i++) {

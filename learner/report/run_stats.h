@@ -23,7 +23,12 @@ typedef struct {
     double means[EPISODE_MAX_WIDTH]; // of each column of the episodes' results
     double standard_error;           // of the mean return; NaN if it cannot be known
     bool exists;
+    SideResults sides[SIDES]; // without games unless it was a match
 } EvalSummary;
+
+static inline bool eval_summary_is_match(const EvalSummary *evaluation) {
+    return side_games(&evaluation->sides[0]) > 0;
+}
 
 typedef enum { JSONL_LOG_METRICS, JSONL_LOG_EVALUATIONS, JSONL_LOG_KINDS } JsonlLogKind;
 extern const char *const jsonl_log_names[JSONL_LOG_KINDS];

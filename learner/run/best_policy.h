@@ -11,8 +11,8 @@ enum { BEST_POLICY_MAX_PENDING = MAX_PENDING_EVALUATIONS + 2 };
 typedef struct {
     Version pending[BEST_POLICY_MAX_PENDING]; // oldest first
     int pending_count;
-    Version best; // without weights until a version has been scored
-    double best_return;
+    Version best;       // without weights until a version has been scored
+    double best_return; // the highest so far; in matches, it need not be that of `best`
 } BestPolicyTracker;
 
 BestPolicyTracker best_policy_copy(const BestPolicyTracker *best_policy); // shares the weights
@@ -23,3 +23,8 @@ void best_policy_add_pending(BestPolicyTracker *best_policy, const Version *vers
 // best.
 bool best_policy_score(BestPolicyTracker *best_policy, const float *scores, int episodes,
                        int width);
+
+// The same for a match's mean return. Fixed opponents cannot tell good policies apart, while play
+// against the pool goes on improving them. So a later version is the best unless it is clearly
+// below the highest return so far.
+bool best_policy_score_match(BestPolicyTracker *best_policy, double mean, double standard_error);

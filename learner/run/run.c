@@ -1,5 +1,6 @@
 #include "learner/run/run.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "common/base/host.h"
@@ -38,6 +39,7 @@ void run_add_version(Run *run, const RoundResult *result) {
     versions_add(&run->versions,
                  &(Version){result->version, weights, blob_hash(weights), result->exploration},
                  run->experiment->shape.lag);
+    opponent_pool_offer(&run->pool, run_version(run), run->experiment);
     blob_release(&weights);
 }
 
@@ -59,14 +61,37 @@ static void queue_evaluation(Run *run) {
     }
 }
 
+// As in a zero-sum game that its first random steps did not give away.
+static bool returns_cancel(Run *run, const float *scores, int width) {
+    bool cancel = run->description->spaces.agents > 1;
+    for (int64_t i = 0; i < run->experiment->eval.episodes; i++)
+        cancel &= fabsf(scores[i * width + EPISODE_RETURN]) < 1e-6f;
+    if (cancel && !run->told_no_return)
+        console_say("the agents' mean return was 0 in every episode of an evaluation, so the later "
+                    "policy counts as better; if two play against each other, use the preset "
+                    "selfplay, or eval.opponent=scripted");
+    run->told_no_return |= cancel;
+    return cancel;
+}
+
+static bool score_version(Run *run, const float *scores) {
+    OpponentKind opponent = run->experiment->eval_opponent;
+    int episodes = (int)run->experiment->eval.episodes;
+    int width = evaluation_width(&run->description->spaces, opponent);
+    if (opponent == OPPONENT_SELF && !returns_cancel(run, scores, width))
+        return best_policy_score(&run->best_policy, scores, episodes, width);
+    EvalSummary summary = eval_summary_of(0, scores, episodes, width);
+    return best_policy_score_match(&run->best_policy, summary.means[EPISODE_RETURN],
+                                   summary.standard_error);
+}
+
 static void take_scores(Run *run) {
     BestPolicyTracker *best_policy = &run->best_policy;
     for (Blob *blob; run->evaluating > 0 && (blob = server_take_scores(run->server));
          run->evaluating--) {
         const float *scores = blob_data(blob);
         int64_t version = best_policy->pending[0].number;
-        bool is_best = best_policy_score(best_policy, scores, (int)run->experiment->eval.episodes,
-                                         episode_width(&run->description->spaces));
+        bool is_best = score_version(run, scores);
         Error cause;
         note_write(run, report_evaluation(run->report, version, scores, is_best, &cause), &cause);
         blob_release(&blob);
@@ -119,7 +144,9 @@ static bool collect_round(Run *run, Error *err) {
     RoundResult result;
     if (!trainer_collect(run->trainer, &result, err)) return false;
     run_add_version(run, &result);
-    server_publish(run->server, run_version(run), result.busy_seconds);
+    Version sent = opponent_pool_attach(&run->pool, run_version(run), run->experiment);
+    server_publish(run->server, &sent, result.busy_seconds);
+    blob_release(&sent.weights);
 
     Error cause;
     note_write(run, report_round(run->report, &result, run->segments + place, &cause), &cause);

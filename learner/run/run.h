@@ -43,6 +43,7 @@ typedef struct {
     int64_t written_version; // the version that an earlier start left in policy.safetensors
 
     Versions versions;
+    OpponentPool pool;
     Blob **states; // [shards], at the start of the newest version's round
     // [TRAINER_QUEUE, shards], by round: the segments that the trainer has not finished
     Delivery *deliveries;
@@ -59,7 +60,7 @@ typedef struct {
     double saved_at;
     double round_seconds; // that this thread spent on training the last round
     bool abandoned;       // the queued round was cut short, so the trainer's state is of no use
-    bool closing, finished, told_endless;
+    bool closing, finished, told_endless, told_no_return;
     bool write_failed; // a line of the report, or a policy file
     Error write_failure;
 } Run;

@@ -13,6 +13,14 @@ static void say_notes(const char *notes) {
     }
 }
 
+static void say_opponents(const Experiment *experiment) {
+    if (experiment->eval_opponent == OPPONENT_SELF || experiment->eval.episodes == 0) return;
+    console_say("evaluations play each side against %s opponents, and show as the percentages won/"
+                "drawn/lost%s",
+                opponent_names[experiment->eval_opponent],
+                experiment->selfplay.pool ? "" : "; the preset selfplay is made for such games");
+}
+
 // The directory may have been moved since the run began.
 void run_say_how_to_resume(const Run *run, const char *lead) {
     Buffer directory = {0};
@@ -51,6 +59,7 @@ void run_introduce(Run *run, const RunOptions *options, const Arguments *argumen
     if (run->description->unrepeatable)
         console_say("the environment does not repeat itself, so neither will this run");
     say_notes(run->description->notes);
+    say_opponents(experiment);
     console_say("%s weights on %s (%s)",
                 label_count((double)policy_weight_count(trainer_policy(run->trainer))).text,
                 run->device->name, run->device->details);

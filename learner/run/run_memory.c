@@ -40,6 +40,8 @@ void run_say_memory(Run *run, double traffic_bytes) {
     double weights = (double)blob_size(run_version(run)->weights);
     // Those that rounds use, those being evaluated, and the best.
     double versions = weights * (shape->lag + 1 + MAX_PENDING_EVALUATIONS + 1);
+    int pool = opponent_pool_capacity(run->experiment);
+    if (pool) versions += weights * (pool + 2 * (shape->lag + 2)); // and pairs for the actors
 
     double data = (double)server_handshake_bytes(run->server);
     double process =

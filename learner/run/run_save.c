@@ -15,6 +15,7 @@ static Snapshot take_snapshot(Run *run) {
                          .states = NEW_ARRAY(Blob *, shape->shards),
                          .best_policy = best_policy_copy(&run->best_policy)};
     text_copy(snapshot.arithmetic, sizeof snapshot.arithmetic, run->device->arithmetic);
+    opponent_pool_copy(&snapshot.pool, &run->pool);
     if (run->report) snapshot.run_stats = *report_run_stats(run->report);
     experiment_resolve(&snapshot.settings, run->experiment, &run->description->env);
     state_save(trainer_state(run->trainer), &snapshot.trainer);

@@ -69,7 +69,8 @@ static bool await_description(Run *run, Error *err) {
     }
     run->description = server_description(run->server);
     follow_first_policy(run);
-    return normalization_provide(run->experiment, &run->description->needs, err) &&
+    return experiment_choose_opponent(run->experiment, run->description, err) &&
+           normalization_provide(run->experiment, &run->description->needs, err) &&
            experiment_check_idle(run->experiment, &run->description->env, &run->description->spaces,
                                  err);
 }
@@ -148,6 +149,10 @@ static bool restore(Run *run, Error *err) {
     const RunShape *shape = &run->experiment->shape;
     if (!resume_restore(&run->resume, run->trainer, shape, err)) return false;
     const Snapshot *snapshot = &run->resume.snapshot;
+    if (!opponent_pool_fits(&snapshot->pool, versions_newest(&snapshot->versions)->number,
+                            run->experiment))
+        return bad_input(err, "the checkpoint's pool of opponents does not fit this run");
+    opponent_pool_copy(&run->pool, &snapshot->pool);
     for (int i = 0; i < snapshot->versions.count; i++)
         versions_add(&run->versions, &snapshot->versions.items[i], shape->lag);
     for (int i = 0; i < shape->shards; i++) run->states[i] = blob_share(snapshot->states[i]);
@@ -237,7 +242,12 @@ static void start_rounds(Run *run) {
                     .eval_envs = (int)experiment->eval.envs,
                     .eval_max_steps = experiment_eval_max_steps(experiment),
                     .policy = *trainer_policy(run->trainer),
-                    .eval_samples = experiment->eval.sample};
+                    .eval_samples = experiment->eval.sample,
+                    .eval_opponent = experiment->eval_opponent};
+    if (experiment->selfplay.pool > 0) {
+        plan.pool_share = (float)experiment->selfplay.share;
+        plan.pool_epsilon = (float)experiment->selfplay.epsilon;
+    }
     plan.eval_exploration =
         head_sampling(plan.policy.head, experiment->eval.epsilon, experiment->eval.noise);
     RoundsSetup setup = {.shape = experiment->shape,
@@ -245,7 +255,11 @@ static void start_rounds(Run *run) {
                          .states = run->states,
                          .end_round = experiment->rounds,
                          .episodes = (int)experiment->eval.episodes};
-    server_start(run->server, &plan, setup, run->versions.items, run->versions.count);
+    Versions sent = {.count = run->versions.count};
+    for (int i = 0; i < sent.count; i++)
+        sent.items[i] = opponent_pool_attach(&run->pool, &run->versions.items[i], experiment);
+    server_start(run->server, &plan, setup, sent.items, sent.count);
+    versions_free(&sent);
 }
 
 bool run_start(Run *run, const RunOptions *options, const Arguments *arguments, Error *err) {
@@ -284,6 +298,7 @@ void run_close(Run *run) {
         blob_release(&run->states[i]);
     free(run->states);
     versions_free(&run->versions);
+    opponent_pool_free(&run->pool);
     best_policy_free(&run->best_policy);
     resume_free(&run->resume);
     buffer_free(&run->resume_options);

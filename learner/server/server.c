@@ -190,7 +190,7 @@ void server_start(Server *server, const RunPlan *plan, RoundsSetup setup, const 
                   int count) {
     const Description *description = server_description(server);
     const Spaces *spaces = &description->spaces;
-    setup.episode_bytes = episode_width(spaces) * (int)sizeof(float);
+    setup.episode_bytes = evaluation_width(spaces, plan->eval_opponent) * (int)sizeof(float);
     setup.serial_evaluation = description->serial;
     setup.costly_load = description->costly_load;
     setup.unrepeatable = description->unrepeatable;

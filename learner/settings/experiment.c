@@ -155,6 +155,7 @@ static bool read_settings(Experiment *experiment, const Request *request, Error 
     settings_fix_spans(bindings.items, bindings.count, general.run.horizon);
     experiment->run = general.run;
     experiment->eval = general.eval;
+    experiment->selfplay = general.selfplay;
     for (int i = 0; i < NORMALIZE_KINDS; i++)
         experiment->normalization_chosen[i] =
             request->is_resolved || config_get(&request->given, normalization_keys[i]);
@@ -194,6 +195,7 @@ static bool count_rounds(Experiment *experiment, const Request *request, int64_t
     experiment->rounds = ceil_div(run->steps, steps);
     if (experiment->eval.episodes > 0)
         experiment->eval_rounds = MAX((experiment->eval.every.steps + steps / 2) / steps, 1);
+    experiment->pool_rounds = MAX((experiment->selfplay.every.steps + steps / 2) / steps, 1);
     if (run->log_rounds == 0)
         run->log_rounds = MAX(MIN(experiment->rounds / LOG_LINES, MAX_LOG_ROUNDS), 1);
     return true;
@@ -284,6 +286,8 @@ static bool check_unchanged(const Experiment *experiment, const Config *now, con
         const char *before = config_get(saved, entry->key);
         if (!before && row) before = row->initial; // the run is older than the setting
         if (!row) row = settings_find(general.items, general.count, entry->key);
+        if (text_starts_with(entry->key, "selfplay.") && !before && !experiment->selfplay.pool)
+            continue; // its initial selfplay.every is a percentage, which `now` has resolved
         if (!before && row && !row->automatic) before = row->initial;
         if (before && !text_equal(before, entry->value) && !row->adjustable &&
             !text_equal(entry->key, "env.name") && !text_equal(entry->key, allowed))
@@ -350,6 +354,28 @@ int64_t experiment_eval_max_steps(const Experiment *experiment) {
     return experiment->eval.max_steps ? experiment->eval.max_steps : EVAL_USUAL_MAX_STEPS;
 }
 
+bool experiment_choose_opponent(Experiment *experiment, const Description *description,
+                                Error *err) {
+    const char *name = config_get_text(&description->env, "env.name");
+    int agents = description->spaces.agents, given = experiment->eval.opponent;
+    bool has_pool = experiment->selfplay.pool > 0;
+    OpponentKind automatic = has_pool || description->zero_sum ? OPPONENT_SCRIPTED : OPPONENT_SELF;
+    OpponentKind kind = experiment->eval_opponent = given ? (OpponentKind)(given - 1) : automatic;
+    if (agents != SIDES && (has_pool || kind != OPPONENT_SELF))
+        return bad_input(err, "%s needs a game of exactly two agents, and %.200s has %d; %s",
+                         has_pool ? "self-play (selfplay.pool)" : "eval.opponent", name, agents,
+                         has_pool ? "use the preset ppo" : "leave it out");
+    if (experiment->eval.episodes == 0) return true;
+    if (kind == OPPONENT_SELF && description->zero_sum)
+        return bad_input(
+            err,
+            "eval.opponent=self cannot choose a best policy: in %.200s, one agent gains "
+            "what the other loses, so all policies have the same mean return",
+            name);
+    return kind == OPPONENT_SELF || experiment->eval.episodes >= SIDES ||
+           bad_input(err, "eval.episodes must be at least 2, for a game on each side");
+}
+
 void experiment_free(Experiment *experiment) {
     free(experiment->algorithm_config);
     config_free(&experiment->env);
@@ -386,7 +412,8 @@ void experiment_settle(Experiment *experiment, const Plan *plan) {
 }
 
 void experiment_resolve(Config *out, const Experiment *experiment, const Config *env) {
-    GeneralSettings general = {.run = experiment->run, .eval = experiment->eval};
+    GeneralSettings general = {
+        .run = experiment->run, .eval = experiment->eval, .selfplay = experiment->selfplay};
     text_copy(general.env_name, sizeof general.env_name, config_get(&experiment->env, "env.name"));
     text_copy(general.algorithm_name, sizeof general.algorithm_name, experiment->algorithm->name);
     Bindings bindings = {0};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/config/options.h"
+#include "common/policy/handshake.h"
 #include "learner/algo/algorithm.h"
 
 enum { PRECISION_FP32, PRECISION_BF16 };
@@ -31,7 +32,16 @@ typedef struct {
     int64_t envs, max_steps;
     bool sample;
     double epsilon, noise; // see head_sampling
+    int opponent;          // 0 for auto, or 1 + an OpponentKind
 } EvalSettings;
+
+enum { SELFPLAY_MAX_POOL = 64 };
+
+typedef struct {
+    int64_t pool; // 0 for no self-play
+    Span every;
+    double share, epsilon;
+} SelfPlaySettings;
 
 enum { NORMALIZE_OBSERVATIONS, NORMALIZE_REWARDS, NORMALIZE_KINDS };
 
@@ -39,6 +49,7 @@ typedef struct {
     char name[64]; // of the preset or the file, fit to be part of a directory's name
     RunSettings run;
     EvalSettings eval;
+    SelfPlaySettings selfplay;
     const Algorithm *algorithm;
     void *algorithm_config;
     Config env;      // as given: only an actor can check these
@@ -50,8 +61,10 @@ typedef struct {
     bool normalization_chosen[NORMALIZE_KINDS]; // and not left to its default
 
     RunShape shape;
-    int64_t rounds;      // run.steps, rounded up
-    int64_t eval_rounds; // between evaluations; 0 if there are none
+    int64_t rounds;             // run.steps, rounded up
+    int64_t eval_rounds;        // between evaluations; 0 if there are none
+    int64_t pool_rounds;        // between the versions that join self-play's pool
+    OpponentKind eval_opponent; // from experiment_choose_opponent
 } Experiment;
 
 // Reads the plain words of the command line. Free it whether or not this succeeds.
@@ -77,6 +90,9 @@ void experiment_regroup(RunSettings *run, int64_t wanted);
 
 // Replaces net.encoder=auto and replay.capacity=auto by what the plan has made of them.
 void experiment_settle(Experiment *experiment, const Plan *plan);
+
+// Settles eval.opponent, and refuses opponents where the environment has no place for one.
+bool experiment_choose_opponent(Experiment *experiment, const Description *description, Error *err);
 
 // Refuses a given setting that the others leave without effect. `env` is the description's.
 bool experiment_check_idle(Experiment *experiment, const Config *env, const Spaces *spaces,

@@ -80,6 +80,24 @@ static const Setting eval_settings[] = {
     SETTING(REAL, EvalSettings, noise, EVAL_NOISE,
             "with eval.sample, the std of the noise on a deterministic actor's action", .min = 0,
             .max = 10),
+    SETTING(CHOICE, EvalSettings, opponent, "auto",
+            "who plays the other agent of two; auto for scripted in self-play or a zero-sum game",
+            .choices = "auto|" OPPONENT_CHOICES),
+    {0},
+};
+
+static const Setting selfplay_settings[] = {
+    SETTING(INT, SelfPlaySettings, pool, "0",
+            "earlier versions kept as opponents in a game of two agents; 0 for none", .min = 0,
+            .max = SELFPLAY_MAX_POOL),
+    SETTING(SPAN, SelfPlaySettings, every, "5%",
+            "steps between versions that join the pool, rounded to the nearest whole round",
+            .min = 1, .max = MAX_STEPS),
+    SETTING(REAL, SelfPlaySettings, share, "0.5",
+            "the share of games against the pool; in the rest, the policy plays both sides",
+            .min = 0.001, .max = 1),
+    SETTING(REAL, SelfPlaySettings, epsilon, "0",
+            "the chance that an opponent from the pool moves at random", .min = 0, .max = 1),
     {0},
 };
 
@@ -93,6 +111,7 @@ static const Section general_sections[] = {
     {"env", env_settings, 0},
     {"run", run_settings, offsetof(GeneralSettings, run)},
     {"eval", eval_settings, offsetof(GeneralSettings, eval)},
+    {"selfplay", selfplay_settings, offsetof(GeneralSettings, selfplay)},
     {"algo", algo_settings, 0},
     {0},
 };

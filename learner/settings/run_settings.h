@@ -16,6 +16,7 @@ typedef struct {
     char env_name[CONFIG_VALUE_SIZE], algorithm_name[CONFIG_VALUE_SIZE];
     RunSettings run;
     EvalSettings eval;
+    SelfPlaySettings selfplay;
 } GeneralSettings;
 
 // Both add tables. The target may be NULL where the tables are only printed or searched.

@@ -11,7 +11,7 @@ function refuse(problem) {
 }
 
 function check_settings(text,    name) {
-    while (match(text, /[ `'(](run|eval|algo|net|replay|env)\.[a-z][a-z0-9_]+/)) {
+    while (match(text, /[ `'(](run|eval|selfplay|algo|net|replay|env)\.[a-z][a-z0-9_]+/)) {
         name = substr(text, RSTART + 1, RLENGTH - 1)
         text = substr(text, RSTART + RLENGTH)
         if (!(("setting " name) in known) && !(("word " name) in known) &&

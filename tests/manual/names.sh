@@ -43,9 +43,10 @@ write_outputs() {
     train pendulum-td3 replay.start=500 algo.critic_lr=0.001
     train cartpole-ppo algo.target_kl=0.01
     train uav
+    train selfplay
     train trading env.data=prices.csv env.episode=20
     cat runs/*/*.json runs/*/*.jsonl
-    for run in trading uav; do rondo eval runs/$run --episodes 2 --json; done
+    for run in trading uav selfplay; do rondo eval runs/$run --episodes 2 --json; done
     rondo predict runs/trading env.data=newest.csv --json
     echo 'no,such,candle' | cat prices.csv - >damaged.csv
     rondo data damaged.csv --json

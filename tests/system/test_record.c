@@ -64,7 +64,7 @@ static int train_each(void **state) {
     (void)state;
     for (const RondoEnv *const *env = builtin_envs; *env; env++) {
         const char *name = (*env)->name;
-        bool discrete = strstr("snake cartpole acrobot trading uav recall", name) != NULL;
+        bool discrete = strstr("snake cartpole acrobot trading uav tictactoe recall", name) != NULL;
         run_expecting(0, TRAIN_QUICKLY "env.name=%s algo.name=%s --run-dir %s %s", name,
                       discrete ? "dqn" : "td3", name,
                       text_equal(name, "trading") ? "env.candles=3000 env.window=4"

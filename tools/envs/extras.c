@@ -4,9 +4,9 @@
 
 #include "common/base/text.h"
 
-extern const EnvExtras uav_extras, trading_extras;
+extern const EnvExtras uav_extras, trading_extras, tictactoe_extras;
 
-const EnvExtras *const all_env_extras[] = {&uav_extras, &trading_extras, NULL};
+const EnvExtras *const all_env_extras[] = {&uav_extras, &trading_extras, &tictactoe_extras, NULL};
 
 static const EnvExtras no_extras;
 

@@ -46,6 +46,9 @@ typedef struct {
     AdjustSettings predict_settings;
     bool (*predict)(const Trained *trained, const Arguments *arguments, Error *err);
 
+    // `rondo play`: a vector's first game as text, in which moves are numbered from 1.
+    void (*print_position)(Buffer *out, const void *vector);
+
     const InputTransform *emit_inputs; // `rondo export`
     const DataKind *data;              // `rondo data`
     const Scene *scene;                // `rondo watch` and `rondo record`

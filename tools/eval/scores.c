@@ -21,7 +21,7 @@ enum { ENDLESS_EPISODE = 100000 }; // where training's evaluations cut one
 typedef struct {
     const Trained *trained;
     EvaluatorSetup setup;
-    const Exploration *sampling;
+    const ScoreSetup *whole;
     float *results; // [setup.count, width]
     size_t width;
     atomic_bool *warned; // NULL if long episodes need no warning
@@ -56,15 +56,29 @@ static bool play(Share *share, Evaluator *evaluator, const Acting *acting) {
     return true;
 }
 
+static bool prepare_opponent(Opponent *opponent, Share *share) {
+    const ScoreSetup *whole = share->whole;
+    opponent->kind = share->setup.opponent = whole->opponent;
+    if (opponent->kind != OPPONENT_POLICY) return true;
+    if (!trained_behavior(&opponent->behavior, whole->rival, &share->err)) return false;
+    opponent->behavior.exploration = whole->rival_sampling;
+    share->setup.opponent_state_width = policy_state_width(&whole->rival->policy.spec);
+    return true;
+}
+
 static void *play_share(void *argument) {
     Share *share = argument;
     Acting acting = {0};
     if (!trained_behavior(&acting.behavior, share->trained, &share->err)) return NULL;
-    acting.behavior.exploration = share->sampling;
-    Evaluator *evaluator = evaluator_open(share->trained->task, &share->setup, NULL, &share->err);
+    acting.behavior.exploration = share->whole->sampling;
+    Evaluator *evaluator =
+        prepare_opponent(&acting.opponent, share)
+            ? evaluator_open(share->trained->task, &share->setup, NULL, &share->err)
+            : NULL;
     share->ok = evaluator && play(share, evaluator, &acting);
     evaluator_close(evaluator);
     policy_free(acting.behavior.policy);
+    policy_free(acting.opponent.behavior.policy);
     return NULL;
 }
 
@@ -84,8 +98,28 @@ static bool play_shares(Share *shares, int count, Error *err) {
     return ok;
 }
 
+// Two greedy policies repeat one game on each side, unless the game has chance of its own.
+static bool games_repeat(const float *results, const ScoreSetup *setup, int width) {
+    size_t rest = (size_t)(setup->episodes - SIDES) * (size_t)width * sizeof(float);
+    return setup->opponent == OPPONENT_POLICY && !setup->sampling && setup->episodes > SIDES &&
+           memcmp(results, results + (ptrdiff_t)SIDES * width, rest) == 0;
+}
+
+static void add_sides(Scores *scores, const float *results, const ScoreSetup *setup, int width) {
+    for (int side = 0; side < SIDES; side++)
+        scores->sides[side] = side_results(side, results, setup->episodes, width);
+    if (!games_repeat(results, setup, width)) return;
+    scores->std = scores->standard_error = NAN;
+    fputs("rondo: both policies are greedy, and all games of a side ended alike; --sample varies "
+          "them\n",
+          stderr);
+}
+
 bool scores_measure(Scores *scores, const Trained *trained, const ScoreSetup *setup, Error *err) {
-    int width = EPISODE_METRICS + (int)trained->task->spec.figure_count;
+    Spaces spaces;
+    task_spaces(trained->task, &spaces);
+    int width = evaluation_width(&spaces, setup->opponent);
+    bool is_match = setup->opponent != OPPONENT_SELF;
     PythonTraits python = python_traits(trained->task);
     int count = python.one_copy || python.serial ? 1 : MIN(setup->threads, setup->episodes);
     float *results = NEW_ARRAY(float, (size_t)setup->episodes *(size_t)width);
@@ -101,7 +135,7 @@ bool scores_measure(Scores *scores, const Trained *trained, const ScoreSetup *se
             .trained = trained,
             .setup = {setup->seed, RONDO_TEST, first, end - first, refuses_long ? 1 : EVAL_ENVS,
                       setup->max_steps, .state_width = policy_state_width(&trained->policy.spec)},
-            .sampling = setup->sampling,
+            .whole = setup,
             .results = results + (size_t)first * (size_t)width,
             .width = (size_t)width,
             .warned = slow ? &warned : NULL,
@@ -110,7 +144,8 @@ bool scores_measure(Scores *scores, const Trained *trained, const ScoreSetup *se
     }
     bool ok = play_shares(shares, count, err);
     if (ok) *scores = scores_of(results, setup->episodes, width, setup->max_steps);
-    if (ok && python.seedless && !setup->sampling && setup->episodes > 1 &&
+    if (ok && is_match) add_sides(scores, results, setup, width);
+    if (ok && !is_match && python.seedless && !setup->sampling && setup->episodes > 1 &&
         scores->min == scores->max) {
         scores->std = scores->standard_error = NAN; // as for a single episode
         fprintf(stderr,
@@ -130,7 +165,8 @@ Scores scores_of(const float *results, int count, int width, int64_t max_steps) 
         scores.max = fmax(scores.max, episode[EPISODE_RETURN]);
         scores.cut_episodes += episode[EPISODE_LENGTH] >= (float)max_steps;
     }
-    for (int i = 0; i < width; i++) scores.means[i] = episodes_mean(results, count, width, i);
+    for (int i = 0; i < MIN(width, COUNT_OF(scores.means)); i++)
+        scores.means[i] = episodes_mean(results, count, width, i);
 
     double squares = 0;
     for (const float *episode = results; episode < end; episode += width) {

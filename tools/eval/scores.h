@@ -10,12 +10,16 @@ typedef struct {
     int64_t max_steps;           // an episode that lasts this long is cut
     bool cut_is_chosen;          // by the user
     const Exploration *sampling; // NULL is greedy
+    OpponentKind opponent;
+    const Trained *rival;              // with OPPONENT_POLICY; it needs no task
+    const Exploration *rival_sampling; // NULL is greedy
 } ScoreSetup;
 
 typedef struct {
     double means[EPISODE_METRICS + SPACES_MAX_METRICS]; // of each column of an episode's results
     double std, standard_error, min, max;               // of the return
     int cut_episodes;
+    SideResults sides[SIDES]; // against an opponent
 } Scores;
 
 // The scores do not depend on the number of threads.

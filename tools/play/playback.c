@@ -8,13 +8,16 @@
 #include "actor/env/python/python.h"
 #include "actor/env/watchdog.h"
 #include "actor/rollout/evaluator.h"
+#include "actor/rollout/opponent.h"
 #include "common/base/memory.h"
+#include "common/base/rng.h"
 #include "common/base/text.h"
 #include "common/config/env_paths.h"
 #include "tools/play/scene.h"
 
 struct Playback {
     Behavior behavior;
+    Opponent opponent;
     EnvRunner *runner;
     const Scene *scene;
     SceneState state;
@@ -33,6 +36,8 @@ static bool begin_episode(Playback *playback, const PolicySpec *policy, uint64_t
     playback->state.vector = task->pixels ? pixels_inner_vector(vector) : vector;
     EvaluatorSetup setup = {.seed = seed, .purpose = RONDO_TEST};
     env_runner_plan(playback->runner, 0, episode, evaluator_episode_seed(&setup, episode));
+    if (playback->opponent.kind != OPPONENT_SELF)
+        env_runner_give_opponent(playback->runner, 0, 1 - side_in_episode(episode));
     if (!env_runner_reset(playback->runner, err)) return false;
     if (playback->scene->note) playback->scene->note(&playback->state);
     return true;
@@ -72,6 +77,7 @@ Playback *playback_open(const Trained *trained, uint64_t seed, uint32_t episode,
     playback->scene = scene;
     playback->state.task = trained->task;
     if (trained_behavior(&playback->behavior, trained, err) &&
+        trained_opponent(&playback->opponent.kind, trained, err) &&
         begin_episode(playback, &trained->policy.spec, seed, episode, err) &&
         choose_look(playback, err))
         return playback;
@@ -97,6 +103,9 @@ PlayProgress playback_progress(const Playback *playback) {
     bool whole = progress.earned == round(progress.earned);
     if (playback->scene->score)
         playback->scene->score(progress.score, sizeof progress.score, &playback->state);
+    else if (episode->opposing)
+        text_format(progress.score, sizeof progress.score, "as %s, return %.3g",
+                    side_names[side_in_episode(episode->number)], progress.earned);
     else
         text_format(progress.score, sizeof progress.score, "return %.*f",
                     whole                        ? 0
@@ -107,8 +116,12 @@ PlayProgress playback_progress(const Playback *playback) {
 }
 
 bool playback_advance(Playback *playback, int64_t steps, Error *err) {
-    for (; steps > 0 && env_runner_episodes(playback->runner)->due; steps--) {
-        if (!env_runner_step(playback->runner, chooser_of(&playback->behavior), err)) return false;
+    EnvRunner *runner = playback->runner;
+    for (const Episode *episode = env_runner_episodes(runner); steps > 0 && episode->due; steps--) {
+        env_runner_set_draws(runner, 0,
+                             rng_bits(env_runner_seed(runner, 0), RNG_EXPLORE, 0, episode->length));
+        if (!opponent_step(runner, chooser_of(&playback->behavior), &playback->opponent, NULL, err))
+            return false;
         if (playback->scene->note) playback->scene->note(&playback->state);
     }
     return true;

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 #include "actor/env/python/python.h"
-#include "actor/rollout/env_runner.h"
+#include "actor/rollout/opponent.h"
 #include "common/base/json.h"
 #include "common/base/number.h"
 #include "common/base/text.h"
@@ -221,6 +221,31 @@ bool trained_behavior(Behavior *behavior, const Trained *trained, Error *err) {
     Isa isa;
     if (cpu_choose_isa(&isa, err)) behavior->policy = policy_new(&trained->policy.spec, isa, err);
     return behavior->policy != NULL;
+}
+
+static OpponentKind opponent_of_run(const char *policy) {
+    Path run = path_parent(policy);
+    if (text_equal(path_name(run.text), POLICY_SNAPSHOTS)) run = path_parent(run.text);
+    Config settings = {0};
+    OpponentKind kind = OPPONENT_SELF;
+    if (config_load(&settings, path_join(run.text, "config.ini").text, &(Error){0})) {
+        const char *pool = config_get(&settings, "selfplay.pool");
+        if (pool && !text_equal(pool, "0")) kind = OPPONENT_SCRIPTED;
+        for (int i = 0; i < OPPONENT_POLICY; i++)
+            if (text_equal(config_get_text(&settings, "eval.opponent"), opponent_names[i]))
+                kind = (OpponentKind)i;
+    }
+    config_free(&settings);
+    return kind;
+}
+
+bool trained_opponent(OpponentKind *kind, const Trained *trained, Error *err) {
+    bool is_game = trained->task->spec.agents == SIDES, zero_sum = false;
+    *kind = is_game ? opponent_of_run(trained->path.text) : OPPONENT_SELF;
+    if (*kind == OPPONENT_SELF && !task_is_zero_sum(trained->task, &zero_sum, NULL, err))
+        return false;
+    if (zero_sum) *kind = OPPONENT_SCRIPTED;
+    return true;
 }
 
 void trained_close(Trained *trained) {

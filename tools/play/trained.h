@@ -5,6 +5,7 @@
 #include "actor/env/task.h"
 #include "common/base/files.h"
 #include "common/config/options.h"
+#include "common/data/match.h"
 #include "common/policy/agent.h"
 #include "common/policy/policy_file.h"
 #include "common/policy/provenance.h"
@@ -58,5 +59,9 @@ bool trained_is_given(const Arguments *arguments, const char *key); // as env.ke
 
 // The greedy policy, for one thread. Free behavior->policy, which is NULL after a failure.
 bool trained_behavior(Behavior *behavior, const Trained *trained, Error *err);
+
+// Whom it is scored against unless the user says: as its run's config.ini has it, or else the
+// scripted opponents if the game is zero-sum.
+bool trained_opponent(OpponentKind *kind, const Trained *trained, Error *err);
 
 void trained_close(Trained *trained);

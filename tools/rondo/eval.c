@@ -1,13 +1,16 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "actor/env/registry.h"
+#include "actor/rollout/env_runner.h"
 #include "common/base/host.h"
 #include "common/base/json.h"
 #include "common/base/number.h"
 #include "common/base/text.h"
+#include "common/data/critic_state.h"
 #include "common/policy/heads.h"
 #include "tools/envs/extras.h"
 #include "tools/rondo/commands.h"
@@ -24,6 +27,9 @@ static const Option eval_options[] = {
     {"epsilon", "P",
      "with --sample, a Q-policy's chance of a random action (default: " EVAL_EPSILON ")"},
     {"noise", "STD", "with --sample, the noise on a deterministic actor (default: " EVAL_NOISE ")"},
+    {"opponent", "WHO",
+     "in a game of two: scripted, random, stubborn, self, or another run or policy file (default: "
+     "as in training)"},
     {"trades", "FILE.csv", "write a trading policy's fills"},
     ALLOW_ENV_OPTION,
     PYTHON_OPTION,
@@ -73,6 +79,20 @@ static EvalMetrics metrics_of(const Scores *scores, const RondoSpec *spec) {
     return metrics;
 }
 
+static const char *name_of_opponent(const ScoreSetup *setup) {
+    return setup->rival ? setup->rival->path.text : opponent_names[setup->opponent];
+}
+
+static void print_sides(const ScoreSetup *setup, const Scores *scores) {
+    printf("against %s%s:\n  side      wins   draws  losses  return\n",
+           path_printable(name_of_opponent(setup)).text, setup->rival ? "" : " opponents");
+    for (int i = 0; i < SIDES; i++) {
+        const SideResults *side = &scores->sides[i];
+        printf("  %-6s %7" PRId64 " %7" PRId64 " %7" PRId64 "  %.6g\n", side_names[i], side->wins,
+               side->draws, side->losses, side->mean_return);
+    }
+}
+
 static void print_text(const Trained *trained, const ScoreSetup *setup, const Scores *scores) {
     printf("%s: %s after %s steps, %d episode%s%s\n", path_printable(trained->path.text).text,
            trained->task->env->name, label_count((double)trained->policy.steps).text,
@@ -88,11 +108,22 @@ static void print_text(const Trained *trained, const ScoreSetup *setup, const Sc
         else
             printf("  %-*s  %.6g\n", width, item->name, item->value);
     }
+    if (setup->opponent != OPPONENT_SELF) print_sides(setup, scores);
     if (scores->cut_episodes)
         printf("%d of them were cut after %" PRId64 " steps, and %s\n", scores->cut_episodes,
                setup->max_steps,
                env_metrics_so_far(trained->task->env) ? "count as they then stood"
                                                       : "give only their returns and lengths");
+}
+
+static void put_sides(json_t *json, const EvalReport *report) {
+    json_put(json, "opponent", json_of_text(name_of_opponent(&report->setup)));
+    for (int i = 0; i < MATCH_METRICS; i++) {
+        MatchMetric metric = match_metric(report->scores.sides, i);
+        json_put(json, metric.name,
+                 metric.is_count ? json_integer((json_int_t)metric.value)
+                                 : json_of_number(metric.value));
+    }
 }
 
 static bool print_json(const EvalReport *report, Error *err) {
@@ -106,6 +137,7 @@ static bool print_json(const EvalReport *report, Error *err) {
     EvalMetrics metrics = metrics_of(&report->scores, &trained->task->spec);
     for (const EvalMetric *item = metrics.items; item < metrics.items + metrics.count; item++)
         json_put(json, item->name, json_of_number(item->value));
+    if (report->setup.opponent != OPPONENT_SELF) put_sides(json, report);
     CHECK(json_object_update(json, report->json) == 0);
     return json_print_line(json, err);
 }
@@ -147,12 +179,54 @@ static bool read_sampling(Exploration *sampling, HeadKind head, const Arguments 
     return true;
 }
 
+// Another policy, which plays in this one's environment.
+typedef struct {
+    Trained trained; // without a task
+    Exploration sampling;
+} Rival;
+
+static bool open_rival(Rival *rival, const char *place, const Trained *trained, Error *err) {
+    Trained *other = &rival->trained;
+    if (!directory_exists(place) && !file_exists(place))
+        return bad_input(err,
+                         "\"%.200s\" is none of scripted, random, stubborn and self, and no "
+                         "run or policy file",
+                         place);
+    if (!trained_find(&other->path, place, NULL, PICK_BEST, err) ||
+        !policy_file_read(&other->policy, other->path.text, err))
+        return false;
+    rival->sampling = head_sampling(other->policy.spec.head, strtod(EVAL_EPSILON, NULL),
+                                    strtod(EVAL_NOISE, NULL));
+    Spaces spaces;
+    task_spaces(trained->task, &spaces);
+    spaces = spaces_of_policy(&spaces);
+    return spaces_match(&other->policy.spec.spaces, &spaces, err) ||
+           bad_input(err, "%.200s cannot play this game: %.700s", other->path.text, err->text);
+}
+
+static bool choose_opponent(ScoreSetup *setup, Rival *rival, const Trained *trained,
+                            const char *given, Error *err) {
+    const Task *task = trained->task;
+    if (!given) return trained_opponent(&setup->opponent, trained, err);
+    if (task->spec.agents != SIDES)
+        return bad_input(err, "--opponent needs a game of exactly two agents, and %s has %u",
+                         task->env->name, task->spec.agents);
+    while (setup->opponent < OPPONENT_POLICY && !text_equal(given, opponent_names[setup->opponent]))
+        setup->opponent++;
+    if (setup->opponent != OPPONENT_POLICY) return true;
+    setup->rival = &rival->trained;
+    if (setup->sampling) setup->rival_sampling = &rival->sampling;
+    return open_rival(rival, given, trained, err) || failure_in(err, "--opponent");
+}
+
 static bool evaluate(const Trained *trained, const ScoreSetup *setup, const Arguments *arguments,
                      Error *err) {
     const RondoEnv *env = trained->task->env;
     const EnvExtras *extras = env_extras(env);
     if (options_get(arguments, "trades") && !extras->writes_trades)
         return bad_input(err, "--trades is for the trading environment, not %s", env->name);
+    if (setup->opponent != OPPONENT_SELF && setup->episodes < SIDES)
+        return bad_input(err, "--episodes must be at least 2, for a game on each side");
     EvalReport report = {.trained = trained,
                          .setup = *setup,
                          .trades = options_get(arguments, "trades"),
@@ -174,11 +248,14 @@ bool command_eval(const Arguments *arguments, Error *err) {
     ScoreSetup setup;
     if (!read_setup(&setup, arguments, err)) return false;
     Trained trained;
+    Rival rival = {0};
     Exploration sampling;
     if (options_get(arguments, "sample")) setup.sampling = &sampling;
     bool ok = trained_from_arguments(&trained, arguments, NULL, err) &&
               read_sampling(&sampling, trained.policy.spec.head, arguments, err) &&
+              choose_opponent(&setup, &rival, &trained, options_get(arguments, "opponent"), err) &&
               evaluate(&trained, &setup, arguments, err);
+    trained_close(&rival.trained);
     trained_close(&trained);
     return ok;
 }

@@ -16,6 +16,7 @@ static const Subcommand subcommands[] = {
     {"train", "train a policy with one learner and actors on this machine", NULL, command_train},
     {"eval", "score a trained policy", &eval_command, command_eval},
     {"watch", "play a policy in the terminal, also while it trains", &watch_command, command_watch},
+    {"play", "play a game of two players against a policy", &play_command, command_play},
     {"record", "record an episode as a GIF or a PNG", &record_command, command_record},
     {"report", "write a page that shows a run, or compares several", &report_command,
      command_report},

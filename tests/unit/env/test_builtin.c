@@ -6,7 +6,9 @@ enum { ENVS = 5, UNTOUCHED = 0xa5 };
 static void for_each_variant(void (*check)(const char *name, const char *settings)) {
     for (int i = 0; builtin_envs[i]; i++) { // windows and teams do not fit the rig
         const char *name = builtin_envs[i]->name;
-        if (strcmp(name, "trading") != 0 && strcmp(name, "uav") != 0) check(name, "");
+        if (strcmp(name, "trading") != 0 && strcmp(name, "uav") != 0 &&
+            strcmp(name, "tictactoe") != 0)
+            check(name, "");
     }
     check("snake", "width = 4\nheight = 5\nwalls = wrap");
 }

@@ -3,7 +3,7 @@
 #include "common/base/text.h"
 #include "tests/unit/env/rig.h"
 
-enum { ENVS = 3, AGENTS = 3, ROWS = ENVS * AGENTS, CHOICES = 6, UNTOUCHED = 0xa5 };
+enum { ENVS = 3, AGENTS = 3, ROWS = ENVS * AGENTS, CHOICES = 9, UNTOUCHED = 0xa5 };
 enum { SIDE = 21, STACK = 4, PICTURE = SIDE * SIDE * 3 };
 
 // All that a step writes but the frames.
@@ -19,6 +19,7 @@ typedef struct {
     RondoStep out;
     Told told;
     RondoWhy why;
+    uint8_t allowed[sizeof((Told){0}.mask)]; // each row's latest mask
 } Game;
 
 #define game_call(game, function, ...) \
@@ -86,6 +87,15 @@ static void play(Game *game, const uint8_t *chosen, bool resetting, uint64_t key
         actions[i] = space->kind == RONDO_DISCRETE
                          ? (Action){.choice = (int32_t)rng_below(bits, space->choices[0])}
                          : (Action){.real = rng_normal(bits)};
+    }
+    size_t choices = space->masked ? space->choices[0] : 0;
+    for (size_t row = 0; choices && row < ROWS; row++) {
+        uint8_t *allowed = game->allowed + row * choices;
+        if (game->told.status[row] == RONDO_ACTS)
+            memcpy(allowed, game->told.mask + row * choices, choices);
+        const uint8_t *first = memchr(allowed, 1, choices);
+        if (first && !allowed[actions[row].choice])
+            actions[row].choice = (int32_t)(first - allowed);
     }
     memset(&game->told, 0, sizeof game->told);
     if (resetting)

@@ -23,6 +23,7 @@ static Description example_description(void) {
                          false,
                          false,
                          false,
+                         true,
                          NULL,
                          {0xe123456789abcdef, 7},
                          {"NormalizeObservation", "", true},
