@@ -144,9 +144,10 @@ TEST(what_cannot_be_trained_on_is_refused_with_the_cause) {
                     "net.critic_state needs a PettingZoo environment's state()");
 }
 
-#define RELAY                                                                                \
-    "mappo env.name=pettingzoo:teams run.steps=3072 run.shards=2 run.envs=4 run.rollout=8 "  \
-    "run.device=cpu run.threads=1 net.hidden=16 algo.batch=64 algo.epochs=4 algo.gamma=0.1 " \
+#define RELAY                                                                                   \
+    "mappo env.name=pettingzoo:teams env.agent_id=true run.steps=3072 run.shards=2 run.envs=4 " \
+    "run.rollout=8 "                                                                            \
+    "run.device=cpu run.threads=1 net.hidden=16 algo.batch=64 algo.epochs=4 algo.gamma=0.1 "    \
     "algo.lr=0.003 eval.every=100%% eval.episodes=2 run.log_rounds=1 run.checkpoint_seconds=0.01"
 
 TEST(a_critic_learns_from_the_state_with_the_same_bits_through_a_kill) {
