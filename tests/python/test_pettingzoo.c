@@ -168,6 +168,7 @@ TEST(a_critic_learns_from_the_state_with_the_same_bits_through_a_kill) {
     EVENTUALLY(latest_steps("killed") >= 512);
     process_kill(&actor);
     process_kill(&learner);
+    assert_true(latest_steps("killed") < 3072);
     run_expecting(0, "rondo train " RELAY " --run-dir killed --actors 1");
     assert_same_tensors("whole", "killed");
 
