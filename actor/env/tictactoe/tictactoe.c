@@ -17,7 +17,8 @@ static const RondoOption options[OPTION_COUNT + 1] = {
     [OPTION_LINE] = {"line", RONDO_OPTION_INT, "3", "marks in a row that win", .min = 3,
                      .max = BOARD_MAX_SIDE},
     [OPTION_GRAVITY] = {"gravity", RONDO_OPTION_BOOL, "false",
-                        "a move names a column, and its mark falls to the lowest free cell"},
+                        .help =
+                            "a move names a column, and its mark falls to the lowest free cell"},
 };
 
 typedef struct {
