@@ -12,6 +12,7 @@ cartpole-dqn|mean_return|475|500 (Zoo, DQN, 50k steps)
 cartpole-ppo|mean_return|475|500 (Zoo, PPO, 100k steps)
 cartpole-impala|mean_return|475|475 (Gymnasium)
 pqn|mean_return|475|475 (Gymnasium)
+recall|mean_return|0.95|none
 acrobot-ppo|mean_return|-90|-73.5 (Zoo, PPO, 1M steps)
 pendulum-ppo|mean_return|-220|-172 (Zoo, PPO, 100k steps)
 pendulum-sac|mean_return|-200|-157 (Zoo, SAC, 20k steps)
