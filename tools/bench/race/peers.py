@@ -121,7 +121,7 @@ class PythonPeer(Peer):
 
 
 class StableBaselines(PythonPeer):
-    requirements = install.SB3
+    requirements: tuple[str, ...] = install.SB3
 
     def start(self, job: Settings) -> Run:
         if not needs_mujoco(job):
