@@ -98,7 +98,8 @@ static bool probe(EnvRunner *runner, bool *zero_sum, Error *err) {
     int steps = PROBE_STEPS;
     for (uint32_t number = 0; number < PROBE_EPISODES && steps > 0; number++) {
         if (!play_at_random(runner, number, &steps, err)) return false;
-        if (number > 0 && env_runner_episodes(runner)->due) break;
+        bool finished = !env_runner_episodes(runner)->due;
+        if (number > 0 && !finished) break;
         double first = env_runner_agent_return(runner, 0, 0);
         double second = env_runner_agent_return(runner, 0, 1), scale = fabs(first) + fabs(second);
         if (number == 0 && !nearly_equal(first + second, 0, scale)) {
@@ -110,6 +111,7 @@ static bool probe(EnvRunner *runner, bool *zero_sum, Error *err) {
             break;
         }
         *zero_sum |= !nearly_equal(first, usual, scale);
+        if (*zero_sum && finished) steps = PROBE_STEPS; // a few episodes may agree by chance
     }
     return true;
 }

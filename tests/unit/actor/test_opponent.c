@@ -159,6 +159,29 @@ TEST(zero_sum_games_are_told_from_others) {
     assert_false(is_zero_sum(builtin_task("cartpole")));
 }
 
+// Each agent counts its own finds. The first two episodes happen to have one between them.
+enum { FORAGING_STEPS = 200 };
+static Beat foraging[FORAGING_STEPS + 1];
+static const RondoEnv *forager;
+
+static int reset_foraging(void *vector, const uint8_t *chosen, const uint64_t *seeds,
+                          const RondoStep *out, RondoWhy *why) {
+    static const Beat endings[] = {{"TT", {1, 0}}, {"TT", {0, 1}}, {"TT", {2, 1}}};
+    static int episodes;
+    for (int i = 0; i < FORAGING_STEPS; i++) foraging[i].statuses = "AA";
+    foraging[FORAGING_STEPS] = endings[episodes++ % COUNT_OF(endings)];
+    return forager->reset(vector, chosen, seeds, out, why);
+}
+
+TEST(two_long_episodes_with_one_sum_make_no_zero_sum_game) {
+    Task *task = scripted_task(&(Script){.agents = 2, .beats = foraging});
+    forager = task->env;
+    RondoEnv env = *forager;
+    env.reset = reset_foraging;
+    task->env = &env;
+    assert_false(is_zero_sum(task));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_opponents_agent_makes_no_records_and_no_return),
@@ -167,6 +190,7 @@ int main(void) {
         cmocka_unit_test(the_random_opponent_is_uniform),
         cmocka_unit_test(the_stubborn_opponent_keeps_to_its_choice),
         cmocka_unit_test(zero_sum_games_are_told_from_others),
+        cmocka_unit_test(two_long_episodes_with_one_sum_make_no_zero_sum_game),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
