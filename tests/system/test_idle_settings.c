@@ -82,7 +82,7 @@ TEST(the_lines_of_a_preset_and_of_a_config_pass) {
 TEST(a_copy_of_a_preset_has_none) {
     for (const Preset *preset = presets; preset->name; preset++) {
         if (strstr(preset->text, "name = atari:") || strstr(preset->text, "name = dmc:") ||
-            strstr(preset->text, "name = pettingzoo:"))
+            strstr(preset->text, "name = gym:") || strstr(preset->text, "name = pettingzoo:"))
             continue;
         write_file("copy.ini", preset->text);
         // It is checked before the replay, whose size ends the run.

@@ -54,7 +54,7 @@ static void plan_actor(LaunchPlan *launch, const char *endpoint, int cores) {
     add_word(line, "--connect");
     add_word(line, "%s", endpoint);
     add_word(line, "--threads");
-    add_word(line, "%d", MAX((cores - 1) / launch->actors, 1)); // one core is the learner's
+    add_word(line, "%d", MAX(cores / launch->actors, 1));
     add_word(line, "--quiet");
 }
 
@@ -194,6 +194,13 @@ static bool holds_one_copy(const Config *config) {
     return true;
 }
 
+// One core is the learner's, unless it would mostly wait for Python's steps. Then one thread's
+// Python also runs while another thread's policy does.
+static int actor_cores(const Config *config, int cores) {
+    const char *name = config_get(config, "env.name");
+    return name && env_name_is_python(name) && !holds_one_copy(config) ? cores : cores - 1;
+}
+
 bool launch_plan(LaunchPlan *launch, const Arguments *arguments, const char *directory, int cores,
                  Error *err) {
     *launch =
@@ -214,7 +221,7 @@ bool launch_plan(LaunchPlan *launch, const Arguments *arguments, const char *dir
     leave_out_foreign_settings(&launch->learner, &request);
     add_word(&launch->actor, "%s", path_join(directory, "actor").text);
     endpoint_from_here(&endpoint);
-    plan_actor(launch, endpoint.text, cores);
+    plan_actor(launch, endpoint.text, actor_cores(&request.config, cores));
     if (keys) add_word(&launch->actor, "--keys=%s", actor_keys.text);
     bool allowed = allow_plugins(launch, &request, arguments, err);
     request_free(&request);

@@ -59,6 +59,13 @@ TEST(actors_share_all_cores_but_one) {
     }
 }
 
+TEST(python_gets_the_learners_core_too) {
+    LaunchCase plan = PLAN(2, "mujoco-ppo");
+    assert_contains(plan.actor, "|--threads|2|");
+    plan = PLAN(2, "mujoco-ppo", "run.shards=1", "run.envs=1", "eval.episodes=0");
+    assert_contains(plan.actor, "|--threads|1|");
+}
+
 TEST(each_run_has_an_address_of_its_own) {
     LaunchCase one = PLAN(2, "snake"), other = PLAN(2, "snake");
     assert_contains(one.actor, "|ipc://@rondo-");
@@ -88,6 +95,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_learner_gets_every_argument_as_it_was_meant),
         cmocka_unit_test(actors_share_all_cores_but_one),
+        cmocka_unit_test(python_gets_the_learners_core_too),
         cmocka_unit_test(each_run_has_an_address_of_its_own),
         cmocka_unit_test(actors_reach_a_wildcard_through_loopback),
         cmocka_unit_test(what_cannot_work_is_bad_input),
