@@ -200,7 +200,6 @@ static bool open_rival(Rival *rival, const char *place, const Trained *trained, 
     Spaces spaces;
     task_spaces(trained->task, &spaces);
     spaces = spaces_of_policy(&spaces);
-    spaces = spaces_of_policy(&spaces);
     return spaces_match(&other->policy.spec.spaces, &spaces, err) ||
            bad_input(err, "%.200s cannot play this game: %.700s", other->path.text, err->text);
 }
