@@ -106,7 +106,7 @@ void status_write_metrics(Buffer *out, const Status *status, const Interval *res
     add_metrics(out, "training", "The values of metrics.jsonl, over the last few seconds.",
                 &status->training);
     add_metrics(out, "evaluation", "The metrics of the latest evaluation.", &status->evaluation);
-    add_single(out, "best_return", "The highest mean return of any evaluation.",
+    add_single(out, "best_return", "The mean return of the best policy's evaluation.",
                status->best.exists ? status->best.means[EPISODE_RETURN] : NAN);
     add_actors(out, status);
 }
