@@ -141,7 +141,7 @@ TRAINING = [
     Row("ppo-halfcheetah", "PPO HalfCheetah-v5, 1 x 2,048 steps, batch 64, 10 epochs",
         "steps/s", "Stable-Baselines3", 8, PPO_HALFCHEETAH, peer_steps=6 * 2048),
     Row("ppo-lstm", "PPO CartPole, LSTM 64, 8 x 32 steps, batch 256, 20 epochs",
-        "steps/s", "sb3-contrib", 15, PPO_LSTM, peer_steps=24 * 256),
+        "steps/s", "sb3-contrib", 15, PPO_LSTM, peer_steps=12 * 256),
     Row("dqn-cartpole", "DQN CartPole, 256x256, batch 64, an update for 2 steps",
         "updates/s", "Stable-Baselines3", 5, DQN, peer_steps=10_240),
     Row("ppo-1024", "PPO CartPole, MLP 128, 1,024 x 32 steps, batch 4,096, 1 epoch",
