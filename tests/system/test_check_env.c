@@ -14,8 +14,16 @@ TEST(sound_environments_pass_without_a_warning) {
     assert_clean(run_expecting(0, CHECK_FAULTY));
     assert_clean(run_expecting(0, CHECK_FAULTY "env.parts=3 env.continuous=true"));
     for (int i = 0; builtin_envs[i]; i++)
-        assert_clean(run_expecting(0, "rondo check-env %s --steps 500", builtin_envs[i]->name));
+        if (strcmp(builtin_envs[i]->name, "tictactoe") != 0)
+            assert_clean(run_expecting(0, "rondo check-env %s --steps 500", builtin_envs[i]->name));
     assert_clean(run_expecting(0, "rondo check-env cartpole env.pixels=16 --steps 100"));
+}
+
+TEST(a_game_without_chance_is_warned_only_of_its_unused_seed) {
+    const char *output = run_expecting(0, "rondo check-env tictactoe --steps 500");
+    assert_contains(output, "warning  other seed");
+    const char *warning = strstr(output, "warning");
+    assert_clean(warning + strlen("warning"));
 }
 
 TEST(each_mistake_fails_its_check) {
@@ -93,6 +101,7 @@ TEST(bad_input_is_no_finding) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sound_environments_pass_without_a_warning),
+        cmocka_unit_test(a_game_without_chance_is_warned_only_of_its_unused_seed),
         cmocka_unit_test(each_mistake_fails_its_check),
         cmocka_unit_test(what_may_be_meant_is_only_a_warning),
         cmocka_unit_test(a_crash_or_a_hang_is_placed),
