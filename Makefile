@@ -2,6 +2,7 @@
 # make demo     installs missing packages, builds, and trains Snake
 # make test     installs missing packages, builds, and runs the tests
 # make test-python  tests the Python bridge against the real packages, in a virtual environment
+# make test-package tests the Python package there
 # make test-manual  runs the manual's commands there too, and checks its links
 # make gpu      installs missing packages, finds the CUDA toolkit, builds, and checks the GPU
 # make fuzz     runs each libFuzzer target for 5 minutes; needs clang
@@ -148,6 +149,7 @@ include tools/bench/bench.mk
 include tools/bench/feed/feed.mk
 include tools/bench/scores.mk
 include tools/make/install/install.mk
+include tools/python/package.mk
 include tests/tests.mk
 
 # Make deletes a file that only pattern rules name. A bare .SECONDARY would keep these too, but would

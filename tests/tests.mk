@@ -14,7 +14,7 @@ TEST_PROGRAMS := $(patsubst $(BUILD)/tests/cuda/%,$(EMULATED)/tests/%,\
     $(addprefix $(BUILD)/,$(filter-out $(SKIPPED_TESTS),$(TESTS))))
 TEST_LIBS = $(shell $(PKG_CONFIG) --libs cmocka) $(LIBS)
 
-.PHONY: test test-python test-programs run-tests
+.PHONY: test test-python test-package test-programs run-tests
 
 test:
 	@sh tools/make/packages.sh install build test
@@ -44,6 +44,12 @@ test-python:
 	@$(MAKE) all $(addprefix $(BUILD)/,$(PYTHON_TESTS)) $(PYTHON_VENV)/pyvenv.cfg
 	@. $(PYTHON_VENV)/bin/activate && PYTHONDONTWRITEBYTECODE=1 \
 	    sh tests/run.sh $(BUILD) $(addprefix $(BUILD)/,$(PYTHON_TESTS))
+
+PACKAGE_TESTS ?= tests/package
+
+test-package: python-package $(PYTHON_VENV)/pyvenv.cfg
+	@. $(PYTHON_VENV)/bin/activate && PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$(abspath $(BUILD))/python \
+	    pytest --quiet -p no:cacheprovider --numprocesses auto $(PACKAGE_TESTS)
 
 $(BUILD)/python-venv/pyvenv.cfg: tests/python/requirements.txt
 	python3 -m venv --clear $(@D)
