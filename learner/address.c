@@ -34,7 +34,7 @@ bool address_read(Endpoint *endpoint, Keys *keys, const Arguments *arguments, Er
 
 void address_announce(const Endpoint *endpoint, const char *bound, int local_actors) {
     if (!endpoint->is_private && !endpoint->keys)
-        console_say("--insecure: anyone who can reach %s can read and change this run", bound);
+        console_warn("--insecure: anyone who can reach %s can read and change this run", bound);
     if (endpoint->is_local && local_actors > 0) return;
     Endpoint public = *endpoint;
     text_copy(public.text, sizeof public.text, bound);

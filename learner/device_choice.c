@@ -29,7 +29,7 @@ bool device_name_of_card(char name[CONFIG_VALUE_SIZE], const char *given, Error 
            bad_input(err, "--device must be cuda or cuda:N, not \"%.80s\"", name);
 }
 
-static void say_fallback(const char *reason) { console_say("%s", reason); }
+static void say_fallback(const char *reason) { console_warn("%s", reason); }
 
 static Device *open_gpu(const RunSettings *settings, Error *err) {
     const char *colon = strchr(settings->device, ':');

@@ -1,3 +1,5 @@
+#include <limits.h>
+
 #include "common/base/signals.h"
 #include "common/base/stderr.h"
 #include "learner/address.h"
@@ -11,7 +13,8 @@ static bool read_options(RunOptions *options, Keys *keys, const Arguments *argum
                             .insecure = options_get(arguments, "insecure") != NULL,
                             .allow_changed_env = options_get(arguments, ALLOW_CHANGED_ENV) != NULL};
     if (!address_read(&options->endpoint, keys, arguments, err)) return false;
-    return options_get_int(&options->local_actors, arguments, "local-actors", 0, MAX_ACTORS, err);
+    return options_get_int(&options->control, arguments, "control", 3, INT_MAX, err) &&
+           options_get_int(&options->local_actors, arguments, "local-actors", 0, MAX_ACTORS, err);
 }
 
 static bool learn(const Arguments *arguments, Error *err) {
@@ -22,6 +25,7 @@ static bool learn(const Arguments *arguments, Error *err) {
     Experiment experiment = {0};
     Run run = {.experiment = &experiment};
     bool done = run_start(&run, &options, arguments, err) && run_train(&run, err);
+    run_close_control(&run, done ? NULL : err);
     console_finish();
     stderr_flush(); // `rondo train` does not wait long for a learner that has dismissed its actors
     run_close(&run);

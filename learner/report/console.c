@@ -17,6 +17,7 @@ enum { LINE_SIZE = 2 * PATH_MAX, LIVE_SIZE = 256, USUAL_COLUMNS = 80 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char live[LIVE_SIZE]; // what the terminal's last line shows, or ""
+static bool marks_lines;
 
 // A line that wrapped could not be replaced, and some terminals wrap on the last column.
 static void cut_to_terminal(char *text) {
@@ -32,19 +33,32 @@ bool console_is_live(void) {
     return isatty(STDERR_FILENO) && !(kind && text_equal(kind, "dumb"));
 }
 
-void console_say(const char *format, ...) {
+void console_mark_lines(void) { marks_lines = true; }
+
+PRINTF_LIKE(2, 0) static void say(const char *mark, const char *format, va_list args) {
     char line[LINE_SIZE];
-    va_list args;
-    va_start(args, format);
     text_vformat(line, sizeof line, format, args);
-    va_end(args);
     text_make_printable(line);
 
     CHECK(pthread_mutex_lock(&lock) == 0);
     const char *erase = live[0] ? "\r" ERASE_TO_END : "";
     cut_to_terminal(live); // the window may have shrunk
-    stderr_print("%s%s\n%s", erase, line, live);
+    stderr_print("%s%s%s\n%s", erase, marks_lines ? mark : "", line, live);
     CHECK(pthread_mutex_unlock(&lock) == 0);
+}
+
+void console_say(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    say("[rondo] ", format, args);
+    va_end(args);
+}
+
+void console_warn(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    say("[rondo warning] ", format, args);
+    va_end(args);
 }
 
 void console_progress(const char *text) {

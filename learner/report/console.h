@@ -6,6 +6,11 @@
 
 // Control characters are replaced, since the text may be a peer's.
 void console_say(const char *format, ...) PRINTF_LIKE(1, 2);
+// The same, for what the user should see even where the other lines are hidden.
+void console_warn(const char *format, ...) PRINTF_LIKE(1, 2);
+// From now on each line begins with which of the two it is, for a program that sorts them. Call it
+// before any other thread starts.
+void console_mark_lines(void);
 
 // On a terminal this replaces the live line. Elsewhere it is a plain line. It is left out while the
 // reader is stalled.

@@ -43,5 +43,5 @@ void episode_log_round(EpisodeLog *log, int64_t before, int64_t steps, const Seg
     Error err;
     if (jsonl_log_write_line(&log->file, &err) || log->has_failed) return;
     log->has_failed = true;
-    console_say("%s; training goes on, and episodes that do not fit are left out", err.text);
+    console_warn("%s; training goes on, and episodes that do not fit are left out", err.text);
 }

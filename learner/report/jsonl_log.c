@@ -48,8 +48,8 @@ bool jsonl_log_open(JsonlLog *jsonl, const Folder *folder, const char *name, int
     if (!open_file(jsonl, folder, name, bytes, err)) return false;
     if (fstat(jsonl->fd, &info) != 0) return cannot_write(jsonl, err);
     if (info.st_size < *bytes) {
-        console_say("%s has lost some of its lines; new ones follow what is left",
-                    jsonl->path.text);
+        console_warn("%s has lost some of its lines; new ones follow what is left",
+                     jsonl->path.text);
         return cut_after_line(jsonl, NULL, NULL, err);
     }
     return info.st_size == *bytes || ftruncate(jsonl->fd, *bytes) == 0 || cannot_write(jsonl, err);

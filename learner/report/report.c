@@ -126,8 +126,8 @@ bool report_round(Report *report, const RoundResult *result, const Segment *segm
     count(report, run_stats_note_round(run_stats, result, segments, &experiment->shape,
                                        episode_width(report->setup.spaces)));
     if (was_repeatable && run_stats->episodes_lost)
-        console_say("an environment could not be restored, and its open episodes were cut short: "
-                    "this run is no longer exactly repeatable");
+        console_warn("an environment could not be restored, and its open episodes were cut short: "
+                     "this run is no longer exactly repeatable");
 
     // The pace of the warm-up says nothing of the run's.
     if (ends_warm_up) {

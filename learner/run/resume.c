@@ -12,7 +12,7 @@ void resume_free(Resume *resume) {
 static bool fall_back(Resume *resume, Error *err) {
     if (++resume->tried == resume->store.count)
         return bad_input(err, "no checkpoint is whole, and nothing was changed: %s", err->text);
-    console_say("%s; falling back to the checkpoint before", err->text);
+    console_warn("%s; falling back to the checkpoint before", err->text);
     return true;
 }
 

@@ -30,7 +30,7 @@ static bool check_writes(const Run *run, Error *err) {
 bool run_may_go_on(Run *run, Error *err) {
     if (signals_caught())
         return failure(err, "stopped by a signal (%s)", strsignal(signals_caught()));
-    return check_writes(run, err) && server_check(run->server, err);
+    return check_writes(run, err) && run_control_allows(run, err) && server_check(run->server, err);
 }
 
 void run_add_version(Run *run, const RoundResult *result) {
@@ -56,8 +56,9 @@ static void queue_evaluation(Run *run) {
         best_policy_add_pending(&run->best_policy, run_version(run));
     } else if (!run->told_endless) {
         run->told_endless = true;
-        console_say("no episode has ended yet, so evaluations wait for one; if none ever will, set "
-                    "eval.max_steps, or give the environment a time limit");
+        console_warn(
+            "no episode has ended yet, so evaluations wait for one; if none ever will, set "
+            "eval.max_steps, or give the environment a time limit");
     }
 }
 
@@ -67,9 +68,10 @@ static bool returns_cancel(Run *run, const float *scores, int width) {
     for (int64_t i = 0; i < run->experiment->eval.episodes; i++)
         cancel &= fabsf(scores[i * width + EPISODE_RETURN]) < 1e-6f;
     if (cancel && !run->told_no_return)
-        console_say("the agents' mean return was 0 in every episode of an evaluation, so the later "
-                    "policy counts as better; if two play against each other, use the preset "
-                    "selfplay, or eval.opponent=scripted");
+        console_warn(
+            "the agents' mean return was 0 in every episode of an evaluation, so the later "
+            "policy counts as better; if two play against each other, use the preset "
+            "selfplay, or eval.opponent=scripted");
     run->told_no_return |= cancel;
     return cancel;
 }
@@ -94,6 +96,7 @@ static void take_scores(Run *run) {
         bool is_best = score_version(run, scores);
         Error cause;
         note_write(run, report_evaluation(run->report, version, scores, is_best, &cause), &cause);
+        run_control_note_evaluation(run);
         blob_release(&blob);
     }
 }
@@ -162,11 +165,13 @@ static bool collect_round(Run *run, Error *err) {
 static bool advance(Run *run, Error *err) {
     int queued = trainer_queued(run->trainer);
     bool must_save = run_save_is_due(run);
-    if (queued == TRAINER_QUEUE || trainer_ready(run->trainer) || (queued > 0 && must_save))
+    bool must_hold = run_version(run)->number + queued >= run->control.hold_version;
+    if (queued == TRAINER_QUEUE || trainer_ready(run->trainer) ||
+        (queued > 0 && (must_save || must_hold)))
         return collect_round(run, err);
     if (must_save) run_start_save(run);
 
-    bool evaluations_lag = run->best_policy.pending_count > run->evaluating ||
+    bool evaluations_lag = run->best_policy.pending_count > run->evaluating || must_hold ||
                            run_version(run)->number == run->experiment->rounds;
     if (!evaluations_lag && queue_round(run)) return true;
     double start = host_seconds();
@@ -188,6 +193,7 @@ static void keep_user_informed(Run *run) {
         RoundsStatus status = server_status(run->server);
         report_progress(run->report, &status);
         run_update_page(run, &status);
+        run_control_report_progress(run);
     }
     if (!has_caught_up(run)) return;
     Error cause;
@@ -221,6 +227,7 @@ static RunEnding work(Run *run, Error *err) {
         if (!advance(run, err)) return BROKEN;
         take_scores(run);
         keep_user_informed(run);
+        run_hold_if_due(run);
     }
     return check_writes(run, err) ? FINISHED : STOPPED;
 }
@@ -246,7 +253,7 @@ static void note_outcome(Run *run, bool succeeded, const Error *cause, Error *er
     if (run->finished)
         *err = *cause;
     else
-        console_say("%s", cause->text);
+        console_warn("%s", cause->text);
     run->finished = false;
 }
 
@@ -259,18 +266,21 @@ static void note_divergence(Run *run, Error *err) {
     if (folder_write(&run->dir.folder, RUN_DIVERGED, err->text, strlen(err->text), &cause))
         run_say_how_to_resume(run, "to go on, add a lower algo.lr=RATE to");
     else
-        console_say("%s", cause.text);
+        console_warn("%s", cause.text);
 }
 
 bool run_train(Run *run, Error *err) {
+    run_hold_if_due(run);
     RunEnding ending = work(run, err);
     if (ending != BROKEN) run_start_save(run);
     if (ending == FINISHED) ending = evaluate_last_version(run, err);
 
     run->finished = ending == FINISHED;
     Error cause;
-    note_outcome(run, write_policies(run, ending, &cause), &cause, err);
+    bool has_policies = write_policies(run, ending, &cause);
+    note_outcome(run, has_policies, &cause, err);
     note_outcome(run, run_finish_save(run, &cause), &cause, err);
+    run->resumable = ending != BROKEN && has_policies && run->saved_version >= 0;
     Path place = folder_location(&run->dir.folder);
     if (ending == BROKEN && (trainer_diverged(run->trainer) || actors_overflowed(run, err)))
         note_divergence(run, err);

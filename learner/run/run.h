@@ -1,5 +1,6 @@
 // A run, from its settings to its last file. run_start.c puts it together, run_intro.c announces
-// it, run.c is its loop, run_save.c takes its checkpoints, and run_page.c shows it.
+// it, run.c is its loop, run_save.c takes its checkpoints, run_page.c shows it, and run_control.c
+// lets another program steer it.
 #pragma once
 
 #include "learner/checkpoint/saver.h"
@@ -7,6 +8,7 @@
 #include "learner/device_choice.h"
 #include "learner/report/report.h"
 #include "learner/run/best_policy.h"
+#include "learner/run/control.h"
 #include "learner/run/policy_writer.h"
 #include "learner/run/resume.h"
 #include "learner/run/run_dir.h"
@@ -21,6 +23,7 @@ typedef struct {
     const char *page;      // --page, or NULL
     bool insecure;
     int local_actors;
+    int control; // --control, or 0
     bool allow_changed_env;
 } RunOptions;
 
@@ -54,6 +57,7 @@ typedef struct {
     Page *page; // may be NULL
     Status *status;
     double next_post;
+    Control control;
 
     Saver *saver;
     int64_t saved_version; // or -1
@@ -61,6 +65,7 @@ typedef struct {
     double round_seconds; // that this thread spent on training the last round
     bool abandoned;       // the queued round was cut short, so the trainer's state is of no use
     bool closing, finished, told_endless, told_no_return;
+    bool resumable;    // it has ended, and the checkpoint holds its last round
     bool write_failed; // a line of the report, or a policy file
     Error write_failure;
 } Run;
@@ -94,9 +99,18 @@ void run_begin_page(Run *run);
 void run_update_page(Run *run, const RoundsStatus *rounds);
 void run_close_page(Run *run);
 
+// Without a controller, whose socket is then 0, none of these does anything.
+bool run_open_control(Run *run, int socket, Error *err);
+void run_close_control(Run *run, const Error *cause); // NULL if the run has finished
+bool run_control_allows(Run *run, Error *err);        // false once it asks for a stop, or has gone
+void run_control_note_evaluation(Run *run);
+void run_control_report_progress(Run *run);
+void run_hold_if_due(Run *run); // obeys the controller until that lets the run go on
+
 // Makes the trainer's result the run's newest version.
 void run_add_version(Run *run, const RoundResult *result);
-// False if a signal has asked the run to stop, or a write or the server has failed.
+// False if a signal or the controller has asked the run to stop, or a write or the server has
+// failed.
 bool run_may_go_on(Run *run, Error *err);
 
 static inline const Version *run_version(const Run *run) { return versions_newest(&run->versions); }

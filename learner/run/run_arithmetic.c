@@ -47,11 +47,11 @@ static void say_what_changed(const Run *run) {
     const Snapshot *snapshot = &run->resume.snapshot;
     const char *earlier = config_get(&snapshot->settings, "run.device");
     if (earlier && !text_equal(earlier, run->device->name))
-        console_say("it ran on %s before; devices may round differently", earlier);
+        console_warn("it ran on %s before; devices may round differently", earlier);
     else if (!text_equal(snapshot->arithmetic, run->device->arithmetic))
-        console_say("its arithmetic was \"%s\", which is not available here; it goes on with "
-                    "\"%s\", so its bits will differ from those of an unbroken run",
-                    snapshot->arithmetic, run->device->arithmetic);
+        console_warn("its arithmetic was \"%s\", which is not available here; it goes on with "
+                     "\"%s\", so its bits will differ from those of an unbroken run",
+                     snapshot->arithmetic, run->device->arithmetic);
 }
 
 void run_say_arithmetic(const Run *run) {
@@ -60,8 +60,8 @@ void run_say_arithmetic(const Run *run) {
     if (run->experiment->run.precision == PRECISION_FP32) {
         if (!run->resume.found) suggest_bf16(run);
     } else if (!cpu_gains_by(chosen_isa(), bf16_in_use(run->device))) {
-        console_say("this CPU has no fast instruction for %s, so run.precision=bf16 is slower "
-                    "than fp32 here",
-                    run->device->arithmetic);
+        console_warn("this CPU has no fast instruction for %s, so run.precision=bf16 is slower "
+                     "than fp32 here",
+                     run->device->arithmetic);
     }
 }

@@ -35,7 +35,7 @@ static void note_resume_options(Run *run, const RunOptions *options, const Argum
     run->has_local_actors = options->local_actors > 0;
     for (const Argument *item = arguments->items; item < arguments->items + arguments->count;
          item++) {
-        if (!item->name || text_equal(item->name, "run-dir") ||
+        if (!item->name || text_equal(item->name, "run-dir") || text_equal(item->name, "control") ||
             text_equal(item->name, "local-actors") || text_equal(item->name, ALLOW_CHANGED_ENV) ||
             (options->local_actors > 0 && text_starts_with(item->value, "ipc://@")))
             continue;
@@ -57,7 +57,7 @@ void run_introduce(Run *run, const RunOptions *options, const Arguments *argumen
                 shape->envs, shape->rollout);
     say_notes(experiment->notes.data);
     if (run->description->unrepeatable)
-        console_say("the environment does not repeat itself, so neither will this run");
+        console_warn("the environment does not repeat itself, so neither will this run");
     say_notes(run->description->notes);
     say_opponents(experiment);
     console_say("%s weights on %s (%s)",

@@ -67,6 +67,6 @@ void run_say_memory(Run *run, double traffic_bytes) {
     if (on_host) return;
     console_say("memory on the device: %s", label_bytes(device).text);
     if (trainer_replay_memory(run->trainer) == MEMORY_SHARED)
-        console_say("the replay does not fit on the device and lives in pinned host memory, which "
-                    "is slower to sample; a lower replay.capacity would fit");
+        console_warn("the replay does not fit on the device and lives in pinned host memory, which "
+                     "is slower to sample; a lower replay.capacity would fit");
 }

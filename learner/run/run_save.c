@@ -35,7 +35,7 @@ bool run_finish_save(Run *run, Error *err) {
 static void finish_or_complain(Run *run) {
     Error err;
     double start = host_seconds();
-    if (!run_finish_save(run, &err)) console_say("%s", err.text);
+    if (!run_finish_save(run, &err)) console_warn("%s", err.text);
     if (run->report) report_waited(run->report, WAIT_CHECKPOINT, host_seconds() - start);
 }
 

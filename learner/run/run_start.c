@@ -23,7 +23,7 @@ static bool holds_one_python_copy(const Experiment *experiment) {
 
 static bool listen_for_actors(Run *run, const RunOptions *options, Error *err) {
     const Experiment *experiment = run->experiment;
-    if (experiment->caveat.size) console_say("%s", experiment->caveat.data);
+    if (experiment->caveat.size) console_warn("%s", experiment->caveat.data);
     Handshake handshake = {.envs = experiment->shape.envs,
                            .env_timeout = experiment->run.env_timeout};
     config_merge(&handshake.env, &experiment->env, "");
@@ -63,8 +63,8 @@ static bool await_description(Run *run, Error *err) {
         if (!run_may_go_on(run, err)) return false;
         double waited = host_seconds() - start;
         if (waited < remind_after) continue;
-        console_say("after %s, still waiting for an actor to %s", label_seconds(waited).text,
-                    server_has_peers(run->server) ? "open the environment" : "connect");
+        console_warn("after %s, still waiting for an actor to %s", label_seconds(waited).text,
+                     server_has_peers(run->server) ? "open the environment" : "connect");
         remind_after = 3 * waited;
     }
     run->description = server_description(run->server);
@@ -264,7 +264,8 @@ static void start_rounds(Run *run) {
 
 bool run_start(Run *run, const RunOptions *options, const Arguments *arguments, Error *err) {
     double traffic_bytes;
-    if (!run_dir_reserve(&run->dir, options->directory, err) ||
+    if (!run_open_control(run, options->control, err) ||
+        !run_dir_reserve(&run->dir, options->directory, err) ||
         !load_experiment(run, arguments, err) || !trace_lineage(run, err) ||
         !open_device(run, err) || !run_open_page(run, options, err) ||
         !listen_for_actors(run, options, err) || !await_description(run, err) ||

@@ -35,7 +35,7 @@ void admission_disconnect(Server *server, int id, const char *why) {
 }
 
 static void refuse(Server *server, int id, const char *why) {
-    console_say("refused actor %s: %s", server->peers[id].name, why);
+    console_warn("refused actor %s: %s", server->peers[id].name, why);
     connections_hang_up(server->connections, id, MESSAGE_REFUSE, why);
     remove_peer(server, id, false);
 }
@@ -80,7 +80,7 @@ static bool continues_run(const Description *saved, const Description *found, Er
         wanted.fingerprint = found->fingerprint;
     if (!description_match(&wanted, found, err)) return false;
     if (wanted.fingerprint != saved->fingerprint)
-        console_say("%s does not play bit for bit as in the Rondo that saved this run", name);
+        console_warn("%s does not play bit for bit as in the Rondo that saved this run", name);
     return true;
 }
 
@@ -94,8 +94,8 @@ static bool continues_python_run(Server *server, const Description *found, Error
     if (!server->allow_changed_env)
         return failure(err, "%.600s; undo that, or add --" ALLOW_CHANGED_ENV " to go on with it",
                        err->text);
-    console_say("%s; going on with it, and its first evaluation picks a new best policy",
-                err->text);
+    console_warn("%s; going on with it, and its first evaluation picks a new best policy",
+                 err->text);
     return server->env_changed = true;
 }
 

@@ -113,7 +113,7 @@ static bool open_connection(Connections *connections, ConnectionEvent *event, co
         return true;
     }
     if (whole && hello->kind == MESSAGE_HELLO) {
-        console_say("refused actor %.80s: %s", hello->text, why.text);
+        console_warn("refused actor %.80s: %s", hello->text, why.text);
         (void)say_farewell(connections, peer, MESSAGE_REFUSE, why.text);
     } else if (!whole || hello->kind != MESSAGE_GOODBYE) {
         (void)say_farewell(connections, peer, MESSAGE_GOODBYE,
@@ -146,7 +146,7 @@ static void say_refusal(Connections *connections, Refusals *alike) {
     }
     char others[64] = "";
     if (alike->unsaid) text_format(others, sizeof others, " (and %ld more like it)", alike->unsaid);
-    console_say("refused an actor %s%s", socket_refusal(connections->socket), others);
+    console_warn("refused an actor %s%s", socket_refusal(connections->socket), others);
     *alike = (Refusals){.quiet_until = connections->now + REFUSAL_EVERY_SECONDS};
 }
 

@@ -25,7 +25,7 @@ static void accept_work(Server *server, int id, const Message *message) {
                                server->shape.rollout, server->hidden_size, &err);
     monitor_enter(&server->monitor);
     if (message->kind == MESSAGE_FAILED) // logged here, since a retry that succeeds would hide it
-        console_say("a job failed on actor %s: %s", server->peers[id].name, message->text);
+        console_warn("a job failed on actor %s: %s", server->peers[id].name, message->text);
     if (!valid || !rounds_receive(server->rounds, id, message, &segment, host_seconds(), &err))
         admission_disconnect(server, id, err.text);
     monitor_leave(&server->monitor);

@@ -21,6 +21,8 @@ const Command learner_command = {
             {"page", "ADDRESS",
              "the live page: PORT, HOST:PORT or off (default: 127.0.0.1, from port 8470)"},
             ALLOW_CHANGED_ENV_OPTION,
+            {"control", "FD",
+             "an open socket over which a program follows, holds and stops the run"},
             {"healthcheck", NULL, "exit with 0 if a learner answers at --listen, else with 1"},
             {"local-actors", "N", "rondo train sets this: N actors are being started for the run"},
             {0},

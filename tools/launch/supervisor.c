@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "common/base/host.h"
 #include "common/base/memory.h"
@@ -169,6 +170,7 @@ static bool check_learner_exit(const Supervisor *supervisor, Error *err) {
 
 static bool run(Supervisor *supervisor, Error *err) {
     if (!child_start(&supervisor->learner, supervisor->plan->learner, err)) return false;
+    if (supervisor->plan->learner_socket) (void)close(supervisor->plan->learner_socket);
     for (int i = 0; i < supervisor->plan->actors; i++)
         if (!start_actor(supervisor, &supervisor->actors[i], err)) return false;
     while (!child_ended(supervisor->learner, &supervisor->learner_status))

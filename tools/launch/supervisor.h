@@ -11,6 +11,7 @@ typedef struct {
     double
         first_delay; // seconds before restarting an actor; it doubles while the actor keeps dying
     double grace;    // seconds that the learner has to end once no actor is left
+    int learner_socket; // a descriptor that only the learner inherits, or 0
 } Supervision;
 
 // An actor that exits with 0 was dismissed and one that exits with 2 was refused; any other end

@@ -44,7 +44,10 @@ static bool pass_on_actor_options(const Arguments *arguments, Error *err) {
 }
 
 bool command_train(const Arguments *arguments, Error *err) {
-    if (!pass_on_actor_options(arguments, err)) return false;
+    int control = 0;
+    if (!options_get_int(&control, arguments, "control", 3, INT_MAX, err) ||
+        !pass_on_actor_options(arguments, err))
+        return false;
 
     LaunchPlan launch;
     bool done =
@@ -54,7 +57,8 @@ bool command_train(const Arguments *arguments, Error *err) {
                                  .actor = launch.actor.words,
                                  .actors = launch.actors,
                                  .first_delay = 0.05,
-                                 .grace = 10},
+                                 .grace = 10,
+                                 .learner_socket = control},
                   err);
     launch_free(&launch);
     return done;
