@@ -1,1 +1,35 @@
 """Rondo from Python: Stable-Baselines3's models, and `train` for every preset and setting."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rondo_rl.errors import InputError as InputError
+    from rondo_rl.errors import RondoError as RondoError
+    from rondo_rl.run import Run as Run
+    from rondo_rl.training import train as train
+
+# Each module is imported when its name is first used, so that importing the package is quick.
+EXPORTS = {
+    "InputError": "errors",
+    "RondoError": "errors",
+    "Run": "run",
+    "train": "training",
+    "Policy": "policy",
+    "PPO": "models",
+    "SAC": "models",
+    "TD3": "models",
+    "DQN": "models",
+    "RecurrentPPO": "models",
+}
+__all__ = list(EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in EXPORTS:
+        raise AttributeError(f"module 'rondo_rl' has no attribute {name!r}")
+    return getattr(import_module(f"rondo_rl.{EXPORTS[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *EXPORTS})

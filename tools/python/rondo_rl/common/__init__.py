@@ -1,0 +1,1 @@
+"""Stable-Baselines3's helpers, at the paths that it has them."""
