@@ -10,6 +10,7 @@
 # make bench-feed  shows how busy the GPU presets keep a device that only sleeps
 # make scores   trains every quick preset on five seeds, and prints the scores beside their references
 # make install  installs under PREFIX (/usr/local); also make uninstall, and make deb for a package
+# make wheel    packs the Python package with the programs; make test-wheel installs and tries it
 # make dist     packs the programs and their libraries, for a host where nothing can be installed
 #
 # A variant gets a directory of its own: make BUILD=build/asan SANITIZE=address,undefined

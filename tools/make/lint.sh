@@ -65,7 +65,7 @@ if [ -n "$(matching '\.(cu|cpp)$')" ]; then
         echo "The CUDA sources are not analysed: $skipped"
     fi
 fi
-check "$(matching '\.sh$|^\.ci/run$')" shellcheck
+check "$(matching '\.sh$|^\.ci/run$')" shellcheck --external-sources
 check "$(matching '\.py$')" python_tool ruff check --quiet
 check "$(matching '\.py$')" python_tool ruff format --quiet --diff
 check "$(matching '\.py$' | grep -v '^tests/')" python_tool mypy --no-error-summary

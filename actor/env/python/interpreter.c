@@ -102,6 +102,7 @@ void interpreter_free(Interpreter *self) {
 Path interpreter_program(const char *given) {
     const char *active = getenv("VIRTUAL_ENV");
     if (!given && active && active[0]) return path_join(active, "bin/python");
+    if (!given) given = getenv("RONDO_PYTHON"); // set by the commands that pip installs
     if (given && file_exists(path_join(given, "bin/python").text))
         return path_join(given, "bin/python");
     Path program;

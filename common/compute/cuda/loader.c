@@ -51,8 +51,8 @@ static void explain_no_backend(Error *err) {
 static void explain_not_loaded(const char *reason, Error *err) {
     if (strstr(reason, "libcublas"))
         error_set(err, EXIT_FAILED,
-                  "the cuBLAS library is missing (%s); install it, or add its directory to "
-                  "LD_LIBRARY_PATH",
+                  "the cuBLAS library is missing (%s); install it (with pip, as rondo-rl[gpu]), or "
+                  "add its directory to LD_LIBRARY_PATH",
                   reason);
     else
         error_set(err, EXIT_FAILED, "cannot load the CUDA back end: %s", reason);

@@ -7,6 +7,7 @@ from pathlib import Path
 from rondo_rl.errors import InputError, RondoError
 
 PACKAGE = Path(__file__).parent
+INCLUDE = PACKAGE / "include"  # for plug-ins: cc -I
 BAD_INPUT = 2
 
 
