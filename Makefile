@@ -149,6 +149,7 @@ endif
 include tools/bench/bench.mk
 include tools/bench/feed/feed.mk
 include tools/bench/scores.mk
+include tools/embed/embed.mk
 include tools/make/install/install.mk
 include tools/python/package.mk
 include tests/tests.mk

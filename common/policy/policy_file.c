@@ -19,14 +19,22 @@ enum { META_FORMAT, META_POLICY, META_ENV, META_STEPS, META_CHECKSUM, META_COUNT
 static const char *const meta_keys[META_COUNT] = {"rondo.format", "rondo.policy", "rondo.env",
                                                   "rondo.steps", "rondo.xxh3"};
 
-// Optional, and outside the checksum.
-static const char provenance_key[] = "rondo.provenance";
+// Optional texts. 0.1.0 does not know them, so they have a checksum of their own.
+enum { EXTRA_PROVENANCE, EXTRA_EXPLORATION, EXTRA_CHECKSUM, EXTRA_COUNT };
+static const char *const extra_keys[EXTRA_COUNT] = {"rondo.provenance", "rondo.exploration",
+                                                    "rondo.extra_xxh3"};
 
 typedef struct {
     const char *texts[META_COUNT];
     StoredTensor tensors[TENSORS_MAX]; // in the policy's order
     int count;
 } Contents;
+
+static Label label_of_hash(uint64_t hash) {
+    Label label;
+    text_format(label.text, sizeof label.text, "%016" PRIx64, hash);
+    return label;
+}
 
 // Each part's hash seeds the next. It is of the contents and not of the file's bytes, so it
 // survives being saved again by another safetensors writer.
@@ -36,9 +44,14 @@ static Label checksum_of(const Contents *contents) {
         hash = XXH3_64bits_withSeed(contents->texts[i], strlen(contents->texts[i]), hash);
     for (int i = 0; i < contents->count; i++)
         hash = XXH3_64bits_withSeed(contents->tensors[i].data, contents->tensors[i].bytes, hash);
-    Label label;
-    text_format(label.text, sizeof label.text, "%016" PRIx64, hash);
-    return label;
+    return label_of_hash(hash);
+}
+
+static Label checksum_of_extras(const char *const *texts) {
+    uint64_t hash = 0;
+    for (int i = 0; i < EXTRA_CHECKSUM; i++)
+        if (texts[i]) hash = XXH3_64bits_withSeed(texts[i], strlen(texts[i]), hash);
+    return label_of_hash(hash);
 }
 
 // All but its data.
@@ -88,14 +101,26 @@ static bool parse_env(PolicyFile *file, const char *escaped, Error *err) {
     return ok;
 }
 
-static bool encode_contents(Buffer *out, const Contents *contents, const json_t *provenance,
+static void put_extras(json_t *metadata, const PolicyFile *file) {
+    if (!file->provenance && !file->has_epsilon) return;
+    char *provenance = file->provenance ? json_dumps(file->provenance, JSON_COMPACT) : NULL;
+    char exploration[96];
+    text_format(exploration, sizeof exploration, "{\"epsilon\":%.9g,\"temperature\":%.9g}",
+                file->epsilon, file->temperature);
+    const char *texts[EXTRA_COUNT] = {provenance, file->has_epsilon ? exploration : NULL};
+    Label checksum = checksum_of_extras(texts);
+    texts[EXTRA_CHECKSUM] = checksum.text;
+    for (int i = 0; i < EXTRA_COUNT; i++)
+        if (texts[i]) json_put(metadata, extra_keys[i], json_string(texts[i]));
+    free(provenance);
+}
+
+static bool encode_contents(Buffer *out, const Contents *contents, const PolicyFile *file,
                             Error *err) {
     json_t *metadata = json_object();
     for (int i = 0; i < META_COUNT; i++)
         CHECK(json_object_set_new(metadata, meta_keys[i], json_string(contents->texts[i])) == 0);
-    char *text = provenance ? json_dumps(provenance, JSON_COMPACT) : NULL;
-    if (text) json_put(metadata, provenance_key, json_string(text));
-    free(text);
+    put_extras(metadata, file);
     bool ok = safetensors_write(out, contents->tensors, contents->count, metadata, err);
     json_decref(metadata);
     return ok;
@@ -116,7 +141,7 @@ static bool encode(Buffer *out, const PolicyFile *file, const char *env, Error *
     }
     Label checksum = checksum_of(&contents);
     contents.texts[META_CHECKSUM] = checksum.text;
-    bool ok = encode_contents(out, &contents, file->provenance, err);
+    bool ok = encode_contents(out, &contents, file, err);
     free(policy);
     return ok;
 }
@@ -173,6 +198,29 @@ static bool find_tensors(Contents *contents, const Safetensors *stored, const Te
     return true;
 }
 
+static bool parse_exploration(PolicyFile *file, const char *text, Error *err) {
+    json_t *json = json_loads(text, 0, NULL);
+    double epsilon = 0, temperature = 0;
+    file->has_epsilon =
+        json_unpack(json, "{sF sF}", "epsilon", &epsilon, "temperature", &temperature) == 0;
+    file->epsilon = (float)epsilon;
+    file->temperature = (float)temperature;
+    json_decref(json);
+    return file->has_epsilon || bad_input(err, "its %s is damaged", extra_keys[EXTRA_EXPLORATION]);
+}
+
+static bool parse_extras(PolicyFile *file, const Safetensors *stored, Error *err) {
+    const char *texts[EXTRA_COUNT];
+    for (int i = 0; i < EXTRA_COUNT; i++) texts[i] = safetensors_metadata(stored, extra_keys[i]);
+    if (texts[EXTRA_CHECKSUM] &&
+        !text_equal(texts[EXTRA_CHECKSUM], checksum_of_extras(texts).text))
+        return bad_input(err, "it is damaged: %s does not match", extra_keys[EXTRA_CHECKSUM]);
+    const char *provenance = texts[EXTRA_PROVENANCE];
+    if (provenance && !(file->provenance = json_loads(provenance, 0, NULL)))
+        return bad_input(err, "it is damaged: %s is not JSON", extra_keys[EXTRA_PROVENANCE]);
+    return !texts[EXTRA_EXPLORATION] || parse_exploration(file, texts[EXTRA_EXPLORATION], err);
+}
+
 static bool decode(PolicyFile *file, const Safetensors *stored, Error *err) {
     Contents contents = {0};
     if (!find_texts(&contents, stored, err) ||
@@ -190,11 +238,7 @@ static bool decode(PolicyFile *file, const Safetensors *stored, Error *err) {
     for (int i = 0; i < tensors.count; i++)
         memcpy(file->weights + tensors.items[i].offset, contents.tensors[i].data,
                contents.tensors[i].bytes);
-
-    const char *provenance = safetensors_metadata(stored, provenance_key);
-    if (provenance && !(file->provenance = json_loads(provenance, 0, NULL)))
-        return bad_input(err, "it is damaged: %s is not JSON", provenance_key);
-    return check_finite(file, EXIT_BAD_INPUT, err) &&
+    return parse_extras(file, stored, err) && check_finite(file, EXIT_BAD_INPUT, err) &&
            parse_steps(&file->steps, contents.texts[META_STEPS], err) &&
            parse_env(file, contents.texts[META_ENV], err);
 }

@@ -18,6 +18,8 @@ typedef struct {
     int64_t steps; // of training
     float *weights;
     json_t *provenance; // see provenance.h
+    bool has_epsilon;   // only for an epsilon-greedy head, and not in the files of 0.1.0
+    float epsilon, temperature; // as in Exploration, when these weights were made
 } PolicyFile;
 
 // `place` itself, unless it is a run directory: then its best policy, or failing that its latest.

@@ -42,3 +42,7 @@ bool provenance_match(const json_t *recorded, const json_t *found, Error *err) {
 bool provenance_has_one_copy(const json_t *provenance) {
     return json_is_true(json_object_get(provenance, "one_copy"));
 }
+
+const char *provenance_spaces(const json_t *provenance) {
+    return json_string_value(json_object_get(provenance, "spaces"));
+}

@@ -1,5 +1,5 @@
 // What a Python environment was made of, as rondo_bridge/sources.py records it:
-//   {"modules": {NAME: HASH}, "packages": {NAME: VERSION}, "one_copy": BOOL}
+//   {"modules": {NAME: HASH}, "packages": {NAME: VERSION}, "one_copy": BOOL, "spaces": TEXT}
 // It is NULL for any other environment, and in the files of 0.1.0.
 #pragma once
 
@@ -17,3 +17,6 @@ bool provenance_match(const json_t *recorded, const json_t *found, Error *err);
 
 // Whether the run never held two copies of the environment at once.
 bool provenance_has_one_copy(const json_t *provenance);
+
+// Gymnasium's spaces and their conversions, as the JSON of rondo_bridge/stored_spaces.py; or NULL.
+const char *provenance_spaces(const json_t *provenance);

@@ -30,6 +30,9 @@ bool policy_writer_encode(Buffer *out, const PolicyWriter *writer, const Version
     PolicyFile file = {.spec = *writer->spec,
                        .env = *writer->env,
                        .provenance = writer->provenance,
+                       .has_epsilon = writer->spec->head == HEAD_EPSILON_GREEDY,
+                       .epsilon = version->exploration.epsilon,
+                       .temperature = version->exploration.temperature,
                        .steps = version->number * writer->round_steps,
                        .weights = (float *)version->weights->data};
     return policy_file_encode(out, &file, err);

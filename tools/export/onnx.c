@@ -4,6 +4,7 @@
 #include "common/base/memory.h"
 #include "common/data/observation.h"
 #include "common/policy/encoding.h"
+#include "common/policy/provenance.h"
 #include "tools/export/onnx_graph.h"
 
 typedef struct {
@@ -233,7 +234,8 @@ void export_onnx(Buffer *out, const Export *plan) {
     json_t *json = policy_spec_to_json(&plan->policy->spec);
     char *policy = json_dumps(json, JSON_COMPACT);
     CHECK(policy);
-    graph_finish(&onnx.graph, out, description.data, policy);
+    graph_finish(&onnx.graph, out, description.data, policy,
+                 provenance_spaces(plan->policy->provenance));
     free(policy);
     json_decref(json);
     buffer_free(&description);

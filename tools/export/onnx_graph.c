@@ -129,25 +129,29 @@ void graph_output(Graph *graph, const Port *port, Symbol value) {
     add_node(graph, &(Node){.op = "Identity", .inputs = {value}}, declare(graph, port, false));
 }
 
-void graph_finish(Graph *graph, Buffer *out, const char *description, const char *policy) {
+void graph_finish(Graph *graph, Buffer *out, const char *description, const char *policy,
+                  const char *spaces) {
     Onnx__Graph part = ONNX__GRAPH__INIT;
     part.name = "policy";
     pack(&graph->packed, &part.base);
 
     Onnx__OperatorSet operators = ONNX__OPERATOR_SET__INIT;
     operators.version = OPERATOR_SET;
-    Onnx__Property property = ONNX__PROPERTY__INIT;
-    property.key = "rondo.policy";
-    property.value = (char *)policy;
+    Onnx__Property properties[] = {ONNX__PROPERTY__INIT, ONNX__PROPERTY__INIT};
+    properties[0].key = "rondo.policy";
+    properties[0].value = (char *)policy;
+    properties[1].key = "rondo.spaces";
+    properties[1].value = (char *)spaces;
     Onnx__Model model = ONNX__MODEL__INIT;
     model.ir_version = IR_VERSION;
     model.producer_name = "rondo";
     model.producer_version = RONDO_VERSION;
     model.doc_string = (char *)description;
     model.graph = (ProtobufCBinaryData){graph->packed.size, (uint8_t *)graph->packed.data};
-    model.n_opset_import = model.n_metadata_props = 1;
+    model.n_opset_import = 1;
+    model.n_metadata_props = spaces ? 2 : 1;
     model.opset_import = (Onnx__OperatorSet *[]){&operators};
-    model.metadata_props = (Onnx__Property *[]){&property};
+    model.metadata_props = (Onnx__Property *[]){&properties[0], &properties[1]};
     pack(out, &model.base);
     buffer_free(&graph->packed);
 }

@@ -53,5 +53,7 @@ Symbol graph_ints(Graph *graph, Ints values);
 Symbol graph_node(Graph *graph, const Node *node);
 #define NODE(graph, type, ...) graph_node((graph), &(Node){.op = (type), .inputs = __VA_ARGS__})
 
-// Appends the model's file to `out`, and frees the graph. `policy` is for its metadata.
-void graph_finish(Graph *graph, Buffer *out, const char *description, const char *policy);
+// Appends the model's file to `out`, and frees the graph. `policy` and `spaces` are for its
+// metadata, and `spaces` may be NULL.
+void graph_finish(Graph *graph, Buffer *out, const char *description, const char *policy,
+                  const char *spaces);

@@ -15,6 +15,7 @@ from rondo_bridge import (
     mujoco_state,
     normalizers,
     sources,
+    stored_spaces,
 )
 from rondo_bridge.adaptation import Adaptation
 from rondo_bridge.describe_vector import describe_vector
@@ -108,6 +109,7 @@ def describe(
         vector = describe_vector(env, name, settings, draws, one_copy)
         link.heartbeat()
         isolated = hooks.find(env, "rondo_isolate")
+        spaces = stored_spaces.record(env, player.fields, player.actions)
         return {
             "agents": player.agents,
             "fields": describe_fields(env, player.fields),
@@ -122,7 +124,7 @@ def describe(
             "digest": digest,
             "endless": endless,
             "isolated": None if isolated is None or one_copy else bool(isolated),
-            "provenance": sources.record(name, loaded_before) | {"one_copy": one_copy},
+            "provenance": sources.record(name, loaded_before) | {"one_copy": one_copy, "spaces": spaces},
             **vector,
             **Adaptation.of(env).describe(player.fields),
         }
