@@ -16,7 +16,7 @@ from rondo_rl import native
 STEPS = 12
 RUNS = tempfile.TemporaryDirectory()
 TINY = "run.steps=1 run.shards=1 run.envs=1 eval.episodes=0"
-SHORT_PPO = f"{TINY} run.rollout=8 algo.minibatches=1 algo.epochs=1"
+SHORT_PPO = f"{TINY} run.rollout=8 algo.batch=8 algo.epochs=1"
 
 
 class Noise(gymnasium.Env):

@@ -12,7 +12,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from gymnasium import spaces
-from policy_envs import CASES, SHORT_PPO, STEPS, TINY, batch_of, play, rondo, run_of, trained
+from policy_envs import CASES, SHORT_PPO, STEPS, batch_of, play, rondo, run_of, trained
 
 from rondo_bridge import stored_spaces
 from rondo_rl.errors import InputError
@@ -127,7 +127,7 @@ def test_samples_follow_the_softmax_and_the_seed():
 
 
 def test_dqn_explores_at_the_rate_in_its_file():
-    policy = Policy.load(trained(f"cartpole-dqn {TINY} run.steps=2000 algo.epsilon=0.4"))
+    policy = Policy.load(trained("cartpole-dqn run.steps=1200 algo.updates=1 algo.epsilon_end=0.4"))
     assert policy.exploration_rate == pytest.approx(0.4)
     observations = np.zeros((20000, 4))
     best = greedy(policy)(observations)[0]
