@@ -27,6 +27,7 @@ static const Command command = {
         {"wait", "SECONDS", "without a learner, before it gives up (default: 3600)"},
         ALLOW_ENV_OPTION,
         PYTHON_OPTION,
+        PICKLE_OPTION,
         {"replay", "FILE", "run the job that stopped a run, with no learner"},
         {"quiet", NULL, "print only what goes wrong"},
         {0},

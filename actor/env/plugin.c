@@ -19,6 +19,7 @@ void allowed_envs_read(AllowedEnvs *allowed, const Arguments *arguments) {
         if (item->name && text_equal(item->name, "allow-env"))
             allowed->names[allowed->count++] = item->value;
     allowed->python = options_get(arguments, "python");
+    allowed->pickle = options_get(arguments, "env-pickle");
 }
 
 static bool is_setting(const char *allowance) {
@@ -54,8 +55,20 @@ static bool names_no_module(const char *name) {
     return strchr(name, ':') == strrchr(name, ':') && !env_name_is_pettingzoo(name);
 }
 
+// pickled.py has the same name.
+static bool is_pickled(const char *name) { return text_equal(name, "gym:pickled"); }
+
+static bool has_pickle(const AllowedEnvs *allowed, Error *err) {
+    return (allowed && allowed->pickle) ||
+           bad_input(err, "the environment was a Python object, which no run holds and no learner "
+                          "sends. From Python, give it again as env=. For the command line or a "
+                          "remote actor, put a function that makes it in a module, and name that: "
+                          "gym:MODULE:FUNCTION");
+}
+
 const char *env_permit(const char *name, const Config *config, const AllowedEnvs *allowed,
                        Error *err) {
+    if (is_pickled(name)) return has_pickle(allowed, err) ? name : NULL;
     bool python = env_name_is_python(name);
     if (!python && !env_name_is_plugin(name)) return name;
     if (python && allowed && allowed->installed && names_no_module(name)) return name;
@@ -106,10 +119,12 @@ bool env_permit_settings(const char *name, const Config *config, const AllowedEn
 
 const RondoEnv *env_load(const char *permitted, const Config *config, const AllowedEnvs *allowed,
                          Error *err) {
-    if (env_name_is_python(permitted))
+    if (env_name_is_python(permitted)) {
+        python_use_pickle(allowed->pickle);
         return env_permit_settings(permitted, config, allowed, err)
                    ? python_env(permitted, config, allowed->python, allowed->timeout, err)
                    : NULL;
+    }
     if (!env_name_is_plugin(permitted)) return env_find(permitted, err);
     if (allowed && allowed->timeout && !watchdog_start(allowed->timeout, err)) return NULL;
     const RondoEnv *env = NULL;

@@ -15,6 +15,7 @@ typedef struct {
     const Config
         *own; // settings that the user trusts, env.name too, which need no --allow-env; or NULL
     const char *python; // NULL for the active one
+    const char *pickle; // the file that rondo_rl wrote for this machine's programs, or NULL
     int timeout;        // seconds that a call may take; 0 if the caller has its own watchdog
     bool installed; // a Python name needs no --allow-env if it only picks from installed packages
 } AllowedEnvs;
@@ -23,8 +24,10 @@ typedef struct {
     { "allow-env", "NAME", "code that may run, such as ./my_env.so or gym:maze:make; repeatable" }
 #define PYTHON_OPTION \
     { "python", "PATH", "the Python for gym: environments (default: the active one)" }
+#define PICKLE_OPTION \
+    { "env-pickle", "FILE", "an environment from the Python package, which gives this itself" }
 
-// Reads both options.
+// Reads those options.
 void allowed_envs_read(AllowedEnvs *allowed, const Arguments *arguments);
 
 // What to load for the environment `name`: a built-in's own name, an allowed Python name, or the

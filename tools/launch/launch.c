@@ -40,7 +40,7 @@ static void plan_learner(LaunchPlan *launch, const Arguments *arguments, const c
         const Argument *item = &arguments->items[i];
         if (!item->name || text_equal(item->name, "actors") ||
             text_equal(item->name, "allow-env") || text_equal(item->name, "listen") ||
-            text_equal(item->name, "python"))
+            text_equal(item->name, "env-pickle") || text_equal(item->name, "python"))
             continue;
         add_word(line, "--%s%s%s", item->name, item->value[0] ? "=" : "", item->value);
     }
@@ -161,6 +161,7 @@ static bool allow_plugins(LaunchPlan *launch, const Request *request, const Argu
     for (int i = 0; i < allowed.count; i++)
         add_word(&launch->actor, "--allow-env=%s", allowed.names[i]);
     if (allowed.python) add_word(&launch->actor, "--python=%s", allowed.python);
+    if (allowed.pickle) add_word(&launch->actor, "--env-pickle=%s", allowed.pickle);
     config_free(&vouched);
     return ok;
 }

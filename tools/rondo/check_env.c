@@ -13,6 +13,7 @@ static const Option check_env_options[] = {
     {"steps", "N", "the most steps that each environment takes in a check (default: 1000)"},
     {"timeout", "SECONDS", "that one call may take before it counts as a hang (default: 60)"},
     PYTHON_OPTION,
+    PICKLE_OPTION,
     {0},
 };
 
@@ -26,7 +27,7 @@ const Command check_env_command = {
 
 typedef struct {
     Config config;
-    const char *python;
+    const char *python, *pickle;
     int steps;
 } CheckRequest;
 
@@ -52,7 +53,7 @@ static bool read_words(Config *config, const Arguments *arguments, Error *err) {
 // The name is from this command line, which allows it.
 static Task *open_task(const CheckRequest *request, CrashMonitor *monitor, Error *err) {
     const Config *config = &request->config;
-    AllowedEnvs allowed = {.own = config, .python = request->python};
+    AllowedEnvs allowed = {.own = config, .python = request->python, .pickle = request->pickle};
     const char *name = config_get(config, "env.name");
     crash_monitor_enter(monitor, "its loading");
     const RondoEnv *env = env_load(name, config, &allowed, err);
@@ -77,7 +78,9 @@ static bool examine(CrashMonitor *monitor, const void *context, Error *err) {
 }
 
 bool command_check_env(const Arguments *arguments, Error *err) {
-    CheckRequest request = {.python = options_get(arguments, "python"), .steps = 1000};
+    CheckRequest request = {.python = options_get(arguments, "python"),
+                            .pickle = options_get(arguments, "env-pickle"),
+                            .steps = 1000};
     int timeout = 60;
     bool ok = options_get_int(&request.steps, arguments, "steps", FEWEST_STEPS, MOST_STEPS, err) &&
               options_get_int(&timeout, arguments, "timeout", 1, INT32_MAX, err) &&

@@ -33,6 +33,7 @@ static const Option eval_options[] = {
     {"trades", "FILE.csv", "write a trading policy's fills"},
     ALLOW_ENV_OPTION,
     PYTHON_OPTION,
+    PICKLE_OPTION,
     TIMEOUT_OPTION,
     ALLOW_CHANGED_ENV_OPTION,
     {"json", NULL, "print one JSON object"},

@@ -33,6 +33,7 @@ static const Option record_options[] = {
     {"latest", NULL, "take the run's latest policy, and not its best"},
     ALLOW_ENV_OPTION,
     PYTHON_OPTION,
+    PICKLE_OPTION,
     TIMEOUT_OPTION,
     ALLOW_CHANGED_ENV_OPTION,
     {0},

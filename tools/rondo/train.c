@@ -13,6 +13,7 @@ Command train_command(void) {
     options[count++] = (Option){"actors", "N", "actor processes (default: one for each 8 cores)"};
     options[count++] = (Option)ALLOW_ENV_OPTION;
     options[count++] = (Option)PYTHON_OPTION;
+    options[count++] = (Option)PICKLE_OPTION;
     for (const Option *option = learner_command.options; option->name; option++)
         if (!text_equal(option->name, "local-actors") && !text_equal(option->name, "healthcheck"))
             options[count++] = *option;

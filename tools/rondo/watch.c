@@ -22,6 +22,7 @@ static const Option watch_options[] = {
     {"latest", NULL, "take the run's latest policy even after it has ended"},
     ALLOW_ENV_OPTION,
     PYTHON_OPTION,
+    PICKLE_OPTION,
     TIMEOUT_OPTION,
     ALLOW_CHANGED_ENV_OPTION,
     {0},

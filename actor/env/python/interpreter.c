@@ -134,6 +134,10 @@ static char **child_variables(void) {
     return variables;
 }
 
+static _Atomic(const char *) pickle;
+
+void python_use_pickle(const char *path) { atomic_store(&pickle, path); }
+
 // `given` holds, at each number, what the child gets as that descriptor. Returns 0 or an errno.
 static int spawn(pid_t *pid, char *program, const int given[CHILD_DESCRIPTORS]) {
     posix_spawn_file_actions_t actions;
@@ -151,7 +155,8 @@ static int spawn(pid_t *pid, char *program, const int given[CHILD_DESCRIPTORS]) 
             cause =
                 copies[i] < 0 ? errno : posix_spawn_file_actions_adddup2(&actions, copies[i], i);
     }
-    char *words[] = {program, "-u", "-c", (char *)BOOT, NULL}, **variables = child_variables();
+    char *words[] = {program, "-u", "-c", (char *)BOOT, (char *)atomic_load(&pickle), NULL};
+    char **variables = child_variables();
     if (!cause) cause = posix_spawnp(pid, program, &actions, &attributes, words, variables);
     free((void *)variables);
     for (int i = 0; i < CHILD_DESCRIPTORS; i++) close_descriptor(&copies[i]);

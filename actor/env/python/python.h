@@ -15,6 +15,10 @@
 const RondoEnv *python_env(const char *name, const Config *config, const char *program, int timeout,
                            Error *err);
 
+// Each child that this process starts from now on gets the file of --env-pickle on its command
+// line. The path is borrowed, and may be NULL.
+void python_use_pickle(const char *path);
+
 // What the evaluation at the start has found. All is zero for a task that is not in Python.
 typedef struct {
     json_t *provenance;  // see provenance.h; the task owns it

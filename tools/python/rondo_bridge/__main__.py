@@ -52,13 +52,17 @@ def main(sources: "dict[str, str]") -> None:
     link.next_heartbeat = 0
     finder.on_import = link.heartbeat  # Rondo's own start is no call of the environment
     try:
-        from rondo_bridge import mailbox, server
+        from rondo_bridge import mailbox, pickled, server
     except ImportError as error:
         return link.refuse(
             f"{error}; run `{sys.executable} -m pip install gymnasium`, or choose another Python "
             "with --python"
         )
     finder.on_import = None
+    try:
+        pickled.read(sys.argv[1:])
+    except Exception as error:
+        return link.refuse(f"--env-pickle: cannot read {sys.argv[1]}: {error}")
     gc.freeze()
     gc.enable()
     link.mailboxes = mailbox.Mailboxes()

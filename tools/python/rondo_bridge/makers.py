@@ -13,7 +13,7 @@ from typing import Any
 
 import gymnasium
 
-from rondo_bridge import Refusal, link, named_wrappers, normalizers, team, wrappers
+from rondo_bridge import Refusal, link, named_wrappers, normalizers, pickled, team, wrappers
 from rondo_bridge.adaptation import Adaptation
 from rondo_bridge.first_row import FirstRow
 from rondo_bridge.keywords import FLAGS, keywords_for, parse_value
@@ -161,6 +161,8 @@ def make_team(rest: str, settings: dict[str, str], training: bool, found: list[A
 
 
 def make(name: str, settings: dict[str, str], training: bool, strict: bool, width: int) -> Any:
+    if name == pickled.NAME:
+        return pickled.prepare(make_with(pickled.load(), settings, strict, width))
     family, _, rest = name.partition(":")
     if family != "gym":
         module = importlib.import_module(f"rondo_bridge.{family}")
@@ -189,7 +191,9 @@ def leaves_history(name: str, settings: dict[str, str]) -> bool:
         pixels = given.get("from_pixels", "false")
         return not FLAGS.get(pixels.strip().lower(), parse_value(pixels))
     module_name, colon, attribute = rest.rpartition(":")
-    if family == "pettingzoo":
+    if name == pickled.NAME:
+        function = pickled.load()
+    elif family == "pettingzoo":
         function = pettingzoo_factory(rest)
     elif family == "gym":
         function = getattr(import_users_module(module_name), attribute, None) if colon else None

@@ -7,7 +7,7 @@ import sys
 import traceback
 from typing import Any
 
-from rondo_bridge import Refusal, link, workers
+from rondo_bridge import Refusal, link, pickled, workers
 from rondo_bridge.compare import compare, run_check
 from rondo_bridge.describe import describe
 from rondo_bridge.team_vector import TeamVector
@@ -21,7 +21,8 @@ def in_one_line(error: BaseException) -> str:
     """The learner shows one line and cuts its end, so the innermost call comes first."""
     message = " ".join(f"{type(error).__name__}: {error}".split())[:MESSAGE_LETTERS]
     frames = traceback.extract_tb(error.__traceback__)[::-1]
-    theirs = [frame for frame in frames if not frame.filename.startswith("<")] or frames
+    cells = pickled.contents.get("sources", ())
+    theirs = [f for f in frames if not f.filename.startswith("<") or f.filename in cells] or frames
     calls = [f"{os.path.basename(f.filename)}:{f.lineno} in {f.name}" for f in theirs]
     if theirs[0].line:
         calls[0] += f" `{theirs[0].line}`"

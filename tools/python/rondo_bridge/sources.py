@@ -18,7 +18,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
-from rondo_bridge import Refusal, link
+from rondo_bridge import Refusal, link, pickled
 
 ALWAYS_USED = ("gymnasium", "numpy")
 STANDARD = Path(sysconfig.get_path("stdlib"))
@@ -31,7 +31,7 @@ def is_standard(file: Path) -> bool:
 
 def file_of(name: str) -> Path | None:
     """Without importing anything. None for what has no file, or belongs to Python or Rondo."""
-    if name.partition(".")[0] in ("rondo_bridge", "__main__"):
+    if name.partition(".")[0] in ("rondo_bridge", "rondo_rl", "cloudpickle", "__main__"):
         return None
     spec = None
     with contextlib.suppress(ImportError, ValueError, AttributeError, KeyError):
@@ -158,6 +158,8 @@ def record(env_name: str, loaded_before: set[str]) -> dict[str, dict[str, str]]:
             modules[name] = hash_of(file)
         if users and file.suffix == ".py":
             waiting += imports_of(name, file)
+    if env_name == pickled.NAME:
+        modules["__main__"] = pickled.contents["code_hash"]
     hashes: dict[str, set[str]] = {}
     for caller, name, file in loaded_by_path:
         package = installed.owner(caller)

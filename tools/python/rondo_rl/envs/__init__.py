@@ -1,0 +1,1 @@
+"""The parts of environments.py: how a live Python object reaches the actors."""

@@ -1,0 +1,125 @@
+"""Takes a vector apart: Gymnasium's, or one in Stable-Baselines3's style."""
+
+import contextlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
+
+from rondo_rl.common.vec_env import NORMAL_LIMIT
+from rondo_rl.envs import layers
+from rondo_rl.envs.frame_stack import FrameStack
+from rondo_rl.errors import InputError
+
+OURS = "import it from rondo_rl.common.vec_env"
+REPORTERS = (
+    gymnasium.wrappers.vector.RecordEpisodeStatistics,
+    gymnasium.wrappers.vector.DictInfoToList,
+    gymnasium.wrappers.vector.HumanRendering,
+)
+
+
+@dataclass
+class Parts:
+    rows: list[Any] = field(default_factory=list)  # the user's own objects, where there are any
+    whole: Any = None  # a Gymnasium vector that has no rows to take out
+    factory: Any = None  # makes any of the rows, as far as is known
+    stacks: list[tuple[int, Any]] = field(default_factory=list)  # innermost first
+    monitors: list[Any] = field(default_factory=list)
+    settings: dict[str, str] = field(default_factory=dict)
+
+    def stacked(self, env: Any) -> Any:
+        for count, order in self.stacks:
+            env = FrameStack(env, count, order)
+        return env
+
+
+def is_vec_env(value: Any) -> bool:
+    return not isinstance(value, type) and all(
+        hasattr(type(value), name) for name in ("step_async", "env_method")
+    )
+
+
+def normalization(wrapper: Any) -> dict[str, str]:
+    if not type(wrapper).__module__.startswith("rondo_rl."):
+        if wrapper.norm_obs:
+            raise InputError(
+                "Stable-Baselines3's VecNormalize would hand predict normalized observations, and "
+                f"the policy normalizes by itself; {OURS}"
+            )
+        if wrapper.clip_reward != NORMAL_LIMIT:
+            raise InputError(f"VecNormalize: clip_reward must be {NORMAL_LIMIT}")
+    return {
+        "algo.normalize_observations": str(bool(wrapper.norm_obs)).lower(),
+        "algo.normalize_rewards": str(bool(wrapper.norm_reward)).lower(),
+    }
+
+
+def stacking(wrapper: Any) -> tuple[int, Any]:
+    stack = wrapper.stacked_obs
+    parts = getattr(stack, "sub_stacked_observations", None)
+
+    def order(part: Any) -> str:
+        return "first" if part.channels_first else "last"
+
+    return stack.n_stack, {k: order(part) for k, part in parts.items()} if parts else order(stack)
+
+
+def of_vec_env(vector: Any) -> Parts:
+    name, ours = layers.library_name(vector), type(vector).__module__.startswith("rondo_rl.")
+    if name == "DummyVecEnv" or (name == "SubprocVecEnv" and ours):
+        factory = vector.factory if ours and not vector.is_changed else None
+        return Parts(list(vector.envs), factory=factory)
+    if name == "SubprocVecEnv":
+        raise InputError(
+            f"Stable-Baselines3's SubprocVecEnv keeps its environments out of reach; {OURS}"
+        )
+    if name not in ("VecNormalize", "VecFrameStack", "VecMonitor", "VecCheckNan"):
+        raise InputError(
+            f"{type(vector).__name__} cannot be used in training, where each actor has its own "
+            "environments; do its work in a gymnasium.Wrapper around each of them"
+        )
+    parts = of_vec_env(vector.venv)
+    if name == "VecNormalize":
+        parts.settings |= normalization(vector)
+    elif name == "VecFrameStack":
+        parts.stacks.append((vector.n_stack, vector.channels_order) if ours else stacking(vector))
+    elif name == "VecMonitor":
+        parts.monitors.append(vector)
+    return parts
+
+
+def is_data(value: Any) -> bool:
+    if isinstance(value, list | tuple | dict):
+        return all(map(is_data, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, int | float | str | np.generic | np.ndarray | None)
+
+
+def rows_of_workers(vector: AsyncVectorEnv) -> list[Any]:
+    """Made again here, with what set_attr has given the workers' since."""
+    rows = [make() for make in vector.env_fns]
+    for name, value in vars(rows[0].unwrapped).items():
+        public = not name.startswith("_") and name != "spec"
+        if public and is_data(value) and all(hasattr(row.unwrapped, name) for row in rows):
+            for row, theirs in zip(rows, vector.get_attr(name), strict=True):
+                with contextlib.suppress(AttributeError):  # a wrapper's property
+                    row.set_wrapper_attr(name, theirs)
+    return rows
+
+
+def of_gymnasium(vector: Any) -> Parts:
+    while type(vector) in REPORTERS:
+        vector = vector.env
+    if type(vector) is SyncVectorEnv:
+        return Parts(list(vector.envs))
+    if type(vector) is AsyncVectorEnv:
+        return Parts(rows_of_workers(vector))
+    return Parts(whole=vector)
+
+
+def take_apart(env: Any) -> Parts:
+    if is_vec_env(env):
+        return of_vec_env(env)
+    return of_gymnasium(env) if isinstance(env, gymnasium.vector.VectorEnv) else Parts([env])
