@@ -80,6 +80,8 @@ def plays_as_alone(lockstep: Lockstep, records: list[list[Event]], seeding: str)
 
 
 def find_seeding(env: FirstRow, lockstep: Lockstep) -> str:
+    if getattr(env.vector, "rondo_rows_differ", False):  # rondo_rl's own SyncVectorEnv
+        return LISTED
     records = [record(env, cut) for cut in CUTS]
     for seeding in (LISTED, PACKED):
         with contextlib.suppress(Exception):  # a vector need not take such seeds

@@ -55,7 +55,9 @@ class EnvSource:
     def _make_vec_env(self) -> Any:
         return DummyVecEnv([lambda: Monitor(self.make())])
 
-    def _monitors(self) -> list[Any]:
+    @functools.cached_property
+    def monitors(self) -> list[Any]:
+        """Each Monitor or VecMonitor whose file gets training's episodes."""
         return []
 
     @property
@@ -99,9 +101,9 @@ class EnvSource:
             yield [*words, f"--python={sys.executable}", f"--env-pickle={file.name}"]
 
     def log_episodes(self, episodes: Iterable[Mapping[str, Any]]) -> None:
-        """Adds lines of episodes.jsonl to the file of each Monitor or VecMonitor that has one."""
+        """Adds lines of episodes.jsonl to the monitors' files."""
         episodes = list(episodes)
-        for monitor in self._monitors() if episodes else ():
+        for monitor in self.monitors:
             seconds = round(time.time() - monitor.t_start, 6)
             for episode in episodes:
                 row = {"r": episode["return"], "l": episode["length"], "t": seconds}
@@ -160,7 +162,7 @@ class Objects(EnvSource):
         self.env = env
         self.num_envs = None if isinstance(env, gymnasium.Env) else env.num_envs
         parts = self._parts()
-        self.writers = writing_monitors(parts)
+        self.monitors = writing_monitors(parts)
         if parts.whole:
             self._spaces = parts.whole.single_observation_space, parts.whole.single_action_space
         else:
@@ -208,9 +210,6 @@ class Objects(EnvSource):
         rows = self._parts().rows or [self.make()]
         rows = [row if any(map(layers.is_monitor, layers.layers(row))) else Monitor(row) for row in rows]
         return DummyVecEnv([functools.partial(pickling.same, row) for row in rows])
-
-    def _monitors(self) -> list[Any]:
-        return self.writers
 
 
 class Function(EnvSource):
@@ -261,7 +260,8 @@ class Function(EnvSource):
         with without_files():
             return self._call()
 
-    def _monitors(self) -> list[Any]:
+    @functools.cached_property
+    def monitors(self) -> list[Any]:
         return writing_monitors(vectors.Parts([self._sample])) if self._sample else []
 
 

@@ -91,12 +91,16 @@ def fit_vector(settings: dict[str, Any], count: int) -> None:
 class Driver:
     """Calls the callback for each step, and holds the learner only where that is needed."""
 
-    def __init__(self, live: LiveRun, model: Any, callback: BaseCallback) -> None:
+    def __init__(self, live: LiveRun, model: Any, callback: BaseCallback, source: Any) -> None:
         self.live, self.model, self.callback = live, model, callback
         self.round_steps = live.num_envs * live.rollout
         self.metrics = Tail(live.path / "metrics.jsonl")
+        self.source = source if source and source.monitors else None
+        self.episodes = Tail(live.path / "episodes.jsonl")
 
     def log(self) -> None:
+        if self.source:
+            self.source.log_episodes(self.episodes.new_lines())
         for line in self.metrics.new_lines():
             line["steps"] += self.live.offset
             self.model.logger.record_metrics(line)
@@ -208,7 +212,7 @@ def train(
         attachment.callback(seen._attach, None)
         seen._attach(live)
         try:
-            Driver(live, seen, callbacks).train(stop_at)
+            Driver(live, seen, callbacks, source).train(stop_at)
         except KeyboardInterrupt:
             if model is None:
                 print(f"stopping; run_dir={str(live.path)!r} resumes the run", file=sys.stderr)

@@ -13,6 +13,10 @@ from rondo_rl.envs import layers
 from rondo_rl.envs.vectors import Parts
 
 
+class Rows(gymnasium.vector.SyncVectorEnv):
+    rondo_rows_differ = True  # so the bridge does not expect the last to play as the first
+
+
 def of_rows(rows: list[Any]) -> Callable[[], Any]:
     """An actor loads the pickle anew for each copy, so the rows are that copy's alone."""
     return functools.partial(from_rows, rows)
@@ -22,7 +26,7 @@ def from_rows(rows: list[Any], /) -> Any:
     if len(rows) == 1:
         return rows[0]
     ready = [functools.partial(layers.for_training, row) for row in rows]
-    return gymnasium.vector.SyncVectorEnv(ready)
+    return Rows(ready)
 
 
 class Factory:

@@ -6,6 +6,7 @@ import dis
 import hashlib
 import io
 import linecache
+import marshal
 import pickle
 import sys
 import types
@@ -93,6 +94,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         kind = type(value)
         if kind.__module__.startswith("pygame") and kind.__name__ in ("Surface", "Clock"):
             return type(None), ()  # an environment makes them at its first render
+        if kind is types.CodeType:  # cloudpickle would drop the file's name, which tracebacks need
+            return marshal.loads, (marshal.dumps(value),)
         if layers.is_monitor(value):
             return Monitor, (value.env,)
         if kind in layers.FOR_VIEWERS:
