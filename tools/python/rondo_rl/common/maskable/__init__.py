@@ -1,0 +1,1 @@
+"""The import paths of sb3-contrib's masking. Rondo's own classes all use masks."""

@@ -1,0 +1,3 @@
+MaskableActorCriticPolicy = "MlpPolicy"
+MaskableActorCriticCnnPolicy = "CnnPolicy"
+MaskableMultiInputActorCriticPolicy = "MultiInputPolicy"

@@ -1,0 +1,5 @@
+"""The policies that DQN takes. Each stands for its name."""
+
+CnnPolicy = "CnnPolicy"
+MlpPolicy = "MlpPolicy"
+MultiInputPolicy = "MultiInputPolicy"
