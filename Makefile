@@ -3,6 +3,7 @@
 # make test     installs missing packages, builds, and runs the tests
 # make test-python  tests the Python bridge against the real packages, in a virtual environment
 # make test-package tests the Python package there
+# make test-sb3     compares the package with Stable-Baselines3 and PyTorch, which it installs
 # make test-manual  runs the manual's commands there too, and checks its links
 # make gpu      installs missing packages, finds the CUDA toolkit, builds, and checks the GPU
 # make fuzz     runs each libFuzzer target for 5 minutes; needs clang

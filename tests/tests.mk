@@ -14,7 +14,7 @@ TEST_PROGRAMS := $(patsubst $(BUILD)/tests/cuda/%,$(EMULATED)/tests/%,\
     $(addprefix $(BUILD)/,$(filter-out $(SKIPPED_TESTS),$(TESTS))))
 TEST_LIBS = $(shell $(PKG_CONFIG) --libs cmocka) $(LIBS)
 
-.PHONY: test test-python test-package test-programs run-tests
+.PHONY: test test-python test-package test-sb3 test-programs run-tests
 
 test:
 	@sh tools/make/packages.sh install build test
@@ -45,15 +45,24 @@ test-python:
 	@. $(PYTHON_VENV)/bin/activate && PYTHONDONTWRITEBYTECODE=1 \
 	    sh tests/run.sh $(BUILD) $(addprefix $(BUILD)/,$(PYTHON_TESTS))
 
-PACKAGE_TESTS ?= tests/package
+PYTEST = PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$(abspath $(BUILD))/python \
+    pytest --quiet -p no:cacheprovider --numprocesses auto
+# These need PyTorch, a download of gigabytes, and so have a target and an environment of their own.
+SB3_TESTS ?= $(wildcard tests/package/test_sb3_*.py tests/package/test_torch_*.py)
+SB3_VENV ?= $(BUILD)/sb3-venv
+PACKAGE_TESTS ?= $(filter-out $(SB3_TESTS),$(wildcard tests/package/test_*.py))
 
 test-package: python-package $(PYTHON_VENV)/pyvenv.cfg
-	@. $(PYTHON_VENV)/bin/activate && PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$(abspath $(BUILD))/python \
-	    pytest --quiet -p no:cacheprovider --numprocesses auto $(PACKAGE_TESTS)
+	@. $(PYTHON_VENV)/bin/activate && $(PYTEST) $(PACKAGE_TESTS)
+
+test-sb3: python-package $(SB3_VENV)/pyvenv.cfg
+	@. $(SB3_VENV)/bin/activate && $(PYTEST) --no-skips $(SB3_TESTS)
 
 $(BUILD)/python-venv/pyvenv.cfg: tests/python/requirements.txt
+$(BUILD)/sb3-venv/pyvenv.cfg: tests/package/requirements-sb3.txt tests/python/requirements.txt
+$(BUILD)/python-venv/pyvenv.cfg $(BUILD)/sb3-venv/pyvenv.cfg:
 	python3 -m venv --clear $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check -r $<
+	$(@D)/bin/pip install --quiet --disable-pip-version-check $(addprefix -r ,$^)
 
 $(BUILD)/lib/support.a: $(call objects,tests/support)
 $(BUILD)/obj/tests/%.o: CPPFLAGS += -DBUILD_DIR='"$(abspath $(BUILD))"' -DSOURCE_DIR='"$(CURDIR)"'

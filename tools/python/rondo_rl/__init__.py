@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from rondo_rl.missing import no_attribute
+
 if TYPE_CHECKING:
     from rondo_rl.errors import InputError as InputError
     from rondo_rl.errors import RondoError as RondoError
@@ -27,7 +29,7 @@ __all__ = list(EXPORTS)
 
 def __getattr__(name: str) -> Any:
     if name not in EXPORTS:
-        raise AttributeError(f"module 'rondo_rl' has no attribute {name!r}")
+        raise no_attribute(name)
     return getattr(import_module(f"rondo_rl.{EXPORTS[name]}"), name)
 
 

@@ -104,16 +104,22 @@ class CsvOutput(Output):
 
 class TensorBoardOutput(Output):
     def __init__(self, name: str, path: Path) -> None:
-        from tensorboard.summary import Writer
+        from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
         super().__init__(name, path)
-        self.writer = Writer(str(path))
+        self.writer = EventFileWriter(str(path))
 
     def add(self, values: Values, step: int) -> None:
+        from tensorboard.compat.proto.event_pb2 import Event
+        from tensorboard.plugins.text.summary_v2 import text_pb
+
+        event = Event(wall_time=time.time(), step=step)
         for key, value in values.items():
             if isinstance(value, str):
-                raise InputError(f"{key} is text: record it with exclude='tensorboard'")
-            self.writer.add_scalar(key, value, step, wall_time=time.time())
+                event.summary.MergeFrom(text_pb(key, value))
+            else:
+                event.summary.value.add(tag=key, simple_value=value)
+        self.writer.add_event(event)
         self.writer.flush()
 
     def close(self) -> None:

@@ -1,0 +1,41 @@
+import importlib
+
+import pytest
+
+import rondo_rl
+from rondo_rl.missing import CLASSES, MODULES
+
+
+@pytest.mark.parametrize(
+    ("statement", "advice"),
+    [
+        ("from rondo_rl import A2C", "no A2C: use PPO"),
+        ("from rondo_rl import SAC, HerReplayBuffer", "no hindsight replay"),
+        ("from rondo_rl.ddpg.policies import MlpPolicy", "use TD3"),
+        ("from rondo_rl.common.torch_layers import BaseFeaturesExtractor", "policy_kwargs"),
+    ],
+)
+def test_a_missing_name_says_what_to_use(statement, advice):
+    with pytest.raises(ImportError, match=advice):
+        exec(statement)
+
+
+def test_nothing_listed_as_missing_exists():
+    assert not CLASSES.keys() & set(rondo_rl.__all__)
+    for module in MODULES:
+        with pytest.raises(ModuleNotFoundError, match=f"there is no rondo_rl.{module}: "):
+            importlib.import_module(f"rondo_rl.{module}")
+
+
+def test_other_names_fail_as_usual():
+    assert not hasattr(rondo_rl, "nothing")
+    with pytest.raises(ModuleNotFoundError, match="No module named 'a2c'"):
+        importlib.import_module("a2c")
+
+
+@pytest.mark.parametrize("name", ["ppo", "sac", "td3", "dqn", "ppo_mask", "ppo_recurrent"])
+def test_each_algorithm_takes_the_policies_beside_it(name):
+    module = importlib.import_module(f"rondo_rl.{name}")
+    algorithm, _, mlp, _ = (getattr(module, exported) for exported in module.__all__)
+    env = "Pendulum-v1" if name in ("sac", "td3") else "CartPole-v1"
+    assert type(algorithm(mlp, env)).__name__ == module.__all__[0]
