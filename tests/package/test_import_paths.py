@@ -11,7 +11,7 @@ from rondo_rl.missing import CLASSES, MODULES
     [
         ("from rondo_rl import A2C", "no A2C: use PPO"),
         ("from rondo_rl import SAC, HerReplayBuffer", "no hindsight replay"),
-        ("from rondo_rl.ddpg.policies import MlpPolicy", "use TD3"),
+        ("from rondo_rl.tqc.policies import MlpPolicy", "use SAC"),
         ("from rondo_rl.common.torch_layers import BaseFeaturesExtractor", "policy_kwargs"),
     ],
 )
@@ -33,9 +33,9 @@ def test_other_names_fail_as_usual():
         importlib.import_module("a2c")
 
 
-@pytest.mark.parametrize("name", ["ppo", "sac", "td3", "dqn", "ppo_mask", "ppo_recurrent"])
+@pytest.mark.parametrize("name", ["ppo", "sac", "td3", "ddpg", "dqn", "ppo_mask", "ppo_recurrent"])
 def test_each_algorithm_takes_the_policies_beside_it(name):
     module = importlib.import_module(f"rondo_rl.{name}")
     algorithm, _, mlp, _ = (getattr(module, exported) for exported in module.__all__)
-    env = "Pendulum-v1" if name in ("sac", "td3") else "CartPole-v1"
+    env = "Pendulum-v1" if name in ("sac", "td3", "ddpg") else "CartPole-v1"
     assert type(algorithm(mlp, env)).__name__ == module.__all__[0]

@@ -10,7 +10,6 @@ HER = "there is no hindsight replay. SAC, TD3 and DQN take Dict observations wit
 
 CLASSES = {
     "A2C": "use PPO. With n_epochs=1 and one minibatch, its update has A2C's gradient",
-    "DDPG": "use TD3, which is DDPG with two critics and a delayed, smoothed target",
     "ARS": "use PPO",
     "TRPO": "use PPO, whose target_kl limits each update",
     "QRDQN": "use DQN",

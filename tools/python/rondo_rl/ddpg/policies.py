@@ -1,0 +1,5 @@
+"""The policies that DDPG takes. Each stands for its name."""
+
+CnnPolicy = "CnnPolicy"
+MlpPolicy = "MlpPolicy"
+MultiInputPolicy = "MultiInputPolicy"
