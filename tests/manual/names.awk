@@ -43,10 +43,10 @@ function check_flags(text,    words, count, i, command, flag) {
     }
 }
 
-# The pages on internals also name functions and variables.
+# The pages on internals and on the Python package also name functions and variables.
 function check_word(word) {
     if (("word " word) in known) return
-    if (FILENAME ~ /(architecture|formats)\.md$/ && ("identifier " word) in known) return
+    if (FILENAME ~ /(architecture|formats|python)\.md$/ && ("identifier " word) in known) return
     refuse("no such name: " word " (if it is not Rondo's, add it to tests/manual/other-words.txt)")
 }
 
@@ -59,8 +59,8 @@ function check_span(span) {
 }
 
 FNR == 1 { fenced = 0 }
-{ check_settings(" " $0) }
-/^```/ { fenced = !fenced; shell = /^```sh/; next }
+/^```/ { fenced = !fenced; shell = /^```sh/; python = /^```python/; next }
+!(fenced && python) { check_settings(" " $0) }
 fenced && shell { check_flags($0) }
 
 !fenced {
