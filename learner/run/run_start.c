@@ -63,8 +63,8 @@ static bool await_description(Run *run, Error *err) {
         if (!run_may_go_on(run, err)) return false;
         double waited = host_seconds() - start;
         if (waited < remind_after) continue;
-        console_warn("after %s, still waiting for an actor to %s", label_seconds(waited).text,
-                     server_has_peers(run->server) ? "open the environment" : "connect");
+        console_say("after %s, still waiting for an actor to %s", label_seconds(waited).text,
+                    server_has_peers(run->server) ? "open the environment" : "connect");
         remind_after = 3 * waited;
     }
     run->description = server_description(run->server);

@@ -1,9 +1,12 @@
 """A running `rondo train`, steered over its control socket (docs/architecture.md)."""
 
 import json
+import os
 import select
 import socket
 import subprocess
+import time
+import weakref
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +19,19 @@ if TYPE_CHECKING:
     from rondo_rl.policy import Policy
 
 TICK_MILLISECONDS = 100
+SAME_REQUEST_SECONDS = 1
 STOPPED = "stopped by its controller"
+
+# A forked child must not keep a socket open: its closing tells the learner that Python has died.
+SOCKETS: weakref.WeakSet[socket.socket] = weakref.WeakSet()
+
+
+def close_sockets() -> None:
+    for each in SOCKETS:
+        each.close()
+
+
+os.register_at_fork(after_in_child=close_sockets)
 
 
 class Tail:
@@ -52,6 +67,7 @@ class LiveRun:
         self._policy: tuple[int, Policy] | None = None
         self._unread = bytearray()
         self._socket, theirs = socket.socketpair()
+        SOCKETS.add(self._socket)
         with theirs:
             # In a session of its own, Ctrl-C reaches only Python, which passes it on. If Python
             # dies, the socket closes, and the learner saves and ends.
@@ -127,11 +143,17 @@ class LiveRun:
         self._output.warn_of_mishaps()
 
     def close(self) -> None:
-        """Stops a run that is still going, with a checkpoint. Another Ctrl-C kills it."""
+        """Stops a run that is still going, with a checkpoint. A later Ctrl-C kills it."""
+        began = time.monotonic()
         try:
-            self._process.terminate()
-            self._socket.close()
-            self._wait()
+            while True:
+                try:
+                    self._process.terminate()
+                    self._socket.close()
+                    return self._wait()
+                except KeyboardInterrupt:  # a launcher may pass on the one that we also got
+                    if time.monotonic() - began >= SAME_REQUEST_SECONDS:
+                        raise
         finally:
             self._process.kill()
             self._process.wait()
