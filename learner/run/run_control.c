@@ -125,9 +125,9 @@ static json_t *take_report(Run *run) {
 
 static void send_start(Run *run) {
     const RunShape *shape = &run->experiment->shape;
-    json_t *facts = json_made(json_pack(
-        "{sIsisi}", "total_steps", (json_int_t)(run->experiment->rounds * round_steps(shape)),
-        "envs", shape->shards * shape->envs, "rollout", shape->rollout));
+    json_int_t total_steps = run->experiment->rounds * round_steps(shape);
+    json_t *facts = json_made(json_pack("{sIsisi}", "total_steps", total_steps, "envs",
+                                        shape->shards * shape->envs, "rollout", shape->rollout));
     json_put(facts, "directory", json_of_text(run->dir.path.text));
     send_event(&run->control, "start", facts);
     run->control.has_started = true;

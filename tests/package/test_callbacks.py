@@ -9,7 +9,7 @@ import gymnasium
 import numpy as np
 import pytest
 import rondo_rl
-from rondo_rl import InputError, Policy, Run
+from rondo_rl import InputError, Run
 from rondo_rl.common import callbacks as cb
 from rondo_rl.live import LiveRun
 from small_runs import ENVS, ROUND, processes_here, results, train
@@ -139,7 +139,7 @@ def test_evaluations_are_logged_and_the_best_is_kept():
     assert log["timesteps"].tolist() == [2 * ROUND, 4 * ROUND, 6 * ROUND, 8 * ROUND]
     assert log["results"].shape == (4, 5) and (log["results"] == log["ep_lengths"]).all()
     best = log["timesteps"][log["results"].mean(axis=1).argmax()]
-    assert Policy.load("first/best_model.safetensors").steps == best
+    assert rondo_rl.Policy.load("first/best_model.safetensors").steps == best
     assert (evaluate("second")["results"] == log["results"]).all()
 
 
@@ -187,4 +187,4 @@ def test_weights_and_biases_gets_settings_metrics_and_the_model(tmp_path):
         "WANDB_ERROR_REPORTING": "false",
     }
     subprocess.run([sys.executable, "-Bc", WANDB_SCRIPT], env=os.environ | variables, check=True)
-    assert Policy.load("wandb/latest-run/files/model.safetensors").steps == 8 * ROUND
+    assert rondo_rl.Policy.load("wandb/latest-run/files/model.safetensors").steps == 8 * ROUND

@@ -55,7 +55,7 @@ def test_a_run_stopped_at_any_round_resumes_to_the_same_bits(preset, lag):
 
 def test_a_run_as_tables_scores_files_and_a_plot():
     import pandas
-    from matplotlib.figure import Figure
+    from matplotlib import pyplot
 
     run = Run(train(run_dir='a "$run$" é', seed=5).path)
     for name in ("metrics", "episodes", "evaluations"):
@@ -72,8 +72,9 @@ def test_a_run_as_tables_scores_files_and_a_plot():
     assert run.export("own.c").read_text() == Path("command.c").read_text()
     assert run.policy().steps == run.summary["best_evaluation"]["steps"]
 
-    figure = Figure()
-    training, evaluation = run.plot(ax=figure.subplots()).lines
+    pyplot.switch_backend("agg")
+    training, evaluation = run.plot().lines
+    pyplot.close()
     np.testing.assert_array_equal(training.get_ydata(), run.metrics["return_mean"])
     np.testing.assert_array_equal(evaluation.get_ydata(), run.evaluations["mean_return"])
 
@@ -222,7 +223,7 @@ def test_reports_carry_each_evaluation_once():
     assert [hold["metrics"]["steps"] for hold in holds] == [0, 4 * ROUND, 4 * ROUND]
     assert holds[-1]["pending_evaluations"] == 0
     reported = [one["mean_return"] for event in events[1:] for one in event["evaluations"]]
-    assert reported == pytest.approx(Run("runs/ppo-cartpole-1").evaluations["mean_return"])
+    assert reported == pytest.approx(Run("runs/ppo-1").evaluations["mean_return"])
 
 
 @pytest.mark.parametrize("command", [b"until soon\n", b"x" * 1000])

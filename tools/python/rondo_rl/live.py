@@ -140,7 +140,7 @@ class LiveRun:
         was_stopped = self._end["error"] == STOPPED and self._end["resumable"]
         if self._process.returncode != 0 and not was_stopped:
             raise self._failure()
-        self._output.warn_of_mishaps()
+        self._output.show_survived()
 
     def close(self) -> None:
         """Stops a run that is still going, with a checkpoint. A later Ctrl-C kills it."""

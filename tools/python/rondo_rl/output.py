@@ -79,7 +79,10 @@ class Output:
         else:
             print(line, file=sys.stderr, flush=True)
 
-    def warn_of_mishaps(self) -> None:
+    def show_survived(self) -> None:
+        """For a run that has ended well, what was kept back for an error's message."""
+        if self.traceback:
+            print(*self.traceback, sep="\n", file=sys.stderr)
         for mishap in self.mishaps:
             warnings.warn(f"{mishap}; the run went on", RuntimeWarning, stacklevel=1)
 

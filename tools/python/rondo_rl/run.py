@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
@@ -111,7 +112,9 @@ class Run:
         from rondo_rl.policy import Policy
 
         best = self.path / "best.safetensors"
-        return Policy.load(best if best.exists() and not latest else self.path / "policy.safetensors")
+        return Policy.load(
+            best if best.exists() and not latest else self.path / "policy.safetensors"
+        )
 
     def to_torch(self, latest: bool = False) -> Any:
         return self.policy(latest).to_torch()
@@ -127,7 +130,7 @@ class Run:
         `latest=True`, and `settings` are the env.* settings to change."""
         from rondo_rl.environments import resolve_env
 
-        words = option_words({"episodes": episodes, **options})
+        words = option_words({"episodes": episodes, "python": sys.executable, **options})
         with nullcontext([]) if self._env is None else resolve_env(self._env).options() as own:
             return json.loads(
                 native.rondo(

@@ -152,6 +152,7 @@ def train(
     actors: int | None = None,
     listen: str | None = None,
     keys: str | os.PathLike[str] | None = None,
+    insecure: bool = False,
     page: str | int | None = None,
     allow_env: str | Sequence[str] | None = None,
     allow_changed_env: bool = False,
@@ -181,10 +182,12 @@ def train(
     if stop_at is not None and stop_at < 0:
         raise InputError(f"stop_at must be at least 0, and is {stop_at}")
     options = {
+        "python": sys.executable,
         "run_dir": run_dir,
         "actors": actors,
         "listen": listen,
         "keys": keys,
+        "insecure": insecure,
         "page": "off" if page is None and not verbose else page,
         "allow_env": allow_env,
         "allow_changed_env": allow_changed_env,

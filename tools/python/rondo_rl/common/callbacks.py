@@ -71,7 +71,7 @@ class BaseCallback(ABC):
 
     @property
     def metrics(self) -> Mapping[str, Any]:
-        """The run's newest figures, under the keys of metrics.jsonl."""
+        """The run's newest metrics, under the keys of metrics.jsonl."""
         return self.locals.live.metrics
 
     def init_callback(self, model: Any) -> None:
@@ -218,9 +218,9 @@ class EventCallback(BaseCallback):
 
     def __init__(self, callback: MaybeCallback = None, verbose: int = 0) -> None:
         super().__init__(verbose)
-        self.callback = self._adopt(callback)
+        self.callback = self._as_child(callback)
 
-    def _adopt(self, given: MaybeCallback) -> BaseCallback | None:
+    def _as_child(self, given: MaybeCallback) -> BaseCallback | None:
         if given is None:
             return None
         child = as_callback(given)
@@ -322,7 +322,7 @@ class EvalCallback(EventCallback):
         from rondo_rl.common.evaluation import as_vec_env
 
         super().__init__(callback_after_eval, verbose)
-        self.callback_on_new_best = self._adopt(callback_on_new_best)
+        self.callback_on_new_best = self._as_child(callback_on_new_best)
         self.eval_env = as_vec_env(eval_env)
         self.n_eval_episodes, self.eval_freq = n_eval_episodes, eval_freq
         self.log_path = None if log_path is None else os.path.join(log_path, "evaluations")
