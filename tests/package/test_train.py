@@ -43,7 +43,7 @@ def test_a_warning_of_the_learner_is_a_python_warning():
 
 @pytest.mark.parametrize(("preset", "lag"), [("ppo", 0), ("dqn", 2)])
 def test_a_run_stopped_at_any_round_resumes_to_the_same_bits(preset, lag):
-    settings = {"run.lag": lag} | ({"algo.warm_up": ROUND} if preset == "dqn" else {})
+    settings = {"run.lag": lag} | ({"replay.start": ROUND} if preset == "dqn" else {})
     run = train(preset=preset, settings=settings, stop_at=0)
     assert (run.steps, run.finished, run.policy().steps) == (0, False, 0)
     for stop_at, reached in [(1, ROUND), (4 * ROUND, 4 * ROUND)]:
