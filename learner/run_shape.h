@@ -7,6 +7,7 @@ typedef struct {
     uint64_t seed;
     int shards, envs, rollout; // S vectors of E environments take T steps in each round
     int lag;
+    bool inherits; // it starts from what another run has learned
 } RunShape;
 
 static inline int64_t round_steps(const RunShape *shape) {

@@ -147,21 +147,22 @@ static bool find_saved(StateEntry *entry, Reader reader, Error *err) {
 }
 
 // The list's names all differ. So if each is found among no more entries, none is left over.
-static bool match_entries(StateEntry *entries, size_t count, Reader reader, Error *err) {
+static bool match_entries(StateEntry *entries, size_t count, Reader reader, bool all, Error *err) {
     uint64_t saved_count = reader_u64(&reader);
-    if (saved_count > count) return bad_input(err, "the saved state holds more than this run has");
+    if (all && saved_count > count)
+        return bad_input(err, "the saved state holds more than this run has");
     Reader whole = reader;
-    for (uint64_t i = 0; i < saved_count; i++) read_entry(&whole);
+    for (uint64_t i = 0; i < saved_count && !whole.overrun; i++) read_entry(&whole);
     if (!reader_finished(&whole)) return bad_input(err, "the saved state is damaged");
     for (size_t i = 0; i < count; i++)
         if (!find_saved(&entries[i], reader, err)) return false;
     return true;
 }
 
-bool state_load(const StateList *list, const void *data, size_t bytes, Error *err) {
+static bool load(const StateList *list, const void *data, size_t bytes, bool all, Error *err) {
     size_t count;
     StateEntry *entries = list_entries(list, &count);
-    bool matched = match_entries(entries, count, reader_of(data, bytes), err);
+    bool matched = match_entries(entries, count, reader_of(data, bytes), all, err);
     if (list->device) device_finish(list->device);
     for (size_t i = 0; matched && i < count; i++) {
         const StateEntry *entry = &entries[i];
@@ -173,4 +174,12 @@ bool state_load(const StateList *list, const void *data, size_t bytes, Error *er
     }
     free(entries);
     return matched && (!list->device || list->device->check(list->device, err));
+}
+
+bool state_load(const StateList *list, const void *data, size_t bytes, Error *err) {
+    return load(list, data, bytes, true, err);
+}
+
+bool state_load_part(const StateList *list, const void *data, size_t bytes, Error *err) {
+    return load(list, data, bytes, false, err);
 }

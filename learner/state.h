@@ -40,3 +40,5 @@ uint64_t state_hash(const StateList *list);
 // Matches by name and shape, in any order. Anything missing, left over or of another shape is bad
 // input, and changes nothing.
 bool state_load(const StateList *list, const void *data, size_t bytes, Error *err);
+// The same, but the data may hold more than the list.
+bool state_load_part(const StateList *list, const void *data, size_t bytes, Error *err);

@@ -71,6 +71,10 @@ static const Rule rules[] = {
     {"algo.target_critics", "with algo.critics=1", .all_of = {IS("algo.critics", "1")}},
     {"algo.noise_clip", "with algo.target_noise=0", .all_of = {IS("algo.target_noise", "0")}},
     {"algo.target_noise", "with algo.noise_clip=0", .all_of = {IS("algo.noise_clip", "0")}},
+    {"algo.raw_images", "on observations without an image",
+     .all_of = {IS("algo.raw_images", "true"), IS(IDLE_IMAGES, "false")}},
+    {"algo.raw_images", "with algo.normalize_observations=false",
+     .all_of = {IS("algo.raw_images", "true"), IS("algo.normalize_observations", "false")}},
     {"algo.shift", "on observations without an image", .all_of = {IS(IDLE_IMAGES, "false")}},
 
     {"net.activation", "with net.hidden=none",
@@ -81,6 +85,9 @@ static const Rule rules[] = {
      .all_of = {IS("net.hidden", "none"), IS(IDLE_PLAIN_CONVOLUTION, "false"), IS("algo.name", "pqn")}},
     {"net.deviation", "on discrete actions", .all_of = {IS(IDLE_CONTINUOUS, "false")}},
     {"net.deviation", "with run.init, whose policy has its own", .all_of = {NOT("run.init", "")}},
+    {"net.deviation", "with run.init_checkpoint, whose policy has its own",
+     .all_of = {NOT("run.init_checkpoint", "")}},
+    {"run.init_replay", "without a replay", .all_of = {NOT("run.init_replay", ""), IS("replay.start", "")}},
 
     {"env.frame_stack", "without env.pixels (env.history stacks other observations)",
      .all_of = {IS("env.pixels", "0")}},

@@ -42,7 +42,9 @@ typedef struct {
                       "FROM:TO steps over which it moves again; extending a run adds them"), \
         SETTING_NAMED(Struct, TEXT, "lr_earlier", lr.earlier, "",                            \
                       "STEPS:RATE, its algo.lr before those steps; lowering that after a "   \
-                      "divergence adds them")
+                      "divergence adds them"),                                               \
+        SETTING_NAMED(Struct, TEXT, "lr_factors", lr.factors, "",                            \
+                      "STEPS:FACTOR points, joined by lines, that multiply the learning rate")
 
 // What a new run gets in place of a setting's initial value: see settings/defaults.h.
 typedef struct {

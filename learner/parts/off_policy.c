@@ -58,7 +58,7 @@ BatchConfig off_policy_batch(const OffPolicyConfig *config, const RunShape *shap
 // restarts, and falls with it when a run that has diverged goes on with a lower algo.lr.
 static float critic_lr_for(const OffPolicyConfig *config, float lr) {
     if (config->critic_lr == 0) return lr;
-    double first_lr = schedule_at(&config->lr, 0);
+    double first_lr = schedule_first(&config->lr);
     return (float)(config->critic_lr * (first_lr > 0 ? lr / first_lr : 1));
 }
 

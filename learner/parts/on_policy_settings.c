@@ -28,6 +28,8 @@ const Setting rollout_normalize_settings[] = {
                   "standardize each number by its running mean and std"),
     SETTING_NAMED(RunningStatsConfig, BOOL, "normalize_rewards", rewards, "false",
                   "divide rewards by the running std of the discounted return"),
+    SETTING(BOOL, RunningStatsConfig, raw_images, "false",
+            "images of bytes are left out of algo.normalize_observations"),
     {0},
 };
 

@@ -6,6 +6,8 @@ const Setting normalize_settings[] = {
                   "std"),
     SETTING_NAMED(NormalizeConfig, BOOL, "normalize_rewards", rewards, "false",
                   "divide rewards by the running std of the discounted return"),
+    SETTING(BOOL, NormalizeConfig, raw_images, "false",
+            "images of bytes are left out of algo.normalize_observations"),
     {0},
 };
 
@@ -18,6 +20,7 @@ void replay_normalizer_init(ReplayNormalizer *normalizer, const AlgoContext *con
     running_stats_init(&normalizer->stats, context, &normalizer->rollout,
                        (RunningStatsConfig){.observations = config.observations,
                                             .rewards = config.rewards,
+                                            .raw_images = config.raw_images,
                                             .from_replay = true,
                                             .return_limit = config.return_limit});
 }

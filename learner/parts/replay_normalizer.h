@@ -7,7 +7,7 @@
 
 // Settings of the section "algo".
 typedef struct {
-    bool observations, rewards;
+    bool observations, rewards, raw_images;
     float return_limit; // no setting: as in RunningStatsConfig
 } NormalizeConfig;
 

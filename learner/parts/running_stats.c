@@ -11,8 +11,12 @@
 enum { WARM_START_ROUNDS = 100 };
 enum { RETURN_MEAN, RETURN_SCALE, RETURN_STATISTICS };
 
+static bool is_byte_image(const Field *field) {
+    return field->type == FIELD_U8 && field_pixels(field) > 1;
+}
+
 static bool is_per_channel(const RunningStats *stats, const Field *field) {
-    return stats->config.from_replay && field->type == FIELD_U8 && field_pixels(field) > 1;
+    return stats->config.from_replay && is_byte_image(field);
 }
 
 static int field_size(const Field *field) { return field->history * field_frame_size(field); }
@@ -51,6 +55,7 @@ void running_stats_init(RunningStats *stats, const AlgoContext *context, const R
     *stats = (RunningStats){.device = context->device,
                             .rollout = rollout,
                             .config = config,
+                            .inherited_rounds = context->shape->inherits ? WARM_START_ROUNDS : 0,
                             .layout = policy_layout(context->policy),
                             .size = spaces_observation_size(context->replay->spaces),
                             .state_size = critic_state_size(context->replay->spaces)};
@@ -80,6 +85,7 @@ static double newest_weight(uint64_t earlier_rounds) { return 1 / ((double)earli
 
 // `blend` begins at the field's first number.
 static void blend_field(const RunningStats *stats, const Field *field, StatisticsBlend blend) {
+    if (stats->config.raw_images && is_byte_image(field)) return;
     if (is_per_channel(stats, field)) {
         int height = field->shape[0], channels = field_size(field) / field_pixels(field);
         line_sum(stats->device, height, channels,
@@ -140,9 +146,9 @@ void running_stats_add_returns(const RunningStats *stats, float gamma, int64_t r
     Sums *sums = stats->return_sums;
     return_sum(device, points.streams,
                (ReturnSum){sums, stats->running_returns, peaks, mean, points, gamma});
-    statistics_blend(
-        device, 1,
-        (StatisticsBlend){mean, scale, sums, points.streams, 1, newest_weight((uint64_t)round)});
+    statistics_blend(device, 1,
+                     (StatisticsBlend){mean, scale, sums, points.streams, 1,
+                                       newest_weight((uint64_t)round + stats->inherited_rounds)});
     float limit = stats->config.return_limit > 0 ? stats->config.return_limit : REWARD_LIMIT;
     if (peaks)
         reward_factor(device, 1,

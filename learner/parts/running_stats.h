@@ -9,6 +9,7 @@
 
 typedef struct {
     bool observations, rewards; // which to normalize
+    bool raw_images;            // images of bytes keep a mean of 0 and a scale of 1
     double reward_scale;
     // For off-policy algorithms: rewards are normalized as each batch is sampled and not clipped,
     // and an image of bytes has one mean and std for each channel.
@@ -27,6 +28,7 @@ typedef struct RunningStats {
     int64_t state_mean, state_scale; // where its statistics are, among the critic's weights
     uint64_t state_rounds;           // that they stand for
     uint64_t observed_rounds;        // that the observations' statistics stand for
+    uint64_t inherited_rounds;       // that the returns' statistics stood for at the run's start
     Sums *observation_sums;          // [parts, size]
     Sums *line_sums;                 // [height, channels] of an image, with from_replay
     Sums *return_sums;               // [streams]

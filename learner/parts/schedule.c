@@ -43,6 +43,13 @@ static bool earlier_is_valid(const char *list) {
     return !*list;
 }
 
+static bool factors_are_valid(const char *list) {
+    double last = -1;
+    for (StepsAndValue pair; next_pair(&pair, &list); last = pair.steps)
+        if (pair.steps <= last || pair.value > 1) return false;
+    return !*list;
+}
+
 bool schedule_check(const Schedule *schedule, const char *key, Error *err) {
     if (!restarts_are_valid(schedule->restarts))
         return bad_input(err, "%s_restarts must be pairs of steps in order, as in 100:250, 250:300",
@@ -50,6 +57,9 @@ bool schedule_check(const Schedule *schedule, const char *key, Error *err) {
     if (!earlier_is_valid(schedule->earlier))
         return bad_input(err, "%s_earlier must be steps in order with their rates, as in 100:0.01",
                          key);
+    if (!factors_are_valid(schedule->factors))
+        return bad_input(
+            err, "%s_factors must be rising steps with factors from 0 to 1, as in 0:0, 100:1", key);
     if (schedule->kind == SCHEDULE_EXPONENTIAL && MIN(schedule->start, schedule->end) < FLT_MIN)
         return bad_input(err, "an exponential schedule needs both %s and %s_end above 0", key, key);
     return true;
@@ -82,7 +92,19 @@ static double progress_at(const Schedule *schedule, double steps) {
     return steps >= to ? 1 : (steps - from) / (to - from);
 }
 
-float schedule_at(const Schedule *schedule, int64_t steps) {
+// Before the first point and after the last, their factors hold.
+static double factor_at(const Schedule *schedule, double steps) {
+    const char *list = schedule->factors;
+    StepsAndValue last;
+    if (!next_pair(&last, &list)) return 1;
+    for (StepsAndValue pair; last.steps < steps && next_pair(&pair, &list); last = pair)
+        if (steps < pair.steps)
+            return between(last.value, pair.value,
+                           (steps - last.steps) / (pair.steps - last.steps));
+    return last.value;
+}
+
+static float curve_at(const Schedule *schedule, int64_t steps) {
     double start = start_at(schedule, (double)steps), end = schedule->end;
     double progress = progress_at(schedule, (double)steps);
     if (schedule->kind == SCHEDULE_CONSTANT || steps <= 0 || progress <= 0) return (float)start;
@@ -94,6 +116,12 @@ float schedule_at(const Schedule *schedule, int64_t steps) {
         progress = 0.5 - 0.5 * fmath_cos((float)(FMATH_PI * progress));
     return (float)between(start, end, progress);
 }
+
+float schedule_at(const Schedule *schedule, int64_t steps) {
+    return (float)(curve_at(schedule, steps) * factor_at(schedule, (double)steps));
+}
+
+float schedule_first(const Schedule *schedule) { return curve_at(schedule, 0); }
 
 int64_t schedule_last_step(const Schedule *schedule) {
     int64_t last = schedule->length.steps;

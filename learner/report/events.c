@@ -100,9 +100,9 @@ bool events_open(Events *events, const Folder *run, const RunStats *run_stats, E
                                                run_stats->run.steps - run_stats->line.steps,
                                            [JSONL_LOG_EVALUATIONS] = run_stats->latest.steps};
     for (JsonlLogKind kind = 0; kind < JSONL_LOG_KINDS; kind++) {
-        if (!folder_make(run, folders[kind], err) ||
-            !cut_folder(run, kind, (uint64_t)last[kind], err) ||
-            !begin_file(events, kind, run, (uint64_t)last[kind], err))
+        uint64_t step = (uint64_t)(events->steps_before + last[kind]);
+        if (!folder_make(run, folders[kind], err) || !cut_folder(run, kind, step, err) ||
+            !begin_file(events, kind, run, step, err))
             return false;
     }
     return true;
@@ -115,7 +115,8 @@ void events_close(Events *events) {
 bool events_append(Events *events, JsonlLogKind kind, int64_t step, const Metrics *metrics,
                    Error *err) {
     JsonlLog *file = &events->files[kind];
-    event_add_scalars(&file->line, time_of_day(), (uint64_t)step, groups[kind], metrics);
+    event_add_scalars(&file->line, time_of_day(), (uint64_t)(events->steps_before + step),
+                      groups[kind], metrics);
     return jsonl_log_write_line(file, err);
 }
 

@@ -13,6 +13,7 @@
 typedef struct {
     JsonlLog files[JSONL_LOG_KINDS];
     int64_t bytes[JSONL_LOG_KINDS];
+    int64_t steps_before; // added to every step; set it before opening
 } Events;
 
 // Whether a run has left event files there, which a new run would empty.

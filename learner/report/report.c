@@ -50,6 +50,7 @@ Report *report_open(const ReportSetup *setup, Error *err) {
     if (setup->resumed) report->run_stats = *setup->resumed;
     drop_invalid_errors(report);
     report->is_live = console_is_live();
+    report->events.steps_before = setup->experiment->run.steps_before;
     RunStats *run_stats = &report->run_stats;
     bool opened = true;
     for (int i = 0; opened && i < JSONL_LOG_KINDS; i++)

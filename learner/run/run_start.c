@@ -11,6 +11,7 @@
 #include "learner/address.h"
 #include "learner/device_choice.h"
 #include "learner/report/console.h"
+#include "learner/run/inherit.h"
 #include "learner/run/run.h"
 #include "learner/settings/normalization.h"
 
@@ -121,9 +122,12 @@ static bool load_experiment(Run *run, const Arguments *arguments, Error *err) {
 
 static bool trace_lineage(Run *run, Error *err) {
     Config *env = &run->experiment->env;
+    const RunSettings *settings = &run->experiment->run;
+    if (!run->resume.found && settings->init_checkpoint[0])
+        return inherit_lineage(env, settings, err);
     return run->resume.found
                ? lineage_resume(env, &run->resume.snapshot.settings, run->dir.path.text, err)
-               : lineage_begin(env, run->experiment->run.init, err);
+               : lineage_begin(env, settings->init, err);
 }
 
 static bool warm_start(Run *run, const char *path, Error *err) {
@@ -138,6 +142,7 @@ static bool begin_anew(Run *run, Error *err) {
     const char *policy = run->experiment->run.init;
     RoundResult first;
     if ((policy[0] && !warm_start(run, policy_file_in(policy).text, err)) ||
+        !inherit(run->trainer, &run->experiment->run, err) ||
         !trainer_current(run->trainer, &first, err))
         return false;
     run_add_version(run, &first);

@@ -185,7 +185,8 @@ static bool count_rounds(Experiment *experiment, const Request *request, int64_t
                                    .shards = (int)run->shards,
                                    .envs = (int)run->envs,
                                    .rollout = (int)run->rollout,
-                                   .lag = (int)run->lag};
+                                   .lag = (int)run->lag,
+                                   .inherits = run->init_checkpoint[0] != 0};
     int64_t steps = round_steps(&experiment->shape);
     if (steps > MAX_ROUND_STEPS)
         return bad_input(err,

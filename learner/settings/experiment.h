@@ -23,6 +23,8 @@ typedef struct {
     double checkpoint_seconds;
     Span snapshot_every; // of the policy; 0 for none
     char init[CONFIG_VALUE_SIZE];
+    char init_checkpoint[CONFIG_VALUE_SIZE], init_replay[CONFIG_VALUE_SIZE];
+    int64_t steps_before;
     int64_t log_rounds; // between lines of metrics
 } RunSettings;
 

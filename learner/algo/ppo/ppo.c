@@ -170,6 +170,8 @@ static const Setting ppo_settings[] = {
         .max = 1e15),
     KEY(TEXT, "clip_restarts", clip.restarts, "",
         "FROM:TO steps over which the clip moves again; extending a run adds them"),
+    KEY(TEXT, "clip_factors", clip.factors, "",
+        "STEPS:FACTOR points, joined by lines, that multiply the clip"),
     SETTING(REAL, PpoConfig, value_clip, "0",
             "how far a value may move and still lower its loss; 0 for no limit", .min = 0,
             .max = 1e9),

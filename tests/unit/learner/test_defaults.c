@@ -112,7 +112,7 @@ TEST(steps_that_an_old_run_took_at_a_rate_of_zero_stay_so) {
 }
 
 TEST(a_schedule_follows_its_record) {
-    Schedule schedule = {SCHEDULE_LINEAR, 4, 0, {100, -1}, "150:150, 200:400", "50:8"};
+    Schedule schedule = {SCHEDULE_LINEAR, 4, 0, {100, -1}, "150:150, 200:400", "50:8", ""};
     assert_ok(schedule_check(&schedule, "algo.lr", &err), err);
     static const double values[][2] = {{0, 8},   {25, 6},  {50, 2},  {100, 0}, {150, 0},
                                        {199, 0}, {200, 4}, {300, 2}, {400, 0}};

@@ -1,3 +1,4 @@
+#include "common/base/text.h"
 #include "learner/parts/schedule.h"
 #include "tests/support/testing.h"
 
@@ -54,12 +55,36 @@ TEST(only_an_exponential_schedule_cannot_reach_zero) {
     assert_contains(err.text, "algo.epsilon_end");
 }
 
+TEST(factors_are_joined_by_lines_and_multiply_the_curve) {
+    Schedule schedule = {SCHEDULE_CONSTANT, 0.5, .factors = "100:0.2, 200:1, 201:0.5, 301:0"};
+    const double wanted[][2] = {{0, 0.1},    {100, 0.1},   {125, 0.2}, {200, 0.5},
+                                {201, 0.25}, {251, 0.125}, {301, 0},   {1e9, 0}};
+    for (int i = 0; i < COUNT_OF(wanted); i++)
+        assert_close(schedule_at(&schedule, (int64_t)wanted[i][0]), wanted[i][1], 1e-7);
+    Schedule falling = {SCHEDULE_LINEAR, 1, 0, .length.steps = 1000, .factors = "0:0, 500:1"};
+    assert_close(schedule_at(&falling, 250), 0.75 * 0.5, 1e-7);
+    assert_close(schedule_first(&falling), 1, 0);
+}
+
+TEST(factors_out_of_order_or_range_are_refused) {
+    static const char *const lists[] = {"5:1, 5:0", "9:1, 5:0", "0:1.5", "0:-1", "0:nan", "7"};
+    for (int i = 0; i < COUNT_OF(lists); i++) {
+        Schedule schedule = {.start = 1};
+        Error why;
+        text_copy(schedule.factors, sizeof schedule.factors, lists[i]);
+        assert_false(schedule_check(&schedule, "algo.lr", &why));
+        assert_contains(why.text, "algo.lr_factors");
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_follows_its_formula),
         cmocka_unit_test(the_ends_are_exact_and_the_last_value_stays),
         cmocka_unit_test(no_value_lies_outside_the_ends),
         cmocka_unit_test(only_an_exponential_schedule_cannot_reach_zero),
+        cmocka_unit_test(factors_are_joined_by_lines_and_multiply_the_curve),
+        cmocka_unit_test(factors_out_of_order_or_range_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
