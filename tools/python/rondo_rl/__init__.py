@@ -8,6 +8,13 @@ from rondo_rl.missing import no_attribute
 if TYPE_CHECKING:
     from rondo_rl.errors import InputError as InputError
     from rondo_rl.errors import RondoError as RondoError
+    from rondo_rl.models import DDPG as DDPG
+    from rondo_rl.models import DQN as DQN
+    from rondo_rl.models import PPO as PPO
+    from rondo_rl.models import SAC as SAC
+    from rondo_rl.models import TD3 as TD3
+    from rondo_rl.models import MaskablePPO as MaskablePPO
+    from rondo_rl.models import RecurrentPPO as RecurrentPPO
     from rondo_rl.run import Run as Run
     from rondo_rl.training import train as train
 
@@ -23,6 +30,8 @@ EXPORTS = {
     "TD3": "models",
     "DQN": "models",
     "RecurrentPPO": "models",
+    "MaskablePPO": "models",
+    "DDPG": "models",
 }
 __all__ = list(EXPORTS)
 
