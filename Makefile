@@ -59,7 +59,9 @@ USES_actor := actor env wire $(USES_policy)
 USES_learner := learner wire $(USES_policy)
 USES_tools := tools learner $(USES_actor)
 
-$(foreach part,$(notdir $(wildcard common/*)),$(eval $(BUILD)/lib/$(part).a: $(call objects,common/$(part))))
+# The CPU back end takes longest to compile, so the programs share its objects with librondo_policy.so.
+shared = $(if $(SANITIZE),$(1),$(subst /obj/common/compute/cpu/,/obj/pic/common/compute/cpu/,$(1)))
+$(foreach part,$(notdir $(wildcard common/*)),$(eval $(BUILD)/lib/$(part).a: $(call shared,$(call objects,common/$(part)))))
 $(BUILD)/lib/wire.a: $(BUILD)/gen/proto/wire.pb-c.o
 $(BUILD)/lib/env.a: $(call objects,actor/env) $(BUILD)/gen/python_sources.o
 $(BUILD)/lib/actor.a: $(filter-out $(BUILD)/obj/actor/env/%,$(call objects,actor))

@@ -212,8 +212,7 @@ static bool parse_exploration(PolicyFile *file, const char *text, Error *err) {
 static bool parse_extras(PolicyFile *file, const Safetensors *stored, Error *err) {
     const char *texts[EXTRA_COUNT];
     for (int i = 0; i < EXTRA_COUNT; i++) texts[i] = safetensors_metadata(stored, extra_keys[i]);
-    if (texts[EXTRA_CHECKSUM] &&
-        !text_equal(texts[EXTRA_CHECKSUM], checksum_of_extras(texts).text))
+    if (texts[EXTRA_CHECKSUM] && !text_equal(texts[EXTRA_CHECKSUM], checksum_of_extras(texts).text))
         return bad_input(err, "it is damaged: %s does not match", extra_keys[EXTRA_CHECKSUM]);
     const char *provenance = texts[EXTRA_PROVENANCE];
     if (provenance && !(file->provenance = json_loads(provenance, 0, NULL)))

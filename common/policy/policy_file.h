@@ -17,8 +17,8 @@ typedef struct {
     Config env;    // the env.* settings that it was trained with
     int64_t steps; // of training
     float *weights;
-    json_t *provenance; // see provenance.h
-    bool has_epsilon;   // only for an epsilon-greedy head, and not in the files of 0.1.0
+    json_t *provenance;         // see provenance.h
+    bool has_epsilon;           // only for an epsilon-greedy head, and not in the files of 0.1.0
     float epsilon, temperature; // as in Exploration, when these weights were made
 } PolicyFile;
 

@@ -10,7 +10,6 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-
 from rondo_rl import native
 
 STEPS = 12
@@ -66,7 +65,11 @@ class Nested(Noise):
 
 class Flags(Noise):
     def __init__(self):
-        parts = {"a": spaces.Discrete(3), "mask": spaces.MultiBinary(5), "x": spaces.Box(-9, 9, (2,))}
+        parts = {
+            "a": spaces.Discrete(3),
+            "mask": spaces.MultiBinary(5),
+            "x": spaces.Box(-9, 9, (2,)),
+        }
         super().__init__(spaces.Dict(parts), spaces.Box(-2, 2, (1, 1), np.int8))
 
     def observe(self):
@@ -95,7 +98,9 @@ def rondo(*words):
     """Python finds this module, and the notes of allowed code stay with the runs."""
     env = os.environ | {"XDG_STATE_HOME": f"{RUNS.name}/state", "PYTHONDONTWRITEBYTECODE": "1"}
     command = [native.program("rondo"), *map(str, words)]
-    done = subprocess.run(command, cwd=Path(__file__).parent, env=env, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=Path(__file__).parent, env=env, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -108,7 +113,9 @@ def trained(words, *more):
 
 
 def run_of(name):
-    words = f"ppo {SHORT_PPO} net.hidden=16 env.name=gym:policy_envs:{name} --python {sys.executable}"
+    words = (
+        f"ppo {SHORT_PPO} net.hidden=16 env.name=gym:policy_envs:{name} --python {sys.executable}"
+    )
     return trained(words, CASES[name][1])
 
 

@@ -12,9 +12,20 @@ import numpy as np
 import onnxruntime
 import pytest
 from gymnasium import spaces
-from policy_envs import CASES, SHORT_PPO, STEPS, batch_of, play, rondo, run_of, trained
-
-from rondo_bridge import stored_spaces
+from policy_envs import (
+    CASES,
+    SHORT_PPO,
+    STEPS,
+    Flags,
+    Noise,
+    batch_of,
+    play,
+    rondo,
+    run_of,
+    trained,
+)
+from rondo_bridge import stored_spaces, wrappers
+from rondo_bridge.spaces import Actions, fields_of
 from rondo_rl.errors import InputError
 from rondo_rl.policy import Policy
 
@@ -249,3 +260,28 @@ def test_spaces_survive_json(space):
     text = json.dumps(stored_spaces.to_json(space), default=stored_spaces.plain, allow_nan=False)
     found = stored_spaces.from_json(json.loads(text))
     assert found == space and repr(found) == repr(space)
+
+
+def stored(env):
+    env = wrappers.adapt(env, True, False)
+    text = stored_spaces.record(env, fields_of(env), Actions(env.action_space))
+    assert len(text) <= stored_spaces.MAX_BYTES
+    return json.loads(text)
+
+
+def test_very_many_different_bounds_are_stored_as_their_extremes():
+    high = np.linspace(1, 2, 100_000, dtype=np.float32)
+    found = stored(Noise(spaces.Box(-high, high), spaces.Discrete(2)))["observation"]
+    assert stored_spaces.from_json(found) == spaces.Box(-2, 2, high.shape)
+
+
+def test_a_mask_that_a_wrapper_drops_must_be_given():
+    env = gymnasium.wrappers.FilterObservation(Flags(), ["a", "x"])
+    assert stored(env)["mask"]["parts"] == []
+    data = Policy.load(run_of("wrapped")).to_bytes().replace(b"extra_xxh3", b"extra_xxh4")
+    parts = re.search(rb'parts[\\"]+:\[(.*?\]\})', data)[1]
+    policy = Policy.from_bytes(data.replace(parts, b" " * len(parts)))
+    observation = CASES["wrapped"][0]().reset(seed=0)[0]
+    with pytest.raises(InputError, match="give action_masks"):
+        policy.predict(observation)
+    assert policy.predict(observation, action_masks=[1, 0, 0, 0, 0])[0] == -2

@@ -3,7 +3,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from policy_envs import CASES, SHORT_PPO, TINY, batch_of, run_of, trained
-
 from rondo_rl.policy import Policy
 
 torch = pytest.importorskip("torch")
@@ -45,7 +44,9 @@ def test_awkward_spaces(name):
     compare(Policy.load(run_of(name)), lambda: env.reset(seed=next(seeds))[0])
 
 
-@pytest.mark.parametrize("name", [*BUILT_IN, *sorted(p.parent.name for p in OLD_RUNS.glob("*/best.*"))])
+@pytest.mark.parametrize(
+    "name", [*BUILT_IN, *sorted(p.parent.name for p in OLD_RUNS.glob("*/best.*"))]
+)
 def test_every_layer_cell_and_head(name):
     policy = Policy.load(trained(*BUILT_IN[name]) if name in BUILT_IN else OLD_RUNS / name)
     policy.observation_space.seed(0)
@@ -57,11 +58,11 @@ def test_it_trains_apart_from_the_policy_and_draws_no_random_numbers():
     before, generator = policy.predict(observations, deterministic=True)[0], torch.get_rng_state()
     module = policy.to_torch()
     assert torch.equal(generator, torch.get_rng_state())
-    optimizer = torch.optim.SGD(module.parameters(), 0.003)
-    for _ in range(100):
-        optimizer.zero_grad()
+    for _ in range(300):
+        module.zero_grad()
         (module(observations).outputs - 0.25).square().sum().backward()
-        optimizer.step()
+        for parameter in module.layers.parameters():
+            parameter.data -= 0.003 * parameter.grad
     assert module(observations).action.item() == pytest.approx(0.5, abs=0.01)
     assert policy.predict(observations, deterministic=True)[0] == before
     assert policy.to_torch()(observations).action.item() == pytest.approx(before.item(), abs=1e-5)

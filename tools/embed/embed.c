@@ -84,8 +84,8 @@ const char *rondo_policy_describe(EmbeddedPolicy *self) {
     json_put(json, "env", env);
     json_put(json, "steps", json_integer(file->steps));
     json_put(json, "state_width", json_integer(policy_state_width(&file->spec)));
-    json_put(json, "epsilon", file->has_epsilon ? json_of_number(file->epsilon)
-                                                : json_string(EVAL_EPSILON));
+    json_put(json, "epsilon",
+             file->has_epsilon ? json_of_number(file->epsilon) : json_string(EVAL_EPSILON));
     json_put(json, "temperature", json_of_number(file->temperature));
     const char *spaces = provenance_spaces(file->provenance);
     json_put(json, "stored_spaces", json_string(spaces ? spaces : ""));

@@ -143,10 +143,10 @@ const char *rondo_policy_graph(EmbeddedPolicy *self) {
     Symbol state = symbol_of(VALUE_STATE, model->state_width);
     Symbol outputs = model_emit(&graph.emitter, model, graph.weights, x, &state);
     Symbol greedy = heads[spec->head].emit(&graph.emitter, outputs);
-    json_t *json = json_made(json_pack(
-        "{so so so so so sf}", "tensors", tensors_to_json(&model->tensors), "nodes", graph.nodes,
-        "outputs", value_of(outputs), "greedy", value_of(greedy), "state", value_of(state),
-        "normalizer_limit", (double)NORMALIZER_LIMIT));
+    json_t *json = json_made(
+        json_pack("{so so so so so sf}", "tensors", tensors_to_json(&model->tensors), "nodes",
+                  graph.nodes, "outputs", value_of(outputs), "greedy", value_of(greedy), "state",
+                  value_of(state), "normalizer_limit", (double)NORMALIZER_LIMIT));
     self->graph = json_dumps(json, JSON_COMPACT);
     json_decref(json);
     free(model);

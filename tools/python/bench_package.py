@@ -11,7 +11,6 @@ import tempfile
 import timeit
 
 import numpy as np
-
 from rondo_rl import native
 from rondo_rl.policy import Policy
 

@@ -43,7 +43,10 @@ static void assert_says(const char *words, int status, const char *part) {
 
 static void write_policy(const char *path, const char *env, int64_t steps, time_t written) {
     Player player = player_of(builtin_task(env));
-    PolicyFile file = {player.spec, player.task->resolved, steps, player.weights, NULL};
+    PolicyFile file = {.spec = player.spec,
+                       .env = player.task->resolved,
+                       .steps = steps,
+                       .weights = player.weights};
     Error err;
     assert_ok(directory_make(path_parent(path).text, &err), err);
     assert_ok(policy_file_write(&file, path, &err), err);

@@ -109,7 +109,8 @@ def describe(
         vector = describe_vector(env, name, settings, draws, one_copy)
         link.heartbeat()
         isolated = hooks.find(env, "rondo_isolate")
-        spaces = stored_spaces.record(env, player.fields, player.actions)
+        provenance = sources.record(name, loaded_before) | {"one_copy": one_copy}
+        provenance["spaces"] = stored_spaces.record(env, player.fields, player.actions)
         return {
             "agents": player.agents,
             "fields": describe_fields(env, player.fields),
@@ -124,7 +125,7 @@ def describe(
             "digest": digest,
             "endless": endless,
             "isolated": None if isolated is None or one_copy else bool(isolated),
-            "provenance": sources.record(name, loaded_before) | {"one_copy": one_copy, "spaces": spaces},
+            "provenance": provenance,
             **vector,
             **Adaptation.of(env).describe(player.fields),
         }

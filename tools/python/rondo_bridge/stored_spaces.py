@@ -23,14 +23,14 @@ def compact(array: Any) -> Any:
     for axis in range(array.ndim):
         if (array == array.take([0], axis)).all():
             array = array.take([0], axis)
-    listed = array.astype(object)
+    listed = (array.astype(np.float64) if array.dtype.kind == "f" else array).astype(object)
     if array.dtype.kind == "f":
         listed[np.isposinf(array)], listed[np.isneginf(array)] = "inf", "-inf"
     return listed.item() if listed.size == 1 else listed.tolist()
 
 
 def plain(value: Any) -> Any:
-    """For json.dumps. A key that JSON cannot hold, such as an enum's member, becomes its text."""
+    """For json.dumps. A key that JSON cannot hold, such as an Enum, becomes its text."""
     return value.item() if isinstance(value, np.generic) else str(value)
 
 
@@ -100,9 +100,9 @@ def mask_to_json(env: Any) -> dict[str, Any] | None:
     """None unless an observation holds the mask. With no parts, a wrapper has hidden it."""
     layers = list(hooks.layers(env))
     depth = next((i for i, layer in enumerate(layers) if vars(layer).get("mask_reader")), None)
-    if depth is None or sum(layers[depth].mask_reader.mask_sizes) != layers[depth].mask_reader.choice_count:
+    reader = None if depth is None else layers[depth].mask_reader
+    if not reader or sum(reader.mask_sizes) != reader.choice_count:
         return None
-    reader = layers[depth].mask_reader
     entries = [(path, np.arange(masks.size_of(leaf))) for path, leaf in reader.mask_leaves]
     for wrapper in reversed(layers[:depth]):
         entries = follow(entries, wrapper)

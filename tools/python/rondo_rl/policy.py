@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-
 from rondo_bridge import Refusal
+
 from rondo_rl.errors import InputError
 from rondo_rl.policy_library import Batch, Network
 from rondo_rl.policy_spaces import PolicySpaces

@@ -7,8 +7,8 @@ import weakref
 from typing import Any
 
 import numpy as np
-
 from rondo_bridge.spaces import MAX_FIELDS
+
 from rondo_rl import native
 from rondo_rl.errors import RondoError
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-
 from rondo_bridge import Refusal, hooks, stored_spaces
 from rondo_bridge.spaces import Actions, Field, Path, leaves, look_up, subscripts
 
@@ -122,7 +121,8 @@ class PolicySpaces:
         for entry, field in zip(self.inputs, self.fields, strict=True):
             size = entry.history * np.prod(entry.field.shape)
             is_bytes = entry.field.dtype == np.uint8
-            if (size, is_bytes) != (field["history"] * np.prod(field["shape"]), field["type"] == "u8"):
+            wanted = field["history"] * np.prod(field["shape"])
+            if size != wanted or is_bytes != (field["type"] == "u8"):
                 raise ValueError(f"they do not fit the field {field['name']}")
         if (self.actions.count, self.actions.choices) != (own.count, own.choices):
             raise ValueError("they do not fit the actions")
@@ -159,7 +159,7 @@ class PolicySpaces:
         flags = joined(given, rows)
         if flags.dtype.kind not in "biuf" or np.isnan(flags).any():
             raise Refusal("action_masks must be flags")
-        if flags.size != rows * self.choice_count or (flags.ndim > 1 and len(flags) not in (1, rows) and rows > 1):
+        if flags.size != rows * self.choice_count or (rows > 1 and len(flags) != rows):
             raise Refusal(
                 f"action_masks has the shape {flags.shape}; the policy takes a flag for each of "
                 f"{self.choice_count} choices, for {rows} observation{'s' * (rows > 1)}"

@@ -5,15 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-
 from rondo_bridge import Refusal
 from rondo_bridge.spaces import look_up
+from torch import Tensor, nn
+
 from rondo_rl.errors import InputError
 from rondo_rl.policy_spaces import Input, PolicySpaces
 
 Node = dict[str, Any]
-ELEMENTWISE = ("relu", "tanh", "sigmoid", "sqrt", "trunc", "add", "sub", "mul", "div", "minimum", "maximum")
+UNARY = ("relu", "tanh", "sigmoid", "sqrt", "trunc")
+BINARY = ("add", "sub", "mul", "div", "minimum", "maximum")
 
 
 class Step(NamedTuple):
@@ -177,7 +178,7 @@ class TorchPolicy(nn.Module):
                 values.append(x.new_tensor(node["value"]))
             elif node["op"] == "parameter":
                 values.append(self.layers[layer_name(node)].get_parameter("weight"))
-            elif node["op"] in ELEMENTWISE:
+            elif node["op"] in UNARY + BINARY:
                 values.append(getattr(torch, node["op"])(*inputs))
             elif node["op"] == "concat":
                 values.append(torch.cat(inputs, 1))
