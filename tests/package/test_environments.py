@@ -127,6 +127,17 @@ def test_changes_to_a_simulator_that_pickles_only_its_arguments_are_kept():
         np.testing.assert_equal(made.step(np.ones(3))[:2], env.step(np.ones(3))[:2])
 
 
+def test_a_function_that_returns_the_users_object_leaves_it_open():
+    class Closing(run_cell()):
+        def close(self):
+            self.pay = None
+
+    env = Closing()
+    source = resolve_env(lambda: env)
+    source.make().close()
+    assert as_actor_makes(source).pay == env.pay == 1
+
+
 class Engine:
     strength = 1.0
 
@@ -179,6 +190,14 @@ def test_rows_that_differ_all_train_and_reach_the_monitors_file():
     assert run.summary["repeatable"]
     table = load_results("log")
     assert list(table["r"]) == list(run.episodes["return"]) and table["l"].sum() == 64
+
+
+def test_rows_that_differ_only_in_their_records_are_copies_of_one():
+    def make():
+        env = gym.wrappers.RecordEpisodeStatistics(gym.make("CartPole-v1"))
+        return gym.wrappers.TransformReward(played(env), lambda reward: -reward)
+
+    assert resolve_env([make, make]).settings == {"env.name": "gym:pickled"}
 
 
 def test_set_attr_on_workers_is_kept():

@@ -123,16 +123,17 @@ def writing_monitors(parts: vectors.Parts) -> list[Any]:
     return found
 
 
-def pickled_plan(maker: Any, spec_ids: Iterable[str] = ()) -> Plan:
+def pickled_plan(function: Any, made_id: str = "", stacks: Iterable[tuple[int, Any]] = ()) -> Plan:
     """With each id that the pickle mentions, since its code may call gymnasium.make."""
-    function, stacks = (maker.function, maker.stacks) if type(maker) is makers.Factory else (maker, [])
-    data = pickling.dump(function).file.getvalue()
-    specs = [
+    factory = makers.Factory(function, [], list(stacks))
+    pickler = pickling.dump(factory)
+    data = pickler.file.getvalue()
+    factory.specs = [
         naming.portable(spec)
         for name, spec in gymnasium.registry.items()
-        if (name in spec_ids or name.encode() in data) and naming.name_of(spec) != f"gym:{name}"
+        if (name == made_id or name.encode() in data) and naming.name_of(spec) != f"gym:{name}"
     ]
-    return Plan({"env.name": PICKLED}, pickling.dump(makers.Factory(function, specs, stacks)))
+    return Plan({"env.name": PICKLED}, pickling.dump(factory) if factory.specs else pickler)
 
 
 def whole_vector_plan(rows: list[Any], width: int) -> Plan:
@@ -161,7 +162,7 @@ class Objects(EnvSource):
     def __init__(self, env: Any) -> None:
         self.env = env
         self.num_envs = None if isinstance(env, gymnasium.Env) else env.num_envs
-        parts = self._parts()
+        parts = vectors.take_apart(env)
         self.monitors = writing_monitors(parts)
         if parts.whole:
             self._spaces = parts.whole.single_observation_space, parts.whole.single_action_space
@@ -170,10 +171,8 @@ class Objects(EnvSource):
             self._spaces = first.observation_space, first.action_space
 
     def _parts(self) -> vectors.Parts:
-        parts = vectors.take_apart(self.env)
-        for env in parts.rows or [parts.whole]:
-            layers.refuse_unfit(env)
-        return parts
+        with without_files():
+            return vectors.take_apart(self.env)
 
     def _plan(self, runs: bool = False) -> Plan:
         parts = self._parts()
@@ -182,14 +181,12 @@ class Objects(EnvSource):
         for row in parts.rows if runs else ():
             pickling.refuse_hidden_changes(row.unwrapped)
         try:
-            for row in parts.rows[:1]:
-                pickling.dump(row, [])  # for an error that names the attribute
             plan = rows_plan([parts.stacked(row) for row in parts.rows])
         except pickling.Unpicklable:
             if not parts.factory:
                 raise
             made = getattr(parts.rows[0].unwrapped.spec, "id", "")
-            plan = pickled_plan(makers.Factory(parts.factory, [], parts.stacks), [made])
+            plan = pickled_plan(parts.factory, made, parts.stacks)
         plan.settings |= parts.settings
         return plan
 
@@ -208,7 +205,9 @@ class Objects(EnvSource):
         if vectors.is_vec_env(self.env):
             return self.env
         rows = self._parts().rows or [self.make()]
-        rows = [row if any(map(layers.is_monitor, layers.layers(row))) else Monitor(row) for row in rows]
+        rows = [
+            row if any(map(layers.is_monitor, layers.layers(row))) else Monitor(row) for row in rows
+        ]
         return DummyVecEnv([functools.partial(pickling.same, row) for row in rows])
 
 
@@ -220,7 +219,9 @@ class Function(EnvSource):
 
     def _call(self) -> Any:
         wanted = bridge.width_parameter(self.function)
-        env = self.function(**({"num_envs": 1} if wanted and wanted.default is wanted.empty else {}))
+        env = self.function(
+            **({"num_envs": 1} if wanted and wanted.default is wanted.empty else {})
+        )
         if not isinstance(env, gymnasium.Env | VectorEnv):
             raise InputError(
                 f"the function given as env must return a Gymnasium environment, not {env!r}"
@@ -230,13 +231,15 @@ class Function(EnvSource):
 
     @functools.cached_property
     def _sample(self) -> Any:
-        """One that was made and closed, or None if the function needs the run's settings."""
+        """One that it has made, or None if the function needs the run's settings."""
         try:
             inspect.signature(self.function).bind()
         except TypeError:
             return None
+        held = pickling.dump(self.function).environments
         env = self._call()
-        env.close()
+        if not any(env.unwrapped is other for other in held):  # as from `lambda: env`
+            env.close()
         for monitor in writing_monitors(vectors.Parts([env])):
             if not isinstance(monitor, Monitor):
                 raise InputError(
@@ -254,11 +257,13 @@ class Function(EnvSource):
         if self._vec_env and self._vec_env.is_changed:
             return Objects(self._vec_env)._plan(runs)
         spec = self._sample and self._sample.unwrapped.spec
-        return pickled_plan(self.function, [spec.id] if spec else [])
+        return pickled_plan(self.function, spec.id if spec else "")
 
     def make(self) -> Any:
         with without_files():
-            return self._call()
+            env = self._call()
+        shared = self._sample and env.unwrapped is self._sample.unwrapped
+        return pickling.clone(env) if shared else env
 
     @functools.cached_property
     def monitors(self) -> list[Any]:
@@ -317,7 +322,12 @@ def resolve_name(name: str) -> EnvSource:
     if module:
         importlib.import_module(module)
     bridge.register_namespace(env_id)
-    if env_id not in gymnasium.registry and not module and name == name.lower() and "-v" not in name:
+    if (
+        env_id not in gymnasium.registry
+        and not module
+        and name == name.lower()
+        and "-v" not in name
+    ):
         return Named(name)  # a built-in one
     try:
         return Registered(gymnasium.envs.registration._find_spec(env_id))

@@ -198,8 +198,9 @@ def train(
             from rondo_rl.environments import resolve_env
 
             source = resolve_env(env)
-            add_setting(chosen, "env.name", source.settings["env.name"], "env")
-            chosen = {**source.settings, **chosen}
+            implied = source.settings
+            add_setting(chosen, "env.name", implied["env.name"], "env")
+            chosen = {**implied, **chosen}
             if source.num_envs is not None:
                 fit_vector(chosen, source.num_envs)
             words += stack.enter_context(source.options())

@@ -47,7 +47,9 @@ class VecEnv:
     def step_wait(self) -> VecEnvStepReturn:
         raise NotImplementedError
 
-    def env_method(self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any) -> list[Any]:
+    def env_method(
+        self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any
+    ) -> list[Any]:
         raise NotImplementedError
 
     def step(self, actions: Any) -> VecEnvStepReturn:
@@ -68,7 +70,10 @@ class DummyVecEnv(VecEnv):
         for env in self.envs:
             if not isinstance(env, gymnasium.Env):
                 raise InputError(f"each of env_fns must return a gymnasium.Env, not {env!r}")
-            if (env.observation_space, env.action_space) != (first.observation_space, first.action_space):
+            if (env.observation_space, env.action_space) != (
+                first.observation_space,
+                first.action_space,
+            ):
                 raise InputError("the environments of a vector must have the same spaces")
         if len({id(env.unwrapped) for env in self.envs}) < len(self.envs):
             raise InputError("env_fns return the same object; let each make a new environment")
@@ -96,7 +101,9 @@ class DummyVecEnv(VecEnv):
             keywords["options"] = copy.deepcopy(given)
 
     def reset(self) -> Any:
-        results = [env.reset(**given) for env, given in zip(self.envs, self.next_resets, strict=True)]
+        results = [
+            env.reset(**given) for env, given in zip(self.envs, self.next_resets, strict=True)
+        ]
         self.next_resets = [{} for _ in self.envs]
         self.reset_infos = [info for _, info in results]
         return batch(self.observation_space, [observation for observation, _ in results])
@@ -138,7 +145,9 @@ class DummyVecEnv(VecEnv):
         for env in self.chosen(indices):
             env.set_wrapper_attr(attr_name, value)
 
-    def env_method(self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any) -> list[Any]:
+    def env_method(
+        self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any
+    ) -> list[Any]:
         self.is_changed |= method_name != "action_masks"
         return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
 
@@ -155,7 +164,10 @@ class DummyVecEnv(VecEnv):
         """Pictures come as one grid, which the mode "human" shows in a window of OpenCV's."""
         if self.render_mode is None:
             raise InputError("to render, make the environments with a render_mode")
-        if mode not in (None, self.render_mode) and (mode, self.render_mode) != ("human", "rgb_array"):
+        if mode not in (None, self.render_mode) and (mode, self.render_mode) != (
+            "human",
+            "rgb_array",
+        ):
             raise InputError(f"cannot render as {mode}, since render_mode is {self.render_mode}")
         images = self.get_images()
         if self.render_mode != "rgb_array":
@@ -180,7 +192,9 @@ def tile_images(images: Sequence[Any]) -> Any:
 class SubprocVecEnv(DummyVecEnv):
     """Training has processes of its own, so this starts none, and needs no guard of __main__."""
 
-    def __init__(self, env_fns: Sequence[Callable[[], Any]], start_method: str | None = None) -> None:
+    def __init__(
+        self, env_fns: Sequence[Callable[[], Any]], start_method: str | None = None
+    ) -> None:
         if start_method is not None:
             raise InputError("SubprocVecEnv: start_method cannot be used; Rondo starts the actors")
         super().__init__(env_fns)
@@ -211,7 +225,9 @@ class VecEnvWrapper(VecEnv):
         observations, rewards, dones, infos = self.venv.step_wait()
         return observations, rewards, dones, infos
 
-    def env_method(self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any) -> list[Any]:
+    def env_method(
+        self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any
+    ) -> list[Any]:
         return list(self.venv.env_method(method_name, *args, indices=indices, **kwargs))
 
     @property

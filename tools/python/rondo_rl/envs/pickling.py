@@ -72,7 +72,7 @@ def changes_of(env: Any) -> dict[str, Any]:
         }
 
 
-class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class Pickler(cloudpickle.Pickler):
     """With `shared`, code goes into that list. Loading a class by value in the process that
     defined it would cut its methods off from their globals."""
 
@@ -81,6 +81,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         super().__init__(self.file)
         self.shared, self.owner = shared, owner
         self.functions: list[types.FunctionType] = []  # those that went by value
+        self.environments: list[Any] = []
 
     def persistent_id(self, value: Any) -> int | None:
         if self.shared is None or value is None:
@@ -100,8 +101,10 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return Monitor, (value.env,)
         if kind in layers.FOR_VIEWERS:
             return same, (value.env,)
-        if isinstance(value, gymnasium.Env) and is_remade(value):
-            return construct, recipe(value), changes_of(value), None, None, restore
+        if isinstance(value, gymnasium.Env):
+            self.environments.append(value)
+            if is_remade(value):
+                return construct, recipe(value), changes_of(value), None, None, restore
         reduced = super().reducer_override(value)
         if kind is types.FunctionType and reduced is not NotImplemented:
             self.functions.append(value)

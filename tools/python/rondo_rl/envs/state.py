@@ -9,7 +9,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-ATOMS = (type(None), int, str, bytes, type, types.ModuleType, types.CodeType)
+ATOMS = (type(None), int, str, bytes, types.ModuleType, types.CodeType)
+CLASS_PLUMBING = ("__dict__", "__weakref__", "__slotnames__")
 # An environment's records of how it was made, and what only draws it.
 INCIDENTAL = {"spec", "_cached_spec", "_saved_kwargs", "_ezpickle_args", "_ezpickle_kwargs"}
 INCIDENTAL |= {"render_mode", "mujoco_renderer"}
@@ -25,6 +26,11 @@ def attributes(env: Any) -> dict[str, Any]:
 
 
 def parts_of(value: Any) -> Any:
+    if isinstance(value, type):  # one that a function defines anew at each call
+        own = {name: part for name, part in vars(value).items() if name not in CLASS_PLUMBING}
+        return value.__qualname__, value.__bases__, own
+    if type(value) is gymnasium.wrappers.RecordEpisodeStatistics:  # it holds times of day
+        return value.env
     if isinstance(value, gymnasium.Env):
         return {name: part for name, part in attributes(value).items() if part is not None}
     if isinstance(value, gymnasium.Space):
@@ -36,14 +42,14 @@ def parts_of(value: Any) -> Any:
         return value.dtype.str, value.shape, value.tobytes()
     try:
         parts = value.__reduce_ex__(4)
-    except Exception:  # it lives in a C library
-        return None
+    except Exception:  # it lives in a C library, or is a descriptor
+        return [getattr(value, name, None) for name in ("fget", "__func__")]
     return [list(part) if isinstance(part, Iterator) else part for part in parts]
 
 
 def contents(value: Any, seen: dict[int, tuple[Any, Any]] | None = None) -> Any:
     """Nested lists, which are equal for two objects that hold the same."""
-    if isinstance(value, ATOMS):
+    if isinstance(value, ATOMS) or (isinstance(value, type) and "<" not in value.__qualname__):
         return value
     if isinstance(value, float):
         return [float, repr(value)]

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
 from rondo_rl.common.vec_env import NORMAL_LIMIT
-from rondo_rl.envs import layers
+from rondo_rl.envs import layers, state
 from rondo_rl.envs.frame_stack import FrameStack
 from rondo_rl.errors import InputError
 
@@ -97,15 +97,26 @@ def is_data(value: Any) -> bool:
     return isinstance(value, int | float | str | np.generic | np.ndarray | None)
 
 
+def data_names(env: Any) -> set[str]:
+    """The attributes that a worker can safely be asked for: one that it cannot pickle ends it."""
+    names = set()
+    for layer in layers.layers(env):
+        # What is empty now may come to hold a window, or the bodies of Gymnasium's simulators.
+        wary = env.render_mode or type(layer).__module__.startswith("gymnasium.")
+        for name, value in state.attributes(layer).items():
+            empty = value is None or (isinstance(value, list | dict) and not value)
+            if is_data(value) and not name.startswith("_np_random") and not (empty and wary):
+                names.add(name)
+    return names - {"_action_space", "_observation_space", "_metadata"}
+
+
 def rows_of_workers(vector: AsyncVectorEnv) -> list[Any]:
-    """Made again here, with what set_attr has given the workers' since."""
+    """Made again here, with the data that the workers' have now."""
     rows = [make() for make in vector.env_fns]
-    for name, value in vars(rows[0].unwrapped).items():
-        public = not name.startswith("_") and name != "spec"
-        if public and is_data(value) and all(hasattr(row.unwrapped, name) for row in rows):
-            for row, theirs in zip(rows, vector.get_attr(name), strict=True):
-                with contextlib.suppress(AttributeError):  # a wrapper's property
-                    row.set_wrapper_attr(name, theirs)
+    for name in sorted(set.intersection(*map(data_names, rows))):
+        for row, value in zip(rows, vector.get_attr(name), strict=True):
+            with contextlib.suppress(AttributeError):  # a wrapper's property
+                row.set_wrapper_attr(name, value)
     return rows
 
 
@@ -121,5 +132,9 @@ def of_gymnasium(vector: Any) -> Parts:
 
 def take_apart(env: Any) -> Parts:
     if is_vec_env(env):
-        return of_vec_env(env)
-    return of_gymnasium(env) if isinstance(env, gymnasium.vector.VectorEnv) else Parts([env])
+        parts = of_vec_env(env)
+    else:
+        parts = of_gymnasium(env) if isinstance(env, gymnasium.vector.VectorEnv) else Parts([env])
+    for part in parts.rows or [parts.whole]:
+        layers.refuse_unfit(part)
+    return parts
