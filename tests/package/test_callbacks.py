@@ -88,11 +88,13 @@ def test_an_exception_leaves_a_checkpoint_and_is_raised():
     assert not processes_here()
     assert Run("run").policy(latest=True).steps == 3 * ROUND
     assert results(rondo_rl.train(run_dir="run")) == results(train())
+    with open("run/progress.csv") as file:
+        assert list(csv.DictReader(file))[-1]["time/total_timesteps"] == str(3 * ROUND)
 
 
 def test_a_slow_callback_loses_no_actor(capsys):
-    slow = cb.EveryNTimesteps(5 * ROUND, lambda *_: time.sleep(2.5) or True)
-    limits = {"run.actor_timeout": 2, "run.env_timeout": 2}
+    slow = cb.EveryNTimesteps(5 * ROUND, lambda *_: time.sleep(4.5) or True)
+    limits = {"run.actor_timeout": 4, "run.env_timeout": 4}
     assert train(settings=limits, callback=slow, verbose=1, page="off").finished
     assert "lost actor" not in capsys.readouterr().out
 

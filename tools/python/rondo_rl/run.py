@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -131,7 +131,8 @@ class Run:
         from rondo_rl.environments import resolve_env
 
         words = option_words({"episodes": episodes, "python": sys.executable, **options})
-        with nullcontext([]) if self._env is None else resolve_env(self._env).options() as own:
+        with ExitStack() as stack:
+            own = [] if self._env is None else stack.enter_context(resolve_env(self._env).options())
             return json.loads(
                 native.rondo(
                     "eval", "--json", *own, *words, "--", self, *setting_words(settings or {})

@@ -27,8 +27,8 @@ USUAL_SHARDS = 4
 class RunModel:
     """What the callbacks of a plain `train` see as `self.model`."""
 
-    def __init__(self, env: Any, has_callbacks: bool) -> None:
-        self._env, self._has_callbacks = env, has_callbacks
+    def __init__(self, source: Any, has_callbacks: bool) -> None:
+        self._source, self._has_callbacks = source, has_callbacks
         self.logger = Logger()
 
     def _attach(self, live: LiveRun | None) -> None:
@@ -47,9 +47,9 @@ class RunModel:
         return self._live.num_envs
 
     def get_env(self) -> Any:
-        if self._env is None:
+        if self._source is None:
             raise InputError("there is no training_env, since train was given no env")
-        return self._env
+        return self._source.vec_env()
 
     def predict(
         self,
@@ -138,7 +138,6 @@ class Driver:
             self.log()
         callback.on_training_end()
         live.stop()
-        self.log()
 
 
 def train(
@@ -205,7 +204,7 @@ def train(
                 fit_vector(chosen, source.num_envs)
             words += stack.enter_context(source.options())
         words += ["--", *([] if preset is None else [os.fspath(preset)]), *setting_words(chosen)]
-        seen = RunModel(env, callback is not None) if model is None else model
+        seen = RunModel(source, callback is not None) if model is None else model
 
         # In the reverse of the order in which they are undone.
         stack.callback(callbacks._close)
@@ -215,8 +214,10 @@ def train(
         live.start()
         attachment.callback(seen._attach, None)
         seen._attach(live)
+        driver = Driver(live, seen, callbacks, source)
+        attachment.callback(driver.log)  # the last lines, however the run ends
         try:
-            Driver(live, seen, callbacks, source).train(stop_at)
+            driver.train(stop_at)
         except KeyboardInterrupt:
             if model is None:
                 print(f"stopping; run_dir={str(live.path)!r} resumes the run", file=sys.stderr)

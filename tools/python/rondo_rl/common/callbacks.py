@@ -7,6 +7,7 @@ weights of that round, and a stop takes effect there.
 
 import math
 import os
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -498,7 +499,9 @@ class ProgressBarCallback(Observer):
         self.pbar: Any = None
 
     def _on_training_start(self) -> None:
-        from tqdm.auto import tqdm
+        with warnings.catch_warnings():  # without ipywidgets a notebook gets the text bar
+            warnings.filterwarnings("ignore", "IProgress not found")
+            from tqdm.auto import tqdm
 
         live = self.locals.live
         wanted = self.locals["total_timesteps"] - self.num_timesteps
