@@ -18,7 +18,7 @@ Place = str | os.PathLike[str] | IO[bytes]
 FORMAT = 1
 HEADER = "rondo.json"
 POLICY = "policy.safetensors"
-MEMBER = re.compile(
+ENTRY = re.compile(
     r"rondo\.json|policy\.safetensors|checkpoint/(state-\d{1,18}|replay-[\d-]{1,40})", re.ASCII
 )
 MOST_HEADER_BYTES = 1 << 20
@@ -34,7 +34,7 @@ def files_of(directory: Path, *, policy: bool, replay: bool) -> dict[str, Path]:
     chunks = sorted(directory.glob("checkpoint/replay-*")) if replay else []
     paths = [directory / POLICY if policy else None, newest_state(directory), *chunks]
     files = {path.relative_to(directory).as_posix(): path for path in paths if path}
-    return {name: path for name, path in files.items() if MEMBER.fullmatch(name)}
+    return {name: path for name, path in files.items() if ENTRY.fullmatch(name)}
 
 
 def with_suffix(place: str | os.PathLike[str], suffix: str) -> Path:
@@ -43,10 +43,14 @@ def with_suffix(place: str | os.PathLike[str], suffix: str) -> Path:
 
 
 def pack(file: IO[bytes], header: str, files: Mapping[str, Path]) -> None:
-    with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
-        archive.writestr(HEADER, header)
+    """A ZipInfo has a fixed date, so the same contents give the same bytes."""
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(HEADER), header)
         for name, path in files.items():
-            archive.write(path, name)
+            entry = zipfile.ZipInfo(name)
+            entry.file_size = path.stat().st_size
+            with path.open("rb") as source, archive.open(entry, "w") as target:
+                shutil.copyfileobj(source, target)
 
 
 def write(place: Place, suffix: str, header: Mapping[str, Any], files: Mapping[str, Path]) -> None:
@@ -70,7 +74,7 @@ def write(place: Place, suffix: str, header: Mapping[str, Any], files: Mapping[s
         part.unlink(missing_ok=True)
 
 
-def check_members(archive: zipfile.ZipFile, size: int) -> None:
+def check_entries(archive: zipfile.ZipFile, size: int) -> None:
     names = archive.namelist()
     if HEADER not in names and {"data", "_stable_baselines3_version"} & set(names):
         raise ValueError(
@@ -79,18 +83,18 @@ def check_members(archive: zipfile.ZipFile, size: int) -> None:
         )
     if HEADER not in names or len(set(names)) != len(names):
         raise ValueError("it was not saved by rondo_rl")
-    members = archive.infolist()
-    if any(m.compress_type != zipfile.ZIP_STORED or m.flag_bits & 1 for m in members):
+    entries = archive.infolist()
+    if any(m.compress_type != zipfile.ZIP_STORED or m.flag_bits & 1 for m in entries):
         raise ValueError("it has been compressed or encrypted since it was saved")
     too_long = archive.getinfo(HEADER).file_size > MOST_HEADER_BYTES
-    if too_long or sum(member.file_size for member in members) > size:
-        raise ValueError("the sizes of its members are impossible")
+    if too_long or sum(entry.file_size for entry in entries) > size:
+        raise ValueError("the sizes of its entries are impossible")
 
 
 def unpack(file: IO[bytes], kind: str, directory: Path) -> dict[str, Any]:
     size = file.seek(0, io.SEEK_END)
     with zipfile.ZipFile(file) as archive:
-        check_members(archive, size)
+        check_entries(archive, size)
         header = json.loads(archive.read(HEADER))
         if not isinstance(header, dict) or not isinstance(header.get("format"), int):
             raise ValueError(f"its {HEADER} has no format")
@@ -100,15 +104,15 @@ def unpack(file: IO[bytes], kind: str, directory: Path) -> dict[str, Any]:
             raise ValueError(f"it holds a {header.get('kind')}, and not a {kind}")
         (directory / "checkpoint").mkdir()
         for name in archive.namelist():
-            if not MEMBER.fullmatch(name):
-                raise ValueError(f"it has a member {name!r} that Rondo never writes")
+            if not ENTRY.fullmatch(name):
+                raise ValueError(f"it has an entry {name!r} that Rondo never writes")
             with archive.open(name) as source, (directory / name).open("xb") as target:
                 shutil.copyfileobj(source, target)
     return header
 
 
 def read(place: Place, suffix: str, kind: str, directory: Path) -> dict[str, Any]:
-    """Returns the header, and leaves the other members in `directory`, which is empty."""
+    """Returns the header, and leaves the other entries in `directory`, which is empty."""
     try:
         if not isinstance(place, str | os.PathLike):
             return unpack(place, kind, directory)

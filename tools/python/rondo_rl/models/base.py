@@ -6,6 +6,7 @@ run, which takes the last one's networks, optimizer state and replay.
 
 import hashlib
 import inspect
+import io
 import json
 import os
 import re
@@ -14,13 +15,13 @@ import shlex
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from gymnasium import spaces
 from rondo_bridge.pickled import NAME as PICKLED
 
 from rondo_rl.common.logger import Logger
+from rondo_rl.common.utils import Schedule, get_schedule_fn
 from rondo_rl.environments import EnvSource, resolve_env
 from rondo_rl.errors import InputError, RondoError
 from rondo_rl.models import archive, directories, stored_arguments
@@ -106,6 +107,7 @@ class BaseAlgorithm:
         self._normalization: dict[str, str] = {}  # of what has been learned
         self._last: Call | None = None
         self._live: Any = None
+        self._setting_up = False
         self._policy: Policy | None = None
         self.set_random_seed(self.seed)
         if given["env"] is not None:
@@ -120,6 +122,19 @@ class BaseAlgorithm:
         parameters = inspect.signature(own).parameters
         apart = ("policy", "env", "n_envs", "_init_setup_model")
         return {name: row.default for name, row in parameters.items() if name not in apart}
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if vars(self).get("_live") and name[0] != "_" and name in self._defaults():
+            raise InputError(f"{name} cannot change during learn; change it between two calls")
+        super().__setattr__(name, value)
+
+    @property
+    def lr_schedule(self) -> Schedule:
+        return get_schedule_fn(self.learning_rate)
+
+    @lr_schedule.setter
+    def lr_schedule(self, schedule: Schedule) -> None:
+        self.learning_rate = schedule
 
     def _is_given(self, argument: str | None) -> bool:
         defaults = self._defaults()
@@ -197,7 +212,7 @@ class BaseAlgorithm:
         out.set(rewards, False)
         if standardize and any(images):
             out.set(raw_images, True)
-        out.settings |= self._need_source().settings | self._normalization
+        out.settings |= self._normalization | self._need_source().settings
         wanted = self.normalize
         if isinstance(wanted, bool):
             wanted = {} if wanted else dict.fromkeys(NORMALIZE_KEYS, False)
@@ -215,8 +230,11 @@ class BaseAlgorithm:
         require("stats_window_size", self.stats_window_size, (100,), "means cover 100 episodes")
         out.set("algo.name", self.ALGORITHM)
         out.set("run.device", self.device, "device")
-        out.set("run.shards", shards := shards_for(self.n_envs), "n_envs")
-        out.set("run.envs", self.n_envs // shards, "n_envs")
+        envs = self.n_envs
+        shards = out.count("run.shards", shards_for(envs))
+        width = out.count("run.envs", max(envs // shards, 1))
+        out.set("run.shards", max(envs // width, 1), "n_envs")
+        out.set("run.envs", max(envs // int(out.settings["run.shards"]), 1), "n_envs")
         if not any(key.startswith("eval.") for key in self.settings):
             out.set("eval.episodes", 0)
         self._translate_normalization(out)
@@ -249,7 +267,8 @@ class BaseAlgorithm:
         done = 0 if reset else self._steps
         translation = self._translate(done, steps)
         source = self._need_source()
-        shared = self._arguments() | {"verbose": 0, "seed": self._seed} | source.settings
+        env = {key: value for key, value in translation.settings.items() if key.startswith("env.")}
+        shared = self._arguments() | {"verbose": 0, "seed": self._seed} | env
         arguments = json.dumps(shared, default=str)
         call = Call(translation, translation.settings, steps, -done, arguments, source)
         last = self._last
@@ -261,11 +280,18 @@ class BaseAlgorithm:
             call.settings["run.seed"] = self._seed_for(self._runs)
             if done:
                 call.settings["run.steps_before"] = done
-            for key, directory in (("checkpoint", self._learned), ("replay", self._replay)):
-                if directory:
-                    call.settings.pop("run.init", None)
-                    call.settings[f"run.init_{key}"] = str(directory.path)
-        translation.origins |= {"run.steps": "total_timesteps", "run.seed": "seed"}
+            if self._learned:
+                for key in ("run.init", "net.deviation"):  # they gave the first weights
+                    call.settings.pop(key, None)
+                call.settings["run.init_checkpoint"] = str(self._learned.path)
+            if self._replay:
+                call.settings["run.init_replay"] = str(self._replay.path)
+        translation.origins |= {
+            "run.steps": "total_timesteps",
+            "run.seed": "seed",
+            "run.init_checkpoint": "what the model has learned",
+            "run.init_replay": "the replay buffer",
+        }
         if log_interval is not None and "run.log_rounds" not in self.settings:
             call.settings["run.log_rounds"] = whole("log_interval", log_interval)
         return call
@@ -332,7 +358,7 @@ class BaseAlgorithm:
             return directories.for_tensorboard(self.tensorboard_log, name)
         return directories.temporary()
 
-    def _adopt(self, call: Call, directory: Directory) -> None:
+    def _take_results(self, call: Call, directory: Directory) -> None:
         """Takes what the run has learned, however it ended."""
         path = directory.path
         if not (path / archive.POLICY).exists() or not archive.newest_state(path):
@@ -381,7 +407,7 @@ class BaseAlgorithm:
                 self._last = None  # the run cannot go on, as when its environment has been changed
             finally:
                 if call.started:
-                    self._adopt(call, directory)
+                    self._take_results(call, directory)
 
     def _attach(self, live: Any) -> None:
         """`train` lends its handle on the learner while callbacks may run, and then gives None."""
@@ -421,7 +447,11 @@ class BaseAlgorithm:
             return self._use(policy)
         if self._policy is None:
             directory = directories.temporary()
-            self._train(self._plan(1, True, None), directory, stop_at=0)
+            self._setting_up = True
+            try:
+                self._train(self._plan(1, True, None), directory, stop_at=0)
+            finally:
+                self._setting_up = False
             return self._use(Policy.load(directory.path / archive.POLICY))
         return self._policy
 
@@ -455,7 +485,7 @@ class BaseAlgorithm:
             files = {archive.POLICY: scratch.path / archive.POLICY}
             files[archive.POLICY].write_bytes(self.policy.to_bytes())
         arguments = self._arguments() | {"run_dir": None}
-        arguments["settings"] = stored_arguments.kept_settings(arguments["settings"])
+        arguments["settings"] = stored_arguments.kept_settings(arguments["settings"] or {})
         header = {
             "kind": "model",
             "class": self.NAME,
@@ -467,6 +497,13 @@ class BaseAlgorithm:
             "normalization": normalization,
         }
         archive.write(path, ".zip", header, files)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy or a pickle is what `save` and `load` give: it has no environment or replay."""
+        if self._setting_up:
+            raise InputError("the environment holds this model, which has no weights yet")
+        self.save(file := io.BytesIO())
+        return type(self).load, (file, None, str(self.device))
 
     def _restore(self, header: Mapping[str, Any], directory: Directory) -> None:
         self._normalization = {

@@ -112,12 +112,12 @@ class Network:
         if critic_hidden != "none":
             self.out.set("net.activation", activation.lower(), "activation_fn")
 
-    def initial_std(self, action_space: spaces.Space[Any], is_new: bool) -> None:
+    def initial_std(self, action_space: spaces.Space[Any]) -> None:
         """Stable-Baselines3's std is in the action's own units, and ours in half its range."""
         log_std = real("log_std_init", self.left.pop("log_std_init", 0))
         if not isinstance(action_space, spaces.Box) or action_space.dtype.kind != "f":
             require("log_std_init", log_std, (0,), "the actions are discrete")
-        elif is_new and action_space.is_bounded():
+        elif action_space.is_bounded():
             half = (action_space.high.astype(float) - action_space.low) / 2
             log_half = float(np.log(half[half > 0]).mean()) if half.any() else 0
             std = math.exp(min(log_std - log_half, 100))

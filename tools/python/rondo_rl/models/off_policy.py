@@ -86,7 +86,7 @@ class OffPolicyAlgorithm(BaseAlgorithm):
         reset_num_timesteps: bool = True,
         progress_bar: bool = False,
     ) -> Model:
-        """Trains for that many more steps. `log_interval` is the rounds between lines of metrics."""
+        """Trains for that many more steps. A line of metrics covers `log_interval` rounds."""
         name = tb_log_name or self.NAME
         self._learn(
             total_timesteps, callback, log_interval, name, reset_num_timesteps, progress_bar
@@ -95,12 +95,10 @@ class OffPolicyAlgorithm(BaseAlgorithm):
 
     def save_replay_buffer(self, path: archive.Place) -> None:
         """The suffix is .pkl unless the path has one, but the file is a zip and holds no pickle."""
-        files = {}
-        if self._live or self._replay:
-            directory = (
-                self._live.checkpoint() if self._live else self._replay and self._replay.path
-            )
-            files = archive.files_of(directory, policy=False, replay=True)
+        directory = self._replay.path if self._replay else None
+        if self._live:
+            directory = self._live.checkpoint()
+        files = archive.files_of(directory, policy=False, replay=True) if directory else {}
         archive.write(path, ".pkl", {"kind": "replay buffer"}, files)
 
     def load_replay_buffer(self, path: archive.Place, truncate_last_traj: bool = True) -> None:
@@ -368,6 +366,12 @@ class DQN(OffPolicyAlgorithm):
     @exploration_rate.setter
     def exploration_rate(self, rate: float) -> None:
         self.policy.exploration_rate = rate
+
+    def _may_extend(self, last: Call, new: Call) -> bool:
+        """Not a run that was stopped while its own epsilon was falling."""
+        own = last.translation.origins.get("algo.epsilon_steps")  # and not one of `settings`
+        falling = int(last.settings.get("algo.epsilon_steps", 0)) if own else 0
+        return falling <= last.first_step + self._steps and super()._may_extend(last, new)
 
     def _translate_target(self, out: Translation) -> None:
         """The interval is in steps, and a copy can only fall between two rollouts' updates."""

@@ -53,7 +53,7 @@ class OnPolicyAlgorithm(BaseAlgorithm):
                 out.set(key, limit, name)
 
         network.layers([] if network.kind == "Cnn" else [64, 64], "Tanh", critic="vf")
-        network.initial_std(self.action_space, is_new=self._learned is None)
+        network.initial_std(self.action_space)
         network.optimizer(eps="algo.adam_epsilon")
         orthogonal = network.left.pop("ortho_init", True)
         out.set("net.init", "orthogonal" if orthogonal else "uniform", "ortho_init")
@@ -69,7 +69,7 @@ class OnPolicyAlgorithm(BaseAlgorithm):
         reset_num_timesteps: bool = True,
         progress_bar: bool = False,
     ) -> Model:
-        """Trains for that many more steps. `log_interval` is the rounds between lines of metrics."""
+        """Trains for that many more steps. A line of metrics covers `log_interval` rounds."""
         name = tb_log_name or self.NAME
         self._learn(
             total_timesteps, callback, log_interval, name, reset_num_timesteps, progress_bar
@@ -168,7 +168,7 @@ class MaskablePPO(OnPolicyAlgorithm):
         use_masking: bool = True,
         progress_bar: bool = False,
     ) -> Model:
-        """Trains for that many more steps. `log_interval` is the rounds between lines of metrics."""
+        """Trains for that many more steps. A line of metrics covers `log_interval` rounds."""
         require("use_masking", use_masking, (True,), "an environment's mask always counts")
         name = tb_log_name or self.NAME
         self._learn(

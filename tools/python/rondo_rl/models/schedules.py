@@ -1,6 +1,7 @@
 """Turns a function of the remaining progress into points that are joined by lines."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from rondo_rl.common.utils import Schedule
 from rondo_rl.errors import InputError
 
-Floats = NDArray[np.float64]
+Floats: TypeAlias = NDArray[np.float64]
 
 MOST_SAMPLES = 100_000
 SETTING_BYTES = 4095
