@@ -6,6 +6,7 @@ from rondo_rl import InputError
 from rondo_rl.common.evaluation import evaluate_policy
 from rondo_rl.common.monitor import Monitor
 from rondo_rl.common.vec_env import DummyVecEnv, VecMonitor
+from rondo_rl.common.wrappers import ActionMasker
 
 
 class Countdown(gym.Env):
@@ -66,6 +67,10 @@ def test_the_state_is_carried_and_cleared():
 
 def test_masks_come_from_each_step_and_each_reset():
     assert returns_of(Allowed(), countdowns(2, 4), 4) == [3, 3, 4, 4]
+
+
+def test_the_method_comes_before_the_info_as_in_training():
+    assert returns_of(Allowed(), ActionMasker(Countdown(4), lambda env: [0, 0, 1]), 1) == [8]
 
 
 def test_a_monitor_scores_from_under_the_wrappers():

@@ -38,18 +38,15 @@ def is_monitored(env: Any) -> bool:
 
 
 def joined_masks(masks: list[Any]) -> Any:
-    """A row for each environment. A mask may be a tuple, with a part for each part of an action."""
-    return np.stack([np.hstack(mask) if isinstance(mask, tuple) else mask for mask in masks])
+    """A row for each environment. A mask may have a part for each part of an action."""
+    return np.stack([m.ravel() if isinstance(m, np.ndarray) else np.hstack(m) for m in masks])
 
 
-def current_masks(env: Any, infos: list[dict[str, Any]], has_method: bool) -> Any:
-    if all("action_mask" in info for info in infos):
-        return joined_masks([info["action_mask"] for info in infos])
-    return joined_masks(env.env_method("action_masks")) if has_method else None
-
-
-def reset_infos(env: Any) -> list[dict[str, Any]]:
-    return env.unwrapped.reset_infos
+def masks_in_infos(env: Any, infos: list[dict[str, Any]], starts: Any) -> Any:
+    """The info of a step that ended an episode is of that episode, and not of the next."""
+    resets = getattr(env.unwrapped, "reset_infos", infos)
+    masks = [(resets if new else infos)[i].get("action_mask") for i, new in enumerate(starts)]
+    return None if any(mask is None for mask in masks) else joined_masks(masks)
 
 
 def evaluate_policy(
@@ -90,9 +87,10 @@ def evaluate_policy(
 
     while len(episode_rewards) < n_eval_episodes:
         options = {"state": states, "episode_start": dones, "deterministic": deterministic}
-        if masked:
-            newest = [reset_infos(env)[i] if dones[i] else infos[i] for i in range(n_envs)]
-            options["action_masks"] = current_masks(env, newest, has_mask_method)
+        if has_mask_method:
+            options["action_masks"] = joined_masks(env.env_method("action_masks"))
+        elif masked:
+            options["action_masks"] = masks_in_infos(env, infos, dones)
         actions, states = model.predict(observations, **options)
         new_observations, rewards, dones, infos = env.step(actions)
         current_rewards += rewards
