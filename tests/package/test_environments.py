@@ -12,7 +12,7 @@ import pytest
 from rondo_bridge import pickled
 from rondo_rl import native, train
 from rondo_rl.common.env_checker import check_env
-from rondo_rl.common.env_util import make_vec_env
+from rondo_rl.common.env_util import make_atari_env, make_vec_env
 from rondo_rl.common.monitor import Monitor, load_results
 from rondo_rl.common.vec_env import DummyVecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 from rondo_rl.environments import resolve_env
@@ -277,6 +277,14 @@ def test_frames_stack_alike_here_and_in_actors():
     observations, _, dones, (info,) = vector.step([0])
     assert dones[0] and observations.tolist() == [[0, 0, 0]]
     assert info["terminal_observation"].tolist() == [2, 3, 4]
+
+
+def test_a_lost_life_ends_an_episode_and_not_the_monitors_game():
+    vector = VecFrameStack(make_atari_env("BreakoutNoFrameskip-v4", seed=0), 4)
+    assert vector.reset().shape == (1, 84, 84, 4)
+    ends = [infos[0] for *_, dones, infos in (vector.step([0]) for _ in range(200)) if dones[0]]
+    assert [info["lives"] for info in ends[:5]] == [4, 3, 2, 1, 0]
+    assert ["episode" in info for info in ends[:5]] == [False] * 4 + [True]
 
 
 class Doubling(VecEnvWrapper):

@@ -62,7 +62,7 @@ def contents(value: Any, seen: dict[int, tuple[Any, Any]] | None = None) -> Any:
             parts = sorted(value, key=repr)
         else:
             parts = value if type(value) in (list, tuple) else [parts_of(value)]
-        seen[id(value)] = value, [type(value), *(contents(part, seen) for part in parts)]
+        seen[id(value)] = value, [contents(part, seen) for part in (type(value), *parts)]
     return seen[id(value)][1]
 
 
