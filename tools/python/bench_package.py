@@ -4,45 +4,48 @@ make python-package && PYTHONPATH=build/python python tools/python/bench_package
 """
 
 import functools
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import timeit
+from typing import Any
 
 import numpy as np
-from rondo_rl import native
-from rondo_rl.policy import Policy
 
 REPEATS, CALLS = 9, 5000
-IMPORT = """
-import time
-start = time.perf_counter()
-import rondo_rl
-rondo_rl.PPO
-print(time.perf_counter() - start)
-"""
+TIMED = "import time; start = time.perf_counter(); {}; print(time.perf_counter() - start)"
+IMPORTS = ("import rondo_rl", "import rondo_rl; rondo_rl.PPO", "import gymnasium")
 
 
-def import_seconds() -> float:
-    command = [sys.executable, "-c", IMPORT]
-    return statistics.median(float(subprocess.check_output(command)) for _ in range(REPEATS))
+def import_seconds(code: str, cache: str) -> float:
+    """With bytecode, as after `pip install`. The first run writes it."""
+    env = os.environ | {"PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
+    command = [sys.executable, "-c", TIMED.format(code)]
+    times = [float(subprocess.check_output(command, env=env)) for _ in range(1 + REPEATS)]
+    return statistics.median(times[1:])
 
 
-def predict_seconds(policy: Policy, deterministic: bool) -> float:
+def predict_seconds(policy: Any, deterministic: bool) -> float:
     observation = np.full(policy.observation_space.shape, 0.1, np.float32)
     call = functools.partial(policy.predict, observation, deterministic=deterministic)
     return statistics.median(timeit.repeat(call, number=CALLS, repeat=REPEATS)) / CALLS
 
 
 def main() -> None:
+    del sys.path[0]  # this folder has the package's sources, without its programs
+    from rondo_rl import Policy, native
+
     for preset in ("cartpole-ppo", "pendulum-ppo"):
         with tempfile.TemporaryDirectory() as run:
             native.rondo("train", preset, "net.hidden=64,64", "run.steps=1", "--run-dir", run)
             policy = Policy.load(run)
         greedy, sampled = (predict_seconds(policy, flag) * 1e6 for flag in (True, False))
         print(f"predict, {preset}, 64x64: {greedy:.1f} us greedy, {sampled:.1f} us sampled")
-    print(f"import rondo_rl; rondo_rl.PPO: {import_seconds():.3f} s")
+    with tempfile.TemporaryDirectory() as cache:
+        for code in IMPORTS:
+            print(f"{code}: {import_seconds(code, cache):.3f} s")
 
 
 if __name__ == "__main__":
