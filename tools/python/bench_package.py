@@ -15,16 +15,21 @@ from typing import Any
 import numpy as np
 
 REPEATS, CALLS = 9, 5000
-TIMED = "import time; start = time.perf_counter(); {}; print(time.perf_counter() - start)"
+TIMED = """
+import time
+wall, cpu = time.perf_counter(), time.thread_time()
+{}
+print(time.perf_counter() - wall, time.thread_time() - cpu)
+"""
 IMPORTS = ("import rondo_rl", "import rondo_rl; rondo_rl.PPO", "import gymnasium")
 
 
-def import_seconds(code: str, cache: str) -> float:
-    """With bytecode, as after `pip install`. The first run writes it."""
+def import_seconds(code: str, cache: str) -> Any:
+    """Wall and CPU time, with bytecode as after `pip install`. The first run writes it."""
     env = os.environ | {"PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
     command = [sys.executable, "-c", TIMED.format(code)]
-    times = [float(subprocess.check_output(command, env=env)) for _ in range(1 + REPEATS)]
-    return statistics.median(times[1:])
+    times = [subprocess.check_output(command, env=env).split() for _ in range(1 + REPEATS)]
+    return np.median(np.array(times[1:], float), axis=0)
 
 
 def predict_seconds(policy: Any, deterministic: bool) -> float:
@@ -45,7 +50,8 @@ def main() -> None:
         print(f"predict, {preset}, 64x64: {greedy:.1f} us greedy, {sampled:.1f} us sampled")
     with tempfile.TemporaryDirectory() as cache:
         for code in IMPORTS:
-            print(f"{code}: {import_seconds(code, cache):.3f} s")
+            wall, cpu = import_seconds(code, cache)
+            print(f"{code}: {wall:.3f} s, of which {cpu:.3f} s on the CPU")
 
 
 if __name__ == "__main__":
