@@ -1,4 +1,5 @@
 import importlib
+from pathlib import Path
 
 import pytest
 
@@ -39,3 +40,16 @@ def test_each_algorithm_takes_the_policies_beside_it(name):
     algorithm, _, mlp, _ = (getattr(module, exported) for exported in module.__all__)
     env = "Pendulum-v1" if name in ("sac", "td3", "ddpg") else "CartPole-v1"
     assert type(algorithm(mlp, env)).__name__ == module.__all__[0]
+
+
+def test_longer_paths_lead_to_the_same_classes():
+    from rondo_rl.common.base_class import BaseAlgorithm
+    from rondo_rl.common.vec_env.dummy_vec_env import DummyVecEnv
+
+    assert issubclass(rondo_rl.PPO, BaseAlgorithm)
+    assert DummyVecEnv is rondo_rl.common.vec_env.DummyVecEnv
+
+
+def test_the_version_is_that_of_the_source():
+    header = Path(__file__).parents[2] / "common/base/version.h"
+    assert f'RONDO_VERSION "{rondo_rl.__version__}"' in header.read_text()

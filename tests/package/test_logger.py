@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from rondo_rl import InputError
+from rondo_rl import PPO, InputError
 from rondo_rl.common.logger import Logger, configure
 
 
@@ -47,3 +47,16 @@ def test_what_cannot_be_logged_is_refused():
         Logger().record("picture", np.zeros((2, 2)))
     with pytest.raises(InputError, match="no log format 'xml'"):
         configure("log", ["xml"])
+
+
+def test_what_a_callback_records_reaches_tensorboard_log(capsys):
+    def record(locals_, globals_):
+        model = locals_["self"]
+        model.logger.record("own/twice", 2 * model.num_timesteps)
+        return True
+
+    model = PPO("MlpPolicy", "CartPole-v1", n_steps=64, tensorboard_log="logs", verbose=1)
+    model.learn(128, callback=record)
+    points = EventAccumulator("logs/PPO_1/callbacks").Reload().Scalars("own/twice")
+    assert [(point.step, point.value) for point in points] == [(64, 128), (128, 256)]
+    assert "own/twice  256" in capsys.readouterr().out

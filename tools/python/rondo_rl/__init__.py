@@ -37,6 +37,8 @@ __all__ = list(EXPORTS)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("rondo_rl.native").rondo("--version").split()[1]
     if name not in EXPORTS:
         raise no_attribute(name)
     return getattr(import_module(f"rondo_rl.{EXPORTS[name]}"), name)

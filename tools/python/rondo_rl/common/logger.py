@@ -216,6 +216,22 @@ class Logger:
             output.close()
 
 
+class CallbackLogger(Logger):
+    """A model's logger until `set_logger`. It writes what callbacks record, beside the run."""
+
+    def record_metrics(self, metrics: Mapping[str, Any]) -> None:
+        """The learner reports these itself."""
+
+    def open(self, folder: Path, format_strings: Sequence[str]) -> None:
+        self.dir = str(folder)
+        self.output_formats = [make_output_format(name, folder) for name in format_strings]
+
+    def finish(self, step: int) -> None:
+        self.dump(step)
+        self.close()
+        self.output_formats = []
+
+
 def configure(
     folder: str | os.PathLike[str] | None = None, format_strings: Sequence[str] | None = None
 ) -> Logger:

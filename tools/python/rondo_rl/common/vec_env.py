@@ -6,6 +6,7 @@ Training does not step them: its actors get copies of their environments, and of
 import copy
 import json
 import math
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
@@ -351,3 +352,8 @@ class VecMonitor(VecEnvWrapper):
             infos[i]["episode"] = finished_episode(self, total, length, infos[i])
             self.returns[i] = self.lengths[i] = 0
         return observations, rewards, dones, infos
+
+
+# Stable-Baselines3 has a module for each class, and scripts import from those too.
+for module in ("base_vec_env", "dummy_vec_env", "subproc_vec_env", "vec_frame_stack", "vec_monitor", "vec_normalize"):
+    sys.modules[f"{__name__}.{module}"] = sys.modules[__name__]

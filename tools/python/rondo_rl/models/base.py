@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 from gymnasium import spaces
 from rondo_bridge.pickled import NAME as PICKLED
 
-from rondo_rl.common.logger import Logger
+from rondo_rl.common.logger import CallbackLogger, Logger
 from rondo_rl.common.utils import Schedule, get_schedule_fn
 from rondo_rl.environments import EnvSource, resolve_env
 from rondo_rl.errors import InputError, RondoError
@@ -96,7 +96,7 @@ class BaseAlgorithm:
         reason = f"{self.NAME} takes {', '.join(self.POLICIES)}, shaped by policy_kwargs"
         require("policy", self.policy_class, self.POLICIES, reason)
         self.settings = dict(self.settings or {})
-        self.logger = Logger()
+        self.logger: Logger = CallbackLogger()
         #: The run of the latest `learn`.
         self.run: Run | None = None
         self._n_envs: int | None = given["n_envs"]
@@ -393,6 +393,7 @@ class BaseAlgorithm:
             self._steps *= not reset_num_timesteps
             self._last = None
             return
+        self._has_callbacks = callback is not None
         options = {"callback": callback, "progress_bar": progress_bar, "verbose": self.verbose}
         while True:
             call = self._call = self._plan(steps, reset_num_timesteps, log_interval)
@@ -411,8 +412,15 @@ class BaseAlgorithm:
 
     def _attach(self, live: Any) -> None:
         """`train` lends its handle on the learner while callbacks may run, and then gives None."""
-        self._live = live
+        steps, self._live = self.num_timesteps, live
         self._call.started = True
+        if not isinstance(self.logger, CallbackLogger) or not self._has_callbacks:
+            return
+        if live:
+            wanted = {"csv": True, "stdout": self.verbose, "tensorboard": self.tensorboard_log}
+            self.logger.open(live.path / "callbacks", [name for name in wanted if wanted[name]])
+        else:
+            self.logger.finish(steps)
 
     @property
     def num_timesteps(self) -> int:

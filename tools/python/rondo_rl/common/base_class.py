@@ -1,0 +1,3 @@
+from rondo_rl.models.base import BaseAlgorithm
+
+__all__ = ["BaseAlgorithm"]
