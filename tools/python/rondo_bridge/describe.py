@@ -109,7 +109,8 @@ def describe(
         vector = describe_vector(env, name, settings, draws, one_copy)
         link.heartbeat()
         isolated = hooks.find(env, "rondo_isolate")
-        provenance = sources.record(name, loaded_before) | {"one_copy": one_copy}
+        provenance: dict[str, Any] = sources.record(name, loaded_before)
+        provenance["one_copy"] = one_copy
         provenance["spaces"] = stored_spaces.record(env, player.fields, player.actions)
         return {
             "agents": player.agents,
