@@ -14,7 +14,14 @@ from rondo_rl import native, train
 from rondo_rl.common.env_checker import check_env
 from rondo_rl.common.env_util import make_atari_env, make_vec_env
 from rondo_rl.common.monitor import Monitor, load_results
-from rondo_rl.common.vec_env import DummyVecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
+from rondo_rl.common.vec_env import (
+    DummyVecEnv,
+    VecCheckNan,
+    VecEnvWrapper,
+    VecFrameStack,
+    VecNormalize,
+    VecTransposeImage,
+)
 from rondo_rl.environments import resolve_env
 from rondo_rl.errors import InputError, RondoError
 from safetensors.numpy import load_file
@@ -285,6 +292,25 @@ def test_a_lost_life_ends_an_episode_and_not_the_monitors_game():
     ends = [infos[0] for *_, dones, infos in (vector.step([0]) for _ in range(200)) if dones[0]]
     assert [info["lives"] for info in ends[:5]] == [4, 3, 2, 1, 0]
     assert ["episode" in info for info in ends[:5]] == [False] * 4 + [True]
+
+
+def test_the_copies_in_training_cannot_be_reached():
+    vector = VecTransposeImage(make_vec_env("CartPole-v1"))
+    source = resolve_env("CartPole-v1")
+    with resolve_env(vector).options(), source.options():
+        for each in (vector, source.vec_env()):
+            with pytest.raises(InputError, match="gravity: .* between two calls of learn"):
+                each.set_attr("gravity", 1.0)
+            with pytest.raises(InputError, match="close: "):
+                each.env_method("close")
+    assert vector.get_attr("gravity") == [9.8]
+
+
+def test_a_nan_is_caught():
+    vector = VecCheckNan(DummyVecEnv([lambda: run_cell()(float("nan"))]))
+    vector.reset()
+    with pytest.raises(InputError, match="rewards hold a NaN"):
+        vector.step([0])
 
 
 class Doubling(VecEnvWrapper):

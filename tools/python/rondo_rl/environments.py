@@ -43,6 +43,7 @@ class EnvSource:
 
     num_envs: int | None = None  # of a vector
     _vec_env: Any = None
+    _in_training = False
 
     def _plan(self, runs: bool = False) -> Plan:
         """`runs` is true if a command follows, which may then reset the user's environment."""
@@ -81,7 +82,13 @@ class EnvSource:
         """For loops in this process. What its set_attr changes, later training gets too."""
         if self._vec_env is None:
             self._vec_env = self._make_vec_env()
+            self._mark_training(self._in_training)
         return self._vec_env
+
+    def _mark_training(self, value: bool) -> None:
+        self._in_training = value
+        if self._vec_env is not None:
+            self._vec_env.unwrapped.in_training = value
 
     @contextlib.contextmanager
     def options(self, permissions: bool = True) -> Iterator[list[str]]:
@@ -98,7 +105,12 @@ class EnvSource:
         with tempfile.NamedTemporaryFile(prefix="rondo-env-") as file:
             file.write(pickling.file_contents(plan.pickler))
             file.flush()
-            yield [*words, f"--python={sys.executable}", f"--env-pickle={file.name}"]
+            before = self._in_training
+            self._mark_training(True)
+            try:
+                yield [*words, f"--python={sys.executable}", f"--env-pickle={file.name}"]
+            finally:
+                self._mark_training(before)
 
     def log_episodes(self, episodes: Iterable[Mapping[str, Any]]) -> None:
         """Adds lines of episodes.jsonl to the monitors' files."""
@@ -162,6 +174,7 @@ class Objects(EnvSource):
     def __init__(self, env: Any) -> None:
         self.env = env
         self.num_envs = None if isinstance(env, gymnasium.Env) else env.num_envs
+        self._vec_env = env if vectors.is_vec_env(env) else None
         parts = vectors.take_apart(env)
         self.monitors = writing_monitors(parts)
         if parts.whole:
@@ -202,8 +215,6 @@ class Objects(EnvSource):
             return makers.Factory(parts.factory, [], parts.stacks)()
 
     def _make_vec_env(self) -> Any:
-        if vectors.is_vec_env(self.env):
-            return self.env
         rows = self._parts().rows or [self.make()]
         rows = [
             row if any(map(layers.is_monitor, layers.layers(row))) else Monitor(row) for row in rows

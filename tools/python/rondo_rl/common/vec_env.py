@@ -24,6 +24,7 @@ from rondo_rl.errors import InputError
 
 Indices = int | Iterable[int] | None
 VecEnvStepReturn = tuple[Any, Any, Any, list[dict[str, Any]]]
+FIXED = ("observation_space", "action_space", "render_mode", "metadata", "spec", "action_masks")
 NORMAL_LIMIT = 10.0  # the learner's, of normalized observations and rewards
 
 
@@ -86,6 +87,7 @@ class DummyVecEnv(VecEnv):
         # Actors call the factory if the environments cannot be pickled, unless they were changed.
         self.factory = env_fns[0] if all(make is env_fns[0] for make in env_fns) else None
         self.is_changed = False
+        self.in_training = False
         self.actions: Any = None
 
     def seed(self, seed: int | None = None) -> list[int]:
@@ -135,13 +137,24 @@ class DummyVecEnv(VecEnv):
             return self.envs
         return [self.envs[i] for i in (indices if isinstance(indices, Iterable) else [indices])]
 
+    def refuse_in_training(self, name: str) -> None:
+        if self.in_training:
+            raise InputError(
+                f"{name}: training steps copies of the environments in other processes, out of a "
+                "callback's reach. Change them between two calls of learn, and report their "
+                "values through rondo_figures"
+            )
+
     def has_attr(self, attr_name: str) -> bool:
         return all(env.has_wrapper_attr(attr_name) for env in self.envs)
 
     def get_attr(self, attr_name: str, indices: Indices = None) -> list[Any]:
+        if attr_name not in FIXED:
+            self.refuse_in_training(attr_name)
         return [env.get_wrapper_attr(attr_name) for env in self.chosen(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Indices = None) -> None:
+        self.refuse_in_training(attr_name)
         self.is_changed = True
         for env in self.chosen(indices):
             env.set_wrapper_attr(attr_name, value)
@@ -149,8 +162,9 @@ class DummyVecEnv(VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any
     ) -> list[Any]:
+        methods = self.get_attr(method_name, indices)
         self.is_changed |= method_name != "action_masks"
-        return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
+        return [method(*args, **kwargs) for method in methods]
 
     def env_is_wrapped(self, wrapper_class: type, indices: Indices = None) -> list[bool]:
         return [
@@ -355,5 +369,63 @@ class VecMonitor(VecEnvWrapper):
 
 
 # Stable-Baselines3 has a module for each class, and scripts import from those too.
-for module in ("base_vec_env", "dummy_vec_env", "subproc_vec_env", "vec_frame_stack", "vec_monitor", "vec_normalize"):
+for module in (
+    "base_vec_env",
+    "dummy_vec_env",
+    "subproc_vec_env",
+    "vec_frame_stack",
+    "vec_monitor",
+    "vec_normalize",
+):
     sys.modules[f"{__name__}.{module}"] = sys.modules[__name__]
+
+
+class VecTransposeImage(VecEnvWrapper):
+    """Changes nothing: training and predict take pictures in the environment's own layout."""
+
+    def __init__(self, venv: Any, skip: bool = False) -> None:
+        super().__init__(venv)
+
+
+class VecCheckNan(VecEnvWrapper):
+    """Raises at a value that is not finite, as training does."""
+
+    def __init__(self, venv: Any, raise_exception: bool = True, **others: Any) -> None:
+        super().__init__(venv)
+        if others or not raise_exception:
+            names = ", ".join(others) or "raise_exception=False"
+            raise InputError(f"VecCheckNan: {names} cannot be used; it always raises")
+
+    def check(self, name: str, value: Any) -> None:
+        if isinstance(value, dict | tuple):
+            for part in value.values() if isinstance(value, dict) else value:
+                self.check(name, part)
+        elif not np.isfinite(value).all():
+            raise InputError(f"VecCheckNan: the {name} hold a NaN or an infinity")
+
+    def reset(self) -> Any:
+        observations = super().reset()
+        self.check("observations", observations)
+        return observations
+
+    def step_async(self, actions: Any) -> None:
+        self.check("actions", actions)
+        super().step_async(actions)
+
+    def step_wait(self) -> VecEnvStepReturn:
+        result = super().step_wait()
+        self.check("observations", result[0])
+        self.check("rewards", result[1])
+        return result
+
+
+class VecVideoRecorder(VecEnvWrapper):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        raise InputError(
+            "VecVideoRecorder is not offered; use `rondo record`, or put gymnasium.wrappers."
+            "RecordVideo around the environment in which the trained model plays"
+        )
+
+
+def sync_envs_normalization(env: Any, eval_env: Any) -> None:
+    """There is nothing to copy, since the statistics are a part of the policy."""

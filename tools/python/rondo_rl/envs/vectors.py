@@ -76,7 +76,8 @@ def of_vec_env(vector: Any) -> Parts:
         raise InputError(
             f"Stable-Baselines3's SubprocVecEnv keeps its environments out of reach; {OURS}"
         )
-    if name not in ("VecNormalize", "VecFrameStack", "VecMonitor", "VecCheckNan"):
+    known = name in ("VecNormalize", "VecFrameStack", "VecMonitor", "VecCheckNan")
+    if not known and not (ours and name == "VecTransposeImage"):
         raise InputError(
             f"{type(vector).__name__} cannot be used in training, where each actor has its own "
             "environments; do its work in a gymnasium.Wrapper around each of them"
