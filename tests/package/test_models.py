@@ -104,6 +104,7 @@ def test_the_replay_goes_on_through_a_file():
     loaded = SAC.load("sac", "Pendulum-v1")
     loaded.load_replay_buffer("sac")
     loaded.learn(200, reset_num_timesteps=False)
+    assert (model.replay_buffer.size(), loaded.replay_buffer.size()) == (400, 600)
     assert replay_bytes(loaded) == pytest.approx(1.5 * replay_bytes(model), rel=0.02)
     assert loaded.run.metrics["updates"][-1] == 200
     assert loaded.run.metrics["temperature"][0] < model.run.metrics["temperature"][-1]

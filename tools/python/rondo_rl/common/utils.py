@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 Schedule = Callable[[float], float]
 
@@ -18,6 +19,16 @@ def set_random_seed(seed: int, using_cuda: bool = False) -> None:
         torch.manual_seed(seed)
         if using_cuda:
             torch.backends.cudnn.deterministic = True
+
+
+def safe_mean(arr: ArrayLike) -> float:
+    """NaN for no values, and no warning."""
+    return float(np.mean(arr)) if np.size(arr) else np.nan
+
+
+def get_device(device: object = "auto") -> str:
+    """The name that a model's `device` takes. The learner decides what "auto" is."""
+    return str(device)
 
 
 @dataclass

@@ -4,6 +4,8 @@ Each call of `learn` is one `rondo train`. It extends the last run if it can. Ot
 run, which takes the last one's networks, optimizer state and replay.
 """
 
+from __future__ import annotations
+
 import hashlib
 import inspect
 import io
@@ -17,23 +19,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from gymnasium import spaces
-from rondo_bridge.pickled import NAME as PICKLED
-
 from rondo_rl.common.logger import CallbackLogger, Logger
 from rondo_rl.common.utils import Schedule, get_schedule_fn
-from rondo_rl.environments import EnvSource, resolve_env
 from rondo_rl.errors import InputError, RondoError
 from rondo_rl.models import archive, directories, stored_arguments
 from rondo_rl.models.directories import Directory
 from rondo_rl.models.networks import Network, boxes_in, is_image
 from rondo_rl.models.translation import Translation, refuse, require, text_of, whole
-from rondo_rl.policy import Policy, State
 from rondo_rl.run import Run
 from rondo_rl.training import train
 
+# Gymnasium takes most of the time to import, so what needs it is imported where it is used.
 if TYPE_CHECKING:
+    from gymnasium import spaces
+
     from rondo_rl.common.vec_env import VecEnv
+    from rondo_rl.environments import EnvSource
+    from rondo_rl.policy import Policy, State
 
 Model = TypeVar("Model", bound="BaseAlgorithm")
 Folder = str | os.PathLike[str]
@@ -41,6 +43,10 @@ Folder = str | os.PathLike[str]
 NORMALIZE_KEYS = {
     "norm_obs": "algo.normalize_observations",
     "norm_reward": "algo.normalize_rewards",
+}
+IN_TORCH = "the networks are in C; model.policy.to_torch() gives the policy as a PyTorch module"
+ABSENT = dict.fromkeys(("get_parameters", "actor", "critic", "q_net"), IN_TORCH) | {
+    "rollout_buffer": "the learner keeps the rollout; model.run has the episodes and the metrics"
 }
 NORMALIZATION = (*NORMALIZE_KEYS.values(), "algo.raw_images")
 
@@ -57,6 +63,19 @@ class Call:
     source: EnvSource
     extends: bool = False
     started: bool = False
+    inherited_steps: int = 0  # that went into the replay before this run
+
+
+def source_of(env: Any) -> EnvSource:
+    from rondo_rl.environments import resolve_env
+
+    return resolve_env(env)
+
+
+def policy_in(directory: Directory) -> Policy:
+    from rondo_rl.policy import Policy
+
+    return Policy.load(directory.path / archive.POLICY)
 
 
 def shards_for(envs: int) -> int:
@@ -104,6 +123,7 @@ class BaseAlgorithm:
         self._steps = self._runs = 0
         self._learned: Directory | None = None  # with a policy and a checkpoint
         self._replay: Directory | None = None
+        self._replay_steps = 0  # that have gone into it
         self._normalization: dict[str, str] = {}  # of what has been learned
         self._last: Call | None = None
         self._live: Any = None
@@ -122,6 +142,12 @@ class BaseAlgorithm:
         parameters = inspect.signature(own).parameters
         apart = ("policy", "env", "n_envs", "_init_setup_model")
         return {name: row.default for name, row in parameters.items() if name not in apart}
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            advice = f": {ABSENT[name]}" if name in ABSENT else ""
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}{advice}")
 
     def __setattr__(self, name: str, value: Any) -> None:
         if vars(self).get("_live") and name[0] != "_" and name in self._defaults():
@@ -149,7 +175,7 @@ class BaseAlgorithm:
     def set_env(self, env: Any, force_reset: bool = True) -> None:
         """Training goes on with new episodes there."""
         require("force_reset", force_reset, (True,), "episodes begin anew in another environment")
-        source = resolve_env(env)
+        source = source_of(env)
         known = self._source or self._policy
         for name in ("observation_space", "action_space"):
             if known and (old := getattr(known, name)) != (new := getattr(source, name)):
@@ -162,12 +188,12 @@ class BaseAlgorithm:
             self._source = before
             raise
 
-    def get_env(self) -> "VecEnv | None":
+    def get_env(self) -> VecEnv | None:
         """A vector to play in here. Training steps copies of its own, in other processes."""
         return self._source.vec_env() if self._source else None
 
     @property
-    def env(self) -> "VecEnv | None":
+    def env(self) -> VecEnv | None:
         return self.get_env()
 
     def get_vec_normalize_env(self) -> Any:
@@ -275,6 +301,7 @@ class BaseAlgorithm:
         if last and not reset and self._may_extend(last, call):
             call.settings, call.first_step = dict(last.settings), last.first_step
             call.steps, call.extends = last.first_step + done + steps, True
+            call.inherited_steps = last.inherited_steps
             call.translation.round_steps = last.translation.round_steps
         else:
             call.settings["run.seed"] = self._seed_for(self._runs)
@@ -286,6 +313,7 @@ class BaseAlgorithm:
                 call.settings["run.init_checkpoint"] = str(self._learned.path)
             if self._replay:
                 call.settings["run.init_replay"] = str(self._replay.path)
+                call.inherited_steps = self._replay_steps
         translation.origins |= {
             "run.steps": "total_timesteps",
             "run.seed": "seed",
@@ -298,6 +326,8 @@ class BaseAlgorithm:
 
     def command(self, total_timesteps: int, reset_num_timesteps: bool = True) -> str:
         """The `rondo train` command that gives the bits that this `learn` would give now."""
+        from rondo_bridge.pickled import NAME as PICKLED
+
         steps = whole("total_timesteps", total_timesteps)
         call = self._plan(steps, reset_num_timesteps, self.LOG_INTERVAL)
         settings = call.settings | {"run.steps": call.steps}
@@ -363,8 +393,9 @@ class BaseAlgorithm:
         path = directory.path
         if not (path / archive.POLICY).exists() or not archive.newest_state(path):
             return
-        self._use(Policy.load(path / archive.POLICY))
+        self._use(policy_in(directory))
         self._steps = self.policy.steps - call.first_step
+        self._replay_steps = call.inherited_steps + self.policy.steps
         self._runs += not call.extends
         self._learned = directory
         self.run = Run(path, call.source)
@@ -460,7 +491,7 @@ class BaseAlgorithm:
                 self._train(self._plan(1, True, None), directory, stop_at=0)
             finally:
                 self._setting_up = False
-            return self._use(Policy.load(directory.path / archive.POLICY))
+            return self._use(policy_in(directory))
         return self._policy
 
     def predict(
@@ -521,7 +552,7 @@ class BaseAlgorithm:
         }
         self._learned = directory if archive.newest_state(directory.path) else None
         self._last = None
-        self._use(Policy.load(directory.path / archive.POLICY))
+        self._use(policy_in(directory))
 
     @classmethod
     def _read(cls, path: archive.Place) -> tuple[dict[str, Any], Directory]:
@@ -552,7 +583,7 @@ class BaseAlgorithm:
         spaces_given = {n: changes.pop(n, None) for n in ("observation_space", "action_space")}
         for name in changes.keys() - {*cls._defaults(), "n_envs"}:
             refuse(name, changes[name], f"{cls.NAME} has no such argument")
-        source = None if env is None else resolve_env(env)
+        source = None if env is None else source_of(env)
         try:
             arguments = stored_arguments.decode(header["arguments"])
             if source and source.num_envs:
@@ -582,7 +613,7 @@ class BaseAlgorithm:
         require("exact_match", exact_match, (True,), "all networks are replaced together")
         require("device", str(device), ("auto", str(self.device)), "the model has its own device")
         header, directory = self._read(load_path_or_dict)
-        policy = Policy.load(directory.path / archive.POLICY)
+        policy = policy_in(directory)
         for name in ("observation_space", "action_space"):
             if getattr(policy, name) != getattr(self, name):
                 raise InputError(f"the saved {name} is {getattr(policy, name)}, unlike the model's")

@@ -1,14 +1,18 @@
 """The settings for a policy's name and its `policy_kwargs`."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from gymnasium import spaces
 
 from rondo_rl.errors import InputError
 from rondo_rl.models.translation import Translation, real, refuse, require, whole
+
+if TYPE_CHECKING:
+    from gymnasium import spaces
 
 NO_SDE = "Rondo has no state-dependent exploration (gSDE)"
 EXTRACTORS = {"Mlp": "FlattenExtractor", "Cnn": "NatureCNN", "MultiInput": "CombinedExtractor"}
@@ -19,6 +23,8 @@ def class_name(value: object) -> str:
 
 
 def boxes_in(space: spaces.Space[Any]) -> Iterator[spaces.Box]:
+    from gymnasium import spaces
+
     if isinstance(space, spaces.Box):
         yield space
     elif isinstance(space, spaces.Dict | spaces.Tuple):
@@ -114,6 +120,8 @@ class Network:
 
     def initial_std(self, action_space: spaces.Space[Any]) -> None:
         """Stable-Baselines3's std is in the action's own units, and ours in half its range."""
+        from gymnasium import spaces
+
         log_std = real("log_std_init", self.left.pop("log_std_init", 0))
         if not isinstance(action_space, spaces.Box) or action_space.dtype.kind != "f":
             require("log_std_init", log_std, (0,), "the actions are discrete")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,6 +22,17 @@ def rollouts_in_round(rollout_steps: int, steps: int, round_steps: int) -> int:
     rollouts = -(-steps // rollout_steps)
     least = 1 if rollouts < most else max(most // 5, 1)
     return next((count for count in range(most, least - 1, -1) if rollouts % count == 0), most)
+
+
+@dataclass(frozen=True)
+class ReplaySize:
+    """How full the learner's replay is, in steps of each environment."""
+
+    steps: int
+    buffer_size: int
+
+    def size(self) -> int:
+        return min(self.steps, self.buffer_size)
 
 
 class OffPolicyAlgorithm(BaseAlgorithm):
@@ -93,13 +105,26 @@ class OffPolicyAlgorithm(BaseAlgorithm):
         )
         return self
 
+    def _steps_in_replay(self) -> int:
+        return (
+            self._call.inherited_steps + int(self._live.steps) if self._live else self._replay_steps
+        )
+
+    @property
+    def replay_buffer(self) -> ReplaySize:
+        """Its transitions stay in the learner."""
+        capacity = int(self.run.config["replay.capacity"] if self.run else self.buffer_size)
+        return ReplaySize(self._steps_in_replay() // self.n_envs, capacity // self.n_envs)
+
     def save_replay_buffer(self, path: archive.Place) -> None:
         """The suffix is .pkl unless the path has one, but the file is a zip and holds no pickle."""
         directory = self._replay.path if self._replay else None
         if self._live:
             directory = self._live.checkpoint()
         files = archive.files_of(directory, policy=False, replay=True) if directory else {}
-        archive.write(path, ".pkl", {"kind": "replay buffer"}, files)
+        archive.write(
+            path, ".pkl", {"kind": "replay buffer", "steps": self._steps_in_replay()}, files
+        )
 
     def load_replay_buffer(self, path: archive.Place, truncate_last_traj: bool = True) -> None:
         """The next `learn` starts with it, and needs the same n_envs, buffer_size and n_steps."""
@@ -107,7 +132,8 @@ class OffPolicyAlgorithm(BaseAlgorithm):
         if self._live:
             raise InputError("load_replay_buffer was called while this model is learning")
         directory = directories.temporary()
-        archive.read(path, ".pkl", "replay buffer", directory.path)
+        header = archive.read(path, ".pkl", "replay buffer", directory.path)
+        self._replay_steps = whole("its steps", header.get("steps"), least=0)
         self._replay = directory if archive.newest_state(directory.path) else None
         self._last = None
 
