@@ -46,7 +46,7 @@ test-python:
 	    sh tests/run.sh $(BUILD) $(addprefix $(BUILD)/,$(PYTHON_TESTS))
 
 PYTEST = PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$(abspath $(BUILD))/python \
-    pytest --quiet -p no:cacheprovider --numprocesses auto
+    python -m pytest --quiet -p no:cacheprovider --numprocesses auto
 # These need PyTorch, a download of gigabytes, and so have a target and an environment of their own.
 SB3_TESTS ?= $(wildcard tests/package/test_sb3_*.py tests/package/test_torch_*.py)
 SB3_VENV ?= $(BUILD)/sb3-venv

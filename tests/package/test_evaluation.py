@@ -1,7 +1,6 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-
 from rondo_rl import InputError
 from rondo_rl.common.evaluation import evaluate_policy
 from rondo_rl.common.monitor import Monitor

@@ -2,7 +2,6 @@ import importlib
 from pathlib import Path
 
 import pytest
-
 import rondo_rl
 from rondo_rl.missing import CLASSES, MODULES
 

@@ -4,10 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-
 from rondo_rl import PPO, InputError
 from rondo_rl.common.logger import Logger, configure
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 
 def test_every_format_has_what_was_recorded(capsys):

@@ -1,7 +1,6 @@
 """Stable-Baselines3's evaluate_policy takes our models, and scores them as ours does."""
 
 import pytest
-
 import rondo_rl
 from rondo_rl.common.env_util import make_vec_env
 from rondo_rl.common.evaluation import evaluate_policy
@@ -42,7 +41,9 @@ def test_both_use_the_masks():
             n_envs=2,
             seed=0,
             wrapper_class=their_wrappers.ActionMasker,
-            wrapper_kwargs={"action_mask_fn": lambda env: env.unwrapped.action_mask(env.unwrapped.s)},
+            wrapper_kwargs={
+                "action_mask_fn": lambda env: env.unwrapped.action_mask(env.unwrapped.s)
+            },
         )
 
     model = rondo_rl.PPO("MlpPolicy", taxis(), n_steps=64, seed=0).learn(128)
