@@ -55,9 +55,11 @@ BEGIN {
     # Public spellings: settings, tensors, keys of JSON, and the plug-in interface.
     allow("", "net\\.deviation|log_deviation|figures|figure_count|[\"`\047]members[\"`\047]")
     allow("^learner/", "\"deviation\"")
+    allow("^deploy/presets/", "^deviation =")
     allow("^tools/bench/peers/", "net_deviation") # that setting, as a macro
     allow("^actor/env/env\\.h$", "gain members")
-    # Prometheus, and HTML.
+    # Prometheus, HTML and Matplotlib.
+    allow("^tools/bench/curves\\.py$", "figure")
     allow("prometheus\\.c$|test_page\\.c$|watching\\.md$", "gauge|figure")
     allow("dashboard/web/|browser\\.py$", "\"figure[\" ]|^figure ")
     # Ordinary uses.

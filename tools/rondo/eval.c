@@ -184,9 +184,9 @@ static bool read_sampling(Exploration *sampling, HeadKind head, const Arguments 
 typedef struct {
     Trained trained; // without a task
     Exploration sampling;
-} Rival;
+} RivalPolicy;
 
-static bool open_rival(Rival *rival, const char *place, const Trained *trained, Error *err) {
+static bool open_rival(RivalPolicy *rival, const char *place, const Trained *trained, Error *err) {
     Trained *other = &rival->trained;
     if (!directory_exists(place) && !file_exists(place))
         return bad_input(err,
@@ -205,7 +205,7 @@ static bool open_rival(Rival *rival, const char *place, const Trained *trained, 
            bad_input(err, "%.200s cannot play this game: %.700s", other->path.text, err->text);
 }
 
-static bool choose_opponent(ScoreSetup *setup, Rival *rival, const Trained *trained,
+static bool choose_opponent(ScoreSetup *setup, RivalPolicy *rival, const Trained *trained,
                             const char *given, Error *err) {
     const Task *task = trained->task;
     if (!given) return trained_opponent(&setup->opponent, trained, err);
@@ -249,7 +249,7 @@ bool command_eval(const Arguments *arguments, Error *err) {
     ScoreSetup setup;
     if (!read_setup(&setup, arguments, err)) return false;
     Trained trained;
-    Rival rival = {0};
+    RivalPolicy rival = {0};
     Exploration sampling;
     if (options_get(arguments, "sample")) setup.sampling = &sampling;
     bool ok = trained_from_arguments(&trained, arguments, NULL, err) &&

@@ -10,8 +10,8 @@ static const RunStats FULL = {
     .exploration = {24, 25, 26, 27},
     .train_metric_count = 2,
     .train_metric_names = {"loss", "q_mean"},
-    .latest = {28, {29, 30}, 31, true},
-    .best = {32, {33, 34}, 35, true},
+    .latest = {28, {29, 30}, 31, true, {{38, 39, 40, 41}, {42, 43, 44, 45}}},
+    .best = {32, {33, 34}, 35, true, {{46, 47, 48, 49}, {50, 51, 52, 53}}},
     .episodes_lost = true,
     .jsonl_log_bytes = {36, 37},
 };
