@@ -11,6 +11,7 @@ from rondo_rl.missing import CLASSES, MODULES
     [
         ("from rondo_rl import A2C", "no A2C: use PPO"),
         ("from rondo_rl import SAC, HerReplayBuffer", "no hindsight replay"),
+        ("from rondo_rl.common.logger import HParam", "SummaryWriter"),
         ("from rondo_rl.tqc.policies import MlpPolicy", "use SAC"),
         ("from rondo_rl.common.torch_layers import BaseFeaturesExtractor", "policy_kwargs"),
     ],

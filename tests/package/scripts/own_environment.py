@@ -1,5 +1,7 @@
 """Checks and learns an environment that the script itself defines."""
 
+import warnings
+
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
@@ -30,7 +32,9 @@ class Corridor(gym.Env):
 
 
 env = Corridor(reach=4)
-check_env(env, warn=True)
+with warnings.catch_warnings():
+    warnings.simplefilter("error", UserWarning)
+    check_env(env, warn=True)
 model = PPO("MlpPolicy", env, n_steps=256, learning_rate=3e-3, seed=0).learn(1500)
 
 assert evaluate_policy(model, Monitor(Corridor(reach=4)), n_eval_episodes=8) == (-3, 0)

@@ -26,7 +26,8 @@ def check_env(env: Any, warn: bool = True, skip_render_check: bool = True) -> No
         failures = [line for line in lines if line.lower().startswith("fail")]
         raise InputError("\n".join([*failures, done.stderr]).strip())
     for line in lines:
-        if warn and line.lower().startswith("warn"):
+        skipped = skip_render_check and line.split()[1:2] == ["drawing"]
+        if warn and line.lower().startswith("warn") and not skipped:
             warnings.warn(line, stacklevel=2)
     if not skip_render_check:
         with source.make() as made:

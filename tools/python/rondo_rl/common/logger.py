@@ -239,3 +239,12 @@ def configure(
     folder = tempfile.mkdtemp(prefix="rondo-log-") if folder is None else os.fspath(folder)
     names = ("stdout", "log", "csv") if format_strings is None else format_strings
     return Logger(folder, [make_output_format(name, folder) for name in names])
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("HParam", "Image", "Figure", "Video", "TensorBoardOutputFormat"):
+        raise ImportError(
+            f"rondo_rl has no {name}: its logger takes numbers and text. Write anything else with"
+            " a SummaryWriter of your own; a run's config.ini has its hyperparameters"
+        )
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
