@@ -63,6 +63,7 @@ BEGIN {
     allow("prometheus\\.c$|test_page\\.c$|watching\\.md$", "gauge|figure")
     allow("dashboard/web/|browser\\.py$", "\"figure[\" ]|^figure ")
     # Ordinary uses.
+    allow("rondo_rl/common/logger\\.py$", "\"figure\"") # a class of Stable-Baselines3
     allow("", "standard deviation|ensemble members?|members? of an ensemble|git hub|github")
     allow("candles|archives\\.[ch]$", "members?") # of a zip
     allow("^docs/changelog\\.md$", "\"routine\"") # a name that 0.1.0 printed
