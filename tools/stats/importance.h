@@ -15,9 +15,9 @@ typedef struct {
 } ImportanceData;
 
 typedef struct {
-    bool known;       // false if the settings predict the scores too poorly to tell; no shares then
+    bool known;       // false under 20 trials, or if the settings predict the scores poorly
     double explained; // the share of the ranks' variance that is predicted for trials held out
-    double shares[IMPORTANCE_MAX_SETTINGS]; // they add up to 1
+    double shares[IMPORTANCE_MAX_SETTINGS]; // they add up to 1, if known
 } Importance;
 
 Importance importance_measure(const ImportanceData *data);

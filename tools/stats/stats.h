@@ -11,6 +11,8 @@ enum {
     STATS_CURVE_RESAMPLES = 2000, // for each point of a curve
 };
 
+#define STATS_Z 1.959963984540054 // 95% of normal draws are this near to 0
+
 // With its 95% interval. Each is NaN if it cannot be known: an interval of one seed, or anything
 // that would need the score of a seed that diverged.
 typedef struct {

@@ -6,7 +6,7 @@
 //   algo.lr=log:1e-5:1e-2:4         only 4 values of the range, evenly spaced
 //   net.activation=tanh,relu        choices
 //   net.hidden=[64,64],[256,256]    brackets keep a choice whole
-//   env.size=int:4:12               integers, for a setting of an environment; also int:log:
+//   env.size=int:4:12               integers, where the type is not known; also int:log:
 #pragma once
 
 #include "common/base/error.h"
@@ -23,6 +23,7 @@ typedef struct {
     double low, high;
     int count;      // of choices, or of a range's values; 0 for a whole range
     char **choices; // with SCALE_CHOICES
+    double *values; // of a range with a count
 } Dimension;
 
 // Starts as {0}.
