@@ -4,6 +4,7 @@
 #include "common/base/stderr.h"
 #include "learner/address.h"
 #include "learner/report/console.h"
+#include "learner/report/job_lines.h"
 #include "learner/run/run.h"
 #include "learner/settings/command.h"
 
@@ -22,6 +23,7 @@ static bool learn(const Arguments *arguments, Error *err) {
     RunOptions options;
     Keys keys;
     if (!read_options(&options, &keys, arguments, err) || !signals_catch(-1, err)) return false;
+    if (job_lines_wanted()) console_mark_lines();
     Experiment experiment = {0};
     Run run = {.experiment = &experiment};
     bool done = run_start(&run, &options, arguments, err) && run_train(&run, err);

@@ -36,11 +36,15 @@ double host_kernel_metric(const char *path, const char *label) {
     return found ? strtod(found + strlen(label), NULL) : 0;
 }
 
+// RONDO_CORES is the share of one run among several (tools/jobs).
 int host_cores(void) {
     cpu_set_t allowed;
     int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                     ? CPU_COUNT(&allowed)
                     : (int)sysconf(_SC_NPROCESSORS_ONLN);
+    const char *text = getenv("RONDO_CORES");
+    long share = text ? strtol(text, NULL, 10) : 0;
+    if (share > 0 && share < cores) cores = (int)share;
     return (int)fmax(fmin(cores, ceil(cgroup_cores(""))), 1);
 }
 

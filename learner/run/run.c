@@ -6,6 +6,7 @@
 #include "common/base/host.h"
 #include "common/base/signals.h"
 #include "learner/report/console.h"
+#include "learner/report/job_lines.h"
 #include "learner/report/run_stats.h"
 
 static const double TICK_SECONDS = 0.1;
@@ -194,6 +195,7 @@ static void keep_user_informed(Run *run) {
         report_progress(run->report, &status);
         run_update_page(run, &status);
         run_control_report_progress(run);
+        job_lines_progress((double)run_version(run)->number / (double)run->experiment->rounds);
     }
     if (!has_caught_up(run)) return;
     Error cause;
@@ -270,6 +272,7 @@ static void note_divergence(Run *run, Error *err) {
 }
 
 bool run_train(Run *run, Error *err) {
+    job_lines_started(!run->device->is_host, run->memory_bound);
     run_hold_if_due(run);
     RunEnding ending = work(run, err);
     if (ending != BROKEN) run_start_save(run);

@@ -27,7 +27,8 @@ typedef enum {
 typedef struct {
     int id;
     JobEnding ending;
-    Error error; // unless it finished: its exit status, and what it said
+    bool started; // as jobs_has_started
+    Error error;  // unless it finished: its exit status, and what it said
 } JobResult;
 
 typedef struct JobPool JobPool;
@@ -55,3 +56,6 @@ int jobs_capacity(const JobPool *pool); // the most at once, as far as is known 
 
 // The share of its steps that a pending job has taken, from 0 to 1.
 double jobs_progress(const JobPool *pool, int id);
+
+// Whether a pending job has accepted its settings, written its config.ini and begun to train.
+bool jobs_has_started(const JobPool *pool, int id);
