@@ -6,6 +6,7 @@
 #include "actor/rollout/env_runner.h"
 #include "common/base/host.h"
 #include "common/base/text.h"
+#include "tools/jobs/group.h"
 
 enum { GRACE_SECONDS = 2 }; // for a run that was started in the same breath
 
@@ -15,9 +16,9 @@ static Path newest_run(void) {
     int64_t latest = NEVER_WRITTEN;
     DIR *directory = opendir("runs");
     for (const struct dirent *entry; directory && (entry = readdir(directory));) {
-        Path run = path_join("runs", entry->d_name);
-        int64_t time = MAX(run_file_time(run.text, "config.ini"),
-                           run_file_time(run.text, "policy.safetensors"));
+        Path run = path_join("runs", entry->d_name), first = group_first_run(run.text);
+        int64_t time = MAX(run_file_time(first.text, "config.ini"),
+                           run_file_time(first.text, "policy.safetensors"));
         if (entry->d_name[0] == '.' || time == NEVER_WRITTEN || time < latest) continue;
         if (time == latest && strverscmp(run.text, newest.text) < 0) continue;
         latest = time;
@@ -47,6 +48,8 @@ void follower_close(Follower *follower) { trained_close(&follower->trained); }
 // False while there is none. A run writes its summary when it ends.
 static bool find_policy(Path *file, Follower *follower) {
     if (!follower->place.text[0]) follower->place = newest_run();
+    group_say_taken(follower->place.text);
+    follower->place = group_first_run(follower->place.text);
     const char *place = follower->place.text;
     follower->training = directory_exists(place) && run_file_time(place, "summary.json") <
                                                         run_file_time(place, "policy.safetensors");

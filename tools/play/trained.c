@@ -18,6 +18,7 @@
 #include "common/config/trust.h"
 #include "common/data/critic_state.h"
 #include "common/policy/lineage.h"
+#include "tools/jobs/group.h"
 
 static const char BEST[] = "best.safetensors", LATEST[] = "policy.safetensors";
 
@@ -60,7 +61,7 @@ static bool find_newest(Path *file, const char *runs, PolicyPick pick, bool fini
     int64_t newest = NEVER_WRITTEN;
     *file = (Path){0};
     for (const struct dirent *entry; directory && (entry = readdir(directory));) {
-        Path run = path_join(runs, entry->d_name), found;
+        Path run = group_first_run(path_join(runs, entry->d_name).text), found;
         if (entry->d_name[0] == '.' || !find_in_run(&found, run.text, pick)) continue;
         if (finished && !run_is_finished(run.text)) continue;
         int64_t best = run_file_time(run.text, BEST), latest = run_file_time(run.text, LATEST);
@@ -81,19 +82,24 @@ static bool find_unnamed(Path *file, const char *runs, PolicyPick pick, bool pre
                          Error *err) {
     if (!find_newest(file, runs, pick, false, err)) return false;
     Path run = path_parent(file->text), finished;
-    if (run_is_finished(run.text)) return true;
-    Error none;
-    if (prefer_finished && find_newest(&finished, runs, pick, true, &none)) *file = finished;
-    fprintf(stderr, "rondo: the newest run, %s, is unfinished; taking %s\n",
-            path_printable(run.text).text, path_printable(file->text).text);
+    if (!run_is_finished(run.text)) {
+        Error none;
+        if (prefer_finished && find_newest(&finished, runs, pick, true, &none)) *file = finished;
+        fprintf(stderr, "rondo: the newest run, %s, is unfinished; taking %s\n",
+                path_printable(run.text).text, path_printable(file->text).text);
+    }
+    group_say_taken(path_parent(path_parent(file->text).text).text);
     return true;
 }
 
 bool trained_find(Path *file, const char *place, const char *runs, PolicyPick pick, Error *err) {
     if (!place) return find_unnamed(file, runs, pick, false, err);
-    if (directory_exists(place))
-        return find_in_run(file, place, pick) ||
-               bad_input(err, "%s holds no %s; is it a run directory?", place, LATEST);
+    if (directory_exists(place)) {
+        Path run = group_first_run(place);
+        group_say_taken(place);
+        return find_in_run(file, run.text, pick) ||
+               bad_input(err, "%s holds no %s; is it a run directory?", run.text, LATEST);
+    }
     struct stat info;
     if (stat(place, &info) != 0 || !text_copy(file->text, sizeof file->text, place))
         return bad_input(err, "cannot find %.900s: %s", place, strerror(errno));

@@ -19,7 +19,7 @@ typedef enum { PICK_BEST, PICK_LATEST } PolicyPick;
 
 // `place` is a policy file or a run directory. If it is NULL, the run is that under `runs` whose
 // policy was written last; standard error says so if that run is unfinished. A run with no best
-// policy yet gives its latest.
+// policy yet gives its latest. A group of seeds gives its first, and standard error says so.
 bool trained_find(Path *file, const char *place, const char *runs, PolicyPick pick, Error *err);
 
 #define NEVER_WRITTEN INT64_MIN

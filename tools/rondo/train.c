@@ -2,6 +2,8 @@
 #include "common/base/host.h"
 #include "common/base/text.h"
 #include "learner/settings/command.h"
+#include "tools/jobs/jobs.h"
+#include "tools/jobs/seeds.h"
 #include "tools/launch/launch.h"
 #include "tools/launch/supervisor.h"
 #include "tools/rondo/commands.h"
@@ -11,6 +13,8 @@ Command train_command(void) {
     static Option options[OPTIONS_MAX + 1];
     int count = 0;
     options[count++] = (Option){"actors", "N", "actor processes (default: one for each 8 cores)"};
+    options[count++] = (Option)SEEDS_OPTION;
+    options[count++] = (Option)JOBS_OPTION;
     options[count++] = (Option)ALLOW_ENV_OPTION;
     options[count++] = (Option)PYTHON_OPTION;
     options[count++] = (Option)PICKLE_OPTION;
@@ -49,6 +53,9 @@ bool command_train(const Arguments *arguments, Error *err) {
     if (!options_get_int(&control, arguments, "control", 3, INT_MAX, err) ||
         !pass_on_actor_options(arguments, err))
         return false;
+    if (seeds_wanted(arguments)) return seeds_train(arguments, err);
+    if (options_get(arguments, "jobs"))
+        return bad_input(err, "--jobs is for a group of runs; add --seeds N");
 
     LaunchPlan launch;
     bool done =
