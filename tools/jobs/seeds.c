@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "common/base/host.h"
@@ -12,7 +13,7 @@
 #include "common/base/stderr.h"
 #include "learner/checkpoint/replay_deltas.h"
 #include "learner/report/console.h"
-#include "learner/run/run_dir.h"
+#include "learner/run/run.h"
 #include "learner/settings/command.h"
 #include "learner/settings/request.h"
 #include "tools/jobs/seed_scores.h"
@@ -68,7 +69,8 @@ static bool check_arguments(const Arguments *arguments, Error *err) {
 
 static bool choose_seeds(GroupRun *run, Error *err) {
     SeedGroup *group = &run->group;
-    const char *directory = run->dir.path.text, *text = config_get(&run->request.config, "run.seed");
+    const char *directory = run->dir.path.text,
+               *text = config_get(&run->request.config, "run.seed");
     if (group_is(directory) && !group_read(group, directory, err)) return false;
     int count = group->count;
     int64_t first = count ? group->seeds[0] : 1;
@@ -90,16 +92,29 @@ static bool choose_seeds(GroupRun *run, Error *err) {
     return true;
 }
 
+// A diverged seed would accept a lower algo.lr, which the others refuse. So it leads only if every
+// seed that has started is one.
+static void choose_leader(GroupRun *run) {
+    for (int i = 0; i < run->group.count; i++) {
+        if (!file_exists(seed_settings(run, i).text)) continue;
+        bool diverged = file_exists(path_join(seed_directory(run, i).text, RUN_DIVERGED).text);
+        if (!run->resumes || !diverged) run->leader = i;
+        run->resumes = true;
+        if (!diverged) return;
+    }
+}
+
 static bool plan(GroupRun *run, Error *err) {
     const char *given = options_get(run->arguments, "run-dir");
-    if (!check_arguments(run->arguments, err) || !request_read(&run->request, run->arguments, err) ||
+    if (!check_arguments(run->arguments, err) ||
+        !request_read(&run->request, run->arguments, err) ||
         !run_dir_reserve(&run->dir, given, err))
         return false;
     if (run->dir.locked && folder_has(&run->dir.folder, CHECKPOINT_FOLDER))
-        return bad_input(err, "%.800s holds a single run; name another --run-dir for a group", given);
+        return bad_input(err, "%.800s holds a single run; name another --run-dir for a group",
+                         given);
     if (!choose_seeds(run, err)) return false;
-    for (int i = run->group.count - 1; run->dir.locked && i >= 0; i--)
-        if (file_exists(seed_settings(run, i).text)) run->leader = i, run->resumes = true;
+    if (run->dir.locked) choose_leader(run);
 
     run->existing = path_join(given ? given : "runs", ".");
     while (!directory_exists(run->existing.text)) run->existing = path_parent(run->existing.text);
@@ -111,9 +126,9 @@ static bool plan(GroupRun *run, Error *err) {
 // Only empty directories go, and only those that were made for this group.
 static void remove_unused(const GroupRun *run) {
     struct stat place, kept;
-    for (Path path = run->dir.path;
-         stat(path.text, &place) == 0 && stat(run->existing.text, &kept) == 0 &&
-         !file_is_same(&place, &kept) && rmdir(path.text) == 0;)
+    for (Path path = run->dir.path; stat(path.text, &place) == 0 &&
+                                    stat(run->existing.text, &kept) == 0 &&
+                                    !file_is_same(&place, &kept) && rmdir(path.text) == 0;)
         path = path_parent(path.text);
 }
 
@@ -132,7 +147,8 @@ static void add_seed(GroupRun *run, int index, const char *steps) {
     const Arguments *arguments = run->arguments;
     Buffer lines[OPTIONS_MAX_WORDS + 4] = {0};
     Buffer *line = lines;
-    for (const Argument *item = arguments->items; item < arguments->items + arguments->count; item++)
+    for (const Argument *item = arguments->items; item < arguments->items + arguments->count;
+         item++)
         if (is_passed_on(item))
             buffer_print(line++, "--%s%s%s", item->name, item->value[0] ? "=" : "", item->value);
     buffer_print(line++, "--");
@@ -156,6 +172,9 @@ static void await_job(GroupRun *run, double seconds) {
     if (!jobs_wait(run->pool, seconds, &result)) return;
     run->results[result.id] = result;
     run->ended[result.id] = true;
+    // Its advice to lower algo.lr is for a lone run.
+    char *advice = strstr(result.error.text, "; resume from");
+    if (result.ending == JOB_DIVERGED && advice) *advice = '\0';
     if (result.ending != JOB_FINISHED && result.ending != JOB_STOPPED &&
         (result.started || result.id != run->leader))
         console_warn("seed %" PRId64 ": %s", run->group.seeds[result.id], result.error.text);
