@@ -121,11 +121,11 @@ def seeds(page):
         other = ["algo.batch=16"] if run == ODD else []
         rondo("train", *SNAKE, *other, "run.steps=2e4", f"run.seed={seed}", "--run-dir", run)
     Path("seed-3/summary.json").unlink()
-    # The scores are replaced by ones whose mean and range are plain to see.
+    # The scores are replaced by ones whose mean and interval are plain to see.
     for run, score in zip(runs, (10, 20, 60, 5), strict=True):
         lines = [{"steps": 1000 * i, "mean_return": score * i} for i in (1, 2)]
         Path(run, "evaluations.jsonl").write_text("".join(json.dumps(x) + "\n" for x in lines))
-    url = open_report(page, *runs)
+    open_report(page, *runs)
 
     expect(page.locator(".runs td:first-child")).to_have_text(runs)
     expect(page.locator(".runs td:nth-child(3)").nth(2)).to_have_text("Unfinished")
@@ -135,8 +135,23 @@ def seeds(page):
     expect(evaluation.locator("path.band")).to_have_count(1)
     check_looks(page, "seeds")
     evaluation.locator("svg").hover(position={"x": 300, "y": 100})
-    expect(page.locator(".tip div")).to_have_text([re.compile("60 20 to 120$"), ODD + " 10"])
-    return url
+    # scipy.stats.t.interval(0.95, 2, 60, scipy.stats.sem([20, 40, 120])) is -71.4 to 191.4.
+    expect(page.locator(".tip div")).to_have_text([re.compile("60 -71.4 to 191$"), ODD + " 10"])
+
+    rondo("compare", "-o", "compare.html", "-o", "compare.svg", "--", *runs)
+    page.goto(Path("compare.html").resolve().as_uri())
+    expect(page.locator(".scores td:first-child")).to_have_text(["A seed-1 and 2 more", "B " + ODD])
+    expect(page.locator(".scores td:nth-child(3)")).to_have_text([re.compile(r"^60 \(-"), "10"])
+    expect(page.locator(".conclusions")).to_contain_text("too few seeds")
+    expect(page.locator(".note")).to_contain_text("seed 2 did not finish")
+    expect(page.locator(".words td")).to_have_text(["algo.batch", "8", "16"])
+    expect(card(page, "Against steps").locator("path.line")).to_have_count(4)  # with the legend's
+    expect(card(page, "Against steps").locator("path.band")).to_have_count(1)
+    check_looks(page, "compare")
+    page.goto(Path("compare.svg").resolve().as_uri())
+    expect(page.locator("parsererror, script, img")).to_have_count(0)
+    expect(page.locator("text", has_text=ODD[-40:])).to_have_count(2)
+    return Path.cwd().as_uri()
 
 
 def trading(page):

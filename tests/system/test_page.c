@@ -64,7 +64,8 @@ TEST(a_report_takes_each_run_once_and_refuses_what_is_none) {
     run_expecting(0, "rondo train " LIGHT "run.steps=1000 --run-dir runs/one");
     assert_contains(run_expecting(0, "rondo report"), "wrote report.html: 1 run,");
     assert_contains(run_expecting(0, "rondo report runs/one ./runs/one/"), ": 1 run,");
-    assert_contains(run_expecting(2, "rondo report runs"), "runs is not a run directory");
+    assert_contains(run_expecting(0, "rondo report runs"), "1 run, ");
+    assert_contains(run_expecting(2, "rondo report runs/one/checkpoint"), "not a run directory");
     assert_contains(run_expecting(2, "rondo report --output runs/one/config.ini"), "end in .html");
     assert_contains(run_expecting(2, "rondo report -o no/such.html"), "no/such.html");
     run_expecting(0, "sh -c 'echo \"<!doctype html>\" >index.html'");

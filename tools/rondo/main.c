@@ -20,6 +20,7 @@ static const Subcommand subcommands[] = {
     {"record", "record an episode as a GIF or a PNG", &record_command, command_record},
     {"report", "write a page that shows a run, or compares several", &report_command,
      command_report},
+    {"compare", "tell whether one group of seeds beats another", &compare_command, command_compare},
     {"data", "say what a data file holds, or print it cleaned", &data_command, command_data},
     {"predict", "give a trading policy's action for the newest candle", &predict_command,
      command_predict},

@@ -1,26 +1,25 @@
 // `rondo report`: the learner's page for one run or several, as a file.
 #include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
 
 #include "common/base/json.h"
 #include "common/base/output.h"
 #include "common/base/text.h"
 #include "learner/dashboard/document.h"
-#include "learner/settings/run_settings.h"
+#include "tools/compare/run_groups.h"
+#include "tools/compare/static_page.h"
 #include "tools/envs/extras.h"
+#include "tools/jobs/group.h"
 #include "tools/play/trained.h"
 #include "tools/rondo/commands.h"
 
-enum { MAX_RUNS = 100, SUMMARY_MAX_BYTES = 1 << 16 };
-
-static const OutputKind report_kind = {"a report", "<title>Rondo</title>\n<style>", 1024};
+enum { MAX_RUNS = 100 };
 
 const Command report_command = {
     .name = "rondo report",
     .usage = "[DIR ...]",
-    .summary = "Writes one HTML file that shows a run or compares several, with a band across "
-               "seeds.\nThe default is the newest run under ./runs.",
+    .summary = "Writes one HTML file that shows a run or several, with the 95% interval across "
+               "seeds.\nA DIR is a run, a group from --seeds, or a folder of these. The default is "
+               "the newest under ./runs.",
     .options =
         (const Option[]){
             {"output", "FILE.html", "where to write (default: report.html)"},
@@ -28,47 +27,15 @@ const Command report_command = {
         },
 };
 
-// Starts as {0}.
-typedef struct {
-    Path directories[MAX_RUNS];
-    struct stat places[MAX_RUNS];
-    int count;
-} Runs;
-
-// A run that is named twice counts once, and not as two seeds.
-static bool add_directory(Runs *runs, const char *directory, Error *err) {
-    struct stat place;
-    if (stat(directory, &place) != 0 || !file_exists(path_join(directory, "config.ini").text))
-        return bad_input(err, "%.900s is not a run directory: it holds no config.ini", directory);
-    for (int i = 0; i < runs->count; i++)
-        if (file_is_same(&runs->places[i], &place)) return true;
-    if (runs->count == MAX_RUNS) return bad_input(err, "a report takes at most %d runs", MAX_RUNS);
-    runs->places[runs->count] = place;
-    char *text = runs->directories[runs->count++].text;
-    text_copy(text, sizeof(Path), directory);
-    for (size_t end = strlen(text); end > 1 && text[end - 1] == '/';) text[--end] = '\0';
-    return true;
-}
-
-static bool find_runs(Runs *runs, const Arguments *arguments, Error *err) {
-    for (int i = 0; i < arguments->count; i++)
-        if (!arguments->items[i].name && !add_directory(runs, arguments->items[i].value, err))
-            return false;
+// With none named, it is the newest run, or the group of which that is a seed.
+static bool find_runs(RunGroups *runs, const Arguments *arguments, Error *err) {
+    for (int i = 0; options_word(arguments, i); i++)
+        if (!run_groups_add(runs, options_word(arguments, i), MAX_RUNS, err)) return false;
+    if (runs->count > 0) return true;
     Path policy;
-    return runs->count > 0 || (trained_find(&policy, NULL, "runs", PICK_LATEST, err) &&
-                               add_directory(runs, path_parent(policy.text).text, err));
-}
-
-// A run that has not ended has none, and the page makes do with its last line of metrics.
-static void add_summary(json_t *run, const char *directory) {
-    Buffer text = {0};
-    Error ignored;
-    if (file_read(&text, path_join(directory, "summary.json").text, SUMMARY_MAX_BYTES, &ignored)) {
-        json_t *summary = json_loadb(text.data, text.size, 0, NULL);
-        if (json_is_object(summary)) json_put(run, "summary", json_incref(summary));
-        json_decref(summary);
-    }
-    buffer_free(&text);
+    if (!trained_find(&policy, NULL, "runs", PICK_LATEST, err)) return false;
+    Path run = path_parent(policy.text), above = path_parent(run.text);
+    return run_groups_add(runs, group_is(above.text) ? above.text : run.text, MAX_RUNS, err);
 }
 
 // Only built-in environments have extras, so no plug-in or Python is ever loaded for this.
@@ -87,49 +54,40 @@ static bool report_policy(json_t *run, const char *directory, const Config *sett
 }
 
 // A policy that cannot be played, say because its data has moved, does not cost the curves.
-static bool add_run(json_t *list, const char *directory, Error *err) {
-    Config settings = {0};
-    bool ok = config_load(&settings, path_join(directory, "config.ini").text, err);
-    if (ok) {
-        json_t *run = document_run(directory, directory, &settings);
-        add_summary(run, directory);
-        Error problem;
-        if (!report_policy(run, directory, &settings, &problem)) {
-            json_put(run, "problem", json_of_text(problem.text));
-            error_prefix(&problem, "%.400s is shown without its policy", directory);
-            (void)error_report(&problem, "rondo");
-        }
-        json_add(list, run);
+static json_t *run_json(const SeedRun *seed) {
+    json_t *run = document_run(seed->directory, seed->directory, &seed->settings);
+    if (seed->summary) json_put(run, "summary", json_incref(seed->summary));
+    json_put(run, "diverged", json_boolean(seed->state == SEED_DIVERGED));
+    Error problem;
+    if (!report_policy(run, seed->directory, &seed->settings, &problem)) {
+        json_put(run, "problem", json_of_text(problem.text));
+        error_prefix(&problem, "%.400s is shown without its policy", seed->directory);
+        (void)error_report(&problem, "rondo");
     }
-    config_free(&settings);
-    return ok;
+    return run;
 }
 
-// Runs are seeds of one experiment if they differ only in what a resumed run may change.
-static json_t *incidental_settings(void) {
-    Bindings general = {0};
-    bindings_add_general(&general, NULL);
-    json_t *keys = json_made(json_pack("[s]", "run.seed"));
-    for (const Binding *part = general.items; part < general.items + general.count; part++)
-        for (const Setting *setting = part->table; setting->name; setting++)
-            if (setting->adjustable)
-                json_add(keys, json_sprintf("%s.%s", part->section, setting->name));
-    return keys;
+// Each group's runs are the next `count` of all.
+static json_t *report_json(const RunGroups *all) {
+    json_t *runs = json_made(json_array()), *groups = json_made(json_array());
+    for (const RunGroup *group = all->groups; group < all->groups + all->count; group++) {
+        for (int i = 0; i < group->count; i++) json_add(runs, run_json(&group->runs[i]));
+        json_add(groups, json_made(json_pack(
+                             "{so si so}", "name", json_of_text(group->name), "count", group->count,
+                             "reach", json_of_number(STATS_Z * stats_widening(group->count)))));
+    }
+    return json_made(json_pack("{so so so sO*}", "runs", runs, "groups", groups, "differences",
+                               run_groups_differences(all), "notes", all->notes));
 }
 
-static bool write_report(Path path, const Runs *runs, Error *err) {
-    json_t *data = json_made(json_pack("{s[] so}", "runs", "incidental", incidental_settings()));
-    bool ok = true;
-    for (int i = 0; ok && i < runs->count; i++)
-        ok = add_run(json_object_get(data, "runs"), runs->directories[i].text, err);
+static bool write_report(Path path, const RunGroups *all, Error *err) {
     Buffer html = {0};
-    document_write(&html, data);
-    ok = ok && output_write(path.text, &report_kind, &html, err);
+    document_write(&html, report_json(all));
+    bool ok = output_write(path.text, &report_kind, &html, err), one = all->runs == 1;
     if (ok)
-        printf("wrote %s: %d run%s, %s%s%s\n", path_printable(path.text).text, runs->count,
-               runs->count == 1 ? "" : "s", label_bytes((double)html.size).text,
-               runs->count == 1 ? ", from " : "",
-               runs->count == 1 ? path_printable(runs->directories[0].text).text : "");
+        printf("wrote %s: %d run%s, %s%s%s\n", path_printable(path.text).text, all->runs,
+               one ? "" : "s", label_bytes((double)html.size).text, one ? ", from " : "",
+               one ? path_printable(all->groups->runs->directory).text : "");
     buffer_free(&html);
     return ok;
 }
@@ -140,7 +98,9 @@ bool command_report(const Arguments *arguments, Error *err) {
     if (!text_copy(path.text, sizeof path.text, output ? output : "report.html") ||
         !(text_ends_with(path.text, ".html") || text_ends_with(path.text, ".htm")))
         return bad_input(err, "--output: the name must end in .html, unlike %.200s", path.text);
-    Runs runs = {0};
-    return find_runs(&runs, arguments, err) && output_check(path.text, &report_kind, err) &&
-           write_report(path, &runs, err);
+    RunGroups runs = {0};
+    bool ok = find_runs(&runs, arguments, err) && output_check(path.text, &report_kind, err) &&
+              write_report(path, &runs, err);
+    run_groups_free(&runs);
+    return ok;
 }

@@ -32,7 +32,8 @@ function curveCard(groups, source, key, options) {
     }
     options.note += ", ± standard error";
   }
-  return chart({ value, ...options, series: series.concat(options.beside ?? []) });
+  const tails = series.flatMap((one) => one.tails);
+  return chart({ value, ...options, series: series.concat(tails, options.beside ?? []) });
 }
 
 function returnCards(groups) {
@@ -222,8 +223,10 @@ function actorTable(run) {
 
 // Several runs ----------------------------------------------------------------------------------
 
-const stateOf = ({ summary }) =>
-  summary.finished ? "Finished" : summary.finished === false ? "Stopped" : "Unfinished";
+function stateOf({ summary, diverged }) {
+  if (diverged) return "Diverged";
+  return summary.finished ? "Finished" : summary.finished === false ? "Stopped" : "Unfinished";
+}
 
 function runTable(groups) {
   const rows = groups.flatMap(({ runs, color }) =>
@@ -235,7 +238,7 @@ function runTable(groups) {
         stateOf(run),
         number(s.steps),
         number(s.recent_return ?? s.return_mean),
-        number(s.best_evaluation?.mean_return),
+        number(run.evaluations.mean_return?.at(-1)),
         duration(s.seconds),
         number(s.steps_per_second),
         s.limit ?? NONE,
@@ -249,7 +252,7 @@ function runTable(groups) {
       "State",
       "Steps",
       "Training return",
-      "Best evaluation",
+      "Last evaluation",
       "Time",
       "Steps/s",
       "Limited by",
@@ -259,11 +262,11 @@ function runTable(groups) {
   );
 }
 
-function differenceTable(groups) {
-  const keys = [...new Set(groups.flatMap((group) => group.settings.map(([key]) => key)))];
-  const rows = keys
-    .map((key) => [key, ...groups.map((group) => setting(group, key) ?? NONE)])
-    .filter(([, ...values]) => new Set(values).size > 1);
+function differenceTable(groups, differences) {
+  const rows = Object.entries(differences).map(([key, values]) => [
+    key,
+    ...values.map((value) => value ?? NONE),
+  ]);
   return table(
     ["Setting", ...groups.map((group) => [dot(group.color), group.label])],
     rows,

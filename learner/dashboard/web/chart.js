@@ -147,6 +147,7 @@ function draw(node, options) {
   };
   node.onpointermove = (event) => {
     node.onpointerleave();
+    if (series.every((one) => one.dashed)) return;
     const pixel = event.clientX - node.getBoundingClientRect().left;
     const { x, tip } = tipAt(x0 + ((pixel - left) / (right - left)) * (x1 - x0), options);
     fill(cursor, { x1: toX(x), x2: toX(x), visibility: "visible" }, []);
@@ -161,7 +162,7 @@ function chart(given) {
   const series = given.series.filter((one) => one.points.length > 0);
   const options = { height: 150, format: number, ...given, series };
   const area = html("div", { class: "chart", style: `height: ${options.height}px` });
-  if (series.some((one) => !one.dashed)) area.draw = () => draw(area, options);
+  if (series.some((one) => one.color !== "plain" || !one.dashed)) area.draw = () => draw(area, options);
   else area.append(small("No points yet"));
   const title = html("h3", {}, options.title, options.note && small(" " + options.note));
   const corner = options.legend ? legend(series) : options.value && html("b", {}, options.value);

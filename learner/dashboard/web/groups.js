@@ -1,4 +1,4 @@
-// Runs that differ only in their seed form a group, which is drawn as a mean inside a band.
+// A group of seeds is drawn as their mean, inside its 95% interval.
 
 const COLORS = 8;
 const BAND_POINTS = 300;
@@ -20,45 +20,45 @@ function interpolate(points, x) {
   return a.y + ((b.y - a.y) * (x - a.x)) / (b.x - a.x);
 }
 
-// The mean, lowest and highest of the curves that reach each step.
-function acrossSeeds(curves) {
-  const xs = [...new Set(curves.flat().map((point) => point.x))].sort((a, b) => a - b);
+// Only where every seed has a value: a mean of those that lasted longest would flatter.
+// `reach` makes it Student's interval (see stats_widening).
+function acrossSeeds(curves, reach) {
+  const from = Math.max(...curves.map((curve) => curve[0]?.x)),
+    to = Math.min(...curves.map((curve) => curve.at(-1)?.x));
+  const xs = [...new Set(curves.flat().map((point) => point.x))]
+    .filter((x) => from <= x && x <= to)
+    .sort((a, b) => a - b);
   const stride = Math.ceil(xs.length / BAND_POINTS);
   return xs
     .filter((_, i) => i % stride === 0 || i === xs.length - 1)
     .map((x) => {
-      const ys = curves.map((curve) => interpolate(curve, x)).filter(known);
-      return { x, y: mean(ys), low: Math.min(...ys), high: Math.max(...ys) };
+      const ys = curves.map((curve) => interpolate(curve, x)),
+        y = mean(ys);
+      const half = (reach * Math.hypot(...ys.map((one) => one - y))) / ys.length;
+      return { x, y, low: y - half, high: y + half };
     });
 }
 
-function groupLabel(runs) {
-  if (runs.length === 1) return runs[0].name;
-  let stem = runs[0].name;
-  while (!runs.every((run) => run.name.startsWith(stem))) stem = stem.slice(0, -1);
-  stem = stem.replace(/[-_.=/ ]*(seed)?[-_.=/ ]*\d*$/, "");
-  return stem
-    ? `${stem} (${runs.length} seeds)`
-    : `${runs[0].name} and ${plural(runs.length - 1, "other seed")}`;
+function groupsOf(runs, given = [{ name: runs[0].name, count: 1 }]) {
+  const left = [...runs];
+  return given.map(({ name, count, reach }, i) => ({
+    settings: left[0].settings,
+    runs: left.splice(0, count),
+    reach,
+    color: "c" + (i % COLORS),
+    label: count > 1 ? `${name} (${count} seeds)` : name,
+  }));
 }
 
-// `incidental` are the settings that do not make a run another experiment.
-function groupsOf(runs, incidental = []) {
-  const groups = new Map();
-  for (const run of runs) {
-    const settings = run.settings.filter(([key]) => !incidental.includes(key));
-    const key = JSON.stringify(settings);
-    if (!groups.has(key))
-      groups.set(key, { runs: [], settings, color: "c" + (groups.size % COLORS) });
-    groups.get(key).runs.push(run);
-  }
-  return [...groups.values()].map((group) => ({ ...group, label: groupLabel(group.runs) }));
-}
-
-// `source` is "metrics" or "evaluations".
+// `source` is "metrics" or "evaluations". `tails` are the seeds that go on after the mean has ended.
 function seriesOf(group, source, key, smooth) {
+  const { label, color } = group;
   const raw = group.runs.map((run) => pointsOf(run[source], key));
   const curves = smooth ? raw.map(movingMean) : raw;
-  const points = curves.length > 1 ? acrossSeeds(curves) : curves[0];
-  return { label: group.label, color: group.color, points, dotted: source === "evaluations" };
+  const points = curves.length > 1 ? acrossSeeds(curves, group.reach) : curves[0];
+  const end = points.at(-1)?.x ?? -1;
+  const tails = curves
+    .filter((curve) => curve.at(-1)?.x > end)
+    .map((curve) => ({ color, dashed: true, points: curve.filter((point) => point.x >= end) }));
+  return { label, color, points, tails, dotted: source === "evaluations" };
 }

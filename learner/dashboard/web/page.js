@@ -65,22 +65,24 @@ function oneRun(run, state, color) {
   ];
 }
 
-function comparison({ runs, incidental }) {
-  const groups = groupsOf(runs, incidental),
+function comparison({ runs, groups: given, differences, notes = [] }) {
+  const groups = groupsOf(runs, given),
     metrics = metricCards(groups);
   const bands =
     groups.length < runs.length
-      ? " · a line is the mean of the seeds, and its band their range"
+      ? " · a line is the mean of the seeds, its band the 95% interval, and dashes a seed that outlasted others"
       : "";
   const shared = groups[0].settings.filter(([key, value]) =>
-    groups.every((group) => setting(group, key) === value),
+    runs.every((run) => setting(run, key) === value),
   );
   const keyed = (cards) => cards && [legend(groups), cards];
   return [
     heading(plural(runs.length, "run"), [...new Set(runs.map(describe))].join(", ") + bands),
+    notes.map((note) => box("legend", note)),
     keyed(returnCards(groups)),
     runTable(groups),
-    groups.length > 1 && section("Settings that differ", differenceTable(groups)),
+    Object.keys(differences).length > 0 &&
+      section("Settings that differ", differenceTable(groups, differences)),
     policySections(runs),
     section("Learning", keyed(metrics.losses)),
     section("Episodes", keyed(metrics.episodes)),
