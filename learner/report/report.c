@@ -181,6 +181,8 @@ void report_waited(Report *report, WaitKind kind, double seconds) {
     count(report, wait);
 }
 
+void report_held(Report *report, double seconds) { report->counted_at += seconds; }
+
 Limit report_limit(const Report *report, const RoundsStatus *status) {
     // The warm-up ends with the round after the first updates, the first that is timed afresh.
     bool is_untimed = report->has_warmed_up && report->since_warm_up.rounds == 0;

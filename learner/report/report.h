@@ -48,6 +48,9 @@ bool report_evaluation(Report *report, int64_t version, const float *scores, boo
 // Time in which the learner had nothing to compute.
 void report_waited(Report *report, WaitKind kind, double seconds);
 
+// Time that was the controller's, and so is part of no rate.
+void report_held(Report *report, double seconds);
+
 // Call the second whenever the first is true.
 bool report_progress_due(const Report *report);
 void report_progress(Report *report, const RoundsStatus *status);

@@ -224,6 +224,8 @@ void run_hold_if_due(Run *run) {
         if (!control->has_started) send_start(run);
         send_event(control, "hold", take_report(run));
         char line[CONTROL_LINE_SIZE];
+        double start = host_seconds();
         while (receive_line(control, line) && obey(run, line)) continue;
+        report_held(run->report, host_seconds() - start);
     }
 }

@@ -92,10 +92,13 @@ def test_an_exception_leaves_a_checkpoint_and_is_raised():
         assert list(csv.DictReader(file))[-1]["time/total_timesteps"] == str(3 * ROUND)
 
 
-def test_a_slow_callback_loses_no_actor(capsys):
+def test_a_slow_callback_loses_no_actor_and_is_part_of_no_rate(capsys):
     slow = cb.EveryNTimesteps(5 * ROUND, lambda *_: time.sleep(4.5) or True)
     limits = {"run.actor_timeout": 4, "run.env_timeout": 4}
-    assert train(settings=limits, callback=slow, verbose=1, page="off").finished
+    began = time.monotonic()
+    run = train(settings=limits, callback=slow, verbose=1, page="off")
+    assert run.finished
+    assert run.metrics["seconds"][-1] < time.monotonic() - began - 4.5
     assert "lost actor" not in capsys.readouterr().out
 
 

@@ -182,3 +182,8 @@ def test_a_saved_schedule_keeps_its_shape():
 def test_a_schedule_that_cannot_be_followed_is_refused():
     with pytest.raises(InputError, match="learning_rate bends too often"):
         as_factors("learning_rate", lambda p: 1 + math.sin(2000 * p), 0, 5000, 1)
+
+
+def test_with_optimizer_kwargs_ppo_has_pytorch_s_epsilon():
+    model = PPO("MlpPolicy", CARTPOLE, policy_kwargs={"optimizer_kwargs": {"weight_decay": 0}})
+    has(settings_of(model), "algo.adam_epsilon=1e-08")

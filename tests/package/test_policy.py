@@ -104,9 +104,10 @@ def test_policies_of_0_1_0_act_on_their_fields(run):
     policy = old(run)
     policy.observation_space.seed(0)
     observation = policy.observation_space.sample()
-    action, state = policy.predict(observation)
+    masks = np.ones(policy.action_space.n) if run in ("dqn-uav", "impala-coverage") else None
+    action, state = policy.predict(observation, action_masks=masks)
     assert policy.action_space.contains(action)
-    assert policy.action_space.contains(policy.predict(observation, state)[0])
+    assert policy.action_space.contains(policy.predict(observation, state, action_masks=masks)[0])
 
 
 def test_a_built_in_cartpole_policy_plays_gymnasiums():

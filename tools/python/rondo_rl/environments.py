@@ -26,7 +26,8 @@ from rondo_bridge.pickled import NAME as PICKLED
 from rondo_rl.common.env_util import make_with_pictures
 from rondo_rl.common.monitor import Monitor, without_files
 from rondo_rl.common.vec_env import DummyVecEnv
-from rondo_rl.envs import layers, makers, naming, pickling, state, vectors
+from rondo_rl.envs import layers, makers, module_variables, naming, pickling, state, vectors
+from rondo_rl.envs.watch import Watch
 from rondo_rl.errors import InputError
 
 FAMILIES = ("gym:", "atari:", "dmc:", "pettingzoo:")
@@ -44,6 +45,7 @@ class EnvSource:
     num_envs: int | None = None  # of a vector
     _vec_env: Any = None
     _in_training = False
+    _watch: Watch | None = None
 
     def _plan(self, runs: bool = False) -> Plan:
         """`runs` is true if a command follows, which may then reset the user's environment."""
@@ -82,8 +84,29 @@ class EnvSource:
         """For loops in this process. What its set_attr changes, later training gets too."""
         if self._vec_env is None:
             self._vec_env = self._make_vec_env()
+            self._watch = Watch(self._own_rows())
             self._mark_training(self._in_training)
         return self._vec_env
+
+    def _own_rows(self) -> list[Any]:
+        """The environments in this process that the user can reach."""
+        return list(self._vec_env.envs) if self._vec_env else []
+
+    def _vector_is_changed(self) -> bool:
+        if self._vec_env and self._watch and not self._vec_env.is_changed:
+            self._vec_env.is_changed = bool(self._watch.changes(unless_played=False))
+        return bool(self._vec_env and self._vec_env.is_changed)
+
+    def watch_callbacks(self) -> None:
+        self._watch = Watch(self._own_rows())
+
+    def refuse_changes(self) -> None:
+        """Those since `watch_callbacks`, which training would not see."""
+        if self._watch and (names := self._watch.changes(unless_played=True)):
+            raise InputError(
+                f"a callback changed the environment's {', '.join(names)}, but training steps "
+                "copies in other processes; change it between two calls of learn"
+            )
 
     def _mark_training(self, value: bool) -> None:
         self._in_training = value
@@ -138,6 +161,7 @@ def writing_monitors(parts: vectors.Parts) -> list[Any]:
 def pickled_plan(function: Any, made_id: str = "", stacks: Iterable[tuple[int, Any]] = ()) -> Plan:
     """With each id that the pickle mentions, since its code may call gymnasium.make."""
     factory = makers.Factory(function, [], list(stacks))
+    factory.variables = module_variables.changed()
     pickler = pickling.dump(factory)
     data = pickler.file.getvalue()
     factory.specs = [
@@ -182,6 +206,11 @@ class Objects(EnvSource):
         else:
             first = parts.stacked(parts.rows[0])
             self._spaces = first.observation_space, first.action_space
+
+    def _own_rows(self) -> list[Any]:
+        if isinstance(getattr(self.env, "unwrapped", None), gymnasium.vector.AsyncVectorEnv):
+            return super()._own_rows()
+        return self._parts().rows
 
     def _parts(self) -> vectors.Parts:
         with without_files():
@@ -265,7 +294,7 @@ class Function(EnvSource):
         return (env.observation_space, env.action_space) if env else super()._spaces
 
     def _plan(self, runs: bool = False) -> Plan:
-        if self._vec_env and self._vec_env.is_changed:
+        if self._vector_is_changed():
             return Objects(self._vec_env)._plan(runs)
         spec = self._sample and self._sample.unwrapped.spec
         return pickled_plan(self.function, spec.id if spec else "")
@@ -286,7 +315,7 @@ class Registered(EnvSource):
         self.spec = spec
 
     def _plan(self, runs: bool = False) -> Plan:
-        if self._vec_env and self._vec_env.is_changed:
+        if self._vector_is_changed():
             return Objects(self._vec_env)._plan(runs)
         if name := naming.name_of(self.spec):
             return Plan({"env.name": name})
@@ -306,7 +335,7 @@ class Named(EnvSource):
         self.name = name
 
     def _plan(self, runs: bool = False) -> Plan:
-        if self._vec_env and self._vec_env.is_changed:
+        if self._vector_is_changed():
             return Objects(self._vec_env)._plan(runs)
         return Plan({"env.name": self.name})
 

@@ -78,7 +78,7 @@ class PolicySpaces:
         self.fields: list[dict[str, Any]] = description["spaces"]["fields"]
         stored = json.loads(description["stored_spaces"] or "{}")
         self.mask_parts: list[tuple[int, Any]] = []  # an input's number, and indices into it
-        self.mask_is_additive = self.mask_is_hidden = False
+        self.mask_is_additive = False
         self.observation_space: Any
         self.inputs: list[Input]
         own = [(field["name"], field["shape"]) for field in self.fields]
@@ -86,7 +86,7 @@ class PolicySpaces:
             self.take_stored(stored)
         else:
             self.take_fields(gives_whole_history(description["env"]))
-            self.mask_is_hidden = bool(stored.get("mask"))
+        self.needs_mask = description["spaces"]["actions"].get("masked") and not self.mask_parts
         own_actions = Actions(action_space_of(description["spaces"]["actions"]))
         self.actions = Actions(stored_spaces.from_json(stored["action"])) if stored else own_actions
         self.choice_count = sum(self.actions.choices)
@@ -99,7 +99,7 @@ class PolicySpaces:
             for field, (path, leaf) in zip(self.fields, leaves(self.observation_space), strict=True)
         ]
         if mask := stored["mask"]:
-            self.mask_is_additive, self.mask_is_hidden = mask["additive"], not mask["parts"]
+            self.mask_is_additive = mask["additive"]
             paths = [entry.path for entry in self.inputs]
             for part in mask["parts"]:
                 number = paths.index(stored_spaces.key_of(part["path"]))
@@ -146,8 +146,11 @@ class PolicySpaces:
         """Flags [rows, choices], or None if everything is allowed."""
         if given is not None:
             return allowed_by_rows(self.given_flags(given, rows))
-        if self.mask_is_hidden:
-            raise Refusal("a wrapper hides this policy's mask from it, so give action_masks")
+        if self.needs_mask:
+            raise Refusal(
+                "this policy was trained with a mask that its observations do not hold, so give "
+                "action_masks: info['action_mask'] or env.action_masks(), or ones to allow all"
+            )
         if not self.mask_parts:
             return None
         flags = np.hstack([values[i].reshape(rows, -1)[:, at] for i, at in self.mask_parts])

@@ -46,6 +46,10 @@ class RunModel:
     def n_envs(self) -> int:
         return self._live.num_envs
 
+    def dump_logs(self) -> None:
+        self.logger.record_metrics(self._live.metrics | {"steps": self.num_timesteps})
+        self.logger.dump(self.num_timesteps)
+
     def get_env(self) -> Any:
         if self._source is None:
             raise InputError("there is no training_env, since train was given no env")
@@ -95,11 +99,11 @@ class Driver:
         self.live, self.model, self.callback = live, model, callback
         self.round_steps = live.num_envs * live.rollout
         self.metrics = Tail(live.path / "metrics.jsonl")
-        self.source = source if source and source.monitors else None
+        self.source = source
         self.episodes = Tail(live.path / "episodes.jsonl")
 
     def log(self) -> None:
-        if self.source:
+        if self.source and self.source.monitors:
             self.source.log_episodes(self.episodes.new_lines())
         for line in self.metrics.new_lines():
             line["steps"] += self.live.offset
@@ -125,11 +129,15 @@ class Driver:
     def train(self, stop_at: int | None) -> None:
         live, callback = self.live, self.callback
         end = live.total_steps if stop_at is None else min(stop_at, live.total_steps)
+        if self.source:
+            self.source.watch_callbacks()
         callback.init_callback(self.model)
         callback.on_training_start(Locals(live, self.model, end + live.offset), Locals(live))
         going = True
         while going and live.steps < end:
             callback.on_rollout_start()
+            if self.source:
+                self.source.refuse_changes()
             due = live.steps + (callback._idle_calls() + 1) * live.num_envs
             for _ in live.train_until(int(min(due, end))):
                 self.skip_to(live.steps)

@@ -9,7 +9,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from rondo_rl.common.monitor import without_files
-from rondo_rl.envs import layers
+from rondo_rl.envs import layers, module_variables
 from rondo_rl.envs.vectors import Parts
 
 
@@ -34,6 +34,7 @@ class Factory:
 
     def __init__(self, function: Any, specs: list[EnvSpec], stacks: list[tuple[int, Any]]) -> None:
         self.function, self.specs, self.stacks = function, specs, stacks
+        self.variables: module_variables.Changes = {}
 
     @property
     def __signature__(self) -> inspect.Signature:
@@ -44,5 +45,6 @@ class Factory:
             if isinstance(spec.entry_point, str):  # first, since its module may register the id
                 gymnasium.envs.registration.load_env_creator(spec.entry_point)
             gymnasium.registry[spec.id] = spec
+        module_variables.apply(self.variables)
         with without_files():
             return Parts(stacks=self.stacks).stacked(self.function(**keywords))

@@ -14,7 +14,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 from rondo_bridge.keywords import FLAGS, parse_value
 
-from rondo_rl.envs import layers, state
+from rondo_rl.envs import layers, module_variables, state
 
 OWN_KEYS = ("name", "data", "map", "pixels", "frame_stack", "wrappers", "history")
 PLAIN_TEXT = re.compile(r"[\w.,:/+\-\[\](){}' ]{1,200}")
@@ -47,6 +47,8 @@ def name_of(spec: EnvSpec) -> str | None:
     if not module or module == "__main__":
         return None
     module = "gymnasium" if module.startswith("gymnasium.") else module
+    if module_variables.is_users(module) and module_variables.changed():
+        return None
     known = registry_after_import(module).get(spec.id, "")
     if without_addresses(known) != without_addresses(repr(spec)) or spec.id.isidentifier():
         return None

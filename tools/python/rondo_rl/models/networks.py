@@ -82,7 +82,10 @@ class Network:
     def optimizer(self, **keys: str) -> None:
         """`keys` has the setting for each of the `optimizer_kwargs` that this algorithm takes."""
         usual = {"eps": 1e-8, "betas": (0.9, 0.999), "weight_decay": 0, "amsgrad": False}
-        for name, value in (self.left.pop("optimizer_kwargs", None) or {}).items():
+        given = self.left.pop("optimizer_kwargs", None)
+        if given is not None and "eps" in keys:  # PPO's own 1e-5 holds only if none are given
+            given = {"eps": usual["eps"], **given}
+        for name, value in (given or {}).items():
             if name in keys:
                 self.out.set(keys[name], value, "optimizer_kwargs")
             elif name not in usual or not np.array_equal(value, usual[name]):

@@ -9,9 +9,9 @@ import numpy as np
 
 from rondo_rl.common.noise import ActionNoise
 from rondo_rl.common.utils import LinearSchedule, Schedule
-from rondo_rl.errors import InputError
 from rondo_rl.models import archive, directories
-from rondo_rl.models.base import BaseAlgorithm, Call, Folder, Model
+from rondo_rl.models.arguments import Call, Folder
+from rondo_rl.models.base import BaseAlgorithm, Model
 from rondo_rl.models.networks import NO_SDE, Network
 from rondo_rl.models.translation import Translation, real, refuse, require, whole
 
@@ -129,8 +129,7 @@ class OffPolicyAlgorithm(BaseAlgorithm):
     def load_replay_buffer(self, path: archive.Place, truncate_last_traj: bool = True) -> None:
         """The next `learn` starts with it, and needs the same n_envs, buffer_size and n_steps."""
         require("truncate_last_traj", truncate_last_traj, (True,), "open episodes are cut")
-        if self._live:
-            raise InputError("load_replay_buffer was called while this model is learning")
+        self._refuse_if_learning("load_replay_buffer")
         directory = directories.temporary()
         header = archive.read(path, ".pkl", "replay buffer", directory.path)
         self._replay_steps = whole("its steps", header.get("steps"), least=0)

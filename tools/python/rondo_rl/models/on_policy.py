@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from rondo_rl.common.utils import Schedule
-from rondo_rl.models.base import BaseAlgorithm, Folder, Model
+from rondo_rl.models.arguments import Folder
+from rondo_rl.models.base import BaseAlgorithm, Model
 from rondo_rl.models.networks import NO_SDE, Network
 from rondo_rl.models.translation import Translation, real, refuse, require, whole
 

@@ -1,0 +1,86 @@
+"""Carries changes such as `my_env.LEVEL = 3` to the actors, which import the module anew."""
+
+import ast
+import contextlib
+import functools
+import os
+import pickle
+import site
+import sys
+import sysconfig
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from rondo_rl.envs import state
+
+Name = tuple[str, ...]  # the classes around a variable, and its own name
+Changes = dict[str, dict[Name, bytes]]  # pickled values, by module
+
+INSTALLED = tuple(
+    place + os.sep
+    for place in (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
+)
+NOT_THE_USERS = ("__main__", "rondo_rl", "rondo_bridge")
+
+
+def literals_in(body: list[ast.stmt], outer: Name = ()) -> Iterator[tuple[Name, Any]]:
+    for node in body:
+        if isinstance(node, ast.ClassDef):
+            yield from literals_in(node.body, (*outer, node.name))
+        elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                with contextlib.suppress(ValueError, TypeError):
+                    if isinstance(target, ast.Name):
+                        yield (*outer, target.id), ast.literal_eval(node.value)
+
+
+@functools.cache
+def literals(file: str) -> dict[Name, Any]:
+    """A value that is computed at import may rightly differ in each process. An empty container
+    is a cache or a log."""
+    try:
+        found = dict(literals_in(ast.parse(Path(file).read_bytes()).body))
+    except (OSError, SyntaxError):
+        return {}
+    return {name: value for name, value in found.items() if value not in ([], {})}
+
+
+def is_data(value: Any) -> bool:
+    if type(value) in (list, tuple, dict):
+        return all(map(is_data, value.items() if isinstance(value, dict) else value))
+    return isinstance(value, int | float | str | None) or type(value).__module__ == "numpy"
+
+
+def is_users(module_name: str) -> bool:
+    module = sys.modules.get(module_name)
+    if module_name.partition(".")[0] in NOT_THE_USERS or type(module) is not type(sys):
+        return False
+    file: str = vars(module).get("__file__") or ""
+    return file.endswith(".py") and not file.startswith(INSTALLED)
+
+
+def changed() -> Changes:
+    """The data that differs from its literal in the source, in the user's own modules."""
+    changes: Changes = {}
+    for module_name, module in list(sys.modules.items()):
+        if not is_users(module_name):
+            continue
+        for name, literal in literals(module.__file__).items():
+            with contextlib.suppress(AttributeError, pickle.PicklingError):
+                value = functools.reduce(getattr, name, module)
+                if is_data(value) and state.contents(value) != state.contents(literal):
+                    changes.setdefault(module_name, {})[name] = pickle.dumps(value)
+    return changes
+
+
+APPLIED: set[str] = set()  # once in a process, whose copies then share the module as usual
+
+
+def apply(changes: Changes) -> None:
+    """To the modules that the environment has imported."""
+    for module_name in (changes.keys() & sys.modules.keys()) - APPLIED:
+        APPLIED.add(module_name)
+        for (*classes, name), value in changes[module_name].items():
+            owner = functools.reduce(getattr, classes, sys.modules[module_name])
+            setattr(owner, name, pickle.loads(value))
