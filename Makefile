@@ -156,6 +156,7 @@ include tools/embed/embed.mk
 include tools/make/install/install.mk
 include tools/python/package.mk
 include tests/tests.mk
+include tools/bench/tpe/tpe.mk
 
 # Make deletes a file that only pattern rules name. A bare .SECONDARY would keep these too, but would
 # also leave a new source out of its archive if it is older than that.

@@ -30,7 +30,7 @@ $(FUZZ_UNCOUNTED): $(BUILD)/%: $(FUZZ_REUSE)/%
 endif
 endif
 
-$(BUILD)/lib/fuzz.a: $(patsubst %.c,$(BUILD)/obj/%.o,$(FUZZ_SHARED) \
+$(BUILD)/lib/fuzz.a: $(patsubst %.c,$(BUILD)/obj/%.o,$(FUZZ_SHARED) tools/sweep/space.c \
     $(addprefix tests/support/,testing.c training.c device.c scripted_env.c archives.c candle_layouts.c \
     pictures.c))
 

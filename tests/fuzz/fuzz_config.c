@@ -8,6 +8,7 @@
 #include "learner/settings/presets.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/testing.h"
+#include "tools/sweep/space.h"
 
 // Reads INI text through every table, the environment's too, and prints what config.ini would hold.
 static bool resolve(Buffer *out, const void *text, size_t bytes) {
@@ -98,9 +99,36 @@ static void seed_overrides(void) {
     seed_add(words, sizeof words - 1);
 }
 
+// Each value of a range or list of --tune must read back from its text.
+static bool run_tune(Blob *input) {
+    Buffer word = {0};
+    buffer_add(&word, input->data, input->size);
+    SearchSpace space = {0};
+    Error err;
+    bool accepted = word.size && search_space_add(&space, word.data, &err);
+    for (int i = 0; accepted && i <= 16; i++) {
+        const Dimension *dimension = space.dimensions;
+        double value = dimension_value(dimension, i / 16.0), back = 0;
+        CHECK(dimension_read(&back, dimension, dimension_text(dimension, value, &(Label){0})));
+        double position = dimension_position(dimension, value);
+        CHECK(back == value && position >= 0 && (dimension->choices || position <= 1));
+    }
+    search_space_free(&space);
+    buffer_free(&word);
+    return accepted;
+}
+
+static void seed_tune(void) {
+    static const char *const words[] = {"algo.lr=log:1e-5:1e-2:4", "algo.gamma=near1:0.9:0.999",
+                                        "env.size=int:log:4:12", "eval.every=5%:10%",
+                                        "net.hidden=[64,64],32"};
+    for (int i = 0; i < COUNT_OF(words); i++) seed_add(words[i], strlen(words[i]));
+}
+
 const FuzzPart fuzz_parts[] = {
     {"text", seed_text, run_text},
     {"overrides", seed_overrides, run_overrides},
     {"settings", seed_settings, run_settings},
+    {"tune", seed_tune, run_tune},
     {0},
 };
