@@ -189,6 +189,7 @@ static bool check_ends(const Dimension *dimension, Error *err) {
     double low = dimension->low, high = dimension->high, largest = MAX(fabs(low), fabs(high));
     if (low >= high) return bad_input(err, "LOW must be below HIGH");
     if (largest > 1e12) return bad_input(err, "the ends must be within 1e12 of 0");
+    if (dimension->scale == SCALE_NEAR_ONE) largest = 1; // 1 - x has no finer digits
     if (high - low < MAX(1e-9 * largest, 1e-100)) return bad_input(err, "the range is too narrow");
     if (dimension->scale == SCALE_LOG && low < 1e-100)
         return bad_input(err, "a logarithmic range must start above 0");

@@ -92,6 +92,7 @@ TEST(mistakes_are_named) {
         {"algo.lr=0:1e300", "within 1e12"},
         {"algo.lr=0:1:0.1", "count of values"},
         {"algo.gamma=near1:0.9:1", "below 1"},
+        {"algo.gamma=near1:1e-47:1e-46", "too narrow"},
         {"run.rollout=1.5:4", "whole"},
         {"run.rollout=1:3:5", "no 5 different"},
         {"env.unheard_of=0:1", "int:0:1 for integers, or 0.0:1.0"},
