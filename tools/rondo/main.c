@@ -21,6 +21,7 @@ static const Subcommand subcommands[] = {
     {"report", "write a page that shows a run, or compares several", &report_command,
      command_report},
     {"compare", "tell whether one group of seeds beats another", &compare_command, command_compare},
+    {"sweep", "search for the best settings", &sweep_command, command_sweep},
     {"data", "say what a data file holds, or print it cleaned", &data_command, command_data},
     {"predict", "give a trading policy's action for the newest candle", &predict_command,
      command_predict},

@@ -1,0 +1,193 @@
+// rondo sweep
+#include <signal.h>
+#include <stdlib.h>
+
+#include "tests/support/probe.h"
+#include "tools/sweep/sweep.h"
+
+#define SMALL                                                                             \
+    "run.steps=1536 run.shards=1 run.envs=4 run.rollout=32 run.device=cpu algo.epochs=2 " \
+    "algo.batch=64 net.hidden=8 eval.every=256 eval.episodes=2 eval.max_steps=60 "
+#define SWEEP                                                                                  \
+    "rondo sweep cartpole-ppo " SMALL "--tune algo.lr=log:1e-4:1e-1 --tune algo.clip=0.1:0.4 " \
+    "--lag 4 --seeds 2 --keep 2 "
+#define TRIALS "--trials 20 "
+#define GRID "rondo sweep ppo " SMALL "--grid --seeds 0 "
+#define TRADING                                                                            \
+    "rondo sweep ppo env.name=trading env.candles=2000 env.window=4 env.episode=20 " SMALL \
+    "--grid --seeds 0 "
+
+static int sweep_reference(void **state) {
+    (void)state;
+    assert_contains(run_expecting(0, SWEEP TRIALS "--jobs 1 --run-dir calm"), "--seeds 4 or more");
+    return 0;
+}
+
+static Sweep *read_sweep(const char *directory) {
+    static Sweep sweep;
+    Error err;
+    sweep_free(&sweep);
+    if (directory) assert_ok(sweep_read(&sweep, scratch_path(directory).text, &err), err);
+    return &sweep;
+}
+
+static int free_sweep(void **state) {
+    (void)state;
+    read_sweep(NULL);
+    return 0;
+}
+
+static void assert_same_sweep(const char *one, const char *other) {
+    static const char *const files[] = {"trials.jsonl", "best.ini", "result.json"};
+    for (int i = 0; i < COUNT_OF(files); i++)
+        run_expecting(0, "diff %s/%s %s/%s", one, files[i], other, files[i]);
+}
+
+static int count_lines(const char *directory, const char *name) {
+    json_t *lines = json_lines(directory, name);
+    int count = (int)json_array_size(lines);
+    json_decref(lines);
+    return count;
+}
+
+TEST(four_jobs_and_an_extension_give_the_same_answer) {
+    run_expecting(0, SWEEP "--trials 7 --jobs 4 --run-dir packed");
+    assert_contains(run_expecting(0, SWEEP TRIALS "--jobs 4 --run-dir packed"), "7 done");
+    assert_same_sweep("calm", "packed");
+}
+
+// Kills a job, or its learner, if there is one just now.
+static void kill_a_trial(const Process *sweep, bool only_learner) {
+    pid_t pid;
+    if (!process_children(sweep, "rondo", &pid, 1)) return;
+    if (!only_learner || process_children(&(Process){.pid = pid}, "learner", &pid, 1))
+        (void)kill(pid, SIGKILL);
+}
+
+TEST(kills_change_nothing) {
+    for (int i = 0; i < 4; i++) {
+        Process sweep = process_start(SWEEP TRIALS "--jobs 3 --run-dir killed");
+        for (int k = 0; k < 2; k++) {
+            EVENTUALLY(count_lines("killed", "trials.jsonl") > 4 * i + 2 * k);
+            kill_a_trial(&sweep, k);
+        }
+        if (i == 1) process_signal(&sweep, SIGTERM);
+        if (i == 1) process_wait(&sweep);
+        if (i != 1) process_kill(&sweep);
+    }
+    run_expecting(0, "printf '{\"trial\": ' >>killed/trials.jsonl");
+    Process sweep = process_start(SWEEP TRIALS "--jobs 1 --run-dir killed");
+    EVENTUALLY(count_lines("killed", "rescoring.jsonl") > 0);
+    process_kill(&sweep);
+    run_expecting(0, SWEEP TRIALS "--run-dir killed");
+    assert_same_sweep("calm", "killed");
+    assert_int_equal(count_lines("killed", "rescoring.jsonl"), 4);
+}
+
+TEST(best_ini_repeats_the_best_trial_and_few_runs_are_kept) {
+    const Sweep *sweep = read_sweep("calm");
+    int stopped = 0;
+    for (const Trial *trial = sweep->trials; trial < sweep->trials + sweep->count; trial++) {
+        bool is_stopped = trial->ending == ENDED_STOPPED;
+        assert_true(is_stopped ? trial->runs->count < 6
+                               : trial->score <= sweep->trials[sweep->best].score);
+        assert_true(trial->runs->seed >= 2000002); // the fresh seeds are 2000000 and 2000001
+        stopped += is_stopped;
+    }
+    assert_true(stopped > 0);
+    assert_contains(run_expecting(0, "cat calm/result.json"), "2000001");
+    assert_string_equal(run_expecting(0, "sh -c 'ls -d calm/*/* | wc -l'"), "2\n");
+    run_expecting(0, "rondo train calm/best.ini run.seed=%lld --run-dir again",
+                  (long long)sweep->trials[sweep->best].runs->seed);
+    run_expecting(0, "cmp again/policy.safetensors calm/trials/%d/policy.safetensors", sweep->best);
+}
+
+TEST(trials_that_diverge_or_are_refused_rank_last) {
+    run_expecting(0, GRID "algo.clip_norm=0 algo.normalize_rewards=false net.activation=relu "
+                          "net.hidden=8,8,8,8,8,8,8,8,8,8 algo.reward_scale=1e9 "
+                          "--tune algo.lr=1000,0.001 --run-dir wild");
+    const Sweep *sweep = read_sweep("wild");
+    assert_int_equal(sweep->trials[0].ending, ENDED_DIVERGED);
+    assert_true(isnan(sweep->trials[0].score));
+    assert_int_equal(sweep->best, 1);
+
+    run_expecting(
+        0, "rondo sweep env.name=" PROBE("good") " " SHORT_RUN " --grid --seeds 0 "
+                                                 "--tune env.fault=fail,none --run-dir faulty");
+    sweep = read_sweep("faulty");
+    assert_int_equal(sweep->trials[0].ending, ENDED_FAILED);
+    assert_int_equal(sweep->best, 1);
+}
+
+TEST(variants_are_ranked_and_a_presets_idle_lines_stay_out_of_best_ini) {
+    run_expecting(0, GRID "algo.name=ppo --across env.name=cartpole,acrobot "
+                          "--across run.steps=512,256 --tune algo.lr=0,0.01 --run-dir both");
+    const Sweep *sweep = read_sweep("both");
+    assert_int_equal(sweep->trials[0].runs[0].count, 2);
+    assert_int_equal(sweep->trials[0].runs[1].count, 1);
+    assert_close(sweep->trials[0].score + sweep->trials[1].score, 1, 1e-12);
+    run_expecting(0, "rondo train both/best.ini --run-dir from-both");
+}
+
+TEST(bad_settings_stop_it_before_it_starts) {
+    static const char *const cases[][2] = {
+        {"", "nothing to tune"},
+        {"--tune algo.lrr=0.1,0.2", "algo.lr?"},
+        {"--tune algo.gamma=0.9:1.1:3", "with algo.gamma=1.1"},
+        {"--tune net.activation=tanh,relu,elu", "with net.activation=elu"},
+        {"env.name=snake --tune env.width=8,100000", "with env.width=100000"},
+        {"--tune net.deviation=0.5,1", "no effect"},
+        {"--tune run.seed=1,2", "--repeats"},
+        {"--tune eval.episodes=1,2", "how trials are scored"},
+        {"--tune algo.lr=0,1 eval.episodes=0", "cannot be 0"},
+        {"--tune algo.lr=0,1 --across env.name=cartpole,nothing", "with env.name=nothing"},
+        {"--tune algo.lr=0,1 --across algo.lr=0,1", "tuned too"},
+        {"--tune algo.lr=0:1", "a grid needs"},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        assert_contains(run_expecting(2, GRID "%s --run-dir refused", cases[i][0]), cases[i][1]);
+        assert_false(directory_exists(scratch_path("refused").text));
+    }
+}
+
+TEST(another_sweep_or_other_files_are_left_alone) {
+    static const char *const cases[][2] = {
+        {"run.steps=99", "run.steps was \"1536\" and is now \"99\""},
+        {"--tune algo.entropy=0:0.1", "--tune was not given"},
+        {"--lag 5", "--lag was 4 and is now 5"},
+        {"--trials 19", "has 20 trials"},
+        {"--run-dir calm/trials", "holds other files"},
+    };
+    run_expecting(0, "cp -r calm copy");
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        assert_contains(run_expecting(2, SWEEP "--run-dir calm %s", cases[i][0]), cases[i][1]);
+    assert_contains(run_expecting(2, "flock calm " SWEEP "--run-dir calm"), "is using");
+    run_expecting(0, "diff -r calm copy");
+}
+
+TEST(no_trial_is_scored_on_a_test_span) {
+    static const char *const leaks[] = {"--tune env.test=0.1,0.2", "--tune env.candles=2000,3000",
+                                        "--tune algo.lr=0,1 --across env.test=0.3,0.1",
+                                        "--tune algo.lr=0,1 eval.env.test=0.01"};
+    for (int i = 0; i < COUNT_OF(leaks); i++)
+        assert_contains(run_expecting(2, TRADING "%s --run-dir leak", leaks[i]), "test");
+    run_expecting(0, TRADING "--score curve run.steps=256 --tune env.window=4,8 --run-dir market");
+    json_t *lines = json_lines("market/trials/1", "evaluations.jsonl");
+    assert_close(read_sweep("market")->trials[1].score,
+                 number_in(json_array_get(lines, 0), "mean_return"), 0);
+    json_decref(lines);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(four_jobs_and_an_extension_give_the_same_answer),
+        cmocka_unit_test(kills_change_nothing),
+        cmocka_unit_test(best_ini_repeats_the_best_trial_and_few_runs_are_kept),
+        cmocka_unit_test(trials_that_diverge_or_are_refused_rank_last),
+        cmocka_unit_test(variants_are_ranked_and_a_presets_idle_lines_stay_out_of_best_ini),
+        cmocka_unit_test(bad_settings_stop_it_before_it_starts),
+        cmocka_unit_test(another_sweep_or_other_files_are_left_alone),
+        cmocka_unit_test(no_trial_is_scored_on_a_test_span),
+    };
+    return cmocka_run_group_tests(tests, sweep_reference, free_sweep);
+}
