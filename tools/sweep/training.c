@@ -15,8 +15,8 @@
 #include "tools/sweep/scoring.h"
 #include "tools/sweep/store.h"
 
-// A failure that comes back so often belongs to the settings, unless the machine is its cause.
-enum { SAME_FAILURES = 3, MAX_FAILURES = 20, MAX_EVALUATION_BYTES = 1 << 28 };
+// So many failures end a trial, and so many mishaps of the machine end the sweep.
+enum { MAX_FAILURES = 2, MAX_MISHAPS = 20, MAX_EVALUATION_BYTES = 1 << 28 };
 
 static const double LOOK_SECONDS = 0.01, LIVE_LINE_SECONDS = 0.1, PLAIN_LINE_SECONDS = 5;
 
@@ -199,8 +199,8 @@ void runner_cancel(Runner *runner, Training *training) {
 // Ending ------------------------------------------------------------------------------------------
 
 // Evaluations run beside training, so chance decides which of the last ones a run writes before it
-// diverges. If a missing one could stop the run, a run that ends there tells whether it does.
-static void settle_divergence(Runner *runner, Training *training) {
+// breaks. If a missing one could stop the run, a run that ends there tells whether it does.
+static void seek_missing_stop(Runner *runner, Training *training) {
     const TrialRun *run = &training->run;
     int64_t steps = run->count ? run->curve[run->count - 1].steps : 0;
     while ((steps += training->eval_steps) < training->steps)
@@ -209,24 +209,32 @@ static void settle_divergence(Runner *runner, Training *training) {
             add_job(runner, training, false);
             return;
         }
-    set_ending(runner, training, ENDED_DIVERGED);
+    set_ending(runner, training, training->broke_as);
 }
 
+static void take_break(Runner *runner, Training *training, TrialEnding ending) {
+    if (!training->short_steps) training->broke_as = ending;
+    if (training->short_steps || training->only_starts)
+        set_ending(runner, training, training->broke_as);
+    else
+        seek_missing_stop(runner, training);
+}
+
+// What the machine causes, such as a kill or a full disk, must not count against the settings.
 static bool take_failure(Runner *runner, Training *training, const JobResult *result, Error *err) {
-    const char *text = result->error.text;
-    bool killed = result->ending == JOB_STOPPED || strstr(text, "killed by signal 9 ");
-    bool is_machines = killed || strstr(text, directory_of(runner, training).text);
-    bool repeats = text_equal(text, training->error.text);
-    training->same_failures = is_machines ? 0 : repeats ? training->same_failures + 1 : 1;
     training->error = result->error;
-    if (training->same_failures == SAME_FAILURES ||
-        (training->only_starts && result->ending == JOB_REFUSED && !is_machines)) {
-        set_ending(runner, training, ENDED_FAILED);
-        return true;
-    }
-    if (++training->failures == MAX_FAILURES)
-        return failure(err, "%s failed %d times: %.800s", training->name, MAX_FAILURES, text);
-    add_job(runner, training, killed && !training->only_starts);
+    char *text = training->error.text, *advice = strstr(text, "; to reproduce it");
+    if (advice) *advice = '\0'; // its file does not last
+    bool killed = result->ending == JOB_STOPPED || (!advice && strstr(text, "by signal 9 "));
+    bool is_machines = killed || strstr(text, directory_of(runner, training).text) ||
+                       (!training->only_starts && strstr(text, "enough memory"));
+    bool refused = training->only_starts && result->ending == JOB_REFUSED;
+    if (is_machines && ++training->mishaps == MAX_MISHAPS)
+        return failure(err, "%s failed %d times: %.800s", training->name, MAX_MISHAPS, text);
+    if (!is_machines && (refused || ++training->failures >= MAX_FAILURES))
+        take_break(runner, training, ENDED_FAILED);
+    else
+        add_job(runner, training, killed && !training->only_starts);
     return true;
 }
 
@@ -247,21 +255,19 @@ static bool take_result(Runner *runner, const JobResult *result, Error *err) {
         return true;
     const TrialRun *run = &training->run;
     int64_t reached = run->count ? run->curve[run->count - 1].steps : 0;
-    if (result->ending == JOB_DIVERGED && training->short_steps) {
-        set_ending(runner, training, ENDED_DIVERGED);
-    } else if (result->ending != JOB_FINISHED && result->ending != JOB_DIVERGED) {
+    if (result->ending == JOB_DIVERGED)
+        take_break(runner, training, ENDED_DIVERGED);
+    else if (result->ending != JOB_FINISHED)
         return take_failure(runner, training, result, err);
-    } else if (result->ending == JOB_FINISHED &&
-               reached < (training->short_steps ? training->short_steps : training->steps)) {
+    else if (reached < (training->short_steps ? training->short_steps : training->steps))
         return failure(err,
                        "%s has no evaluation at its end; if episodes never end, set "
                        "eval.max_steps",
                        training->name);
-    } else if (result->ending == JOB_DIVERGED || training->short_steps) {
-        settle_divergence(runner, training);
-    } else {
+    else if (training->short_steps)
+        seek_missing_stop(runner, training);
+    else
         set_ending(runner, training, ENDED_FINISHED);
-    }
     return true;
 }
 

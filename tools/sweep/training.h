@@ -22,9 +22,10 @@ typedef struct Training {
     Error error; // if it failed
 
     struct Training *next;
-    int job, failures, same_failures;
+    int job, failures, mishaps;
+    TrialEnding broke_as;
     int64_t steps, horizon, eval_steps;
-    int64_t short_steps; // not 0 while a run that diverged is repeated up to there
+    int64_t short_steps; // not 0 while a run that broke is repeated up to there
     size_t bytes_read;   // of its evaluations
 } Training;
 
