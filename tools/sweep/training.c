@@ -226,8 +226,9 @@ static bool take_failure(Runner *runner, Training *training, const JobResult *re
     char *text = training->error.text, *advice = strstr(text, "; to reproduce it");
     if (advice) *advice = '\0'; // its file does not last
     bool killed = result->ending == JOB_STOPPED || (!advice && strstr(text, "by signal 9 "));
+    bool no_memory = strstr(text, "enough memory") || strstr(text, " of memory");
     bool is_machines = killed || strstr(text, directory_of(runner, training).text) ||
-                       (!training->only_starts && strstr(text, "enough memory"));
+                       (!training->only_starts && no_memory);
     bool refused = training->only_starts && result->ending == JOB_REFUSED;
     if (is_machines && ++training->mishaps == MAX_MISHAPS)
         return failure(err, "%s failed %d times: %.800s", training->name, MAX_MISHAPS, text);
