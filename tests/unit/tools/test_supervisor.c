@@ -206,7 +206,8 @@ TEST(a_paused_run_pauses_its_children_too) {
 
 TEST(a_missing_program_is_named) {
     char *learner[] = {"/bin/sh", "-c", "exec sleep 100", NULL}, *actor[] = {"/no/actor", NULL};
-    SupervisedRun run = start_plan(&(Supervision){learner, actor, 1, 1, 100});
+    SupervisedRun run =
+        start_plan(&(Supervision){learner, actor, 1, .first_delay = 1, .grace = 100});
     assert_int_equal(finish(&run), EXIT_FAILED);
     assert_string_equal(run.said.data, "cannot start /no/actor: No such file or directory");
     buffer_free(&run.said);
