@@ -3,6 +3,7 @@
 import csv
 import importlib
 import sys
+import types
 from pathlib import Path
 
 import gymnasium
@@ -10,8 +11,11 @@ import numpy as np
 import pytest
 from rondo_rl import PPO, InputError
 from rondo_rl.common.callbacks import CheckpointCallback, EvalCallback, LogEveryNTimesteps
+from rondo_rl.common.env_util import make_vec_env
 from rondo_rl.common.evaluation import evaluate_policy
 from rondo_rl.common.logger import configure
+from rondo_rl.common.vec_env import VecNormalize
+from rondo_rl.environments import resolve_env
 
 MODULE = """
 import gymnasium
@@ -65,6 +69,55 @@ def test_a_callback_may_play_the_environment_but_not_change_it(env):
     with pytest.raises(InputError, match="changed the environment's gravity"):
         model.learn(160, [playing, curriculum])
     assert model.num_timesteps == 48
+    with pytest.raises(InputError, match="no command can name"):  # the change counts from now
+        model.command(16)
+
+
+def refuses(env, change, name):
+    source = resolve_env(env)
+    source.watch_callbacks()
+    source.refuse_changes()
+    change()
+    with pytest.raises(InputError, match=f"environment's {name}, but"):
+        source.refuse_changes()
+
+
+def test_a_callback_s_change_is_noticed_in_globals_classes_and_records():
+    cell = {"__name__": "__main__"}
+    exec(MODULE.partition("gymnasium.register")[0], cell)
+    kind = cell["Paying"]
+    for env in (kind, kind(), gymnasium.envs.registration.EnvSpec("Cell-v0", kind)):
+        refuses(env, lambda: cell.update(PAY=cell["PAY"] + 1), "PAY")
+        refuses(env, lambda: setattr(kind, "bonus", kind.bonus + 1), "bonus")
+    env = kind()
+    env.config, env.walls = types.SimpleNamespace(level=1), np.zeros((30, 30))
+    refuses(env, lambda: setattr(env.config, "level", 2), "config")
+    refuses(env, lambda: env.walls.fill(1), "walls")
+
+
+def test_changes_to_an_async_vector_count_between_calls_and_are_refused_within():
+    vector = gymnasium.make_vec("CartPole-v1", 1, "async")
+    try:
+        refuses(vector, lambda: vector.set_attr("gravity", 1.0), "gravity")
+        model = small_ppo(vector)
+        copied = model.get_env()
+        vector.set_attr("theta_threshold_radians", -1.0)
+        assert set(model.learn(16).run.episodes["length"]) == {1}
+        copied.set_attr("gravity", 2.0)
+        with pytest.raises(InputError, match="get_env gave a copy"):
+            model.learn(16)
+    finally:
+        vector.close()
+
+
+def test_vec_normalize_is_saved_with_checkpoints_and_cannot_be_frozen_in_training():
+    vector = VecNormalize(make_vec_env("CartPole-v1"), norm_reward=False)
+    model = small_ppo(vector).learn(16, CheckpointCallback(16, ".", save_vecnormalize=True))
+    loaded = VecNormalize.load("rl_model_vecnormalize_16_steps.pkl", vector.venv)
+    assert (loaded.norm_obs, loaded.norm_reward) == (True, False)
+    vector.training = False
+    with pytest.raises(InputError, match="training=False"):
+        model.learn(16)
 
 
 def test_a_change_through_get_env_counts_in_the_next_learn():

@@ -126,6 +126,9 @@ def test_no_seed_is_a_fresh_one():
     [
         (PPO, {"use_sde": True}, "use_sde"),
         (PPO, {"clip_range_vf": lambda _: 0.1}, "clip_range_vf"),
+        (PPO, {"learning_rate": "lin_fast"}, "learning_rate"),
+        (PPO, {"policy_kwargs": "dict(net_arch=print(1))"}, "policy_kwargs"),
+        (PPO, {"policy_kwargs": "dict(activation_fn=nn.ELU)"}, "activation_fn"),
         (PPO, {"n_steps": 0.5}, "n_steps"),
         (PPO, {"gamma": "high"}, "gamma"),
         (PPO, {"stats_window_size": 10}, "stats_window_size"),
@@ -187,3 +190,27 @@ def test_a_schedule_that_cannot_be_followed_is_refused():
 def test_with_optimizer_kwargs_ppo_has_pytorch_s_epsilon():
     model = PPO("MlpPolicy", CARTPOLE, policy_kwargs={"optimizer_kwargs": {"weight_decay": 0}})
     has(settings_of(model), "algo.adam_epsilon=1e-08")
+
+
+def test_the_zoo_s_texts_mean_what_they_do_there():
+    texts = {
+        "learning_rate": "lin_0.001",
+        "clip_range": "lin_0.2",
+        "normalize": "{'norm_obs': False, 'norm_reward': True}",
+        "policy_kwargs": """dict(log_std_init=-2, activation_fn=nn.ReLU,
+                                 net_arch=dict(pi=[8], vf=[16]) )""",
+    }
+    values = {
+        "learning_rate": lambda progress: 0.001 * progress,
+        "clip_range": lambda progress: 0.2 * progress,
+        "normalize": {"norm_obs": False, "norm_reward": True},
+        "policy_kwargs": {
+            "log_std_init": -2,
+            "activation_fn": "ReLU",
+            "net_arch": {"pi": [8], "vf": [16]},
+        },
+    }
+    read, given = (settings_of(PPO("MlpPolicy", PENDULUM, seed=0, **a)) for a in (texts, values))
+    for key in ("algo.lr", "algo.clip"):
+        assert float(read.pop(key)) == pytest.approx(float(given.pop(key)))
+    assert read == given

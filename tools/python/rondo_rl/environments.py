@@ -45,7 +45,9 @@ class EnvSource:
     num_envs: int | None = None  # of a vector
     _vec_env: Any = None
     _in_training = False
-    _watch: Watch | None = None
+    _given: Watch | None = None  # of the rows that `vec_env` made
+    _watch: Watch | None = None  # of all rows, while callbacks run
+    _variables: module_variables.Watch | None = None
 
     def _plan(self, runs: bool = False) -> Plan:
         """`runs` is true if a command follows, which may then reset the user's environment."""
@@ -84,25 +86,33 @@ class EnvSource:
         """For loops in this process. What its set_attr changes, later training gets too."""
         if self._vec_env is None:
             self._vec_env = self._make_vec_env()
-            self._watch = Watch(self._own_rows())
+            self._given = Watch(list(self._vec_env.envs))
+            if self._in_training:
+                self._watch = self._watch_rows()
             self._mark_training(self._in_training)
         return self._vec_env
 
-    def _own_rows(self) -> list[Any]:
-        """The environments in this process that the user can reach."""
-        return list(self._vec_env.envs) if self._vec_env else []
+    def _watch_rows(self) -> Watch:
+        """Of the environments that the user can reach."""
+        return Watch(list(self._vec_env.envs) if self._vec_env else [])
 
     def _vector_is_changed(self) -> bool:
-        if self._vec_env and self._watch and not self._vec_env.is_changed:
-            self._vec_env.is_changed = bool(self._watch.changes(unless_played=False))
+        if self._given and not self._vec_env.is_changed:
+            self._vec_env.is_changed = bool(self._given.changes(unless_played=False))
         return bool(self._vec_env and self._vec_env.is_changed)
 
     def watch_callbacks(self) -> None:
-        self._watch = Watch(self._own_rows())
+        self._watch = self._watch_rows()
+        self._variables = module_variables.Watch(self._shipped())
+
+    def _shipped(self) -> list[Any]:
+        """The classes and functions that make up the environment."""
+        return []
 
     def refuse_changes(self) -> None:
         """Those since `watch_callbacks`, which training would not see."""
-        if self._watch and (names := self._watch.changes(unless_played=True)):
+        names = self._watch.changes(unless_played=True) if self._watch else []
+        if names := names + (self._variables.changes() if self._variables else []):
             raise InputError(
                 f"a callback changed the environment's {', '.join(names)}, but training steps "
                 "copies in other processes; change it between two calls of learn"
@@ -192,6 +202,10 @@ def rows_plan(rows: list[Any]) -> Plan:
     return Plan(settings) if settings else pickled_plan(makers.of_rows(rows[:1]))
 
 
+def classes_of(envs: list[Any]) -> list[Any]:
+    return list({type(layer) for env in envs for layer in layers.layers(env)})
+
+
 class Objects(EnvSource):
     """An instance, or a vector of them."""
 
@@ -206,11 +220,20 @@ class Objects(EnvSource):
         else:
             first = parts.stacked(parts.rows[0])
             self._spaces = first.observation_space, first.action_space
+        self._has_own_rows = not parts.whole and not parts.workers
+        self._classes = classes_of(parts.rows or [parts.whole])
 
-    def _own_rows(self) -> list[Any]:
-        if isinstance(getattr(self.env, "unwrapped", None), gymnasium.vector.AsyncVectorEnv):
-            return super()._own_rows()
-        return self._parts().rows
+    def _shipped(self) -> list[Any]:
+        return self._classes
+
+    def _watch_rows(self) -> Watch:
+        parts = self._parts()
+        if self._has_own_rows:
+            return Watch(parts.rows)
+        given = list(self._vec_env.envs) if self._vec_env else []
+        if not parts.workers:
+            return Watch(given)
+        return Watch(given + parts.rows, lambda: vectors.follow_workers(parts.workers, parts.rows))
 
     def _parts(self) -> vectors.Parts:
         with without_files():
@@ -218,6 +241,13 @@ class Objects(EnvSource):
 
     def _plan(self, runs: bool = False) -> Plan:
         parts = self._parts()
+        if parts.is_frozen and runs:
+            raise InputError("VecNormalize: training=False, but learning updates the statistics")
+        if not self._has_own_rows and self._vector_is_changed():
+            raise InputError(
+                "get_env gave a copy of this Gymnasium vector, and that copy was changed; change "
+                "the vector itself, and give it to set_env"
+            )
         if parts.whole:
             return whole_vector_plan([parts.whole], parts.whole.num_envs)
         for row in parts.rows if runs else ():
@@ -256,6 +286,9 @@ class Function(EnvSource):
 
     def __init__(self, function: Any) -> None:
         self.function = function
+
+    def _shipped(self) -> list[Any]:
+        return [self.function, *classes_of([self._sample] if self._sample else [])]
 
     def _call(self) -> Any:
         wanted = bridge.width_parameter(self.function)
@@ -313,6 +346,13 @@ class Function(EnvSource):
 class Registered(EnvSource):
     def __init__(self, spec: EnvSpec) -> None:
         self.spec = spec
+
+    def _shipped(self) -> list[Any]:
+        entry = self.spec.entry_point
+        if isinstance(entry, str):
+            module, _, name = entry.partition(":")
+            entry = getattr(sys.modules.get(module), name, None)
+        return [entry]
 
     def _plan(self, runs: bool = False) -> Plan:
         if self._vector_is_changed():

@@ -2,17 +2,19 @@
 
 import ast
 import contextlib
+import dis
 import functools
 import os
 import pickle
 import site
 import sys
 import sysconfig
-from collections.abc import Iterator
+import types
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from rondo_rl.envs import state
+from rondo_rl.envs import pickling, state
 
 Name = tuple[str, ...]  # the classes around a variable, and its own name
 Changes = dict[str, dict[Name, bytes]]  # pickled values, by module
@@ -60,6 +62,10 @@ def is_users(module_name: str) -> bool:
     return file.endswith(".py") and not file.startswith(INSTALLED)
 
 
+def is_written_by_user(code: Any) -> bool:
+    return code.__module__ == "__main__" or is_users(code.__module__ or "")
+
+
 def changed() -> Changes:
     """The data that differs from its literal in the source, in the user's own modules."""
     changes: Changes = {}
@@ -84,3 +90,45 @@ def apply(changes: Changes) -> None:
         for (*classes, name), value in changes[module_name].items():
             owner = functools.reduce(getattr, classes, sys.modules[module_name])
             setattr(owner, name, pickle.loads(value))
+
+
+class Watch:
+    """Of the numbers and texts, global or of a class, that an environment's code only reads."""
+
+    def __init__(self, code: list[Any]) -> None:
+        self.seen: set[Any] = set()
+        self.read: list[tuple[Mapping[str, Any], str]] = []
+        self.written: set[str] = set()
+        for each in code:
+            self.follow(each)
+        self.values = [
+            (scope, name, repr(scope[name]))
+            for scope, name in self.read
+            if isinstance(scope[name], int | float | str) and name not in self.written
+        ]
+
+    def follow(self, value: Any) -> None:
+        value = value.fget if isinstance(value, property) else value
+        if not isinstance(value, type | types.FunctionType) or value in self.seen:
+            return
+        self.seen.add(value)
+        if not is_written_by_user(value):
+            return
+        found: list[tuple[Mapping[str, Any], str]] = []
+        if isinstance(value, type):
+            found = [(vars(value), name) for name in vars(value)]
+            for base in value.__bases__:
+                self.follow(base)
+        else:
+            for code in pickling.nested_code(value.__code__):
+                for op in dis.get_instructions(code):
+                    if op.opname in ("STORE_GLOBAL", "STORE_ATTR"):
+                        self.written.add(op.argval)
+                    elif op.opname == "LOAD_GLOBAL" and op.argval in value.__globals__:
+                        found.append((value.__globals__, op.argval))
+        self.read += found
+        for scope, name in found:
+            self.follow(scope[name])
+
+    def changes(self) -> list[str]:
+        return sorted({name for scope, name, old in self.values if repr(scope.get(name)) != old})

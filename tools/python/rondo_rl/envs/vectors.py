@@ -28,6 +28,8 @@ class Parts:
     factory: Any = None  # makes any of the rows, as far as is known
     stacks: list[tuple[int, Any]] = field(default_factory=list)  # innermost first
     monitors: list[Any] = field(default_factory=list)
+    workers: Any = None  # the AsyncVectorEnv of which the rows are copies
+    is_frozen: bool = False  # by VecNormalize's training=False
     settings: dict[str, str] = field(default_factory=dict)
 
     def stacked(self, env: Any) -> Any:
@@ -85,6 +87,7 @@ def of_vec_env(vector: Any) -> Parts:
     parts = of_vec_env(vector.venv)
     if name == "VecNormalize":
         parts.settings |= normalization(vector)
+        parts.is_frozen = not vector.training and (vector.norm_obs or vector.norm_reward)
     elif name == "VecFrameStack":
         parts.stacks.append((vector.n_stack, vector.channels_order) if ours else stacking(vector))
     elif name == "VecMonitor":
@@ -111,9 +114,8 @@ def data_names(env: Any) -> set[str]:
     return names - {"_action_space", "_observation_space", "_metadata"}
 
 
-def rows_of_workers(vector: AsyncVectorEnv) -> list[Any]:
-    """Made again here, with the data that the workers' have now."""
-    rows = [make() for make in vector.env_fns]
+def follow_workers(vector: AsyncVectorEnv, rows: list[Any]) -> list[Any]:
+    """Gives rows that were made again here the data that the workers' have now."""
     for name in sorted(set.intersection(*map(data_names, rows))):
         for row, value in zip(rows, vector.get_attr(name), strict=True):
             with contextlib.suppress(AttributeError):  # a wrapper's property
@@ -127,7 +129,7 @@ def of_gymnasium(vector: Any) -> Parts:
     if type(vector) is SyncVectorEnv:
         return Parts(list(vector.envs))
     if type(vector) is AsyncVectorEnv:
-        return Parts(rows_of_workers(vector))
+        return Parts(follow_workers(vector, [make() for make in vector.env_fns]), workers=vector)
     return Parts(whole=vector)
 
 

@@ -1,17 +1,30 @@
 """Notices what the user changes in environments of which training has only copies."""
 
 import contextlib
+import dataclasses
+import types
+from collections.abc import Callable
 from typing import Any
 
+import gymnasium
 import numpy as np
 
-from rondo_rl.envs import layers, pickling, state
+from rondo_rl.envs import layers, module_variables, pickling, state
 
 # It runs after each round, so larger values are known by their identity alone.
 MOST_ITEMS = 64
+MOST_BYTES = 65536
 MOST_DEPTH = 3
 
 Snapshot = dict[tuple[int, str], Any]  # by the layer, counted from the inside, and the attribute
+
+
+def is_record(value: Any) -> bool:
+    """As an environment's `config` may be."""
+    if isinstance(value, type | gymnasium.Env) or not hasattr(value, "__dict__"):
+        return False
+    plain = dataclasses.is_dataclass(value) or isinstance(value, types.SimpleNamespace)
+    return plain or module_variables.is_written_by_user(type(value))
 
 
 def summary(value: Any, depth: int = 0) -> Any:
@@ -19,7 +32,9 @@ def summary(value: Any, depth: int = 0) -> Any:
     if isinstance(value, int | float | str | np.generic):
         return repr(value)
     if isinstance(value, np.ndarray):
-        return value.tobytes() if value.size <= MOST_ITEMS else id(value)
+        return value.tobytes() if value.nbytes <= MOST_BYTES else id(value)
+    if is_record(value):
+        value = vars(value)
     if not isinstance(value, list | tuple | dict):
         return None
     if len(value) > MOST_ITEMS or depth == MOST_DEPTH:
@@ -52,8 +67,8 @@ def changed_by_play(env: Any) -> set[str]:
 
 
 class Watch:
-    def __init__(self, rows: list[Any]) -> None:
-        self.rows = rows
+    def __init__(self, rows: list[Any], refresh: Callable[[], object] = lambda: None) -> None:
+        self.rows, self.refresh = rows, refresh
         self.snapshots = [snapshot(row) for row in rows]
         self.episode_state = {"_np_random_seed", "_elapsed_steps"}
 
@@ -62,6 +77,7 @@ class Watch:
 
         Some change rarely in play, so `unless_played` gives none for a row that has been played.
         """
+        self.refresh()
         found: set[str] = set()
         for i, row in enumerate(self.rows):
             before, self.snapshots[i] = self.snapshots[i], snapshot(row)

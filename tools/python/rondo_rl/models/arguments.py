@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from rondo_rl.common.logger import CallbackLogger, Logger
 from rondo_rl.common.utils import Schedule, get_schedule_fn
 from rondo_rl.errors import InputError
-from rondo_rl.models import stored_arguments
+from rondo_rl.models import stored_arguments, zoo
 from rondo_rl.models.directories import Directory
 from rondo_rl.models.networks import Network, boxes_in, is_image
 from rondo_rl.models.translation import Translation, refuse, require, text_of, whole
@@ -135,7 +135,7 @@ class ModelArguments:
             raise InputError(f"{name} cannot change during learn; change it between two calls")
         if name == "seed":
             self._seed = secrets.randbits(31) if value is None else whole(name, value, least=0)
-        super().__setattr__(name, value)
+        super().__setattr__(name, zoo.from_text(name, value))
 
     def _refuse_if_learning(self, name: str) -> None:
         if self._live:

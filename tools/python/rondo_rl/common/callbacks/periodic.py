@@ -46,11 +46,7 @@ class LogEveryNTimesteps(EveryNTimesteps):
 
 
 class CheckpointCallback(BaseCallback):
-    """Saves the model every `save_freq` calls, as NAME_PREFIX_STEPS_steps.
-
-    The statistics of normalization are part of every saved policy, so `save_vecnormalize` has
-    nothing to add.
-    """
+    """Saves the model every `save_freq` calls, as NAME_PREFIX_STEPS_steps."""
 
     def __init__(
         self,
@@ -70,6 +66,8 @@ class CheckpointCallback(BaseCallback):
     def _init_callback(self) -> None:
         if self.save_replay_buffer and not hasattr(self.model, "learn"):
             raise InputError("save_replay_buffer: the run's own checkpoint holds the replay")
+        if self.save_vecnormalize and not hasattr(self.model, "learn"):
+            raise InputError("save_vecnormalize: the saved policy holds the normalization")
         os.makedirs(self.save_path, exist_ok=True)
 
     def _idle_calls(self) -> float:
@@ -84,5 +82,7 @@ class CheckpointCallback(BaseCallback):
             self.model.save(f"{self._path()}{'.zip' if hasattr(self.model, 'learn') else ''}")
             if self.save_replay_buffer and hasattr(self.model, "save_replay_buffer"):
                 self.model.save_replay_buffer(f"{self._path('replay_buffer_')}.pkl")
+            if self.save_vecnormalize and (vector := self.model.get_vec_normalize_env()):
+                vector.save(f"{self._path('vecnormalize_')}.pkl")
             self._say(f"saved the model as {self._path()}", level=2)
         return True
