@@ -45,7 +45,9 @@ test-python:
 	@. $(PYTHON_VENV)/bin/activate && PYTHONDONTWRITEBYTECODE=1 \
 	    sh tests/run.sh $(BUILD) $(addprefix $(BUILD)/,$(PYTHON_TESTS))
 
-PYTEST = PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$(abspath $(BUILD))/python \
+# The tests start many interpreters, and each would compile the package and start BLAS threads.
+PYTEST = python -m compileall -q $(BUILD)/python && \
+    PYTHONDONTWRITEBYTECODE=1 OPENBLAS_NUM_THREADS=1 PYTHONPATH=$(abspath $(BUILD))/python \
     python -m pytest --quiet -p no:cacheprovider --numprocesses auto
 # These need PyTorch, a download of gigabytes, and so have a target and an environment of their own.
 SB3_TESTS ?= $(wildcard tests/package/test_sb3_*.py tests/package/test_torch_*.py)

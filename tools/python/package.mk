@@ -3,9 +3,10 @@ STAGED := $(BUILD)/python/rondo_rl
 
 .PHONY: python-package wheel wheel-files wheel-cuda-release test-wheel
 python-package: all
-	@rm -rf $(STAGED) && mkdir -p $(STAGED)
-	@ln -sr $(wildcard tools/python/rondo_rl/*) $(addprefix $(BUILD)/,bin lib include) $(STAGED)
-	@ln -sfnr $(BRIDGE) $(BUILD)/python/rondo_bridge
+	@rm -rf $(BUILD)/python && mkdir -p $(BUILD)/python
+	@cp -rs $(abspath tools/python/rondo_rl $(BRIDGE)) $(BUILD)/python
+	@find $(BUILD)/python -name __pycache__ -prune -exec rm -r {} +
+	@ln -sr $(addprefix $(BUILD)/,bin lib include) $(STAGED)
 
 # pip runs hatch_build.py, which comes back for the two targets below.
 wheel: all $(BUILD)/wheel-venv/bin/pip
