@@ -100,6 +100,9 @@ TEST(other_rules_give_other_scores) {
     json_t *json = compare("high low --score mean");
     assert_number(json, "groups/0/mean/value", 270);
     json_decref(json);
+    json = compare("high low --steps 1500");
+    assert_number(json, "groups/1/mean/value", 500);
+    json_decref(json);
     json = compare("high low --metric train/loss --minimize");
     assert_number(json, "groups/0/iqm/value", 25);
     assert_says(json, "pairs/0/conclusion", "B beats A.");
@@ -158,6 +161,14 @@ TEST(unlike_tasks_are_refused_or_noted) {
     const char *text = run_expecting(0, "rondo compare high wide");
     assert_contains(text, "not scored on the same task: they differ in env.width");
     assert_contains(text, "different lengths, from 1000 to 2000 steps");
+    write_group("hard", "[env]\nname = snake\nwidth = 30", (double[]){1, 2, 3, 4});
+    assert_contains(run_expecting(0, "rondo compare hard high"),
+                    "B beats A, but their tasks differ.");
+    write_group("short", SETTINGS("0.1"), (double[]){0, 0, 0, 0});
+    for (char run[] = "short/seed-1"; run[11] <= '4'; run[11]++)
+        put(run, "evaluations.jsonl", "{\"steps\": 500, \"mean_return\": 1}\n");
+    assert_contains(run_expecting(0, "rondo compare high short"),
+                    "A beats B, with 4 times the steps.");
     put("wide", "evaluations.jsonl", "{\"steps\": 1000, \"mean_return\": 1}\nnonsense\n");
     assert_contains(run_expecting(2, "rondo compare wide"), "line 2 is damaged");
     assert_contains(run_expecting(2, "rondo compare nowhere"), "not a run directory");
@@ -177,6 +188,18 @@ TEST(files_replace_only_their_own_kind_and_keep_names_as_text) {
     assert_contains(run_expecting(2, "rondo compare high -o c.png"), "must end in");
 }
 
+TEST(a_report_takes_the_newest_group_whole) {
+    run_expecting(0, "rondo train snake --seeds 2 run.steps=256 run.device=cpu eval.episodes=1 "
+                     "eval.every=100%% eval.max_steps=5");
+    const char *text = run_expecting(0, "rondo report");
+    assert_contains(text, ": 2 runs,");
+    assert_null(strstr(text, "taking its first"));
+    json_t *json = compare("runs");
+    assert_string_equal(json_string_value(at(json, "groups/0/runs/1/state")), "finished");
+    assert_number(json, "groups/0/steps", 256);
+    json_decref(json);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_score_is_the_last_evaluation_and_not_the_best),
@@ -186,6 +209,7 @@ int main(void) {
         cmocka_unit_test(an_unfinished_seed_cuts_every_run_and_one_that_diverged_ranks_last),
         cmocka_unit_test(unlike_tasks_are_refused_or_noted),
         cmocka_unit_test(files_replace_only_their_own_kind_and_keep_names_as_text),
+        cmocka_unit_test(a_report_takes_the_newest_group_whole),
     };
     return cmocka_run_group_tests(tests, write_groups, NULL);
 }

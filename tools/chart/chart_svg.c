@@ -53,7 +53,7 @@ static void add_tick(Scale *scale, double value) {
 }
 
 static double round_step(double span) {
-    double rough = span / 6, power = pow(10, floor(log10(rough))), factor = rough / power;
+    double rough = span / 7, power = pow(10, floor(log10(rough))), factor = rough / power;
     return power * (factor <= 1 ? 1 : factor <= 2 ? 2 : factor <= 5 ? 5 : 10);
 }
 
@@ -82,6 +82,8 @@ static ShortText tick_text(const Scale *scale, int tick, int letters) {
     ShortText text = shorten(chart_label(value).text, NAME_LETTERS);
     if (!scale->axis->logarithmic && span < fabs(value) / 100) // four digits would not differ
         text_format(text.text, sizeof text.text, "%.11g", value);
+    else if (scale->range.high >= 1e4 && value >= 1e3 && value < 1e4) // "5k" beside "10k"
+        text_format(text.text, sizeof text.text, "%gk", value / 1e3);
     return text;
 }
 

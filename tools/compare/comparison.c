@@ -67,7 +67,7 @@ static bool score_group(Comparison *comparison, ScoredGroup *scored, double limi
         for (; used < curve->count && curve->samples[used].at[AGAINST_STEPS] <= end; used++)
             sum += curve->samples[used].value;
         if (used == 0)
-            return bad_input(err, "%.600s has no %s by step %.0f, where the shortest run ends",
+            return bad_input(err, "%.600s has no %s by step %.0f, where scores are taken",
                              group->runs[i].directory, comparison->rule.metric, end);
         CurveSample last = curve->samples[used - 1];
         scored->scores[i] = comparison->rule.average ? sum / used : last.value;
@@ -88,6 +88,39 @@ static bool score_group(Comparison *comparison, ScoredGroup *scored, double limi
     return true;
 }
 
+static bool changes_the_task(const char *key, const char *metric) {
+    if (text_starts_with(key, "env.")) return !text_equal(key, "env.name");
+    return text_starts_with(metric, "eval/") && text_starts_with(key, "eval.") &&
+           !text_equal(key, "eval.every") && !text_equal(key, "eval.envs");
+}
+
+// A run of an early release has no record of its files.
+static bool other_data(const RunGroup *a, const RunGroup *b) {
+    return a->runs->data[0] && b->runs->data[0] && !text_equal(a->runs->data, b->runs->data);
+}
+
+static bool other_task(const Comparison *comparison, int a, int b) {
+    const char *key;
+    json_t *values;
+    json_object_foreach(comparison->differences, key, values) {
+        if (changes_the_task(key, comparison->rule.metric) &&
+            !json_equal(json_array_get(values, (size_t)a), json_array_get(values, (size_t)b)))
+            return true;
+    }
+    return other_data(&comparison->runs.groups[a], &comparison->runs.groups[b]);
+}
+
+// What may have won it for the winner belongs in the same sentence.
+static void name_winner(const Comparison *comparison, GroupPair *pair, int winner, int loser) {
+    double ratio = comparison->groups[winner].steps / comparison->groups[loser].steps;
+    char length[64] = "";
+    if (ratio > OTHER_LENGTH)
+        text_format(length, sizeof length, ", with %.3g times the steps", ratio);
+    text_format(pair->conclusion, sizeof pair->conclusion, "%c beats %c%s%s.", 'A' + winner,
+                'A' + loser, length,
+                other_task(comparison, winner, loser) ? ", but their tasks differ" : "");
+}
+
 static void compare_pair(const Comparison *comparison, GroupPair *pair) {
     const ScoredGroup *a = &comparison->groups[pair->first], *b = &comparison->groups[pair->second];
     pair->result = scores_compare(a->scores, a->group->count, b->scores, b->group->count,
@@ -104,8 +137,8 @@ static void compare_pair(const Comparison *comparison, GroupPair *pair) {
         text_format(text, size, "Cannot tell %c from %c: the difference may be chance.", first,
                     second);
         break;
-    case OUTCOME_FIRST_BETTER: text_format(text, size, "%c beats %c.", first, second); break;
-    case OUTCOME_SECOND_BETTER: text_format(text, size, "%c beats %c.", second, first); break;
+    case OUTCOME_FIRST_BETTER: name_winner(comparison, pair, pair->first, pair->second); break;
+    case OUTCOME_SECOND_BETTER: name_winner(comparison, pair, pair->second, pair->first); break;
     }
 }
 
@@ -133,12 +166,6 @@ static void note_states(RunGroups *runs, double limit) {
         }
 }
 
-static bool changes_the_task(const char *key, const char *metric) {
-    if (text_starts_with(key, "env.")) return !text_equal(key, "env.name");
-    return text_starts_with(metric, "eval/") && text_starts_with(key, "eval.") &&
-           !text_equal(key, "eval.every") && !text_equal(key, "eval.envs");
-}
-
 static void note_differences(Comparison *comparison) {
     RunGroups *runs = &comparison->runs;
     Buffer keys = {0};
@@ -149,22 +176,23 @@ static void note_differences(Comparison *comparison) {
             buffer_print(&keys, "%s%s", keys.size ? ", " : "", key);
     }
     double shortest = INFINITY, longest = 0;
-    bool other_data = false, against_itself = false;
+    bool data_differs = false, against_itself = false;
     for (int g = 0; g < runs->count; g++) {
         const SeedRun *run = runs->groups[g].runs;
         shortest = fmin(shortest, comparison->groups[g].steps);
         longest = fmax(longest, comparison->groups[g].steps);
-        other_data |= !text_equal(run->data, runs->groups[0].runs[0].data);
+        data_differs |= other_data(&runs->groups[g], runs->groups);
         against_itself |= text_equal(config_get_text(&run->settings, "eval.opponent"), "self");
     }
-    if (other_data) buffer_print(&keys, "%sthe contents of their files", keys.size ? ", " : "");
+    if (data_differs) buffer_print(&keys, "%sthe contents of their files", keys.size ? ", " : "");
     if (keys.size)
         run_groups_note(runs, "The groups were not scored on the same task: they differ in %s.",
                         keys.data);
     buffer_free(&keys);
     if (longest > OTHER_LENGTH * shortest)
         run_groups_note(runs,
-                        "The groups were scored at different lengths, from %.0f to %.0f steps.",
+                        "The groups were scored at different lengths, from %.0f to %.0f steps; "
+                        "--steps evens them.",
                         shortest, longest);
     if (against_itself)
         run_groups_note(runs, "A score with eval.opponent=self does not show a policy's strength.");
@@ -175,7 +203,7 @@ bool comparison_make(Comparison *comparison, Error *err) {
     const ScoreRule *rule = &comparison->rule;
     if (!check_groups(runs, err)) return false;
     comparison->groups = NEW_ARRAY(ScoredGroup, runs->count);
-    double limit = INFINITY;
+    double limit = rule->steps > 0 ? rule->steps : INFINITY;
     for (int g = 0; g < runs->count; g++) {
         comparison->groups[g].group = &runs->groups[g];
         if (!read_group(&comparison->groups[g], rule->metric, err)) return false;

@@ -10,6 +10,7 @@ typedef struct {
     char metric[CONFIG_KEY_SIZE]; // see seed_curve_read
     bool minimize;
     bool average; // a seed's score is the mean of its values, and not the last
+    double steps; // later values do not count; 0 for no limit
 } ScoreRule;
 
 typedef struct {

@@ -42,6 +42,14 @@ static void write_group_cell(Buffer *out, const char *tag, const Comparison *com
     buffer_print(out, "</%s>", tag);
 }
 
+static void write_notes(Buffer *out, const json_t *notes) {
+    if (json_array_size(notes) == 0) return;
+    buffer_print(out, "<div class=\"card note\">");
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        markup_element(out, "p", "%s", json_string_value(json_array_get(notes, i)));
+    buffer_print(out, "</div>\n");
+}
+
 static void write_conclusions(Buffer *out, const Comparison *comparison) {
     if (comparison->pair_count == 0) return;
     buffer_print(out, "<div class=\"card conclusions\">");
@@ -133,10 +141,7 @@ void comparison_write_html(Buffer *out, const Comparison *comparison) {
                 path_name(config_get_text(&runs->groups[0].runs[0].settings, "env.name")));
     text_format(detail, sizeof detail, "Score: %s", comparison->score);
     static_page_begin(out, title, detail);
-    size_t i;
-    json_t *note;
-    json_array_foreach(runs->notes, i, note)
-        markup_element(out, "p class=\"card note\"", "%s", json_string_value(note));
+    write_notes(out, runs->notes);
     write_scores(out, comparison);
     write_conclusions(out, comparison);
     write_charts(out, comparison);

@@ -5,7 +5,7 @@
 #include "tools/compare/comparison.h"
 #include "tools/compare/static_page.h"
 
-enum { PLOT_COLUMNS = 60, PLOT_ROWS = 10 };
+enum { PLOT_COLUMNS = 60, PLOT_ROWS = 8 };
 
 static void write_scores(Buffer *out, const Comparison *comparison) {
     buffer_print(out, "   %5s  %-28s%-28s%8s%9s\n", "seeds", "mean (95% interval)",
@@ -37,13 +37,8 @@ static void write_differences(Buffer *out, const Comparison *comparison) {
     }
 }
 
-void comparison_write_text(Buffer *out, const Comparison *comparison) {
-    for (int g = 0; g < comparison->runs.count; g++)
-        buffer_print(out, "%c  %s\n", 'A' + g,
-                     path_printable(comparison->runs.groups[g].name).text);
-    write_differences(out, comparison);
-    buffer_print(out, "\nMean of %s:\n", path_printable(comparison->rule.metric).text);
-    Chart chart = comparison_chart(comparison, AGAINST_STEPS);
+static void write_plot(Buffer *out, const Comparison *comparison, CurveAxis axis) {
+    Chart chart = comparison_chart(comparison, axis);
     for (int i = 0; i < chart.count; i++) // the plot has no bands, so it leaves them no room
         for (int p = 0; p < chart.series[i].count; p++) {
             ChartPoint *point = &chart.series[i].points[p];
@@ -51,6 +46,15 @@ void comparison_write_text(Buffer *out, const Comparison *comparison) {
         }
     chart_write_text(out, &chart, PLOT_COLUMNS, PLOT_ROWS);
     chart_free(&chart);
+}
+
+void comparison_write_text(Buffer *out, const Comparison *comparison) {
+    for (int g = 0; g < comparison->runs.count; g++)
+        buffer_print(out, "%c  %s\n", 'A' + g,
+                     path_printable(comparison->runs.groups[g].name).text);
+    write_differences(out, comparison);
+    buffer_print(out, "\nMean of %s:\n", path_printable(comparison->rule.metric).text);
+    for (int axis = 0; axis < CURVE_AXES; axis++) write_plot(out, comparison, axis);
     buffer_print(out, "\nScore: %s.\n", path_printable(comparison->score).text);
     write_scores(out, comparison);
     for (int i = 0; i < comparison->pair_count; i++) {

@@ -58,6 +58,9 @@ void chart_add_seeds(Chart *chart, int row, int color, const double *scores, int
     chart_series(chart, CHART_FAINT_POINTS, color, NULL);
     for (int i = 0; i < count; i++) // staggered, so that equal scores show
         chart_point(chart, (ChartPoint){.x = scores[i], .y = row + 0.1 + 0.06 * (i % 4)});
+    chart_series(chart, CHART_RUG, color, NULL);
+    for (int i = 0; i < count; i++)
+        if (!isfinite(scores[i])) chart_point(chart, (ChartPoint){.y = row + 0.1 + 0.06 * (i % 4)});
     chart_series(chart, CHART_POINTS, color, NULL);
     chart_point(chart, (ChartPoint){mean.value, row - 0.12, mean.low, mean.high});
 }

@@ -23,7 +23,7 @@ EstimateText estimate_text(Estimate estimate);
 EstimateText probability_text(Estimate estimate); // likewise, in percent
 EstimateText number_text(double value);
 
-// Each seed's score as a dot, under the mean with its interval, in a row of a chart with names on
-// y.
+// One row of a chart with names on y: the mean with its interval, and under it a dot for each seed,
+// or a cross for one that has no score.
 void chart_add_seeds(Chart *chart, int row, int color, const double *scores, int count,
                      Estimate mean);

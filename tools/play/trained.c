@@ -78,8 +78,8 @@ static bool find_newest(Path *file, const char *runs, PolicyPick pick, bool fini
 }
 
 // The user named no run, so they are told if the newest is not what they may expect.
-static bool find_unnamed(Path *file, const char *runs, PolicyPick pick, bool prefer_finished,
-                         Error *err) {
+static bool choose_newest(Path *file, const char *runs, PolicyPick pick, bool prefer_finished,
+                          Error *err) {
     if (!find_newest(file, runs, pick, false, err)) return false;
     Path run = path_parent(file->text), finished;
     if (!run_is_finished(run.text)) {
@@ -88,7 +88,21 @@ static bool find_unnamed(Path *file, const char *runs, PolicyPick pick, bool pre
         fprintf(stderr, "rondo: the newest run, %s, is unfinished; taking %s\n",
                 path_printable(run.text).text, path_printable(file->text).text);
     }
+    return true;
+}
+
+static bool find_unnamed(Path *file, const char *runs, PolicyPick pick, bool prefer_finished,
+                         Error *err) {
+    if (!choose_newest(file, runs, pick, prefer_finished, err)) return false;
     group_say_taken(path_parent(path_parent(file->text).text).text);
+    return true;
+}
+
+bool trained_newest_directory(Path *directory, const char *runs, Error *err) {
+    Path file;
+    if (!choose_newest(&file, runs, PICK_LATEST, false, err)) return false;
+    Path run = path_parent(file.text), above = path_parent(run.text);
+    *directory = group_is(above.text) ? above : run;
     return true;
 }
 

@@ -21,6 +21,8 @@ typedef enum { PICK_BEST, PICK_LATEST } PolicyPick;
 // policy was written last; standard error says so if that run is unfinished. A run with no best
 // policy yet gives its latest. A group of seeds gives its first, and standard error says so.
 bool trained_find(Path *file, const char *place, const char *runs, PolicyPick pick, Error *err);
+// The directory of that newest run, or of its whole group.
+bool trained_newest_directory(Path *directory, const char *runs, Error *err);
 
 #define NEVER_WRITTEN INT64_MIN
 

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/base/number.h"
 #include "tools/compare/comparison.h"
 #include "tools/compare/static_page.h"
 #include "tools/rondo/commands.h"
@@ -17,6 +18,7 @@ const Command compare_command = {
             {"metric", "KEY",
              "of evaluations.jsonl, or train/KEY of metrics.jsonl (default: mean_return)"},
             {"score", "last|mean", "a seed's last value, or its mean over the run (default: last)"},
+            {"steps", "N", "score no run past this step"},
             {"minimize", NULL, "lower is better"},
             {"output", "FILE", "also write FILE.html, .svg, .csv or .json; may be given again"},
             {"json", NULL, "print JSON in place of the text"},
@@ -45,6 +47,11 @@ static bool read_rule(ScoreRule *rule, const Arguments *arguments, Error *err) {
     bool has_source = text_starts_with(metric, "eval/") || text_starts_with(metric, "train/");
     if (!text_format(rule->metric, sizeof rule->metric, "%s%s", has_source ? "" : "eval/", metric))
         return bad_input(err, "--metric: the name is too long");
+    int64_t steps = 0;
+    const char *limit = options_get(arguments, "steps");
+    if (limit && !(number_read_int(&steps, limit) && steps > 0))
+        return bad_input(err, "--steps takes a whole number above 0, not \"%.80s\"", limit);
+    rule->steps = (double)steps;
     rule->minimize = options_get(arguments, "minimize") != NULL;
     rule->average = score && text_equal(score, "mean");
     return !score || rule->average || text_equal(score, "last") ||

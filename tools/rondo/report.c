@@ -8,7 +8,6 @@
 #include "tools/compare/run_groups.h"
 #include "tools/compare/static_page.h"
 #include "tools/envs/extras.h"
-#include "tools/jobs/group.h"
 #include "tools/play/trained.h"
 #include "tools/rondo/commands.h"
 
@@ -27,15 +26,12 @@ const Command report_command = {
         },
 };
 
-// With none named, it is the newest run, or the group of which that is a seed.
 static bool find_runs(RunGroups *runs, const Arguments *arguments, Error *err) {
     for (int i = 0; options_word(arguments, i); i++)
         if (!run_groups_add(runs, options_word(arguments, i), MAX_RUNS, err)) return false;
-    if (runs->count > 0) return true;
-    Path policy;
-    if (!trained_find(&policy, NULL, "runs", PICK_LATEST, err)) return false;
-    Path run = path_parent(policy.text), above = path_parent(run.text);
-    return run_groups_add(runs, group_is(above.text) ? above.text : run.text, MAX_RUNS, err);
+    Path newest;
+    return runs->count > 0 || (trained_newest_directory(&newest, "runs", err) &&
+                               run_groups_add(runs, newest.text, MAX_RUNS, err));
 }
 
 // Only built-in environments have extras, so no plug-in or Python is ever loaded for this.

@@ -25,7 +25,6 @@ static Estimate fresh_mean(const Sweep *sweep, const double *scores) {
 static Buffer variant_name(const Sweep *sweep, int variant) {
     Buffer name = {0};
     sweep_print_variant(&name, &sweep->definition, variant);
-    if (name.size == 0) buffer_print(&name, "%s", "");
     return name;
 }
 
