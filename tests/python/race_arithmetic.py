@@ -113,6 +113,17 @@ class Arithmetic(unittest.TestCase):
         for job, run in (ppo, Run(1, 15, 8192)), (ppo, Run(1)), (replay, Run(1, 9800, 10_000)):
             self.assertRaises(RaceError, check_work, job, run, "")
 
+    def test_every_seed_must_do_the_work(self):
+        ppo = PPO_WIDE | {"run.steps": 8192}
+        check_work(ppo, Run(1, 3 * 16, 3 * 8192), "", seeds=3)
+        for run in Run(1, 2 * 16, 2 * 8192), Run(1, 2 * 16, 3 * 8192):
+            self.assertRaises(RaceError, check_work, ppo, run, "", seeds=3)
+
+    def test_compiling_is_reported_apart(self):
+        outcome = Outcome(RATE, ours=runs(1), theirs=runs(2, compile_seconds=7))
+        self.assertEqual(outcome.ratio, 2)
+        self.assertIn("2.00 s, after compiling for 7.00 s", report.details([outcome], 1))
+
     def test_an_update_is_read_by_its_whole_name(self):
         run = read_update("snake", "snake-x 1.0M 9.0 1 1.0\nsnake  1.0M  20.0  50000  100.0\n")
         self.assertAlmostEqual(run.seconds, 20e-6)

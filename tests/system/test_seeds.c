@@ -51,6 +51,7 @@ TEST(each_seed_is_the_lone_run_for_any_jobs) {
     assert_contains(run_expecting(2, "rondo train --run-dir serial --seeds 2"), "has 3 seeds");
     assert_contains(run_expecting(2, "rondo train --run-dir serial run.seed=1"), "run.seed=5");
     assert_contains(run_expecting(2, TRAIN "--seeds 2 --run-dir lone"), "holds a single run");
+    assert_contains(run_expecting(2, "rondo train ./serial"), "write --run-dir ./serial");
 }
 
 TEST(a_seed_that_joins_a_longer_group_has_its_schedule) {

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import runpy
 import tempfile
 from abc import ABC, abstractmethod
@@ -54,7 +55,7 @@ class Peer(ABC):
             return self.start(job | {"goal": row.goal[1]})
         job["run.steps"] = row.peer_steps or job["run.steps"]
         run = self.start(job)
-        check_work(job, run, str(row.peer))
+        check_work(job, run, str(row.peer), row.seeds)
         return run
 
 
@@ -170,6 +171,22 @@ class SampleFactory(PythonPeer):
         return {**super().choices(row), "mode": ["serial", "async"]}
 
 
+class Rejax(PythonPeer):
+    venv_name = "venv-rejax"
+    requirements = install.REJAX
+
+    def start(self, job: Settings) -> Run:
+        devices = str(job["devices"])
+        return self.python("rejax_ppo.py", job, JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES=devices)
+
+    def run(self, row: Row, seed: int, options: Settings) -> Run:
+        return super().run(row, seed, options | {"seeds": row.seeds})
+
+    def choices(self, row: Row) -> Choices:
+        """One device spreads each operation over all cores. Several must share the seeds evenly."""
+        return {"devices": [*sorted({1, math.gcd(row.seeds, machine.CORES)})]}
+
+
 class PyTorch(PythonPeer):
     requirements = install.TORCH
 
@@ -194,5 +211,6 @@ PEERS: dict[str, type[Peer]] = {
     "sb3-contrib": SB3Contrib,
     "PufferLib": PufferLib,
     "Sample Factory": SampleFactory,
+    "rejax": Rejax,
     "PyTorch": PyTorch,
 }

@@ -80,10 +80,12 @@ def middle(values: Iterable[float | None]) -> float | None:
 def work_done(runs: list[Run]) -> str:
     steps, updates = middle(run.steps for run in runs), middle(run.updates for run in runs)
     seconds, score = middle(run.seconds for run in runs), middle(run.score for run in runs)
+    compiling = middle(run.compile_seconds for run in runs)
     parts = [
         f"{steps:,} steps" if steps else "",
         f"{updates:,} updates" if steps and updates else "",
         "" if seconds is None else f"{number(seconds)} s",
+        "" if compiling is None else f"after compiling for {number(compiling)} s",
         "" if score is None else f"score {number(score)}",
     ]
     return ", ".join(filter(None, parts))

@@ -33,6 +33,7 @@ class Rondo:
             return [str(self.program), "bench", "updates", row.update, *words]
         words = [f"{key}={value}" for key, value in row.job(seed).items()]
         words += [f"run.precision={precision}"] if precision != "fp32" else []
+        words += ["--seeds", str(row.seeds)] if row.seeds > 1 else []
         return [str(self.program), "train", *([row.preset] if row.preset else []), *words]
 
     def precisions(self, row: Row) -> list[str]:
@@ -52,7 +53,7 @@ class Rondo:
                 return train_to_goal(command, directory, *row.goal)
             run = train(command, directory)
         if not row.preset:
-            check_work(row.job(seed), run, "Rondo")
+            check_work(row.job(seed), run, "Rondo", row.seeds)
         return run
 
     def why_no_gpu(self) -> str | None:
@@ -82,12 +83,14 @@ def read_update(name: str, table: str) -> Run:
 
 
 def train(command: list[str], directory: Path) -> Run:
+    """A group of seeds has the score and the busy share of its first."""
     start = time.perf_counter()
     call(command, directory=directory.parent)  # MuJoCo leaves a log where it runs
     seconds = time.perf_counter() - start
-    summary = json.loads((directory / "summary.json").read_text())
-    keys = "updates", "steps", "return_mean", "learner_busy", "update_multiply_adds"
-    return Run(seconds, *(summary.get(key) for key in keys))
+    summaries = [json.loads(path.read_text()) for path in sorted(directory.rglob("summary.json"))]
+    updates, steps = (sum(each[key] for each in summaries) for key in ("updates", "steps"))
+    keys = "return_mean", "learner_busy", "update_multiply_adds"
+    return Run(seconds, updates, steps, *(summaries[0].get(key) for key in keys))
 
 
 def train_to_goal(command: list[str], directory: Path, key: str, goal: float) -> Run:

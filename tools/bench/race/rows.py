@@ -92,6 +92,13 @@ PPO_LSTM = {  # the RL Zoo's for CartPole without velocities, but with one LSTM
     "net.recurrent": "lstm 64",
     "run.steps": 200 * 256,
 }
+PPO_SEEDS = {  # rejax's defaults, but for its swish and its unclipped gradients
+    **rounds("cartpole", 1, 64, 64),
+    **net("64,64", "tanh"),
+    **ppo(256, 8, lr=0.0003),
+    "algo.entropy": 0.01,
+    "run.steps": 131_072,
+}
 PPO_TO_GOAL = {
     **rounds("cartpole", 2, 4, 32),
     **net("64,64", "tanh"),
@@ -150,6 +157,9 @@ TRAINING = [
         "steps/s", "Sample Factory", None, PPO_1024, peer_steps=40 * 32_768),
 ]
 
+SEEDS = Row("ppo-16-seeds", "16 seeds of PPO CartPole, 64 x 64 steps, batch 256, 8 epochs",
+    "steps/s", "rejax", 2, PPO_SEEDS, seeds=16)
+
 UPDATES = [
     Row("nature-dqn", "Nature DQN update, batch 32",
         "updates/s", "PyTorch", 1.5, update="nature-dqn", precisions=BOTH),
@@ -198,4 +208,4 @@ GPU_ROWS = [
     *(replace(row, target=1.5) for row in GPU_UPDATES),
     *GPU_BUSY,
 ]
-ROWS = [*TRAINING, *TO_A_GOAL, *UPDATES, *map(on_gpu, GPU_ROWS)]
+ROWS = [*TRAINING, SEEDS, *TO_A_GOAL, *UPDATES, *map(on_gpu, GPU_ROWS)]

@@ -23,6 +23,7 @@ class Row:
     goal: tuple[str, float] | None = None  # a key of an evaluation, and the value to stop at
     update: str | None = None  # a name in `rondo bench updates`, to time instead of training
     device: str = "cpu"
+    seeds: int = 1  # trained together; steps and updates are their sums
     precisions: tuple[str, ...] = ("fp32",)  # Rondo tries each, and races its fastest
 
     def job(self, seed: int) -> Settings:
@@ -38,6 +39,7 @@ class Run:
     score: float | None = None
     busy: float | None = None  # Rondo's learner, from 0 to 1
     multiply_adds: float | None = None  # in one of Rondo's updates
+    compile_seconds: float | None = None  # a peer's, which are not among its seconds
 
 
 def needs_mujoco(settings: Settings) -> bool:
@@ -53,7 +55,7 @@ def measurement(row: Row, run: Run) -> float:
     return (run.steps if row.unit == "steps/s" else run.updates) / run.seconds
 
 
-def check_work(job: Settings, run: Run, side: str) -> None:
+def check_work(job: Settings, run: Run, side: str, seeds: int = 1) -> None:
     """Fails unless a side's counters show the job's steps and updates, to within a round."""
     round_steps = job["run.shards"] * job["run.envs"] * job["run.rollout"]
     if job["algo.name"] == "ppo":
@@ -62,8 +64,8 @@ def check_work(job: Settings, run: Run, side: str) -> None:
     else:
         round_updates, start = job["algo.updates"], job["replay.start"]
         slack = round_updates
-    due = (run.steps - start) / round_steps * round_updates
-    if not 0 <= run.steps - job["run.steps"] <= round_steps:
-        raise RaceError(f"{side} took {run.steps} steps, not {job['run.steps']}")
-    if abs(run.updates - due) > slack:
+    due = (run.steps - seeds * start) / round_steps * round_updates
+    if not 0 <= run.steps - seeds * job["run.steps"] <= seeds * round_steps:
+        raise RaceError(f"{side} took {run.steps} steps, not {seeds * job['run.steps']}")
+    if abs(run.updates - due) > seeds * slack:
         raise RaceError(f"{side} made {run.updates} updates in {run.steps} steps, not {due:.0f}")
