@@ -101,6 +101,16 @@ TEST(a_diverged_seed_stops_no_other) {
     assert_contains(said, "2 of 2 seeds did not finish");
 }
 
+TEST(a_failed_seed_is_left_out_and_trained_next_time) {
+    run_expecting(0, "sh -c 'mkdir gap && touch gap/seed-2'");
+    const char *said = run_expecting(1, TRAIN "--seeds 3 --jobs 1 --run-dir gap");
+    assert_contains(said, "\nseed 2     failed; left out\n");
+    assert_close(number_after(said, "\nmean  "),
+                 (last_score("gap/seed-1") + last_score("gap/seed-3")) / 2, 1e-4);
+    run_expecting(0, "rm gap/seed-2");
+    assert_contains(run_expecting(0, "rondo train --run-dir gap"), "3 of 3 seeds finished");
+}
+
 TEST(a_group_never_mixes_settings) {
     run_expecting(0, TRAIN "--seeds 3 --run-dir one");
     run_expecting(0, "cp one/seed-1/config.ini before.ini");
@@ -148,6 +158,7 @@ int main(void) {
         cmocka_unit_test(the_same_command_resumes_after_a_stop_or_a_kill),
         cmocka_unit_test(a_bad_setting_is_said_once_and_leaves_nothing),
         cmocka_unit_test(a_diverged_seed_stops_no_other),
+        cmocka_unit_test(a_failed_seed_is_left_out_and_trained_next_time),
         cmocka_unit_test(a_group_never_mixes_settings),
         cmocka_unit_test(a_command_for_one_run_takes_the_first_seed),
         cmocka_unit_test(in_an_allocation_each_seed_is_a_step_of_srun),

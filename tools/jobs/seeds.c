@@ -192,6 +192,7 @@ static bool start_leader(GroupRun *run, Error *err) {
         await_job(run, FIRST_LOOK_SECONDS);
     const JobResult *result = &run->results[run->leader];
     if (!run->ended[run->leader] || result->started) return true;
+    if (result->ending == JOB_STOPPED) return failure(err, "stopped before any seed had started");
     *err = result->error;
     return false;
 }
