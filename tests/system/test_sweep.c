@@ -119,8 +119,16 @@ TEST(trials_that_diverge_or_are_refused_rank_last) {
     assert_int_equal(sweep->best, 1);
 }
 
-TEST(variants_are_ranked_and_a_presets_idle_lines_stay_out_of_best_ini) {
-    run_expecting(0, GRID "algo.name=ppo --across env.name=cartpole,acrobot "
+TEST(a_presets_idle_lines_stay_out_of_best_ini) {
+    run_expecting(0, "rondo sweep cartpole-dqn run.steps=256 eval.every=100%% eval.episodes=1 "
+                     "run.device=cpu net.hidden=8 env.name=acrobot eval.max_steps=5 "
+                     "--tune algo.exploration=softmax,epsilon --grid --seeds 0 --run-dir soft");
+    assert_contains(run_expecting(0, "cat soft/best.ini"), "# Without effect here: algo.epsilon");
+    run_expecting(0, "rondo train soft/best.ini --run-dir from-soft");
+}
+
+TEST(each_variant_has_its_settings_and_scores_are_ranks) {
+    run_expecting(0, GRID "--across env.name=cartpole,acrobot "
                           "--across run.steps=512,256 --tune algo.lr=0,0.01 --run-dir both");
     const Sweep *sweep = read_sweep("both");
     assert_int_equal(sweep->trials[0].runs[0].count, 2);
@@ -171,7 +179,7 @@ TEST(no_trial_is_scored_on_a_test_span) {
                                         "--tune algo.lr=0,1 eval.env.test=0.01"};
     for (int i = 0; i < COUNT_OF(leaks); i++)
         assert_contains(run_expecting(2, TRADING "%s --run-dir leak", leaks[i]), "test");
-    run_expecting(0, TRADING "--score curve run.steps=256 --tune env.window=4,8 --run-dir market");
+    run_expecting(0, TRADING "--score mean run.steps=256 --tune env.window=4,8 --run-dir market");
     json_t *lines = json_lines("market/trials/1", "evaluations.jsonl");
     assert_close(read_sweep("market")->trials[1].score,
                  number_in(json_array_get(lines, 0), "mean_return"), 0);
@@ -184,7 +192,8 @@ int main(void) {
         cmocka_unit_test(kills_change_nothing),
         cmocka_unit_test(best_ini_repeats_the_best_trial_and_few_runs_are_kept),
         cmocka_unit_test(trials_that_diverge_or_are_refused_rank_last),
-        cmocka_unit_test(variants_are_ranked_and_a_presets_idle_lines_stay_out_of_best_ini),
+        cmocka_unit_test(a_presets_idle_lines_stay_out_of_best_ini),
+        cmocka_unit_test(each_variant_has_its_settings_and_scores_are_ranks),
         cmocka_unit_test(bad_settings_stop_it_before_it_starts),
         cmocka_unit_test(another_sweep_or_other_files_are_left_alone),
         cmocka_unit_test(no_trial_is_scored_on_a_test_span),

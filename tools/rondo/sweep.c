@@ -41,7 +41,7 @@ const Command sweep_command = {
             {"grid", NULL, "try every combination, each to its end"},
             {"across", "KEY=A,B", "train each trial with each value; more lists pair by position"},
             {"repeats", "N", "seeds for each trial (default 1)"},
-            {"score", "RULE", "end: the last quarter's evaluations (default); curve: all of them"},
+            {"score", "RULE", "end: the last quarter's evaluations (default); mean: all of them"},
             {"no-stopping", NULL, "let poor trials run to their end"},
             {"lag", "K", "trial n learns from those up to n - K, so K can run at once (default 8)"},
             {"seeds", "N", "fresh seeds for the winner and the untuned settings (default 8)"},
@@ -67,7 +67,8 @@ typedef struct {
 } SweepCommand;
 
 static void note_foreign_file(const char *name, void *found) {
-    static const char *const own[] = {".", "..", ".lock", CHECKS_FOLDER, SWEEP_DEFINITION ".part"};
+    static const char *const own[] = {".", "..", ".lock", CHECKS_FOLDER,
+                                      (SWEEP_DEFINITION ".part")};
     for (int i = 0; i < COUNT_OF(own); i++)
         if (text_equal(name, own[i])) return;
     *(bool *)found = true;

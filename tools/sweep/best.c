@@ -35,7 +35,6 @@ static void print_settings(Buffer *out, Probe *probe, const Request *request) {
         text_make_printable(line);
         buffer_print(out, "# Without effect here: %s\n", line);
     }
-    buffer_print(out, "\n");
     config_print(out, &used);
     config_free(&used);
 }

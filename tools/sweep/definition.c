@@ -12,7 +12,7 @@
 
 enum { FORMAT = 1, USUAL_LAG = 8, MAX_LAG = 1024, SEEDS_OF_A_SWEEP = 1000000 };
 
-static const char *const score_names[] = {"end", "curve"};
+static const char *const score_names[] = {"end", "mean"};
 
 static bool check_may_vary(const char *key, const char *option, Error *err) {
     if (text_equal(key, "run.seed"))
@@ -169,7 +169,7 @@ bool definition_of_arguments(SweepDefinition *definition, const Arguments *argum
     const char *score = options_get(arguments, "score");
     bool grid = options_get(arguments, "grid");
     if (score && !text_equal(score, score_names[0]) && !text_equal(score, score_names[1]))
-        return bad_input(err, "--score must be end or curve, not \"%.80s\"", score);
+        return bad_input(err, "--score must be end or mean, not \"%.80s\"", score);
     if (grid && options_get(arguments, "lag"))
         return bad_input(err, "--lag has no effect with --grid");
     if (!options_get_int(&repeats, arguments, "repeats", 1, SWEEP_MAX_REPEATS, err) ||

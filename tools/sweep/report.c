@@ -47,7 +47,7 @@ static void write_conclusion(Buffer *out, const SweepPage *page) {
         markup_element(out, "b", "No trial has finished.");
     } else if (was_scored_again(page)) {
         Buffer sentence = {0};
-        sweep_print_verdict(&sentence, page->sweep);
+        sweep_print_conclusion(&sentence, page->sweep);
         markup_element(out, "b class=\"sentence\"", "%s.", sentence.data);
         buffer_free(&sentence);
         markup_element(out, "small",

@@ -41,7 +41,7 @@ void sweep_print_variant(Buffer *out, const SweepDefinition *definition, int var
                      config->entries[i].value);
 }
 
-void sweep_print_verdict(Buffer *out, const Sweep *sweep) {
+void sweep_print_conclusion(Buffer *out, const Sweep *sweep) {
     int seeds = sweep->seeds, variants = sweep->definition.variant_count;
     int better = count_outcomes(sweep, OUTCOME_FIRST_BETTER);
     int worse = count_outcomes(sweep, OUTCOME_SECOND_BETTER);
@@ -92,15 +92,15 @@ json_t *result_to_json(const Sweep *sweep) {
         json_add(seeds, json_integer(definition_fresh_seed(definition, i)));
     for (int v = 0; sweep->seeds && v < definition->variant_count; v++)
         json_add(variants, variant_to_json(sweep, v));
-    Buffer verdict = {0};
-    sweep_print_verdict(&verdict, sweep);
+    Buffer conclusion = {0};
+    sweep_print_conclusion(&conclusion, sweep);
     const char *outcome = outcome_name(count_outcomes(sweep, OUTCOME_FIRST_BETTER),
                                        count_outcomes(sweep, OUTCOME_SECOND_BETTER));
     json_t *json = json_made(json_pack(
         "{si si so so so ss ss so}", "trials", sweep->count, "best", sweep->best, "score",
         json_of_number(best->score), "settings", point_to_json(&definition->space, &best->point),
-        "seeds", seeds, "outcome", outcome, "verdict", verdict.data, "variants", variants));
-    buffer_free(&verdict);
+        "seeds", seeds, "outcome", outcome, "conclusion", conclusion.data, "variants", variants));
+    buffer_free(&conclusion);
     return json;
 }
 
@@ -166,6 +166,6 @@ void result_print(Buffer *out, const Sweep *sweep) {
         print_scores(out, "best", scores->best, sweep->seeds);
         print_scores(out, "untuned", scores->untuned, sweep->seeds);
     }
-    sweep_print_verdict(out, sweep);
+    sweep_print_conclusion(out, sweep);
     buffer_print(out, ".\n");
 }

@@ -93,4 +93,4 @@ int *sweep_ranking(const Sweep *sweep, int count);
 void sweep_print_variant(Buffer *out, const SweepDefinition *definition, int variant);
 
 // One sentence, with no full stop, on whether the best trial beat the untuned settings.
-void sweep_print_verdict(Buffer *out, const Sweep *sweep);
+void sweep_print_conclusion(Buffer *out, const Sweep *sweep);

@@ -13,8 +13,8 @@ typedef struct {
     TrialEvaluation curves[MOST][2][3];
 } Table;
 
-// Each run rises by its `slope` at steps 100, 200 and 300, as far as `count` goes.
-static void add(Table *table, TrialEnding ending, int count, double slope, double second_slope) {
+// Each run rises by its `gain` at steps 100, 200 and 300, as far as `count` goes.
+static void add(Table *table, TrialEnding ending, int count, double gain, double second_gain) {
     int t = table->sweep.count++, variants = table->sweep.definition.variant_count;
     table->sweep.trials = table->trials;
     table->trials[t] = (Trial){.ending = ending, .runs = table->runs[t], .run_count = variants};
@@ -22,7 +22,7 @@ static void add(Table *table, TrialEnding ending, int count, double slope, doubl
         TrialRun *run = &table->runs[t][v];
         *run = (TrialRun){.ending = ending, .curve = table->curves[t][v], .count = count};
         for (int i = 1; i <= count; i++)
-            run->curve[i - 1] = (TrialEvaluation){100LL * i, (v ? second_slope : slope) * i};
+            run->curve[i - 1] = (TrialEvaluation){100LL * i, (v ? second_gain : gain) * i};
         run->score = run_score(run, false);
     }
 }
