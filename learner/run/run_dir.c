@@ -11,6 +11,7 @@
 
 #include "common/base/text.h"
 #include "learner/checkpoint/replay_deltas.h"
+#include "learner/report/caller.h"
 #include "learner/report/episode_log.h"
 #include "learner/report/events.h"
 
@@ -140,6 +141,7 @@ bool run_dir_create(RunDir *dir, const char *name, Error *err) {
         if (!made || !take(dir, false, err)) return false;
     }
     dir->removes_lock = true;
+    caller_tell_directory(dir->path.text);
     return true;
 }
 

@@ -1,4 +1,4 @@
-"""Runs the example notebook, and the Python of the README and of docs/python.md."""
+"""Runs the example notebook, and the Python of the README and of the manual."""
 
 import re
 from pathlib import Path
@@ -26,7 +26,7 @@ def test_notebook_docks_the_boats(tmp_path, monkeypatch):
     assert float(re.search(r"ends (\S+) m", text)[1]) < 1
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/experiments.md"])
 def test_python_in_the_manual_runs(page):
     blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
     assert blocks

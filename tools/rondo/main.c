@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/config/suggest.h"
+#include "learner/report/caller.h"
 #include "tools/rondo/commands.h"
 
 typedef struct {
@@ -81,6 +82,6 @@ static bool flush_output(Error *err) {
 
 int main(int argc, char **argv) {
     Error err = {0};
-    if (run(argc, argv, &err) && flush_output(&err)) return EXIT_DONE;
+    if (caller_attach(&err) && run(argc, argv, &err) && flush_output(&err)) return EXIT_DONE;
     return err.text[0] ? error_report(&err, "rondo") : err.status;
 }

@@ -8,6 +8,12 @@ from rondo_rl.missing import no_attribute
 if TYPE_CHECKING:
     from rondo_rl.errors import InputError as InputError
     from rondo_rl.errors import RondoError as RondoError
+    from rondo_rl.experiments import Comparison as Comparison
+    from rondo_rl.experiments import Group as Group
+    from rondo_rl.experiments import Sweep as Sweep
+    from rondo_rl.experiments import compare as compare
+    from rondo_rl.experiments import sweep as sweep
+    from rondo_rl.experiments import train_seeds as train_seeds
     from rondo_rl.models import DDPG as DDPG
     from rondo_rl.models import DQN as DQN
     from rondo_rl.models import PPO as PPO
@@ -24,6 +30,12 @@ EXPORTS = {
     "RondoError": "errors",
     "Run": "run",
     "train": "training",
+    "Comparison": "experiments",
+    "Group": "experiments",
+    "Sweep": "experiments",
+    "compare": "experiments",
+    "sweep": "experiments",
+    "train_seeds": "experiments",
     "Policy": "policy",
     "PPO": "models",
     "SAC": "models",

@@ -34,6 +34,25 @@ def close_sockets() -> None:
 os.register_at_fork(after_in_child=close_sockets)
 
 
+def end_process(process: subprocess.Popen[bytes], control: socket.socket | None = None) -> None:
+    """Asks it to stop, and waits while it saves. A later Ctrl-C kills it."""
+    began = time.monotonic()
+    try:
+        while True:
+            try:
+                process.terminate()
+                if control:
+                    control.close()
+                process.wait()
+                return
+            except KeyboardInterrupt:  # a launcher may pass on the one that we also got
+                if time.monotonic() - began >= SAME_REQUEST_SECONDS:
+                    raise
+    finally:
+        process.kill()
+        process.wait()
+
+
 class Tail:
     """The lines that a file of JSON lines gains from now on."""
 
@@ -143,20 +162,9 @@ class LiveRun:
         self._output.show_survived()
 
     def close(self) -> None:
-        """Stops a run that is still going, with a checkpoint. A later Ctrl-C kills it."""
-        began = time.monotonic()
-        try:
-            while True:
-                try:
-                    self._process.terminate()
-                    self._socket.close()
-                    return self._wait()
-                except KeyboardInterrupt:  # a launcher may pass on the one that we also got
-                    if time.monotonic() - began >= SAME_REQUEST_SECONDS:
-                        raise
-        finally:
-            self._process.kill()
-            self._process.wait()
+        """Stops a run that is still going, with a checkpoint."""
+        end_process(self._process, self._socket)
+        self._output.finish()
 
     def _wait(self) -> None:
         self._process.wait()

@@ -88,7 +88,7 @@ class Output:
 
     def explain(self, cause: str | None) -> str:
         """The message for a run that has failed. `cause` is the learner's, if it gave one."""
-        parts = [cause or self.last_complaint or "rondo train ended without giving a cause"]
+        parts = [cause or self.last_complaint or "rondo ended without giving a cause"]
         if self.traceback:
             parts[0] = re.sub(r" \(traceback: .*", "", parts[0])
             parts += ["", "In the environment's process:", *self.traceback]

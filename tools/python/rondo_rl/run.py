@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -30,13 +30,17 @@ def read_lines(path: Path) -> list[dict[str, Any]]:
         return [json.loads(line) for line in file if line.endswith(b"\n")]
 
 
-def read_table(path: Path, always: list[str]) -> Table:
-    rows = read_lines(path)
+def make_table(lines: Iterable[Mapping[str, Any]], always: Iterable[str] = ()) -> Table:
+    rows = list(lines)
     names = dict.fromkeys([*always, *(name for row in rows for name in row)])
     return {
         name: np.array([np.nan if row.get(name) is None else row[name] for row in rows])
         for name in names
     }
+
+
+def read_table(path: Path, always: list[str]) -> Table:
+    return make_table(read_lines(path), always)
 
 
 def unquote(value: str) -> str:

@@ -3,8 +3,8 @@
 import math
 import os
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -90,6 +90,35 @@ def fit_vector(settings: dict[str, Any], count: int) -> None:
     shards = int(settings.setdefault("run.shards", math.gcd(count, USUAL_SHARDS)))
     if shards == 0 or shards * int(settings.setdefault("run.envs", count // shards)) != count:
         raise InputError(f"env is a vector of {count}, which does not fit {given}")
+
+
+@contextmanager
+def training_words(
+    preset: str | os.PathLike[str] | None,
+    env: Any,
+    settings: Mapping[str, object] | None,
+    steps: float | None,
+    seed: int | None,
+    options: Mapping[str, object],
+) -> Iterator[tuple[list[str], Any]]:
+    """The words of a command that trains, which hold while the block lasts, and `env` resolved."""
+    chosen = dict(settings or {})
+    add_setting(chosen, "run.steps", steps, "steps")
+    add_setting(chosen, "run.seed", seed, "seed")
+    with ExitStack() as stack:
+        words, source = option_words({"python": sys.executable, **options}), None
+        if env is not None:
+            from rondo_rl.environments import resolve_env
+
+            source = resolve_env(env)
+            implied = source.settings
+            add_setting(chosen, "env.name", implied["env.name"], "env")
+            chosen = {**implied, **chosen}
+            if source.num_envs is not None:
+                fit_vector(chosen, source.num_envs)
+            words += stack.enter_context(source.options())
+        words += ["--", *([] if preset is None else [os.fspath(preset)]), *setting_words(chosen)]
+        yield words, source
 
 
 class Driver:
@@ -182,14 +211,10 @@ def train(
 
     Ctrl-C or an exception in a callback saves a checkpoint, ends the processes, and is raised.
     """
-    chosen = dict(settings or {})
-    add_setting(chosen, "run.steps", steps, "steps")
-    add_setting(chosen, "run.seed", seed, "seed")
     callbacks = as_callback([callback, ProgressBarCallback() if progress_bar else None])
     if stop_at is not None and stop_at < 0:
         raise InputError(f"stop_at must be at least 0, and is {stop_at}")
     options = {
-        "python": sys.executable,
         "run_dir": run_dir,
         "actors": actors,
         "listen": listen,
@@ -200,18 +225,9 @@ def train(
         "allow_changed_env": allow_changed_env,
     }
     with ExitStack() as stack:
-        words, source = option_words(options), None
-        if env is not None:
-            from rondo_rl.environments import resolve_env
-
-            source = resolve_env(env)
-            implied = source.settings
-            add_setting(chosen, "env.name", implied["env.name"], "env")
-            chosen = {**implied, **chosen}
-            if source.num_envs is not None:
-                fit_vector(chosen, source.num_envs)
-            words += stack.enter_context(source.options())
-        words += ["--", *([] if preset is None else [os.fspath(preset)]), *setting_words(chosen)]
+        words, source = stack.enter_context(
+            training_words(preset, env, settings, steps, seed, options)
+        )
         seen = RunModel(source, callback is not None) if model is None else model
 
         # In the reverse of the order in which they are undone.
