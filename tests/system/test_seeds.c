@@ -1,6 +1,7 @@
 // `rondo train --seeds`, as a user runs it.
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/file.h>
 
 #include "common/base/text.h"
 #include "tests/support/process.h"
@@ -80,6 +81,17 @@ TEST(the_same_command_resumes_after_a_stop_or_a_kill) {
         assert_same_run(path_join("whole", seeds[i]).text, path_join("broken", seeds[i]).text);
 }
 
+TEST(a_group_waits_for_a_dying_learner_to_let_go) {
+    run_expecting(0, "mkdir -p held/seed-1");
+    int seed = test_folder(scratch_path("held/seed-1").text)->fd;
+    assert_int_equal(flock(seed, LOCK_EX), 0);
+    Process group = process_start(TRAIN "--seeds 1 --run-dir held");
+    EVENTUALLY(exists("held", ".lock") || process_ended(&group));
+    host_sleep(0.2); // in which a learner would start, and be refused
+    assert_int_equal(flock(seed, LOCK_UN), 0);
+    process_expect(&group, 0);
+}
+
 TEST(a_bad_setting_is_said_once_and_leaves_nothing) {
     static const char *const bad[][2] = {{"algo.lrr=1", "algo.lrr"},
                                          {"env.poles=2", "env.poles"},
@@ -156,6 +168,7 @@ int main(void) {
         cmocka_unit_test(each_seed_is_the_lone_run_for_any_jobs),
         cmocka_unit_test(a_seed_that_joins_a_longer_group_has_its_schedule),
         cmocka_unit_test(the_same_command_resumes_after_a_stop_or_a_kill),
+        cmocka_unit_test(a_group_waits_for_a_dying_learner_to_let_go),
         cmocka_unit_test(a_bad_setting_is_said_once_and_leaves_nothing),
         cmocka_unit_test(a_diverged_seed_stops_no_other),
         cmocka_unit_test(a_failed_seed_is_left_out_and_trained_next_time),

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,6 +24,7 @@
 
 static const double ACTOR_BYTES = 32e6; // beside the learner's, for a built-in environment
 static const double LINGER_SECONDS = 2; // for a job's last process to close its output
+static const double DYING_SECONDS = 30; // for the jobs of a pool that was killed to be gone
 
 typedef enum { STAGE_QUEUED, STAGE_RUNNING, STAGE_EXITED, STAGE_ENDED } JobStage;
 
@@ -46,6 +48,7 @@ struct JobPool {
     bool picks_cards, counted_cards;
     Config shown;
     int bell;
+    double opened_at;
 };
 
 static volatile sig_atomic_t child_bell = -1, suspend_wanted;
@@ -78,6 +81,7 @@ JobPool *jobs_open(const JobPoolSetup *setup, Error *err) {
     bool on_cpu = strcasecmp(device, "cpu") == 0, on_gpu = strncasecmp(device, "cuda", 4) == 0;
     JobPool *pool = NEW(JobPool);
     pool->bell = bell;
+    pool->opened_at = host_seconds();
     pool->slurm = slurm_allocation(!on_cpu);
     int tasks = pool->slurm.tasks, most = setup->jobs ? setup->jobs : host_cores();
     if (tasks) most = setup->jobs ? MIN(setup->jobs, tasks) : tasks;
@@ -161,6 +165,16 @@ static bool start(const JobPool *pool, PoolJob *job, Error *err) {
     return true;
 }
 
+// A killed learner keeps its directory locked until its last write and its memory are done with.
+static bool is_still_held(const JobPool *pool, const PoolJob *job) {
+    if (host_seconds() > pool->opened_at + DYING_SECONDS) return false;
+    int directory = open(job->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory < 0) return false;
+    bool held = flock(directory, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    close(directory);
+    return held;
+}
+
 static void start_what_fits(JobPool *pool) {
     JobSeat taken[JOBS_MAX];
     int count = 0;
@@ -169,6 +183,7 @@ static void start_what_fits(JobPool *pool) {
     for (PoolJob *job = pool->first; job; job = job->next) {
         if (job->stage != STAGE_QUEUED) continue;
         if (!packing_find_seat(&job->seat, &pool->packing, taken, count)) return;
+        if (is_still_held(pool, job)) return;
         // An environment in Python takes memory that no learner announces.
         if (count && (double)host_memory_available() < pool->packing.job_memory) return;
         if (start(pool, job, &job->result.error)) {
