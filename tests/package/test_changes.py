@@ -18,10 +18,14 @@ from rondo_rl.common.vec_env import VecNormalize
 from rondo_rl.environments import resolve_env
 
 MODULE = """
+import enum
 import gymnasium
 import numpy as np
 
 PAY = 1
+
+class Move(enum.IntEnum):
+    LEFT = 0
 
 class Paying(gymnasium.Env):
     observation_space = gymnasium.spaces.Box(0, 1, (1,), np.float64)

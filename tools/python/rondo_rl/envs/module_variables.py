@@ -6,7 +6,6 @@ import dis
 import functools
 import os
 import pickle
-import site
 import sys
 import sysconfig
 import types
@@ -19,10 +18,8 @@ from rondo_rl.envs import pickling, state
 Name = tuple[str, ...]  # the classes around a variable, and its own name
 Changes = dict[str, dict[Name, bytes]]  # pickled values, by module
 
-INSTALLED = tuple(
-    place + os.sep
-    for place in (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
-)
+STANDARD = sysconfig.get_path("stdlib") + os.sep
+INSTALLED = ("/site-packages/", "/dist-packages/")
 NOT_THE_USERS = ("__main__", "rondo_rl", "rondo_bridge")
 
 
@@ -51,7 +48,8 @@ def literals(file: str) -> dict[Name, Any]:
 def is_data(value: Any) -> bool:
     if type(value) in (list, tuple, dict):
         return all(map(is_data, value.items() if isinstance(value, dict) else value))
-    return isinstance(value, int | float | str | None) or type(value).__module__ == "numpy"
+    # By exact type: a member of an IntEnum has a literal too, but is no variable.
+    return type(value) in (bool, int, float, str, type(None)) or type(value).__module__ == "numpy"
 
 
 def is_users(module_name: str) -> bool:
@@ -59,7 +57,8 @@ def is_users(module_name: str) -> bool:
     if module_name.partition(".")[0] in NOT_THE_USERS or type(module) is not type(sys):
         return False
     file: str = vars(module).get("__file__") or ""
-    return file.endswith(".py") and not file.startswith(INSTALLED)
+    installed = file.startswith(STANDARD) or any(folder in file for folder in INSTALLED)
+    return file.endswith(".py") and not installed
 
 
 def is_written_by_user(code: Any) -> bool:
