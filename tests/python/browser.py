@@ -1,4 +1,4 @@
-"""Usage: browser.py live|seeds|trading|drones
+"""Usage: browser.py live|seeds|sweep|trading|drones
 
 Trains in a new directory of that name, and checks the page in headless Chromium.
 With SCREENSHOTS=/DIR, it keeps pictures: wide and narrow, light and dark.
@@ -154,6 +154,39 @@ def seeds(page):
     return Path.cwd().as_uri()
 
 
+def sweep(page):
+    tuned = ["--tune", "algo.lr=log:1e-4:1e-2", "--tune", "net.activation=tanh,relu"]
+    short = [*SNAKE, "run.steps=512", "eval.every=100%", "--trials=3", "--seeds=2"]
+    result = json.loads(rondo("sweep", *short, *tuned, "--run-dir", "tuned", "--json"))
+    page.goto(Path("tuned/report.html").resolve().as_uri())
+    expect(page.locator(".conclusions")).to_contain_text(f"Trial {result['best']} won")
+    expect(page.locator(".trials td").nth(3)).to_have_text(result["settings"]["algo.lr"])
+    fresh = sum(result["variants"][0]["best"]) / 2
+    expect(page.locator(".scores td").nth(1)).to_contain_text(f"{fresh:.4g} (")
+    expect(page.locator(".importance")).to_contain_text("Cannot tell")
+
+    # The trials are replaced by more, whose scores follow the rate alone.
+    lines = []
+    for i in range(41):
+        state, score = ("finished", i * 7 % 40) if i < 40 else ("failed", None)
+        curve = {"steps": [512], "returns": [score]} if i < 40 else {"steps": [], "returns": []}
+        run = {"variant": 0, "seed": 1, "state": state, "score": score, **curve}
+        rate = f"{10 ** (-4 + (score or 0) / 20):.3g}"
+        settings = {"algo.lr": rate, "net.activation": "tanh" if i % 3 else "relu"}
+        lines.append({"trial": i, "state": state, "settings": settings, "runs": [run]})
+    lines[-1]["error"] = ODD
+    Path("tuned/trials.jsonl").write_text("".join(json.dumps(x) + "\n" for x in lines))
+    open_report(page, "tuned")
+    expect(page.locator(".conclusions")).to_contain_text("Trial 17 is the best so far")
+    expect(page.locator(".note")).to_contain_text(ODD)
+    expect(page.locator(".importance span")).to_have_text(["algo.lr", "net.activation"])
+    expect(page.locator(".importance small").first).to_have_text(re.compile(r"^(9\d|100)%"))
+    expect(card(page, "algo.lr").locator(".c0 circle")).to_have_count(40)
+    expect(card(page, "algo.lr").locator(".cross")).to_have_count(1)
+    check_looks(page, "sweep")
+    return Path.cwd().as_uri()
+
+
 def trading(page):
     candles = Path("<script>=1+1.csv")
     closes = [100 + (i * 7) % 13 + i / 100 for i in range(3000)]
@@ -186,7 +219,7 @@ def drones(page):
 
 
 def main():
-    check = {"live": live, "seeds": seeds, "trading": trading, "drones": drones}[sys.argv[1]]
+    check = {one.__name__: one for one in (live, seeds, sweep, trading, drones)}[sys.argv[1]]
     os.mkdir(sys.argv[1])
     os.chdir(sys.argv[1])
     expect.set_options(timeout=60_000)

@@ -171,6 +171,8 @@ TEST(unlike_tasks_are_refused_or_noted) {
                     "A beats B, with 4 times the steps.");
     put("wide", "evaluations.jsonl", "{\"steps\": 1000, \"mean_return\": 1}\nnonsense\n");
     assert_contains(run_expecting(2, "rondo compare wide"), "line 2 is damaged");
+    put("hard", "sweep.json", "{}\n");
+    assert_contains(run_expecting(2, "rondo compare hard"), "is a sweep");
     assert_contains(run_expecting(2, "rondo compare nowhere"), "not a run directory");
 }
 

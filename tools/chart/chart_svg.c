@@ -220,7 +220,7 @@ static int write_legend(Buffer *out, const Chart *chart) {
 static int write_chart(Buffer *out, const Chart *chart) {
     Scale x = scale_of(chart, &chart->x), y = scale_of(chart, &chart->y);
     int top = write_legend(out, chart) + 8, letters = 0;
-    int bottom = top + (y.axis->names ? MAX(32 * y.tick_count, PLOT_HEIGHT / 2) : PLOT_HEIGHT);
+    int bottom = top + MAX(32 * y.axis->name_count, PLOT_HEIGHT);
     for (int i = 0; i < y.tick_count; i++)
         letters = MAX(letters, count_letters(tick_text(&y, i, NAME_LETTERS).text));
     x.from = (y.axis->title ? 30 : 12) + LETTER * letters;

@@ -11,6 +11,7 @@
 #include "learner/dashboard/curves.h"
 #include "learner/settings/run_settings.h"
 #include "tools/jobs/group.h"
+#include "tools/sweep/sweep.h"
 
 const char *const seed_state_names[3] = {"finished", "unfinished", "diverged"};
 
@@ -225,6 +226,8 @@ bool run_groups_add(RunGroups *all, const char *directory, int max_runs, Error *
     Path path;
     if (!text_copy(path.text, sizeof path.text, directory) || !directory_exists(directory))
         return bad_input(err, "%.900s is not a run directory, or a folder of them", directory);
+    if (sweep_is(directory))
+        return bad_input(err, "%.900s is a sweep: give it alone to rondo report", directory);
     for (size_t end = strlen(path.text); end > 1 && path.text[end - 1] == '/';)
         path.text[--end] = '\0';
     bool ok = group_is(path.text) ? add_seeds(all, path.text, max_runs, err)

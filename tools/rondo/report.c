@@ -10,6 +10,7 @@
 #include "tools/envs/extras.h"
 #include "tools/play/trained.h"
 #include "tools/rondo/commands.h"
+#include "tools/sweep/report.h"
 
 enum { MAX_RUNS = 100 };
 
@@ -17,8 +18,8 @@ const Command report_command = {
     .name = "rondo report",
     .usage = "[DIR ...]",
     .summary = "Writes one HTML file that shows a run or several, with the 95% interval across "
-               "seeds.\nA DIR is a run, a group from --seeds, or a folder of these. The default is "
-               "the newest under ./runs.",
+               "seeds.\nA DIR is a run, a group from --seeds, a folder of these, or one sweep.\n"
+               "The default is the newest run or group under ./runs.",
     .options =
         (const Option[]){
             {"output", "FILE.html", "where to write (default: report.html)"},
@@ -88,12 +89,29 @@ static bool write_report(Path path, const RunGroups *all, Error *err) {
     return ok;
 }
 
+static bool report_sweep(Path path, const char *directory, Error *err) {
+    Sweep sweep = {0};
+    Buffer html = {0};
+    bool ok = sweep_read(&sweep, directory, err);
+    if (ok) sweep_report_print(&html, &sweep);
+    ok = ok && output_write(path.text, &report_kind, &html, err);
+    if (ok)
+        printf("wrote %s: %d trial%s, %s\n", path_printable(path.text).text, sweep.count,
+               sweep.count == 1 ? "" : "s", label_bytes((double)html.size).text);
+    buffer_free(&html);
+    sweep_free(&sweep);
+    return ok;
+}
+
 bool command_report(const Arguments *arguments, Error *err) {
     const char *output = options_get(arguments, "output");
     Path path;
     if (!text_copy(path.text, sizeof path.text, output ? output : "report.html") ||
         !(text_ends_with(path.text, ".html") || text_ends_with(path.text, ".htm")))
         return bad_input(err, "--output: the name must end in .html, unlike %.200s", path.text);
+    const char *first = options_word(arguments, 0);
+    if (first && !options_word(arguments, 1) && sweep_is(first))
+        return report_sweep(path, first, err);
     RunGroups runs = {0};
     bool ok = find_runs(&runs, arguments, err) && output_check(path.text, &report_kind, err) &&
               write_report(path, &runs, err);

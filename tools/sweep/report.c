@@ -7,6 +7,7 @@
 #include "tools/chart/markup.h"
 #include "tools/compare/static_page.h"
 #include "tools/stats/importance.h"
+#include "tools/sweep/result.h"
 
 enum { BEST_TRIALS = 10, BY_TRIAL = -1 };
 
@@ -48,7 +49,7 @@ static void write_conclusion(Buffer *out, const SweepPage *page) {
     } else if (was_scored_again(page)) {
         Buffer sentence = {0};
         sweep_print_conclusion(&sentence, page->sweep);
-        markup_element(out, "b class=\"sentence\"", "%s.", sentence.data);
+        markup_element(out, "b", "%s.", sentence.data);
         buffer_free(&sentence);
         markup_element(out, "small",
                        "Trial %d won. The best of many trials is partly luck, so expect its score "
@@ -158,23 +159,14 @@ static void write_history(Buffer *out, const SweepPage *page) {
     static_page_chart(out, "Scores by trial", "and the best so far", &chart);
 }
 
-// The trials' order as scores. Ties stay ties: the ranking breaks them by number, which would pass
-// for an effect of the settings that the search moved to.
-static double *standings_of(const SweepPage *page) {
-    double *standings = NEW_ARRAY(double, page->sweep->count);
-    for (int i = 0; i < page->sweep->count; i++) {
-        int number = page->ranking[i], ahead = page->ranking[MAX(i - 1, 0)];
-        const Trial *a = &page->sweep->trials[ahead], *b = &page->sweep->trials[number];
-        bool tied = i > 0 && a->ending == b->ending && a->score == b->score;
-        standings[number] = !isfinite(b->score) ? NAN : tied ? standings[ahead] : (double)-i;
-    }
-    return standings;
-}
-
+// By score and not by the ranking, which puts a poor trial that ran before early stopping began
+// above a fair one that was stopped.
 static Importance measure_importance(const SweepPage *page) {
     const SearchSpace *space = page->space;
     int count = page->sweep->count, choices[SEARCH_MAX_DIMENSIONS];
-    double *positions = NEW_ARRAY(double, count * space->count), *standings = standings_of(page);
+    double *positions = NEW_ARRAY(double, count * space->count);
+    double *scores = NEW_ARRAY(double, count);
+    for (int i = 0; i < count; i++) scores[i] = page->sweep->trials[i].score;
     for (int d = 0; d < space->count; d++) {
         const Dimension *dimension = &space->dimensions[d];
         choices[d] = dimension->scale == SCALE_CHOICES ? dimension->count : 0;
@@ -183,9 +175,9 @@ static Importance measure_importance(const SweepPage *page) {
                 dimension_position(dimension, page->sweep->trials[i].point.values[d]);
     }
     Importance importance =
-        importance_measure(&(ImportanceData){count, space->count, choices, positions, standings});
+        importance_measure(&(ImportanceData){count, space->count, choices, positions, scores});
     free(positions);
-    free(standings);
+    free(scores);
     return importance;
 }
 
@@ -299,9 +291,7 @@ void sweep_report_print(Buffer *out, const Sweep *sweep) {
     char title[128], detail[256];
     text_format(title, sizeof title, "%s of %d trial%s%s", definition->grid ? "A grid" : "A sweep",
                 sweep->count, sweep->count == 1 ? "" : "s", sweep->finished ? "" : " so far");
-    text_format(detail, sizeof detail, "Score: the mean return over %s evaluations%s",
-                definition->scores_curve ? "all" : "the last quarter of the",
-                ranked ? ", as a rank from 0 to 1, averaged over the variants" : "");
+    text_format(detail, sizeof detail, "Score: %s", result_score_words(definition));
     static_page_begin(out, title, detail);
     write_conclusion(out, &page);
     if (ranking) write_trials(out, &page);
