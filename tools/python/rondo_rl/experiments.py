@@ -212,7 +212,7 @@ class Sweep(Results):
         """What `rondo sweep --json` gives: the winner, and its scores on fresh seeds."""
         file = self.path / "result.json"
         if not file.exists():
-            raise InputError(f"the sweep has not finished; run_dir={str(self.path)!r} resumes it")
+            raise InputError(f"the sweep in {self.path} has not finished")
         return json.loads(file.read_bytes())
 
     @property

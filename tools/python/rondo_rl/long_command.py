@@ -60,7 +60,10 @@ def run_long(words: Sequence[str], run_dir: str | os.PathLike[str] | None, verbo
                 output.show()
         except KeyboardInterrupt:
             if output.directory:
-                print(f"stopping; run_dir={output.directory!r} resumes it", file=sys.stderr)
+                print(
+                    f"stopping; the same call with run_dir={output.directory!r} resumes it",
+                    file=sys.stderr,
+                )
             raise
         finally:
             end_process(process)
