@@ -48,7 +48,7 @@ def literals(file: str) -> dict[Name, Any]:
 def is_data(value: Any) -> bool:
     if type(value) in (list, tuple, dict):
         return all(map(is_data, value.items() if isinstance(value, dict) else value))
-    # By exact type: a member of an IntEnum has a literal too, but is no variable.
+    # By exact type: an IntEnum's constant has a literal too, but is no variable.
     return type(value) in (bool, int, float, str, type(None)) or type(value).__module__ == "numpy"
 
 
