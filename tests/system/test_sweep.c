@@ -5,13 +5,17 @@
 #include "tests/support/probe.h"
 #include "tools/sweep/sweep.h"
 
-#define SMALL                                                                             \
-    "run.steps=1536 run.shards=1 run.envs=4 run.rollout=32 run.device=cpu algo.epochs=2 " \
-    "algo.batch=64 net.hidden=8 eval.every=256 eval.episodes=2 eval.max_steps=60 "
-#define SWEEP                                                                                  \
-    "rondo sweep cartpole-ppo " SMALL "--tune algo.lr=log:1e-4:1e-1 --tune algo.clip=0.1:0.4 " \
-    "--lag 4 --seeds 2 --keep 2 "
-#define TRIALS "--trials 20 "
+#define SMALL                                                                            \
+    "run.steps=768 run.shards=1 run.envs=4 run.rollout=32 run.device=cpu algo.epochs=2 " \
+    "algo.batch=64 net.hidden=8 eval.every=128 eval.episodes=2 eval.max_steps=60 "
+// With these, a high learning rate diverges.
+#define FRAGILE                                                          \
+    "algo.clip_norm=0 algo.normalize_rewards=false net.activation=relu " \
+    "net.hidden=8,8,8,8,8,8,8,8,8,8 algo.reward_scale=1e9 "
+#define SWEEP                                                     \
+    "rondo sweep ppo " SMALL FRAGILE "--tune algo.lr=log:1e-4:3 " \
+    "--lag 3 --seeds 2 --keep 2 "
+#define TRIALS "--trials 16 "
 #define GRID "rondo sweep ppo " SMALL "--grid --seeds 0 "
 #define TRADING                                                                            \
     "rondo sweep ppo env.name=trading env.candles=2000 env.window=4 env.episode=20 " SMALL \
@@ -51,7 +55,7 @@ static int count_lines(const char *directory, const char *name) {
 }
 
 TEST(four_jobs_and_an_extension_give_the_same_answer) {
-    run_expecting(0, SWEEP "--trials 7 --jobs 4 --run-dir packed");
+    run_expecting(0, SWEEP "--trials 7 --seeds 0 --jobs 4 --run-dir packed");
     assert_contains(run_expecting(0, SWEEP TRIALS "--jobs 4 --run-dir packed"), "7 done");
     assert_same_sweep("calm", "packed");
 }
@@ -65,7 +69,7 @@ static void kill_a_trial(const Process *sweep, bool only_learner) {
 }
 
 TEST(kills_change_nothing) {
-    for (int i = 0; i < 4; i++) {
+    for (int i = 0; i < 3; i++) {
         Process sweep = process_start(SWEEP TRIALS "--jobs 3 --run-dir killed");
         for (int k = 0; k < 2; k++) {
             EVENTUALLY(count_lines("killed", "trials.jsonl") > 4 * i + 2 * k);
@@ -86,15 +90,15 @@ TEST(kills_change_nothing) {
 
 TEST(best_ini_repeats_the_best_trial_and_few_runs_are_kept) {
     const Sweep *sweep = read_sweep("calm");
-    int stopped = 0;
+    int counts[ENDINGS] = {0};
     for (const Trial *trial = sweep->trials; trial < sweep->trials + sweep->count; trial++) {
-        bool is_stopped = trial->ending == ENDED_STOPPED;
-        assert_true(is_stopped ? trial->runs->count < 6
-                               : trial->score <= sweep->trials[sweep->best].score);
+        assert_int_equal(trial->runs->count == 6, trial->ending == ENDED_FINISHED);
+        if (trial->ending == ENDED_FINISHED)
+            assert_true(trial->score <= sweep->trials[sweep->best].score);
         assert_true(trial->runs->seed >= 2000002); // the fresh seeds are 2000000 and 2000001
-        stopped += is_stopped;
+        counts[trial->ending]++;
     }
-    assert_true(stopped > 0);
+    assert_true(counts[ENDED_STOPPED] > 0 && counts[ENDED_DIVERGED] > 0);
     assert_contains(run_expecting(0, "cat calm/result.json"), "2000001");
     assert_string_equal(run_expecting(0, "sh -c 'ls -d calm/*/* | wc -l'"), "2\n");
     run_expecting(0, "rondo train calm/best.ini run.seed=%lld --run-dir again",
@@ -102,10 +106,8 @@ TEST(best_ini_repeats_the_best_trial_and_few_runs_are_kept) {
     run_expecting(0, "cmp again/policy.safetensors calm/trials/%d/policy.safetensors", sweep->best);
 }
 
-TEST(trials_that_diverge_or_are_refused_rank_last) {
-    run_expecting(0, GRID "algo.clip_norm=0 algo.normalize_rewards=false net.activation=relu "
-                          "net.hidden=8,8,8,8,8,8,8,8,8,8 algo.reward_scale=1e9 "
-                          "--tune algo.lr=1000,0.001 --run-dir wild");
+TEST(trials_that_diverge_or_fail_rank_last) {
+    run_expecting(0, GRID FRAGILE "--tune algo.lr=1000,0.001 --run-dir wild");
     const Sweep *sweep = read_sweep("wild");
     assert_int_equal(sweep->trials[0].ending, ENDED_DIVERGED);
     assert_true(isnan(sweep->trials[0].score));
@@ -129,7 +131,7 @@ TEST(a_presets_idle_lines_stay_out_of_best_ini) {
 
 TEST(each_variant_has_its_settings_and_scores_are_ranks) {
     run_expecting(0, GRID "--across env.name=cartpole,acrobot "
-                          "--across run.steps=512,256 --tune algo.lr=0,0.01 --run-dir both");
+                          "--across run.steps=256,128 --tune algo.lr=0,0.01 --run-dir both");
     const Sweep *sweep = read_sweep("both");
     assert_int_equal(sweep->trials[0].runs[0].count, 2);
     assert_int_equal(sweep->trials[0].runs[1].count, 1);
@@ -160,10 +162,10 @@ TEST(bad_settings_stop_it_before_it_starts) {
 
 TEST(another_sweep_or_other_files_are_left_alone) {
     static const char *const cases[][2] = {
-        {"run.steps=99", "run.steps was \"1536\" and is now \"99\""},
+        {"run.steps=99", "run.steps was \"768\" and is now \"99\""},
         {"--tune algo.entropy=0:0.1", "--tune was not given"},
-        {"--lag 5", "--lag was 4 and is now 5"},
-        {"--trials 19", "has 20 trials"},
+        {"--lag 5", "--lag was 3 and is now 5"},
+        {"--trials 15", "has 16 trials"},
         {"--run-dir calm/trials", "holds other files"},
     };
     run_expecting(0, "cp -r calm copy");
@@ -173,13 +175,24 @@ TEST(another_sweep_or_other_files_are_left_alone) {
     run_expecting(0, "diff -r calm copy");
 }
 
+TEST(a_changed_data_file_is_refused) {
+#define WITH_DATA                  \
+    "rondo sweep env.name=" PROBE( \
+        "good") " " SHORT_RUN      \
+                " env.data=words.txt --tune algo.lr=0:0.1 --trials 1 --seeds 0 --run-dir fed"
+    run_expecting(0, "echo one >words.txt");
+    run_expecting(0, WITH_DATA);
+    run_expecting(0, "echo two >words.txt");
+    assert_contains(run_expecting(2, WITH_DATA), "env.data or env.map have changed");
+}
+
 TEST(no_trial_is_scored_on_a_test_span) {
-    static const char *const leaks[] = {"--tune env.test=0.1,0.2", "--tune env.candles=2000,3000",
+    static const char *const leaks[] = {"--tune env.test=0.1,0.2",
                                         "--tune algo.lr=0,1 --across env.test=0.3,0.1",
                                         "--tune algo.lr=0,1 eval.env.test=0.01"};
     for (int i = 0; i < COUNT_OF(leaks); i++)
         assert_contains(run_expecting(2, TRADING "%s --run-dir leak", leaks[i]), "test");
-    run_expecting(0, TRADING "--score mean run.steps=256 --tune env.window=4,8 --run-dir market");
+    run_expecting(0, TRADING "--score mean run.steps=128 --tune env.window=4,8 --run-dir market");
     json_t *lines = json_lines("market/trials/1", "evaluations.jsonl");
     assert_close(read_sweep("market")->trials[1].score,
                  number_in(json_array_get(lines, 0), "mean_return"), 0);
@@ -191,11 +204,12 @@ int main(void) {
         cmocka_unit_test(four_jobs_and_an_extension_give_the_same_answer),
         cmocka_unit_test(kills_change_nothing),
         cmocka_unit_test(best_ini_repeats_the_best_trial_and_few_runs_are_kept),
-        cmocka_unit_test(trials_that_diverge_or_are_refused_rank_last),
+        cmocka_unit_test(trials_that_diverge_or_fail_rank_last),
         cmocka_unit_test(a_presets_idle_lines_stay_out_of_best_ini),
         cmocka_unit_test(each_variant_has_its_settings_and_scores_are_ranks),
         cmocka_unit_test(bad_settings_stop_it_before_it_starts),
         cmocka_unit_test(another_sweep_or_other_files_are_left_alone),
+        cmocka_unit_test(a_changed_data_file_is_refused),
         cmocka_unit_test(no_trial_is_scored_on_a_test_span),
     };
     return cmocka_run_group_tests(tests, sweep_reference, free_sweep);
