@@ -178,3 +178,4 @@ def test_a_policy_that_learned_with_masks_does_not_act_without():
     masks = np.tile(info["action_mask"], (50, 1))
     assert info["action_mask"][model.predict([observation] * 50, action_masks=masks)[0]].all()
     assert evaluate_policy(model, env, 1)[0] >= -200  # a forbidden action costs 10, and not 1
+    assert evaluate_policy(model, env, 1, deterministic=False, use_masking=False)[0] < -200

@@ -21,13 +21,13 @@ BUILT_IN = {
 }
 
 
-def compare(policy, observe):
+def compare(policy, observe, masks=None):
     module, state, torch_state = policy.to_torch(), None, None
     for step in range(5):
         observations = batch_of(policy.observation_space, [observe() for _ in range(8)])
         starts = np.arange(8) == step
-        actions, state = policy.predict(observations, state, starts, deterministic=True)
-        found = module(observations, torch_state, starts)
+        actions, state = policy.predict(observations, state, starts, True, masks)
+        found = module(observations, torch_state, starts, masks)
         torch_state = found.state
         assert found.action.shape == actions.shape
         np.testing.assert_allclose(found.action.detach(), actions, atol=2e-6, rtol=1e-4)
@@ -50,7 +50,8 @@ def test_awkward_spaces(name):
 def test_every_layer_cell_and_head(name):
     policy = Policy.load(trained(*BUILT_IN[name]) if name in BUILT_IN else OLD_RUNS / name)
     policy.observation_space.seed(0)
-    compare(policy, policy.observation_space.sample)
+    masks = np.ones((8, policy.action_space.n)) if name in ("dqn-uav", "impala-coverage") else None
+    compare(policy, policy.observation_space.sample, masks)
 
 
 def test_it_trains_apart_from_the_policy_and_draws_no_random_numbers():

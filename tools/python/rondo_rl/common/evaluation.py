@@ -49,6 +49,13 @@ def masks_in_infos(env: Any, infos: list[dict[str, Any]], starts: Any) -> Any:
     return None if any(mask is None for mask in masks) else joined_masks(masks)
 
 
+def masks_allowing_all(model: Any, rows: int) -> dict[str, Any]:
+    """The argument without which a policy that was trained with masks does not act."""
+    spaces: Any = getattr(getattr(model, "policy", model), "_spaces", None)
+    needed = getattr(spaces, "needs_mask", False)
+    return {"action_masks": np.ones((rows, spaces.choice_count), bool)} if needed else {}
+
+
 def evaluate_policy(
     model: Predictor,
     env: Any,
@@ -91,6 +98,8 @@ def evaluate_policy(
             options["action_masks"] = joined_masks(env.env_method("action_masks"))
         elif masked:
             options["action_masks"] = masks_in_infos(env, infos, dones)
+        elif not use_masking:
+            options |= masks_allowing_all(model, n_envs)
         actions, states = model.predict(observations, **options)
         new_observations, rewards, dones, infos = env.step(actions)
         current_rewards += rewards
