@@ -54,12 +54,6 @@ static int count_lines(const char *directory, const char *name) {
     return count;
 }
 
-TEST(four_jobs_and_an_extension_give_the_same_answer) {
-    run_expecting(0, SWEEP "--trials 7 --seeds 0 --jobs 4 --run-dir packed");
-    assert_contains(run_expecting(0, SWEEP TRIALS "--jobs 4 --run-dir packed"), "7 done");
-    assert_same_sweep("calm", "packed");
-}
-
 // Kills a job, or its learner, if there is one just now.
 static void kill_a_trial(const Process *sweep, bool only_learner) {
     pid_t pid;
@@ -68,11 +62,12 @@ static void kill_a_trial(const Process *sweep, bool only_learner) {
         (void)kill(pid, SIGKILL);
 }
 
-TEST(kills_change_nothing) {
+TEST(four_jobs_an_extension_and_kills_change_nothing) {
+    run_expecting(0, SWEEP "--trials 2 --seeds 0 --jobs 4 --run-dir killed");
     for (int i = 0; i < 3; i++) {
-        Process sweep = process_start(SWEEP TRIALS "--jobs 3 --run-dir killed");
+        Process sweep = process_start(SWEEP TRIALS "--jobs 4 --run-dir killed");
         for (int k = 0; k < 2; k++) {
-            EVENTUALLY(count_lines("killed", "trials.jsonl") > 4 * i + 2 * k);
+            EVENTUALLY(count_lines("killed", "trials.jsonl") > 2 + 4 * i + k);
             kill_a_trial(&sweep, k);
         }
         if (i == 1) process_signal(&sweep, SIGTERM);
@@ -96,9 +91,13 @@ TEST(best_ini_repeats_the_best_trial_and_few_runs_are_kept) {
         if (trial->ending == ENDED_FINISHED)
             assert_true(trial->score <= sweep->trials[sweep->best].score);
         assert_true(trial->runs->seed >= 2000002); // the fresh seeds are 2000000 and 2000001
+        assert_int_equal(!!isnan(trial->score), trial->ending == ENDED_DIVERGED);
         counts[trial->ending]++;
     }
     assert_true(counts[ENDED_STOPPED] > 0 && counts[ENDED_DIVERGED] > 0);
+    int *ranking = sweep_ranking(sweep, sweep->count);
+    assert_int_equal(sweep->trials[ranking[sweep->count - 1]].ending, ENDED_DIVERGED);
+    free(ranking);
     assert_contains(run_expecting(0, "cat calm/result.json"), "2000001");
     assert_string_equal(run_expecting(0, "sh -c 'ls -d calm/*/* | wc -l'"), "2\n");
     run_expecting(0, "rondo train calm/best.ini run.seed=%lld --run-dir again",
@@ -106,17 +105,11 @@ TEST(best_ini_repeats_the_best_trial_and_few_runs_are_kept) {
     run_expecting(0, "cmp again/policy.safetensors calm/trials/%d/policy.safetensors", sweep->best);
 }
 
-TEST(trials_that_diverge_or_fail_rank_last) {
-    run_expecting(0, GRID FRAGILE "--tune algo.lr=1000,0.001 --run-dir wild");
-    const Sweep *sweep = read_sweep("wild");
-    assert_int_equal(sweep->trials[0].ending, ENDED_DIVERGED);
-    assert_true(isnan(sweep->trials[0].score));
-    assert_int_equal(sweep->best, 1);
-
+TEST(a_trial_that_fails_ranks_last) {
     run_expecting(
         0, "rondo sweep env.name=" PROBE("good") " " SHORT_RUN " --grid --seeds 0 "
                                                  "--tune env.fault=fail,none --run-dir faulty");
-    sweep = read_sweep("faulty");
+    const Sweep *sweep = read_sweep("faulty");
     assert_int_equal(sweep->trials[0].ending, ENDED_FAILED);
     assert_int_equal(sweep->best, 1);
 }
@@ -192,19 +185,19 @@ TEST(no_trial_is_scored_on_a_test_span) {
                                         "--tune algo.lr=0,1 eval.env.test=0.01"};
     for (int i = 0; i < COUNT_OF(leaks); i++)
         assert_contains(run_expecting(2, TRADING "%s --run-dir leak", leaks[i]), "test");
-    run_expecting(0, TRADING "--score mean run.steps=128 --tune env.window=4,8 --run-dir market");
-    json_t *lines = json_lines("market/trials/1", "evaluations.jsonl");
-    assert_close(read_sweep("market")->trials[1].score,
+    run_expecting(0, TRADING
+                  "--score mean run.steps=128 --trials 1 --tune env.window=4,8 --run-dir market");
+    json_t *lines = json_lines("market/trials/0", "evaluations.jsonl");
+    assert_close(read_sweep("market")->trials[0].score,
                  number_in(json_array_get(lines, 0), "mean_return"), 0);
     json_decref(lines);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(four_jobs_and_an_extension_give_the_same_answer),
-        cmocka_unit_test(kills_change_nothing),
+        cmocka_unit_test(four_jobs_an_extension_and_kills_change_nothing),
         cmocka_unit_test(best_ini_repeats_the_best_trial_and_few_runs_are_kept),
-        cmocka_unit_test(trials_that_diverge_or_fail_rank_last),
+        cmocka_unit_test(a_trial_that_fails_ranks_last),
         cmocka_unit_test(a_presets_idle_lines_stay_out_of_best_ini),
         cmocka_unit_test(each_variant_has_its_settings_and_scores_are_ranks),
         cmocka_unit_test(bad_settings_stop_it_before_it_starts),
