@@ -28,6 +28,12 @@ TEST(a_run_stats_comes_back_and_a_cut_one_is_refused) {
     run_stats_encode(&bytes, &FULL);
     for (size_t size = 0; size < bytes.size; size += 7) assert_false(decode(&bytes, size));
     assert_true(decode(&bytes, bytes.size));
+
+    // The results of matches are a section of their own.
+    bytes.size = 0;
+    match_results_encode(&bytes, &FULL);
+    Reader reader = reader_of(bytes.data, bytes.size);
+    assert_true(match_results_decode(&got, &reader) && reader_finished(&reader));
     assert_memory_equal(&got, &FULL, sizeof got);
     buffer_free(&bytes);
 }
