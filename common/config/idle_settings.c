@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     const char *keys;  // with spaces between them
     const char *when;  // the conditions, in words
-    IdleCondition all_of[3];
+    IdleCondition all_of[6];
     bool only_named; // a script switches it off for some runs, and means just that
 } Rule;
 
@@ -97,8 +97,14 @@ static const Rule rules[] = {
     {"env.market env.market_seed env.candles env.volatility env.signal",
      "with env.data, which replaces the synthetic market", .all_of = {TRADING, NOT("env.data", "")}},
     {"env.signal", "with env.market=walk", .all_of = {TRADING, IS("env.market", "walk")}},
-    {"env.date_order env.decimal env.columns env.symbol", "without env.data",
+    {"env.decimal env.columns env.symbol", "without env.data",
      .all_of = {TRADING, IS("env.data", "")}},
+    {"env.date_order", "without env.data or a date",
+     .all_of = {TRADING, IS("env.data", ""), IS("env.from", ""), IS("env.until", ""),
+                IS("env.validation_from", ""), IS("env.test_from", "")}},
+    {"env.validation", "with env.validation_from", .all_of = {TRADING, NOT("env.validation_from", "")}},
+    {"env.test", "with env.test_from", .all_of = {TRADING, NOT("env.test_from", ""), NOT("env.test", "1")}},
+    {"env.validation_from env.test_from", "with env.test=1", .all_of = {TRADING, IS("env.test", "1")}},
     {"env.interval", "with env.scaling=auto", .all_of = {TRADING, IS("env.scaling", "auto")}},
 
     {"env.city_width env.city_height env.city_seed",

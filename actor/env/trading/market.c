@@ -1,20 +1,36 @@
 #include "actor/env/trading/market.h"
 
+#include "actor/env/trading/spans.h"
 #include "common/base/number.h"
 
 _Static_assert(sizeof(Bar) == sizeof(Candle), "a bar is written over its candle");
 
-enum { MIN_SPAN_STEPS = 10 };
 static const double PRICE_LIMIT = 1e100; // so that ratios and squares of prices are finite
-static const char *const SPAN_NAMES[] = {"train", "validation", "test"};
 
-static bool find_candles(Market *market, const RondoSetup *setup, Error *err) {
+static bool make_candles(Market *market, const CandleOptions *options, Error *err) {
+    Candles *candles = &market->candles;
+    Period period;
+    if (!candle_period(&period, options, err) ||
+        !synthetic_make(candles, &market->settings.synthetic, err))
+        return false;
+    size_t first = candles_before(candles, period.from);
+    size_t count = candles_before(candles, period.until) - first;
+    if (count == 0)
+        return bad_input(err, "env.from and env.until leave no candle: the data runs from %s to %s",
+                         candle_time_label(candles->rows[0].time).text,
+                         candle_time_label(candles->rows[candles->count - 1].time).text);
+    memmove(candles->rows, candles->rows + first, count * sizeof(Candle));
+    candles->outside = candles->count - count;
+    candles->count = count;
+    return true;
+}
+
+static bool find_candles(Market *market, const RondoSetup *setup, const CandleOptions *options,
+                         Error *err) {
     market->is_synthetic = setup->file_count == 0;
-    if (market->is_synthetic)
-        return synthetic_make(&market->candles, &market->settings.synthetic, err);
-    CandleOptions options = candle_options_from(setup->values, setup->value_count);
+    if (market->is_synthetic) return make_candles(market, options, err);
     Candles read;
-    if (!candles_read(&read, setup->files, setup->file_count, &options, err)) return false;
+    if (!candles_read(&read, setup->files, setup->file_count, options, err)) return false;
     market->candles = read;
     return true;
 }
@@ -24,49 +40,6 @@ static bool check_prices(const Candles *candles, Error *err) {
         if (candle->low < 1 / PRICE_LIMIT || candle->high > PRICE_LIMIT)
             return bad_input(err, "the candle of %s has a price outside %g to %g",
                              candle_time_label(candle->time).text, 1 / PRICE_LIMIT, PRICE_LIMIT);
-    return true;
-}
-
-// Splitting ---------------------------------------------------------------------------------------
-
-static uint32_t lead_in(const Market *market) { return WARM_UP_CANDLES + market->settings.window; }
-
-static bool keep_all_for_test(Market *market, Error *err) {
-    size_t count = market->candles.count;
-    if (text_equal(market->settings.scaling, "auto"))
-        return bad_input(err, "env.test=1 leaves nothing to train on; it is for a trained policy");
-    if (count < lead_in(market))
-        return bad_input(err,
-                         "the data has %zu candles, and needs %u: %d to warm up the indicators, "
-                         "and env.window=%u",
-                         count, lead_in(market), WARM_UP_CANDLES, market->settings.window);
-    market->spans[RONDO_TEST] = (RowSpan){lead_in(market) - 1, (uint32_t)count - 1};
-    return true;
-}
-
-static bool split(Market *market, Error *err) {
-    const MarketSettings *settings = &market->settings;
-    if (settings->test_share == 1) return keep_all_for_test(market, err);
-    if (settings->validation_share + settings->test_share >= 1)
-        return bad_input(err, "env.validation and env.test leave nothing to train on");
-
-    int64_t count = (int64_t)market->candles.count, steps[3];
-    steps[RONDO_TEST] = llround((double)count * settings->test_share);
-    steps[RONDO_VALIDATION] = llround((double)count * settings->validation_share);
-    steps[RONDO_TRAINING] = count - lead_in(market) - steps[RONDO_VALIDATION] - steps[RONDO_TEST];
-    uint32_t row = lead_in(market) - 1;
-    for (int i = 0; i < COUNT_OF(steps); i++) {
-        if (steps[i] < MIN_SPAN_STEPS)
-            return bad_input(err,
-                             "the data is too short: of %d candles, %d warm up the indicators, "
-                             "env.window takes %u, env.validation %d and env.test %d; the %s span "
-                             "needs at least %d",
-                             (int)count, WARM_UP_CANDLES, settings->window,
-                             (int)steps[RONDO_VALIDATION], (int)steps[RONDO_TEST], SPAN_NAMES[i],
-                             MIN_SPAN_STEPS);
-        market->spans[i] = (RowSpan){row, row + (uint32_t)steps[i]};
-        row = market->spans[i].last;
-    }
     return true;
 }
 
@@ -148,7 +121,7 @@ bool market_check_test(const Market *market, Error *err) {
 void market_note_seen(Buffer *out, const Market *market, int purpose) {
     RowSpan span = market->spans[purpose], share = market->shares[purpose];
     uint32_t all = share.last - share.first, left_out = all - (span.last - span.first);
-    const char *name = SPAN_NAMES[purpose];
+    const char *name = span_names[purpose];
     const char *how = purpose == RONDO_TEST ? "has already seen" : "was trained on";
     if (left_out)
         buffer_print(out, "%u of the %u %s candles are left out: the policy %s those times%s\n",
@@ -168,8 +141,9 @@ void market_note_seen(Buffer *out, const Market *market, int purpose) {
 static bool settle_scaling(Market *market, Error *err) {
     MarketSettings *settings = &market->settings;
     if (text_equal(settings->scaling, "auto")) {
-        market->scaling = scaling_fit(market->candles.rows, market->spans[RONDO_TRAINING].last + 1);
-        settings->interval = market->candles.interval;
+        size_t count = market->spans[RONDO_TRAINING].last + 1;
+        market->scaling = scaling_fit(market->candles.rows, count);
+        settings->interval = candles_interval(market->candles.rows, count);
     } else if (!scaling_parse(&market->scaling, settings->scaling, err)) {
         return false;
     }
@@ -200,6 +174,8 @@ static void make_bars(Market *market) {
 
 static void note_source(Buffer *out, const Market *market) {
     const Candles *candles = &market->candles;
+    if (candles->outside)
+        buffer_print(out, "env.from and env.until leave out %zu rows\n", candles->outside);
     if (market->is_synthetic) {
         buffer_print(out, "no env.data: a synthetic market of %zu candles, %s\n", candles->count,
                      market->settings.synthetic.pull > 0 ? "with a planted signal"
@@ -231,7 +207,7 @@ static void write_notes(Market *market) {
     for (int i = 0; i < COUNT_OF(market->spans); i++) {
         RowSpan span = market->spans[i];
         if (span.first == span.last) continue;
-        buffer_print(out, "%s: %u candles, %s to %s\n", SPAN_NAMES[i], span.last - span.first,
+        buffer_print(out, "%s: %u candles, %s to %s\n", span_names[i], span.last - span.first,
                      candle_time_label(bar_time(&market->bars[span.first + 1])).text,
                      candle_time_label(bar_time(&market->bars[span.last])).text);
     }
@@ -248,9 +224,12 @@ bool market_open(Market *market, const MarketSettings *settings, const RondoSetu
     *market = (Market){.settings = *settings};
     if (!settings->seen) market->settings.seen = "";
     if (!settings->seen_before) market->settings.seen_before = "";
-    if (!find_candles(market, setup, err) || !check_prices(&market->candles, err) ||
-        !split(market, err) || !leave_out_seen(market, err) || !record_seen(market, err) ||
-        !settle_scaling(market, err))
+    if (!settings->validation_from) market->settings.validation_from = "";
+    if (!settings->test_from) market->settings.test_from = "";
+    CandleOptions options = candle_options_from(setup->values, setup->value_count);
+    if (!find_candles(market, setup, &options, err) || !check_prices(&market->candles, err) ||
+        !spans_cut(market, options.date_order, err) || !leave_out_seen(market, err) ||
+        !record_seen(market, err) || !settle_scaling(market, err))
         return false;
     make_bars(market);
     write_notes(market);

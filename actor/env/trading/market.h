@@ -30,7 +30,8 @@ typedef struct {
     uint32_t window, episode_steps;
     bool starts_in_coin;
     double validation_share, test_share;
-    const char *scaling;     // "auto", or as scaling_print wrote it
+    const char *validation_from, *test_from; // dates in place of the shares; may be NULL or ""
+    const char *scaling;                     // "auto", or as scaling_print wrote it
     int64_t interval;        // of the candles that a given scaling was fitted on; 0 if unknown
     const char *seen;        // by a given scaling; may be NULL
     const char *seen_before; // by the weights that play; may be NULL
@@ -38,12 +39,18 @@ typedef struct {
     Synthetic synthetic;     // used if there are no files
 } MarketSettings;
 
-typedef struct {
+// One symbol. The task is the first, and owns the others, which have its settings and scaling.
+typedef struct Market {
     MarketSettings settings;
+    char symbol[32];       // "" unless env.symbol asks for several
+    struct Market *others; // [other_count]
+    uint32_t other_count;
     bool is_synthetic;
-    Candles candles;   // for what it says of the data; its rows have become `bars`
-    const Bar *bars;   // [candles.count]
-    RowSpan spans[3];  // by purpose; the test span may be empty
+    Candles candles; // for what it says of the data; its rows have become `bars`
+    const Bar *bars; // [candles.count]
+    int16_t *extras; // [candles.count, extra_count]  the columns of env.features, scaled
+    uint32_t extra_count;
+    RowSpan spans[3]; // by purpose; the test span may be empty, and any of one symbol among several
     RowSpan shares[3]; // the same, before seen candles were left out
     uint32_t
         seen_counts[3]; // of each share: candles that the weights have seen, so far as it matters
@@ -59,6 +66,20 @@ typedef struct {
 bool market_open(Market *market, const MarketSettings *settings, const RondoSetup *setup,
                  Error *err);
 void market_free(Market *market);
+
+static inline uint32_t market_count(const Market *task) { return 1 + task->other_count; }
+
+static inline Market *market_at(const Market *task, uint32_t index) {
+    return index ? &task->others[index - 1] : (Market *)task;
+}
+
+// Writes MARKET_FEATURES + extra_count values.
+static inline void market_observe(float *out, const Market *market, size_t row) {
+    const int16_t *features = market->bars[row].features;
+    for (int i = 0; i < MARKET_FEATURES; i++) *out++ = (float)features[i] / FEATURE_UNIT;
+    for (uint32_t i = 0; i < market->extra_count; i++)
+        *out++ = (float)market->extras[row * market->extra_count + i] / FEATURE_UNIT;
+}
 
 // Bad input, with the cause, if the test span has no candle to play.
 bool market_check_test(const Market *market, Error *err);

@@ -9,6 +9,11 @@ extern const RondoEnv trading_env;
 enum { SEEN_CASH, SEEN_RETURN, SEEN_BOUGHT, SEEN_SOLD, SEEN_COIN, ACCOUNT_VALUES };
 enum { TRADING_FRAME = ACCOUNT_VALUES + MARKET_FEATURES };
 
+// With the columns of env.features, which come last.
+static inline uint32_t trading_frame(const Market *market) {
+    return TRADING_FRAME + market->extra_count;
+}
+
 enum { METRIC_NET_WORTH, METRIC_TRADES, METRIC_FEES, TRADING_METRICS };
 
 // One episode. Saved as it is, so it has no padding.

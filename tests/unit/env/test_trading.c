@@ -294,6 +294,53 @@ TEST(episodes_keep_to_their_spans) {
     task_close(task);
 }
 
+// Row 400 begins at 2000-01-17 16:00, and row 456 at 2000-01-20.
+TEST(dates_set_the_spans_however_they_are_spelt) {
+    Series series = series_of(6);
+    const char *spellings[] = {"2000-01-20",   "20.01.2000",        "1/20/2000",
+                               "Jan 20, 2000", "20 January 2000",   "20000120",
+                               "948326400",    "2000-01-19T23:30Z", "2000-01-20 02:00+02:00"};
+    for (int i = 0; i < COUNT_OF(spellings); i++) {
+        Path settings;
+        text_format(settings.text, sizeof settings.text,
+                    "window = 4\nvalidation_from = 2000-01-17 16:00\ntest_from = %s\n"
+                    "from = January 2000\nuntil = 2001",
+                    spellings[i]);
+        Task *task = open_series(&series, settings.text);
+        const RowSpan wanted[] = {{FIRST_ROW, 399}, {399, 455}, {455, CANDLES - 1}};
+        assert_memory_equal(((const Market *)task->handle)->spans, wanted, sizeof wanted);
+        task_close(task);
+    }
+}
+
+static void assert_same_start(const Task *task, const Task *other, size_t rows) {
+    const Market *a = task->handle, *b = other->handle;
+    assert_memory_equal(a->bars, b->bars, rows * sizeof(Bar));
+    assert_memory_equal(a->spans, b->spans, 2 * sizeof(RowSpan));
+    assert_string_equal(a->scaling_text.data, b->scaling_text.data);
+}
+
+TEST(candles_past_a_date_are_as_good_as_absent) {
+    Series series = series_of(7);
+    Error err;
+    const char *dated = "window = 4\ntest_from = 2000-01-20";
+    Task *all = open_series(&series, dated), *fewer = open_rows(series.rows, 457, dated, &err);
+    assert_ok(fewer, err);
+    assert_same_start(all, fewer, 457);
+
+    Task *cut = open_rows(series.rows + 24, 456, SPANS, &err);
+    assert_ok(cut, err);
+    series.rows[490].high = 1e101;
+    Task *bounded = open_series(&series, SPANS "from = 2000-01-02\nuntil = 2000-01-21");
+    assert_same_start(cut, bounded, 456);
+    assert_contains(bounded->spec.notes, "env.from and env.until leave out 44 rows");
+    Task *made = open_with(&trading_env, SPANS "from = 2000-01-02\nuntil = 2000-01-21", &err);
+    assert_ok(made, err);
+    assert_contains(made->spec.notes, "test: 46 candles, 2000-01-19 02:00:00 to 2000-01-20 23:00");
+    Task *tasks[] = {all, fewer, cut, bounded, made};
+    for (int i = 0; i < COUNT_OF(tasks); i++) task_close(tasks[i]);
+}
+
 // The regression coefficient of each log return on the signal's forecast, and the share that the
 // forecast explains.
 static void regress(double *beta, double *explained, double pull) {
@@ -362,13 +409,22 @@ TEST(a_state_is_restored_and_a_damaged_one_refused) {
 }
 
 TEST(bad_settings_are_refused_by_name) {
-    const char *cases[][2] = {{"candles = 500", "too short: of 500 candles"},
-                              {"candles = 1", "the train span needs"},
-                              {"candles = 900\nvalidation = 0", "the validation span needs"},
-                              {"candles = 900\ntest = 0.9", "leave nothing to train on"},
-                              {"candles = 900\ntest = 1", "it is for a trained policy"},
-                              {"candles = 900\nscaling = 0,1", "env.scaling must be auto"},
-                              {"fee = 0.5", "env.fee"}};
+    const char *cases[][2] = {
+        {"candles = 500", "too short: of 500 candles"},
+        {"candles = 1", "the train span needs"},
+        {"candles = 900\nvalidation = 0", "the validation span needs"},
+        {"candles = 900\ntest = 0.9", "leave nothing to train on"},
+        {"candles = 900\ntest = 1", "it is for a trained policy"},
+        {"candles = 900\nscaling = 0,1", "env.scaling must be auto"},
+        {"candles = 900\ntest_from = soon", "env.test_from: \"soon\" is no date"},
+        {"candles = 900\ntest_from = 2000-02-30", "is no date"},
+        {"candles = 900\nuntil = 01/02/2000", "env.until: \"01/02/2000\" is ambiguous"},
+        {"candles = 900\ntest_from = 2001", "env.test_from 0; the test span needs"},
+        {"candles = 900\nvalidation_from = 1999", "the train span needs"},
+        {"candles = 900\nvalidation_from = 2001", "must be before the test span"},
+        {"candles = 900\nfrom = 2001", "the data runs from 2000-01-01"},
+        {"from = 2001\nuntil = 2000", "must be before env.until"},
+        {"fee = 0.5", "env.fee"}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         Error err;
         assert_null(open_with(&trading_env, cases[i][0], &err));
@@ -387,6 +443,8 @@ int main(void) {
         cmocka_unit_test(later_candles_change_no_earlier_observation),
         cmocka_unit_test(a_short_file_gives_the_observation_of_the_long_one),
         cmocka_unit_test(episodes_keep_to_their_spans),
+        cmocka_unit_test(dates_set_the_spans_however_they_are_spelt),
+        cmocka_unit_test(candles_past_a_date_are_as_good_as_absent),
         cmocka_unit_test(only_the_planted_market_can_be_foreseen),
         cmocka_unit_test(a_state_is_restored_and_a_damaged_one_refused),
         cmocka_unit_test(bad_settings_are_refused_by_name),

@@ -36,6 +36,8 @@ static void print_text(FILE *out, const Candles *candles) {
             candle_time_label(rows[candles->longest_gap - 1].time).text,
             candle_time_label(rows[candles->longest_gap].time).text);
     say("\n");
+    if (candles->outside)
+        say("note      env.from and env.until leave out %zu rows\n", candles->outside);
     if (candles->closes_only) say("note      closes only, so orders fill at the next close\n");
     if (!candles->has_volume) say("note      no volume\n");
     for (size_t i = 0; i < candles->source_count; i++) print_source(out, &candles->sources[i]);

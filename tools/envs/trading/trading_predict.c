@@ -240,4 +240,8 @@ bool trading_predict(const Trained *trained, const Arguments *arguments, Error *
 }
 
 // New data is not split, so it needs only the candles of one observation.
-void trading_predict_settings(Config *env) { config_set(env, "env.test", "1", ""); }
+void trading_predict_settings(Config *env) {
+    config_set(env, "env.test", "1", "");
+    config_remove(env, "env.from");
+    config_remove(env, "env.until");
+}

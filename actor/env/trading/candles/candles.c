@@ -15,8 +15,37 @@ CandleOptions candle_options_from(const RondoValue *values, uint32_t count) {
         if (text_equal(value->name, "decimal")) options.decimal = (DecimalMark)value->number;
         if (text_equal(value->name, "columns")) options.columns = value->text;
         if (text_equal(value->name, "symbol")) options.symbol = value->text;
+        if (text_equal(value->name, "from")) options.from = value->text;
+        if (text_equal(value->name, "until")) options.until = value->text;
     }
     return options;
+}
+
+static bool read_bound(int64_t *time, const char *text, DateOrder order, Error *err) {
+    return !text || !text[0] || candle_time_parse(time, text, order, err);
+}
+
+bool candle_period(Period *period, const CandleOptions *options, Error *err) {
+    *period = (Period){INT64_MIN, INT64_MAX};
+    if (!read_bound(&period->from, options->from, options->date_order, err))
+        return failure_in(err, "env.from");
+    if (!read_bound(&period->until, options->until, options->date_order, err))
+        return failure_in(err, "env.until");
+    return period->from < period->until ||
+           bad_input(err, "env.from is %s, and must be before env.until, %s",
+                     candle_time_label(period->from).text, candle_time_label(period->until).text);
+}
+
+size_t candles_before(const Candles *candles, int64_t time) {
+    size_t low = 0, high = candles->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (candles->rows[middle].time < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 const char *drop_reason_text(DropReason reason) {
@@ -74,6 +103,10 @@ static bool read_source(CandleLoader *loader, uint32_t index, Error *err) {
 static bool explain_no_rows(const CandleLoader *loader, Error *err) {
     const DataSources *sources = &loader->sources;
     const CandleDrop *drop = loader->out->drops;
+    if (loader->out->outside)
+        return bad_input(err, "env.from and env.until leave no candle: the data runs from %s to %s",
+                         candle_time_label(loader->outside.from).text,
+                         candle_time_label(loader->outside.until).text);
     if (drop && drop->reason == DROP_BAD_TIME && strstr(drop->value, "E+"))
         return bad_input(err,
                          "%s:%u: bad time (\"%s\"): a spreadsheet has rounded it; use the original "
@@ -96,7 +129,8 @@ bool candles_read(Candles *candles, const RondoFile *files, size_t file_count,
                   const CandleOptions *options, Error *err) {
     *candles = (Candles){0};
     CandleLoader loader = {.out = candles, .options = options};
-    bool ok = list_sources(&loader.sources, files, file_count, err);
+    bool ok = candle_period(&loader.period, options, err) &&
+              list_sources(&loader.sources, files, file_count, err);
     Buffer *rewritten = NEW_ARRAY(Buffer, loader.sources.count + 1);
     ok = ok && rewrite_json(&loader.sources, rewritten, err);
     for (uint32_t i = 0; ok && i < loader.sources.count; i++) ok = read_source(&loader, i, err);

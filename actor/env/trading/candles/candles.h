@@ -31,6 +31,7 @@ typedef struct {
     DecimalMark decimal;
     const char *columns; // "time,open,-,close"; NULL or "" for the header's, or the usual order
     const char *symbol;  // the one to take from files that hold several; may be NULL or ""
+    const char *from, *until; // times, as for candle_time_parse; each may be NULL or ""
 } CandleOptions;
 
 // Rows for the option table of an environment that reads candles, beside its own "data".
@@ -43,11 +44,25 @@ typedef struct {
     {.name = "columns", .type = RONDO_OPTION_TEXT, .initial = "",                                  \
      .help = "the data's columns in order, such as time,open,high,low,close,-,volume"},            \
     {.name = "symbol", .type = RONDO_OPTION_TEXT, .initial = "",                                   \
-     .help = "the symbol to take from data that holds several"}
+     .help = "the symbol to take from data that holds several"},                                \
+    {.name = "from", .type = RONDO_OPTION_TEXT, .initial = "",                                     \
+     .help = "a date: earlier candles are left out"},                                              \
+    {.name = "until", .type = RONDO_OPTION_TEXT, .initial = "",                                    \
+     .help = "a date: candles that begin then or later are left out"}
 // clang-format on
 
 // Finds those settings by name, and borrows their texts.
 CandleOptions candle_options_from(const RondoValue *values, uint32_t count);
+
+// A time in a setting: as a file may write it, or just a year or a month.
+bool candle_time_parse(int64_t *time, const char *text, DateOrder order, Error *err);
+
+typedef struct {
+    int64_t from, until; // `until` is not included
+} Period;
+
+// All of time, unless the options narrow it.
+bool candle_period(Period *period, const CandleOptions *options, Error *err);
 
 // The report ------------------------------------------------------------------------------------
 
@@ -97,6 +112,7 @@ typedef struct {
     size_t source_count;
     CandleDrop *drops; // [drop_count]  by source, then line
     size_t drop_count;
+    size_t outside; // rows that env.from and env.until leave out
 } Candles;
 
 // Reads and merges the files whose option is "data". Gives at least one candle, or an error that
@@ -104,6 +120,10 @@ typedef struct {
 bool candles_read(Candles *candles, const RondoFile *files, size_t file_count,
                   const CandleOptions *options, Error *err);
 void candles_free(Candles *candles);
+
+size_t candles_before(const Candles *candles, int64_t time);
+// The usual seconds between the rows; 0 if there is only one.
+int64_t candles_interval(const Candle *rows, size_t count);
 
 Label candle_time_label(int64_t time);        // "2024-01-02 20:45:00", in UTC
 Label candle_interval_label(int64_t seconds); // "15m", "1d"

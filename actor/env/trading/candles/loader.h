@@ -11,6 +11,8 @@ typedef struct {
 typedef struct {
     Candles *out;
     const CandleOptions *options;
+    Period period;
+    Period outside; // the first and last times of the rows that lie outside it
     DataSources sources;
     size_t row_capacity, drop_capacity;
     Origin *origins;

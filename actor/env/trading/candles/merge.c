@@ -44,6 +44,10 @@ static Steps measure_steps(const Candle *rows, size_t count) {
     return steps;
 }
 
+int64_t candles_interval(const Candle *rows, size_t count) {
+    return measure_steps(rows, count).usual;
+}
+
 // A source with gaps still has some steps as short as another's usual one.
 static bool check_intervals(const CandleLoader *loader, Error *err) {
     Steps finest = {0}, coarsest = {0};
@@ -65,7 +69,7 @@ static bool check_intervals(const CandleLoader *loader, Error *err) {
 
 // Months and days with a change of clocks are not all as long, hence the rounding.
 static void find_gaps(Candles *candles) {
-    int64_t interval = measure_steps(candles->rows, candles->count).usual, longest = 0;
+    int64_t interval = candles_interval(candles->rows, candles->count), longest = 0;
     candles->interval = interval;
     for (size_t i = 1; interval > 0 && i < candles->count; i++) {
         int64_t step = candles->rows[i].time - candles->rows[i - 1].time;

@@ -258,6 +258,13 @@ static bool take_values(SourceReader *reader, int64_t time, Error *err) {
     return take_symbol(reader, cell(table, ROLE_SYMBOL), err) && keep(reader, &candle, err);
 }
 
+static bool leaves_out(CandleLoader *loader, int64_t time) {
+    if (time >= loader->period.from && time < loader->period.until) return false;
+    Period known = loader->out->outside++ ? loader->outside : (Period){time, time};
+    loader->outside = (Period){MIN(known.from, time), MAX(known.until, time)};
+    return true;
+}
+
 static bool take_row(SourceReader *reader, Error *err) {
     TableCursor *table = &reader->table;
     const CandleOptions *options = reader->loader->options;
@@ -284,6 +291,7 @@ static bool take_row(SourceReader *reader, Error *err) {
         reader->source->report.other_rows++;
         return true;
     }
+    if (leaves_out(reader->loader, time)) return true;
     if (table->fields.filled > table->layout.width)
         return drop(reader, DROP_EXTRA_FIELDS, table->fields.items[table->fields.filled - 1], err);
     return take_values(reader, time, err);

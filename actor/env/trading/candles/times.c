@@ -274,6 +274,36 @@ TimeResult time_read(int64_t *time, Slice field, Slice clock, TimeParser *parser
     return result;
 }
 
+static bool read_year_or_month(int64_t *time, const char *text) {
+    static const char *const formats[] = {"%Y",    "%Y-%m", "%Y/%m", "%Y.%m", "%b %Y",
+                                          "%b-%Y", "%m/%Y", "%m-%Y", "%m.%Y"};
+    for (int i = 0; i < COUNT_OF(formats); i++) {
+        struct tm parts = {.tm_mday = 1};
+        const char *rest = strptime(text, formats[i], &parts);
+        int year = parts.tm_year + 1900;
+        if (!rest || *rest || year < FIRST_YEAR || year > LAST_YEAR) continue;
+        *time = timegm(&parts);
+        return true;
+    }
+    return false;
+}
+
+bool candle_time_parse(int64_t *time, const char *text, DateOrder order, Error *err) {
+    if (read_year_or_month(time, text)) return true;
+    Slice field = {text, strlen(text)};
+    TimeParser parser = {.order = order, .small = SMALL_NOTHING};
+    TimeResult result = time_read(time, field, (Slice){0}, &parser);
+    if (result == TIME_AMBIGUOUS)
+        return bad_input(err,
+                         "\"%s\" is ambiguous: write the year first, as in 2024-01-31, or set "
+                         "env.date_order=day or env.date_order=month",
+                         slice_label(field).text);
+    return result == TIME_READ ||
+           bad_input(err, "\"%s\" is no date%s; write it as 2024-01-31 or 2024-01-31T15:00",
+                     slice_label(field).text,
+                     result == TIME_OTHER_ORDER ? " in the order of env.date_order" : "");
+}
+
 Label candle_time_label(int64_t time) {
     Label label = {"?"};
     struct tm parts;
