@@ -106,6 +106,16 @@ def atari_frames_match_gymnasium():
             assert errors.max() <= 1 and errors.mean() < 0.02, (errors.max(), errors.mean())
 
 
+def atari_pictures_are_exact_means_at_any_size():
+    from rondo_bridge.atari import AreaResize
+
+    for height, size in ((210, 84), (210, 64), (210, 11), (250, 160), (214, 8)):
+        screen = np.random.default_rng(size).integers(256, size=(height, 160), dtype=np.uint8)
+        rows = screen.repeat(size, 0).reshape(size, height, 160).sum(1)
+        sums = rows.repeat(size, 1).reshape(size, size, 160).sum(2)
+        assert (AreaResize(height, 160, size)(screen)[..., 0] == np.rint(sums / height / 160)).all()
+
+
 def atari_state_is_exact():
     for game, settings in (("Tetris", {}), ("Breakout", {"life_loss": True, "fire": True})):
         assert_copies_agree(atari(game, **settings), atari(game, **settings), 50)
@@ -182,6 +192,18 @@ def dmc_matches_the_suite():
         assert (reward, terminated, truncated) == (wanted, False, moment.last())
         assert (state == np.concatenate(list(moment.observation.values())).astype("f")).all()
     assert truncated
+
+
+def dmc_pictures_match_the_suite():
+    for plain in (False, True):
+        env = dmc("reacher_easy", from_pixels=True, plain=plain, size=32, repeat=5)
+        flags = {"shadow": False, "reflection": False} if plain else {}
+        ours, theirs = [], []
+        for seed in range(2):  # each has its own target
+            env.reset(seed=seed)
+            ours += [env.step(np.ones(2, "f"))[0], env.render()]
+            theirs += [env.physics.render(n, n, 0, render_flag_overrides=flags) for n in (32, 240)]
+        assert all(map(np.array_equal, ours, theirs)) and not np.array_equal(ours[0], ours[2])
 
 
 def dmc_state_is_exact():

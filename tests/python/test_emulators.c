@@ -12,6 +12,7 @@ static void check_maker(void **name) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         MAKER_TEST(atari_frames_match_gymnasium),
+        MAKER_TEST(atari_pictures_are_exact_means_at_any_size),
         MAKER_TEST(atari_state_is_exact),
         MAKER_TEST(atari_state_is_exact_between_lives),
         MAKER_TEST(atari_scores_are_whole_and_raw),
@@ -21,6 +22,7 @@ int main(void) {
         MAKER_TEST(ale_is_seeded_alike_without_loading_its_rom),
         MAKER_TEST(dmc_bounds_motors_that_have_no_limit),
         MAKER_TEST(dmc_matches_the_suite),
+        MAKER_TEST(dmc_pictures_match_the_suite),
         MAKER_TEST(dmc_state_is_exact),
         MAKER_TEST(dmc_refuses_mistakes),
         MAKER_TEST(dmc_without_opengl_says_what_to_install),

@@ -35,10 +35,14 @@ class Settings:
 
 
 def area_weights(source: int, target: int) -> Any:
-    """[target, source]: how much of each source pixel lies in each target pixel, in whole units."""
-    unit = math.gcd(source, target)
-    old = np.arange(source + 1) * (target // unit)
-    new = np.arange(target + 1)[:, None] * (source // unit)
+    """[target, source]: how much of each source pixel lies in each target pixel, in whole units.
+
+    The pattern repeats along the side, and this is one period of it.
+    """
+    periods = math.gcd(source, target)
+    source, target = source // periods, target // periods
+    old = np.arange(source + 1) * target
+    new = np.arange(target + 1)[:, None] * source
     overlap = np.minimum(new[1:], old[1:]) - np.maximum(new[:-1], old[:-1])
     return overlap.clip(min=0).astype(np.float32)
 
@@ -47,13 +51,15 @@ class AreaResize:
     """Every sum is a whole number below 2^24, so any BLAS on any machine gives the same bits."""
 
     def __init__(self, height: int, width: int, size: int) -> None:
+        self.size = size
         self.rows = area_weights(height, size)
         self.columns = area_weights(width, size).T.copy()
         self.area = self.rows[0].sum() * self.columns[:, 0].sum()
 
     def __call__(self, screen: Any) -> Any:
-        sums = self.rows @ screen.astype(np.float32) @ self.columns
-        return np.rint(sums / self.area).astype(np.uint8)[:, :, None]
+        bands = screen.astype(np.float32).reshape(-1, self.rows.shape[1], screen.shape[1])
+        sums = (self.rows @ bands).reshape(-1, len(self.columns)) @ self.columns
+        return np.rint(sums / self.area).astype(np.uint8).reshape(self.size, self.size, 1)
 
 
 def load_game(name: str) -> Any:

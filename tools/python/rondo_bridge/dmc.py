@@ -33,6 +33,7 @@ opengl.choose()  # dm_control reads the choice as it is imported
 
 import mujoco  # noqa: E402
 from dm_control import suite  # noqa: E402
+from dm_control.mujoco import Camera  # noqa: E402
 
 WHOLE_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
 
@@ -69,6 +70,7 @@ class Control(gymnasium.Env):
         self.physics = self.world.physics
         open_context_only_for_pictures(self.physics)
         self.episode_seed = self.ticks = 0
+        self.cameras: dict[int, Any] = {}  # by the side of their pictures
 
         usual_camera = 2 if name.startswith("quadruped") else 0
         self.camera = usual_camera if settings.camera < 0 else settings.camera
@@ -94,11 +96,13 @@ class Control(gymnasium.Env):
         self.rondo_state_bytes = STATE_HEADER.size + self.numbers.nbytes
 
     def picture(self, size: int) -> Any:
-        opengl.require()
-        self.physics.draws = True
+        # physics.render makes a camera each time, which takes longer than a plain picture.
+        if size not in self.cameras:
+            opengl.require()
+            self.physics.draws = True
+            self.cameras[size] = Camera(self.physics, size, size, self.camera)
         flags = {"shadow": False, "reflection": False} if self.settings.plain else {}
-        pixels = self.physics.render(size, size, self.camera, render_flag_overrides=flags)
-        return np.ascontiguousarray(pixels)
+        return self.cameras[size].render(render_flag_overrides=flags).copy()
 
     def observe(self, moment: Any) -> Any:
         if self.settings.from_pixels:
