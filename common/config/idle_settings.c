@@ -105,6 +105,8 @@ static const Rule rules[] = {
     {"env.validation", "with env.validation_from", .all_of = {TRADING, NOT("env.validation_from", "")}},
     {"env.test", "with env.test_from", .all_of = {TRADING, NOT("env.test_from", ""), NOT("env.test", "1")}},
     {"env.validation_from env.test_from", "with env.test=1", .all_of = {TRADING, IS("env.test", "1")}},
+    {"env.borrow_rate env.margin", "without env.positions",
+     .all_of = {TRADING, IS("env.positions", "")}},
     {"env.interval", "with env.scaling=auto", .all_of = {TRADING, IS("env.scaling", "auto")}},
 
     {"env.city_width env.city_height env.city_seed",

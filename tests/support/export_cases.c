@@ -186,12 +186,15 @@ static void observe_market(Buffer *frames, Buffer *features, PolicyFile *policy)
         chart_features(unscaled[row], &chart, &candles.rows[row]);
 
     for (int row = CANDLES - EXPORT_ROWS; row < CANDLES; row++) {
-        bool in_coin = row % 2;
+        double position = (double[]){0, 1, -1, 0.5, 2}[row % 5];
         trading_observe_window(buffer_extend(frames, sizeof(float[WINDOW][TRADING_FRAME])), &market,
-                               (uint32_t)row, in_coin);
+                               (uint32_t)row, position);
         for (int at = row + 1 - WINDOW; at <= row; at++) {
-            double gain = log(candles.rows[at].close / candles.rows[at - 1].close);
-            float frame[TRADING_FRAME] = {!in_coin, in_coin ? (float)gain : 0, 0, 0, in_coin};
+            double cash = 1 - position, coin = position / candles.rows[row].close;
+            double worth = cash + coin * candles.rows[at].close;
+            double gain = log(worth / (cash + coin * candles.rows[at - 1].close));
+            float frame[TRADING_FRAME] = {(float)(cash / worth), (float)gain, 0, 0,
+                                          (float)(1 - cash / worth)};
             for (int i = 0; i < MARKET_FEATURES; i++) frame[5 + i] = (float)unscaled[at][i];
             buffer_add(features, frame, sizeof frame);
         }

@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "common/base/files.h"
 #include "common/base/json.h"
+#include "common/base/number.h"
 #include "common/base/text.h"
 
 enum { MARKUP_MAX_TEXT = 16384 };
@@ -39,4 +41,18 @@ void markup_element(Buffer *out, const char *tag, const char *format, ...) {
     add_text(out, format, args);
     va_end(args);
     buffer_print(out, "</%.*s>", (int)strcspn(tag, " "), tag);
+}
+
+// A spreadsheet would run a text that begins as a formula does, so that gets an apostrophe first.
+void markup_csv_cell(Buffer *out, const char *text) {
+    if (!text || !text[0]) return;
+    json_t *valid = json_of_text(path_printable(text).text);
+    text = json_string_value(valid);
+    double number;
+    char first = text[strspn(text, " ")];
+    bool is_formula = first && strchr("=+-@", first) && !number_read_real(&number, text);
+    buffer_print(out, "\"%s", is_formula ? "'" : "");
+    for (; *text; text++) buffer_print(out, *text == '"' ? "%c\"" : "%c", *text);
+    buffer_print(out, "\"");
+    json_decref(valid);
 }

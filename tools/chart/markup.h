@@ -1,4 +1,4 @@
-// Users' text in HTML and SVG.
+// Users' text in HTML, SVG and CSV.
 #pragma once
 
 #include "common/base/buffer.h"
@@ -9,3 +9,6 @@ void markup_text(Buffer *out, const char *format, ...) PRINTF_LIKE(2, 3);
 
 // Adds `<tag>text</tag>`. The tag may have attributes, and is not escaped.
 void markup_element(Buffer *out, const char *tag, const char *format, ...) PRINTF_LIKE(3, 4);
+
+// Adds one cell of a CSV file, in quotes. NULL is an empty one.
+void markup_csv_cell(Buffer *out, const char *text);

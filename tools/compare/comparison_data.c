@@ -5,6 +5,7 @@
 
 #include "common/base/json.h"
 #include "common/base/number.h"
+#include "tools/chart/markup.h"
 #include "tools/compare/comparison.h"
 
 static const char *const outcome_names[] = {
@@ -66,32 +67,18 @@ void comparison_write_json(Buffer *out, const Comparison *comparison) {
     json_decref(json);
 }
 
-// A spreadsheet would run a text that begins as a formula does, so that gets an apostrophe first.
-static void write_text_cell(Buffer *out, const char *text) {
-    if (!text || !text[0]) return;
-    json_t *valid = json_of_text(path_printable(text).text);
-    text = json_string_value(valid);
-    double number;
-    char first = text[strspn(text, " ")];
-    bool is_formula = first && strchr("=+-@", first) && !number_read_real(&number, text);
-    buffer_print(out, "\"%s", is_formula ? "'" : "");
-    for (; *text; text++) buffer_print(out, *text == '"' ? "%c\"" : "%c", *text);
-    buffer_print(out, "\"");
-    json_decref(valid);
-}
-
 // `which` is a seed, the other group of a pair, or a setting's key.
 static void write_row(Buffer *out, const char *kind, const char *group, const char *which, double x,
                       Estimate estimate, const char *text) {
     buffer_print(out, "%s,", kind);
-    write_text_cell(out, group);
+    markup_csv_cell(out, group);
     buffer_print(out, ",");
-    write_text_cell(out, which);
+    markup_csv_cell(out, which);
     const double numbers[] = {x, estimate.value, estimate.low, estimate.high};
     for (int i = 0; i < COUNT_OF(numbers); i++)
         buffer_print(out, isfinite(numbers[i]) ? ",%.12g" : ",", numbers[i]);
     buffer_print(out, ",");
-    write_text_cell(out, text);
+    markup_csv_cell(out, text);
     buffer_print(out, "\n");
 }
 

@@ -1,6 +1,9 @@
 #include "actor/env/trading/market.h"
 
+#include <stdlib.h>
+
 #include "actor/env/trading/spans.h"
+#include "common/base/memory.h"
 #include "common/base/number.h"
 
 _Static_assert(sizeof(Bar) == sizeof(Candle), "a bar is written over its candle");
@@ -157,8 +160,11 @@ static bool settle_scaling(Market *market, Error *err) {
 static void make_bars(Market *market) {
     Bar *bars = (Bar *)market->candles.rows;
     Chart chart = {0};
+    if (positions_borrow(&market->settings.positions))
+        market->ranges = NEW_ARRAY(BarRange, market->candles.count);
     for (size_t row = 0; row < market->candles.count; row++) {
         Candle candle = market->candles.rows[row];
+        if (market->ranges) market->ranges[row] = (BarRange){candle.high, candle.low};
         double features[MARKET_FEATURES];
         chart_features(features, &chart, &candle);
         bars[row] = (Bar){.open = candle.open,
@@ -238,6 +244,7 @@ bool market_open(Market *market, const MarketSettings *settings, const RondoSetu
 
 void market_free(Market *market) {
     candles_free(&market->candles);
+    free(market->ranges);
     buffer_free(&market->scaling_text);
     buffer_free(&market->seen_text);
     buffer_free(&market->source_notes);

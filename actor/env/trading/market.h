@@ -1,7 +1,7 @@
 // The task of the trading environment: candles made ready for play, and split in time.
 #pragma once
 
-#include "actor/env/trading/account.h"
+#include "actor/env/trading/positions.h"
 #include "actor/env/trading/scaling.h"
 #include "actor/env/trading/synthetic.h"
 #include "common/config/seen.h"
@@ -19,6 +19,10 @@ static inline int64_t bar_time(const Bar *bar) {
     return bar->time_high * ((int64_t)1 << 32) + bar->time_low;
 }
 
+typedef struct {
+    double high, low;
+} BarRange;
+
 // Orders are given at the closes of the rows from `first` to `last` - 1. So a span's returns come
 // from the rows after `first`, which is the last row of the span before.
 typedef struct {
@@ -28,7 +32,8 @@ typedef struct {
 typedef struct {
     Costs costs;
     uint32_t window, episode_steps;
-    bool starts_in_coin;
+    Positions positions;
+    double start_position;
     double validation_share, test_share;
     const char *validation_from, *test_from; // dates in place of the shares; may be NULL or ""
     const char *scaling;                     // "auto", or as scaling_print wrote it
@@ -46,9 +51,10 @@ typedef struct Market {
     struct Market *others; // [other_count]
     uint32_t other_count;
     bool is_synthetic;
-    Candles candles; // for what it says of the data; its rows have become `bars`
-    const Bar *bars; // [candles.count]
-    int16_t *extras; // [candles.count, extra_count]  the columns of env.features, scaled
+    Candles candles;  // for what it says of the data; its rows have become `bars`
+    const Bar *bars;  // [candles.count]
+    BarRange *ranges; // [candles.count] if a position can be liquidated, else NULL
+    int16_t *extras;  // [candles.count, extra_count]  the columns of env.features, scaled
     uint32_t extra_count;
     RowSpan spans[3]; // by purpose; the test span may be empty, and any of one symbol among several
     RowSpan shares[3]; // the same, before seen candles were left out
@@ -86,8 +92,31 @@ bool market_check_test(const Market *market, Error *err);
 // Lines on the candles of a span that the weights have seen, or may have. Often there are none.
 void market_note_seen(Buffer *out, const Market *market, int purpose);
 
-// For an order given at the close of `row`.
+// For an order given at the close of `row`. A candle lasts one interval, and the market is closed
+// for the rest of the time to the next. With closes only, the "open" is at the end of that time.
 static inline Prices market_prices(const Market *market, size_t row) {
     const Bar *bar = &market->bars[row];
-    return (Prices){bar[0].close, bar[1].open, bar[1].close};
+    Prices prices = {.last_close = bar[0].close, .open = bar[1].open, .close = bar[1].close};
+    if (!market->ranges) return prices;
+    int64_t seconds = bar_time(&bar[1]) - bar_time(&bar[0]);
+    int64_t open = market->candles.closes_only ? 0 : MIN(seconds, market->candles.interval);
+    prices.high = market->ranges[row + 1].high;
+    prices.low = market->ranges[row + 1].low;
+    prices.seconds_closed = (double)(seconds - open);
+    prices.seconds_open = (double)open;
+    return prices;
+}
+
+// Takes the account from the close of `row` to the next, trading to the position `target`.
+static inline Entry market_trade(const Market *market, Account *account, double target,
+                                 size_t row) {
+    Prices prices = market_prices(market, row);
+    return account_step(account, target, &prices, &market->settings.costs);
+}
+
+// The same, for a policy's action.
+static inline Entry market_step(const Market *market, Account *account, uint32_t action,
+                                size_t row) {
+    double target = positions_target(&market->settings.positions, action, account->position);
+    return market_trade(market, account, target, row);
 }

@@ -1,4 +1,4 @@
-// One asset, long only: hold, buy with all the cash, or sell all the coin. The task is a Market.
+// One asset in each episode: hold, or trade to one of the positions. The task is a Market.
 #pragma once
 
 #include "actor/env/trading/market.h"
@@ -16,20 +16,23 @@ static inline uint32_t trading_frame(const Market *market) {
 
 enum { METRIC_NET_WORTH, METRIC_TRADES, METRIC_FEES, TRADING_METRICS };
 
-// One episode. Saved as it is, so it has no padding.
+// One episode.
 typedef struct {
     Account account;
     uint32_t row, last_row; // it is over when they are equal
+    uint32_t symbol;        // for market_at
 } Trader;
 
 // The frame at the close of `row`, of an account whose step to it made `entry`.
-void trading_observe(float *frame, const Market *market, uint32_t row, bool in_coin,
+void trading_observe(float *frame, const Market *market, uint32_t row, double position,
                      const Entry *entry);
 
-// The observation [window, TRADING_FRAME] at the close of `row`, of an account that has kept its
-// position all through the window. Every episode begins with one.
-void trading_observe_window(float *frames, const Market *market, uint32_t row, bool in_coin);
+// The observation [window, TRADING_FRAME] at the close of `row`, of an account that has that
+// position there, and has not traded or paid interest within the window. Every episode begins with
+// one.
+void trading_observe_window(float *frames, const Market *market, uint32_t row, double position);
 
+size_t trading_state_bytes(const Market *market); // of one environment
 const Trader *trading_trader(const void *vector, uint32_t index);
 void trading_metrics(float *metrics, const void *vector, uint32_t index);
 void trading_draw(const RondoImage *image, const Market *market, const Trader *trader);

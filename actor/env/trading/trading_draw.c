@@ -1,5 +1,5 @@
-// The latest candles' bodies, a dot on the last close that is amber in coin, and below them a bar
-// for the gain or loss.
+// The latest candles' bodies, a dot on the last close that is amber in coin and blue when short,
+// and below them a bar for the gain or loss. A line above them is as long as the leverage.
 #include "actor/env/canvas.h"
 #include "actor/env/trading/trading.h"
 
@@ -44,6 +44,12 @@ void trading_draw(const RondoImage *image, const Market *market, const Trader *t
         close = (Point){open.x, height_of(bars[i].close, range)};
         canvas_line(&canvas, open, close, 0.7f, close.y > open.y ? COLOR_RED : COLOR_GREEN);
     }
-    canvas_disc(&canvas, close, 1.2f, trader->account.in_coin ? COLOR_AMBER : COLOR_LINE);
+    double position = trader->account.position;
+    canvas_disc(&canvas, close, 1.2f,
+                color_mix(COLOR_LINE, position < 0 ? COLOR_BLUE : COLOR_AMBER,
+                          (float)fmin(fabs(position), 1)));
+    if (fabs(position) > 1) // leverage
+        canvas_line(&canvas, (Point){0, -1.5f},
+                    (Point){(float)fmin(10 * fabs(position), SHOWN), -1.5f}, 1, COLOR_AMBER);
     draw_worth_bar(&canvas, trader->account.worth);
 }

@@ -12,6 +12,9 @@ enum {
     WINDOW,
     EPISODE,
     POSITION,
+    POSITIONS,
+    BORROW_RATE,
+    MARGIN,
     VALIDATION,
     TEST,
     VALIDATION_FROM,
@@ -39,8 +42,16 @@ const RondoOption trading_options[] = {
                 .max = RONDO_MAX_HISTORY},
     [EPISODE] = {"episode", RONDO_OPTION_INT, "500",
                  "the most steps in a training or validation episode", .min = 1, .max = 100000},
-    [POSITION] = {"position", RONDO_OPTION_CHOICE, "cash", "what the account holds at the start",
-                  .choices = "cash|coin"},
+    [POSITION] = {"position", RONDO_OPTION_TEXT, "cash",
+                  .help = "what the account holds at the start: cash, coin, or the coin's share"},
+    [POSITIONS] = {"positions", RONDO_OPTION_TEXT, "",
+                   .help = "the shares of net worth that may be held in coin, such as -1,0,1; "
+                           "without it, 1 and 0"},
+    [BORROW_RATE] = {"borrow_rate", RONDO_OPTION_REAL, "0.1",
+                     "a year's interest on borrowed coin or cash, as a fraction", .max = 10},
+    [MARGIN] = {"margin", RONDO_OPTION_REAL, "0.05",
+                "a loan is liquidated when net worth falls to this share of the coin's value",
+                .max = 0.9},
     [VALIDATION] = {"validation", RONDO_OPTION_REAL, "0.15",
                     "the share of the candles, before the test span, that picks the best policy",
                     .max = 1},
@@ -82,10 +93,10 @@ const RondoOption trading_options[] = {
 
 static MarketSettings settings_from(const RondoValue *values) {
     bool planted = text_equal(values[MARKET].text, "planted");
-    return (MarketSettings){.costs = {values[FEE].number, values[SLIPPAGE].number},
+    return (MarketSettings){.costs = {values[FEE].number, values[SLIPPAGE].number,
+                                      values[BORROW_RATE].number, values[MARGIN].number},
                             .window = (uint32_t)values[WINDOW].number,
                             .episode_steps = (uint32_t)values[EPISODE].number,
-                            .starts_in_coin = text_equal(values[POSITION].text, "coin"),
                             .validation_share = values[VALIDATION].number,
                             .test_share = values[TEST].number,
                             .validation_from = values[VALIDATION_FROM].text,
@@ -101,6 +112,13 @@ static MarketSettings settings_from(const RondoValue *values) {
                                           .pull = planted ? values[SIGNAL].number : 0}};
 }
 
+static bool read_positions(MarketSettings *settings, const RondoValue *values, Error *err) {
+    Positions *positions = &settings->positions;
+    return positions_parse(positions, values[POSITIONS].text, err) &&
+           positions_check_costs(positions, &settings->costs, err) &&
+           position_parse(&settings->start_position, values[POSITION].text, positions, err);
+}
+
 static void describe(RondoSpec *spec, const Market *market) {
     *spec = (RondoSpec){
         .size = spec->size,
@@ -114,10 +132,12 @@ static void describe(RondoSpec *spec, const Market *market) {
                     .history = market->settings.window,
                     .low = -FEATURE_LIMIT,
                     .high = FEATURE_LIMIT}},
-        .actions = {.kind = RONDO_DISCRETE, .count = 1, .choices = {ORDER_KINDS}},
+        .actions = {.kind = RONDO_DISCRETE,
+                    .count = 1,
+                    .choices = {positions_actions(&market->settings.positions)}},
         .figures =
             {[METRIC_NET_WORTH] = "net_worth", [METRIC_TRADES] = "trades", [METRIC_FEES] = "fees"},
-        .state_bytes = sizeof(Trader),
+        .state_bytes = trading_state_bytes(market),
         .notes = market->notes.data,
         .resolved = market->fitted,
         .resolved_count = COUNT_OF(market->fitted),
@@ -128,7 +148,8 @@ int trading_open(void **task, RondoSpec *spec, const RondoSetup *setup, RondoWhy
     MarketSettings settings = settings_from(setup->values);
     Market *market = NEW(Market);
     Error err;
-    if (!market_open(market, &settings, setup, &err)) {
+    if (!read_positions(&settings, setup->values, &err) ||
+        !market_open(market, &settings, setup, &err)) {
         trading_close(market);
         return refuse(why, "%s", err.text);
     }

@@ -282,7 +282,14 @@ const SPAN_TITLES = {
   unknown: "On candles that the policy may have seen",
 };
 
-function tradingCards({ plot, strategies, test_from, test_to, notes }) {
+function tradingCards(whole) {
+  return [whole, ...(whole.symbols ?? [])].flatMap(backtestCards);
+}
+
+// Of one symbol, or of several together, which have no price.
+function backtestCards({ symbol, plot, strategies, test_from, test_to, notes }) {
+  const of = symbol ? ` of ${symbol}` : "",
+    borrows = "interest" in strategies.policy;
   const line = (label, color, ys) => ({
     label,
     color,
@@ -294,7 +301,7 @@ function tradingCards({ plot, strategies, test_from, test_to, notes }) {
     shape,
     points: fills.map(([x, y]) => ({ x, y })),
   });
-  const marked = plot.buys.length + plot.sells.length,
+  const marked = plot.buys?.length + plot.sells?.length,
     trades = strategies.policy.trades;
   const options = { dates: true, legend: true, height: 230, left: 52 };
   const money = (value) =>
@@ -312,31 +319,33 @@ function tradingCards({ plot, strategies, test_from, test_to, notes }) {
     s.trades.toFixed(0),
     money(s.fees),
     money(s.net_worth),
+    ...(borrows ? [money(s.interest), s.liquidations.toFixed(0)] : []),
   ]);
-  return [
-    box("legend", `${test_from} to ${test_to}. ${sentence(notes)}`),
+  const prices =
+    plot.prices &&
     chart({
       ...options,
-      title: "Price and trades",
+      title: "Price and trades" + of,
       note: marked < trades && `${marked} of ${trades} are marked`,
       series: [
         line("Close", "plain", plot.prices),
         marks("Buy", "c2", "up", plot.buys),
         marks("Sell", "c7", "down", plot.sells),
       ],
-    }),
+    });
+  const titles = ["Strategy", "Return", "Drawdown", "Sharpe", "Trades", "Fees", "Net worth"];
+  const dates = `${test_from} to ${test_to}`;
+  return [
+    box("legend", symbol ? `${symbol} alone, ${dates}.` : `${dates}. ${sentence(notes)}`),
+    ...(prices ? [prices] : []),
     chart({
       ...options,
-      title: "Net worth",
+      title: "Net worth" + (prices ? of : " of all symbols, in equal parts"),
       logarithmic,
       note: logarithmic && "on a log scale",
       series: [line("Buy and hold", "c1", plot.held), line("Policy", "c0", plot.worth)],
     }),
-    table(
-      ["Strategy", "Return", "Drawdown", "Sharpe", "Trades", "Fees", "Net worth"],
-      rows,
-      "strategies",
-    ),
+    table(borrows ? [...titles, "Interest", "Liquidations"] : titles, rows, "strategies"),
   ];
 }
 

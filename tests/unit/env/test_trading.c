@@ -86,12 +86,7 @@ static int give(Desk *desk, int32_t order) {
     return trading_env.step(desk->vector, RIG_ALL, &order, &out, &desk->why);
 }
 
-static Trader trader_of(Desk *desk) {
-    Trader trader;
-    size_t bytes;
-    CHECK(trading_env.save(desk->vector, &trader, &bytes, &desk->why) == RONDO_OK);
-    return trader;
-}
+static Trader trader_of(const Desk *desk) { return *trading_trader(desk->vector, 0); }
 
 static int32_t random_order(uint64_t step) { return (int32_t)rng_below(rng_mix(step), 3); }
 
@@ -369,18 +364,17 @@ TEST(only_the_planted_market_can_be_foreseen) {
     assert_close(beta, 0, 0.05);
 }
 
-TEST(a_state_is_restored_and_a_damaged_one_refused) {
-    Error err;
-    Task *task = open_with(&trading_env, SPANS "candles = 500", &err);
-    assert_ok(task, err);
-    assert_contains(task->spec.notes, "no env.data: a synthetic market");
+// Plays an episode, and each step again from its saved state.
+static Desk play_twice(const Task *task) {
     Desk desk = desk_at(task, RONDO_TRAINING, 1), other = desk_at(task, RONDO_TRAINING, 2);
     assert_int_equal(give(&desk, ORDER_KINDS), RONDO_FAILED);
     uint8_t pictures[2][60 * 40 * 3];
     for (uint64_t step = 0; desk.status == RONDO_ACTS; step++) {
-        Trader saved = trader_of(&desk);
-        assert_int_equal(trading_env.load(other.vector, &saved, sizeof saved, &other.why),
-                         RONDO_OK);
+        uint8_t saved[64];
+        size_t bytes;
+        assert_int_equal(trading_env.save(desk.vector, saved, &bytes, &desk.why), RONDO_OK);
+        assert_int_equal(bytes, task->spec.state_bytes);
+        assert_int_equal(trading_env.load(other.vector, saved, bytes, &other.why), RONDO_OK);
         give(&desk, random_order(step));
         give(&other, random_order(step));
         assert_true(desk.reward == other.reward && desk.status == other.status);
@@ -389,22 +383,65 @@ TEST(a_state_is_restored_and_a_damaged_one_refused) {
     assert_memory_equal(desk.metrics, other.metrics, sizeof desk.metrics);
     assert_memory_not_equal(pictures[0], pictures[1], sizeof pictures[0]);
     assert_int_equal(give(&desk, ORDER_HOLD), RONDO_FAILED);
+    free(other.vector);
+    return desk;
+}
 
-    Account good = account_open(false);
-    const Trader damaged[] = {{good, 0, 10},
-                              {good, 390, 400},
-                              {good, 320, 310},
-                              {{NAN, 0, 0, 0, 0}, 310, 320},
-                              {{1, 0, 0, 0, 2}, 310, 320}};
+TEST(a_state_with_loans_is_restored) {
+    Error err;
+    Task *task = open_with(&trading_env, SPANS "candles = 500\npositions = -2, 0.5", &err);
+    assert_ok(task, err);
+    Desk desk = play_twice(task);
+    assert_true(trader_of(&desk).account.interest > 0);
+    free(desk.vector);
+    task_close(task);
+}
+
+// An episode's first window is what an account that had held its coin would have seen.
+TEST(a_first_window_follows_from_the_position_at_its_end) {
+    Error err;
+    Task *task = open_with(&trading_env,
+                           SPANS "candles = 500\npositions = -2, 0.5, 3\nborrow_rate = 0", &err);
+    assert_ok(task, err);
+    for (int32_t action = 1; action <= 3; action++) {
+        Desk desk = desk_at(task, RONDO_TEST, 0);
+        for (int step = 0; step <= WINDOW; step++) give(&desk, step ? ORDER_HOLD : action);
+        Trader trader = trader_of(&desk);
+        float frames[OBSERVATION];
+        trading_observe_window(frames, task->handle, trader.row, trader.account.position);
+        for (int i = 0; i < OBSERVATION; i++) assert_true(fabsf(frames[i] - desk.seen[i]) < 1e-5f);
+        assert_true(frames[SEEN_COIN] != frames[TRADING_FRAME + SEEN_COIN]);
+        free(desk.vector);
+    }
+    task_close(task);
+}
+
+TEST(a_state_is_restored_and_a_damaged_one_refused) {
+    Error err;
+    Task *task = open_with(&trading_env, SPANS "candles = 500", &err);
+    assert_ok(task, err);
+    assert_contains(task->spec.notes, "no env.data: a synthetic market");
+    Desk desk = play_twice(task);
+
+    // As 0.1.0 saved it.
+    const struct {
+        double worth, log_return, fees;
+        uint32_t trades, in_coin, row, last_row;
+    } good = {1, 0, 0, 0, 1, 310, 320}, damaged[] = {{1, 0, 0, 0, 0, 0, 10},
+                                                     {1, 0, 0, 0, 0, 390, 400},
+                                                     {1, 0, 0, 0, 0, 320, 310},
+                                                     {NAN, 0, 0, 0, 0, 310, 320},
+                                                     {1, 0, 0, 0, 2, 310, 320}};
+    assert_int_equal(trading_env.load(desk.vector, &good, sizeof good, &desk.why), RONDO_OK);
+    assert_true(trader_of(&desk).account.position == 1);
     for (int i = 0; i < COUNT_OF(damaged); i++) {
-        assert_int_equal(trading_env.load(desk.vector, &damaged[i], sizeof(Trader), &desk.why),
+        assert_int_equal(trading_env.load(desk.vector, &damaged[i], sizeof good, &desk.why),
                          RONDO_FAILED);
         assert_contains(desk.why.text, "damaged");
     }
     assert_int_equal(trading_env.load(desk.vector, damaged, 1, &desk.why), RONDO_FAILED);
     assert_contains(desk.why.text, "too short");
     free(desk.vector);
-    free(other.vector);
     task_close(task);
 }
 
@@ -424,6 +461,14 @@ TEST(bad_settings_are_refused_by_name) {
         {"candles = 900\nvalidation_from = 2001", "must be before the test span"},
         {"candles = 900\nfrom = 2001", "the data runs from 2000-01-01"},
         {"from = 2001\nuntil = 2000", "must be before env.until"},
+        {"positions = short,long", "not \"short\""},
+        {"positions = 0,6", "numbers from -5 to 5"},
+        {"positions = 1", "at least two"},
+        {"positions = 0,1,0.97", "1 and 0.97, which are within 5%"},
+        {"positions = 0,4\nmargin = 0.25", "4 would be liquidated at once"},
+        {"positions = -1,1\nmargin = 0.001", "env.margin must be above"},
+        {"position = 0.5", "cash or coin without env.positions"},
+        {"positions = 0,0.5\nposition = -1", "a number from 0 to 1"},
         {"fee = 0.5", "env.fee"}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         Error err;
@@ -446,6 +491,8 @@ int main(void) {
         cmocka_unit_test(dates_set_the_spans_however_they_are_spelt),
         cmocka_unit_test(candles_past_a_date_are_as_good_as_absent),
         cmocka_unit_test(only_the_planted_market_can_be_foreseen),
+        cmocka_unit_test(a_state_with_loans_is_restored),
+        cmocka_unit_test(a_first_window_follows_from_the_position_at_its_end),
         cmocka_unit_test(a_state_is_restored_and_a_damaged_one_refused),
         cmocka_unit_test(bad_settings_are_refused_by_name),
     };

@@ -1,5 +1,5 @@
 // Plays a list of orders through a span of the market, with the account that training uses, and the
-// simple strategies that a policy is held against. A list has an Order for each step of its span.
+// simple strategies that a policy is held against. A list has an action for each step of its span.
 #pragma once
 
 #include <jansson.h>
@@ -14,6 +14,8 @@ typedef enum {
     RESULT_TRADES,
     RESULT_FEES,
     RESULT_NET_WORTH,
+    RESULT_INTEREST,
+    RESULT_LIQUIDATIONS,
     RESULT_KINDS
 } ResultKind;
 
@@ -23,21 +25,54 @@ typedef struct {
 
 extern const char *const order_names[ORDER_KINDS];
 
+// At a candle's close.
+typedef struct {
+    int64_t time;
+    double worth, log_return; // since the start
+    float position;
+    uint8_t order; // the action at the close before
+} Moment;
+
+// One account, over any number of stretches in order of time.
+typedef struct {
+    Account account;
+    Moment *moments; // [count]  one for each step
+    size_t count;
+    double steps_a_year;
+} Backtest;
+
+Backtest backtest_open(const Market *market);
+void backtest_free(Backtest *test);
+
+// The columns that every file of fills begins with, and the line of all that a task's fills have.
 #define FILLS_HEADER "time,side,price,quantity,fee,net_worth"
+void backtest_write_header(Buffer *csv, const Market *market);
 
-// Appends the fills to `csv`, under a header, unless it is NULL.
-Performance backtest(const Market *market, RowSpan span, const uint8_t *orders, Buffer *csv);
+// Each adds a stretch. The market may differ from one to the next. `csv` gets the fills, unless it
+// is NULL.
+void backtest_run(Backtest *test, const Market *market, RowSpan span, const uint8_t *orders,
+                  Buffer *csv);
+// Buys and holds, whatever env.positions is.
+void backtest_hold(Backtest *test, const Market *market, RowSpan span);
 
-// Each plays the test span. `orders` is their workspace, with room for every candle.
-Performance backtest_buy_and_hold(const Market *market, uint8_t *orders);
-// The mean of RANDOM_RUNS runs that take each action with the same chance.
+// The mean of several accounts at each time that any has: equal money in each at the start, and
+// none moved between them. Counts are added up. Its moments have no order.
+Backtest backtest_whole(const Backtest *each, size_t count);
+// Of that whole, or of one account.
+Performance backtest_result(const Backtest *each, size_t count);
+
+// These fill `orders` for the test span.
+// Takes each action with the same chance. A report gives the mean of RANDOM_RUNS.
 enum { RANDOM_RUNS = 20 };
-Performance backtest_random(const Market *market, uint8_t *orders, uint64_t seed);
-// For a planted market. It knows the expected return of each next candle, and trades when that
-// passes a threshold, the one that would have been expected to earn most on the train span.
-Performance backtest_scripted(const Market *market, uint8_t *orders);
+void orders_at_random(uint8_t *orders, const Market *market, uint64_t seed, uint64_t run);
+// For a planted market. It knows the expected return of each next candle, and takes the highest or
+// lowest position when that passes a threshold, the one that would have been expected to earn most
+// on the train span.
+void orders_from_signal(uint8_t *orders, const Market *market);
 
-// What a chart needs of a list of orders on the test span, thinned to a fixed size:
-// "times", and for each its "prices" and the net worth of the orders ("worth") and of buy-and-hold
-// ("held"). "buys" and "sells" are [time, price]; of too many, evenly spaced round trips are kept.
-json_t *trading_plot(const Market *market, const uint8_t *orders);
+// What a chart needs of a back-test, thinned to a fixed size: "times" from `start` on, and for each
+// its net worth ("worth") and that of buy-and-hold ("held"), which has the same times.
+json_t *trading_plot(const Backtest *own, const Backtest *held, int64_t start);
+// Adds "prices", "buys" and "sells", for one symbol's test span. Fills are [time, price]; of too
+// many, evenly spaced pairs are kept.
+void trading_plot_prices(json_t *plot, const Market *market, const Backtest *own);

@@ -1,58 +1,129 @@
-// `rondo eval` and `rondo report` for a trading policy: one pass over the test span, beside simple
-// strategies.
+// `rondo eval` and `rondo report` for a trading policy: one pass over each symbol's test span,
+// beside simple strategies.
 #include <stdlib.h>
 
-#include "actor/rollout/env_runner.h"
 #include "common/base/json.h"
 #include "common/base/memory.h"
 #include "common/base/output.h"
-#include "common/base/rng.h"
 #include "common/base/text.h"
 #include "tools/envs/trading/trading_backtest.h"
 #include "tools/envs/trading/trading_extras.h"
+#include "tools/envs/trading/trading_play.h"
+
+typedef enum { BY_POLICY, BY_HOLDING, BY_CHANCE, BY_SCRIPT, STRATEGIES } Strategy;
+static const char *const strategy_names[] = {"policy", "buy_and_hold", "random", "scripted"};
+
+// Of a symbol, or of the whole.
+typedef struct {
+    Performance rows[STRATEGIES];
+} StrategyTable;
+
+typedef struct {
+    const Market *task;
+    uint32_t count, *symbols; // those with candles to test on
+    uint8_t *orders;          // with room for any one's
+    Backtest *own, *held;     // [count]  of the policy, and of buying and holding
+    StrategyTable *tables;    // [count + 1]  the whole is last
+} Backtests;
+
+static const Market *market_of(const Backtests *tests, uint32_t index) {
+    return market_at(tests->task, tests->symbols[index]);
+}
+
+static Backtests backtests_open(const Market *task) {
+    uint32_t all = market_count(task), longest = 1;
+    Backtests tests = {.task = task,
+                       .symbols = NEW_ARRAY(uint32_t, all),
+                       .own = NEW_ARRAY(Backtest, all),
+                       .held = NEW_ARRAY(Backtest, all),
+                       .tables = NEW_ARRAY(StrategyTable, all + 1)};
+    for (uint32_t symbol = 0; symbol < all; symbol++) {
+        RowSpan span = market_at(task, symbol)->spans[RONDO_TEST];
+        if (span.first < span.last) tests.symbols[tests.count++] = symbol;
+        longest = MAX(longest, span.last - span.first);
+    }
+    tests.orders = NEW_ARRAY(uint8_t, longest);
+    return tests;
+}
+
+static void backtests_free(Backtests *tests) {
+    for (uint32_t i = 0; i < tests->count; i++) {
+        backtest_free(&tests->own[i]);
+        backtest_free(&tests->held[i]);
+    }
+    free(tests->symbols);
+    free(tests->orders);
+    free(tests->own);
+    free(tests->held);
+    free(tests->tables);
+}
 
 // Playing -----------------------------------------------------------------------------------------
 
-// Passes on the policy's choice, and keeps it.
-typedef struct {
-    Chooser policy;
-    uint8_t *order;
-} Recorder;
-
-static bool choose_and_record(const void *context, const PolicyBatch *batch, Error *err) {
-    const Recorder *recorder = context;
-    if (!recorder->policy.choose(recorder->policy.context, batch, err)) return false;
-    *recorder->order = (uint8_t) * (const int32_t *)batch->actions;
-    return true;
-}
-
-static bool play(EnvRunner *runner, Recorder recorder, uint64_t seed, float *results, Error *err) {
-    env_runner_plan(runner, 0, 0, 0);
-    if (!env_runner_reset(runner, err)) return false;
-    for (; env_runner_episodes(runner)->due; recorder.order++) {
-        uint32_t step = env_runner_episodes(runner)->length;
-        env_runner_set_draws(runner, 0, rng_bits(seed, RNG_TEST_EPISODE, 0, step));
-        if (!env_runner_step(runner, (Chooser){choose_and_record, &recorder}, err)) return false;
+// Adds one of a strategy's `runs` to their mean.
+static void add_run(Backtests *tests, Strategy strategy, const Backtest *each, int runs) {
+    for (uint32_t i = 0; i <= tests->count; i++) {
+        Performance one =
+            i < tests->count ? backtest_result(&each[i], 1) : backtest_result(each, tests->count);
+        for (int kind = 0; kind < RESULT_KINDS; kind++)
+            tests->tables[i].rows[strategy].values[kind] += one.values[kind] / runs;
     }
-    return env_runner_finish(runner, results, 0, err);
 }
 
-static bool record_orders(uint8_t *orders, EvalReport *report, Error *err) {
-    const Trained *trained = report->trained;
-    Behavior behavior;
-    if (!trained_behavior(&behavior, trained, err)) return false;
-    behavior.exploration = report->setup.sampling;
-    EnvRunnerSetup setup = {
-        .purpose = RONDO_TEST, .envs = 1, .state_width = policy_state_width(&trained->policy.spec)};
-    EnvRunner *runner = env_runner_open(trained->task, &setup, NULL, err);
-    float results[EPISODE_METRICS + TRADING_METRICS];
-    bool ok = runner && play(runner, (Recorder){chooser_of(&behavior), orders}, report->setup.seed,
-                             results, err);
-    if (ok) report->scores = scores_of(results, 1, COUNT_OF(results), INT64_MAX);
-    report->setup.episodes = 1;
-    env_runner_close(runner);
-    policy_free(behavior.policy);
+static Backtest run_orders(const Backtests *tests, const Market *market, Buffer *csv) {
+    Backtest test = backtest_open(market);
+    backtest_run(&test, market, market->spans[RONDO_TEST], tests->orders, csv);
+    return test;
+}
+
+static bool play_policy(Backtests *tests, EvalReport *report, Buffer *csv, Error *err) {
+    float *results = NEW_ARRAY(float, (size_t)tests->count *TRADING_RESULTS);
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < tests->count; i++) {
+        ok = trading_play_episode(tests->orders, results + (size_t)i * TRADING_RESULTS,
+                                  report->trained, tests->symbols[i], &report->setup, err);
+        if (ok) tests->own[i] = run_orders(tests, market_of(tests, i), csv);
+    }
+    if (ok) {
+        add_run(tests, BY_POLICY, tests->own, 1);
+        report->setup.episodes = (int)tests->count;
+        report->scores = scores_of(results, (int)tests->count, TRADING_RESULTS, INT64_MAX);
+        report->scores.standard_error = NAN; // markets move together
+    }
+    free(results);
     return ok;
+}
+
+static void play_holding(Backtests *tests) {
+    for (uint32_t i = 0; i < tests->count; i++) {
+        const Market *market = market_of(tests, i);
+        tests->held[i] = backtest_open(market);
+        backtest_hold(&tests->held[i], market, market->spans[RONDO_TEST]);
+    }
+    add_run(tests, BY_HOLDING, tests->held, 1);
+}
+
+static void play_rule(Backtests *tests, Strategy strategy, uint64_t seed) {
+    int runs = strategy == BY_CHANCE ? RANDOM_RUNS : 1;
+    Backtest *each = NEW_ARRAY(Backtest, tests->count);
+    for (int run = 0; run < runs; run++) {
+        for (uint32_t i = 0; i < tests->count; i++) {
+            const Market *market = market_of(tests, i);
+            if (strategy == BY_CHANCE)
+                orders_at_random(tests->orders, market, seed,
+                                 (uint64_t)i * RANDOM_RUNS + (uint64_t)run);
+            else
+                orders_from_signal(tests->orders, market);
+            each[i] = run_orders(tests, market, NULL);
+        }
+        add_run(tests, strategy, each, runs);
+        for (uint32_t i = 0; i < tests->count; i++) backtest_free(&each[i]);
+    }
+    free(each);
+}
+
+static bool has_script(const Market *market) {
+    return market->is_synthetic && market->settings.synthetic.pull > 0;
 }
 
 // Reporting ---------------------------------------------------------------------------------------
@@ -68,6 +139,8 @@ static const struct {
     [RESULT_TRADES] = {"trades", "trades", "", 0},
     [RESULT_FEES] = {"fees", "fees", "", 2},
     [RESULT_NET_WORTH] = {"net_worth", "net worth", "", 2},
+    [RESULT_INTEREST] = {"interest", "interest", "", 2},
+    [RESULT_LIQUIDATIONS] = {"liquidations", "liquidated", "", 0},
 };
 
 static Label cell_of(int column, double value) {
@@ -81,16 +154,25 @@ static Label cell_of(int column, double value) {
     return cell;
 }
 
-static void add_row(EvalReport *report, const char *name, Performance performance) {
-    json_t *row = json_object();
-    buffer_print(&report->text, "  %-12s", name);
-    for (int i = 0; i < RESULT_KINDS; i++) {
-        double value = performance.values[i];
-        buffer_print(&report->text, " %11s", cell_of(i, value).text);
-        json_put(row, columns[i].key, json_of_number(value));
+// Returns the same as JSON.
+static json_t *print_table(Buffer *text, const Market *task, const StrategyTable *table) {
+    int shown = positions_borrow(&task->settings.positions) ? RESULT_KINDS : RESULT_INTEREST;
+    buffer_print(text, "  %-12s", "");
+    for (int i = 0; i < shown; i++) buffer_print(text, " %11s", columns[i].title);
+    buffer_print(text, "\n");
+    json_t *json = json_object();
+    for (int strategy = 0; strategy < (has_script(task) ? STRATEGIES : BY_SCRIPT); strategy++) {
+        json_t *row = json_object();
+        buffer_print(text, "  %-12s", strategy_names[strategy]);
+        for (int i = 0; i < shown; i++) {
+            double value = table->rows[strategy].values[i];
+            buffer_print(text, " %11s", cell_of(i, value).text);
+            json_put(row, columns[i].key, json_of_number(value));
+        }
+        buffer_print(text, "\n");
+        json_put(json, strategy_names[strategy], row);
     }
-    buffer_print(&report->text, "\n");
-    json_put(json_object_get(report->json, "strategies"), name, row);
+    return json;
 }
 
 typedef enum { SAMPLE_TEST, SAMPLE_SEEN, SAMPLE_UNKNOWN } SpanKind;
@@ -108,59 +190,121 @@ static SpanKind sample_of(const Market *market) {
     return market->seen_before.unknown ? SAMPLE_UNKNOWN : SAMPLE_TEST;
 }
 
-static void add_heading(EvalReport *report, const Market *market) {
-    RowSpan span = market->spans[RONDO_TEST];
-    Label from = candle_time_label(bar_time(&market->bars[span.first + 1]));
-    Label to = candle_time_label(bar_time(&market->bars[span.last]));
-    Costs costs = market->settings.costs;
-    SpanKind sample = sample_of(market);
+// Prints the candles of a back-test, and puts their times in `json`.
+static void add_times(Buffer *text, json_t *json, const Backtest *test) {
+    Label from = candle_time_label(test->moments[0].time);
+    Label to = candle_time_label(test->moments[test->count - 1].time);
+    buffer_print(text, "%zu candles, %s to %s\n", test->count, from.text, to.text);
+    json_put(json, "test_from", json_string(from.text));
+    json_put(json, "test_to", json_string(to.text));
+}
+
+static void write_notes(Buffer *notes, const Market *task) {
+    buffer_print(notes, "%s", task->source_notes.data);
+    for (uint32_t symbol = 0; symbol < market_count(task); symbol++) {
+        const Market *market = market_at(task, symbol);
+        market_note_seen(notes, market, RONDO_TEST);
+        if (market->spans[RONDO_TEST].first == market->spans[RONDO_TEST].last)
+            buffer_print(notes, "%s has no candles to test on, and is left out\n", market->symbol);
+    }
+}
+
+static void print_terms(Buffer *text, const Backtests *tests) {
+    Costs costs = tests->task->settings.costs;
+    buffer_print(text, "from a net worth of %d", STARTING_WORTH);
+    if (tests->count > 1) buffer_print(text, " in equal parts for %u symbols", tests->count);
+    buffer_print(text, ", with a fee of %g%% and slippage of %g%%", 100 * costs.fee,
+                 100 * costs.slippage);
+    if (positions_borrow(&tests->task->settings.positions))
+        buffer_print(text, ", loans at %g%% a year and a margin of %g%%", 100 * costs.borrow_rate,
+                     100 * costs.margin);
+    buffer_print(text, ":\n");
+}
+
+static int64_t start_time(const Market *market) {
+    return bar_time(&market->bars[market->spans[RONDO_TEST].first]);
+}
+
+static json_t *plot_symbol(const Backtests *tests, uint32_t index) {
+    const Market *market = market_of(tests, index);
+    json_t *plot = trading_plot(&tests->own[index], &tests->held[index], start_time(market));
+    trading_plot_prices(plot, market, &tests->own[index]);
+    return plot;
+}
+
+static json_t *plot_whole(const Backtests *tests, const Backtest *own) {
+    if (market_count(tests->task) == 1) return plot_symbol(tests, 0);
+    int64_t start = INT64_MAX;
+    for (uint32_t i = 0; i < tests->count; i++) start = MIN(start, start_time(market_of(tests, i)));
+    Backtest held = backtest_whole(tests->held, tests->count);
+    json_t *plot = trading_plot(own, &held, start);
+    backtest_free(&held);
+    return plot;
+}
+
+static void add_whole(EvalReport *report, const Backtests *tests, bool with_plot) {
+    const Market *task = tests->task;
+    SpanKind sample = SAMPLE_TEST;
+    bool closes_only = false;
+    for (uint32_t i = 0; i < tests->count; i++) {
+        if (sample != SAMPLE_SEEN) sample = sample_of(market_of(tests, i));
+        closes_only |= market_of(tests, i)->candles.closes_only;
+    }
     Buffer notes = {0};
-    buffer_print(&notes, "%s", market->source_notes.data);
-    market_note_seen(&notes, market, RONDO_TEST);
-    buffer_print(&report->text,
-                 "%s%s: %u candles, %s to %s\nfrom a net worth of %d, with a fee of %g%% "
-                 "and slippage of %g%%:\n  %-12s",
-                 notes.data, samples[sample].title, span.last - span.first, from.text, to.text,
-                 STARTING_WORTH, 100 * costs.fee, 100 * costs.slippage, "");
-    for (int i = 0; i < RESULT_KINDS; i++) buffer_print(&report->text, " %11s", columns[i].title);
-    buffer_print(&report->text, "\n");
-    json_t *json =
-        json_pack("{ss ss ss ss sb ss s{}}", "notes", notes.data, "sample", samples[sample].key,
-                  "test_from", from.text, "test_to", to.text, "synthetic", market->is_synthetic,
-                  "fills_at", market->candles.closes_only ? "close" : "open", "strategies");
-    CHECK(json_object_update_new(report->json, json) == 0);
+    write_notes(&notes, task);
+    buffer_print(&report->text, "%s%s: ", notes.data, samples[sample].title);
+    json_t *json = report->json;
+    json_put(json, "notes", json_of_text(notes.data));
+    json_put(json, "sample", json_string(samples[sample].key));
+    Backtest whole = backtest_whole(tests->own, tests->count);
+    add_times(&report->text, json, &whole);
+    json_put(json, "synthetic", json_boolean(task->is_synthetic));
+    json_put(json, "fills_at", json_string(closes_only ? "close" : "open"));
+    print_terms(&report->text, tests);
+    json_put(json, "strategies", print_table(&report->text, task, &tests->tables[tests->count]));
+    if (with_plot) json_put(json, "plot", plot_whole(tests, &whole));
+    backtest_free(&whole);
     buffer_free(&notes);
+}
+
+static void add_symbols(EvalReport *report, const Backtests *tests, bool with_plot) {
+    json_t *all = json_array();
+    for (uint32_t i = 0; i < tests->count; i++) {
+        const char *name = market_of(tests, i)->symbol;
+        json_t *json = json_made(json_pack("{so}", "symbol", json_of_text(name)));
+        buffer_print(&report->text, "%s alone, from %d: ", name, STARTING_WORTH);
+        add_times(&report->text, json, &tests->own[i]);
+        json_put(json, "strategies", print_table(&report->text, tests->task, &tests->tables[i]));
+        if (with_plot) json_put(json, "plot", plot_symbol(tests, i));
+        json_add(all, json);
+    }
+    json_put(report->json, "symbols", all);
 }
 
 static const OutputKind fills_kind = {"fills", FILLS_HEADER, 0};
 
-static bool add_policy(EvalReport *report, const Market *market, const uint8_t *orders,
-                       Error *err) {
+static bool add_policy(Backtests *tests, EvalReport *report, Error *err) {
     Buffer csv = {0};
     const char *path = report->trades;
-    add_row(report, "policy",
-            backtest(market, market->spans[RONDO_TEST], orders, path ? &csv : NULL));
-    bool ok = !path || output_write(path, &fills_kind, &csv, err);
+    backtest_write_header(&csv, tests->task);
+    bool ok = play_policy(tests, report, path ? &csv : NULL, err) &&
+              (!path || output_write(path, &fills_kind, &csv, err) || failure_in(err, "--trades"));
     buffer_free(&csv);
-    return ok || failure_in(err, "--trades");
-}
-
-static void add_baselines(EvalReport *report, const Market *market, uint8_t *orders) {
-    add_row(report, "buy_and_hold", backtest_buy_and_hold(market, orders));
-    add_row(report, "random", backtest_random(market, orders, report->setup.seed));
-    if (market->is_synthetic && market->settings.synthetic.pull > 0)
-        add_row(report, "scripted", backtest_scripted(market, orders));
+    return ok;
 }
 
 static bool evaluate(EvalReport *report, bool with_plot, Error *err) {
-    const Market *market = report->trained->task->handle;
-    if (!market_check_test(market, err)) return false;
-    uint8_t *orders = NEW_ARRAY(uint8_t, market->candles.count);
-    add_heading(report, market);
-    bool ok = record_orders(orders, report, err) && add_policy(report, market, orders, err);
-    if (ok && with_plot) json_put(report->json, "plot", trading_plot(market, orders));
-    if (ok) add_baselines(report, market, orders);
-    free(orders);
+    const Market *task = report->trained->task->handle;
+    Backtests tests = backtests_open(task);
+    bool ok = (tests.count || market_check_test(task, err)) && add_policy(&tests, report, err);
+    if (ok) {
+        play_holding(&tests);
+        play_rule(&tests, BY_CHANCE, report->setup.seed);
+        if (has_script(task)) play_rule(&tests, BY_SCRIPT, 0);
+        add_whole(report, &tests, with_plot);
+        if (market_count(task) > 1) add_symbols(report, &tests, with_plot);
+    }
+    backtests_free(&tests);
     return ok;
 }
 

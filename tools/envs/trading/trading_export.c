@@ -39,7 +39,8 @@ static bool take_scaling(FrameScaling *out, const Config *env, Error *err) {
 }
 
 static bool check_scaling(const PolicyFile *policy, Error *err) {
-    return take_scaling(&(FrameScaling){0}, &policy->env, err);
+    return take_scaling(&(FrameScaling){0}, &policy->env, err) &&
+           positions_parse(&(Positions){0}, config_get_text(&policy->env, "env.positions"), err);
 }
 
 // frame[TRADING_FRAME] for each frame of the window. The caller frees it.
@@ -75,6 +76,22 @@ static Symbol emit_scaling(Emitter *e, const PolicyFile *policy, Symbol x) {
     return e->binary(e, BINARY_ADD, account, e->binary(e, BINARY_DIVIDE, steps, unit));
 }
 
+static void describe_actions(Buffer *out, const Config *env) {
+    Positions positions;
+    Error err;
+    CHECK(positions_parse(&positions, config_get_text(env, "env.positions"), &err));
+    if (!positions.count) {
+        buffer_print(out, "The actions are 0 hold, 1 buy and 2 sell.\n");
+        return;
+    }
+    buffer_print(out,
+                 "Action 0 holds. The others trade until the coin is a share of the net worth,\n"
+                 "unless it is within 5%% of that share already:\n");
+    for (uint32_t i = 0; i < positions.count; i++)
+        buffer_print(out, "  action %u: position %s\n", i + 1,
+                     label_real(positions.listed[i]).text);
+}
+
 static void describe(Buffer *out, const PolicyFile *policy) {
     const char *text = config_get(&policy->env, "env.interval");
     int64_t interval = 0;
@@ -84,11 +101,12 @@ static void describe(Buffer *out, const PolicyFile *policy) {
     buffer_print(
         out,
         "Give the features unscaled: the training span's scaling is built in. A frame is:\n"
-        "  0 in cash, 1 the account's log return, 2 bought, 3 sold, 4 in coin;\n"
+        "  0 cash and 4 coin, as shares of the net worth; 1 its log return; 2 bought; 3 sold;\n"
         "  5 open and 6 close, against the close before; 7 high and 8 low, against the close;\n"
         "  9 volume against its mean of 20; then, against the close, 10-12 the means of 7, 25 and\n"
         "  99 closes, 13-15 Bollinger's middle, upper and lower bands, 16 SAR; 17 RSI / 100.\n"
-        "\"a against b\" is 2 (a - b) / (|a| + |b|). The actions are 0 hold, 1 buy and 2 sell.\n");
+        "\"a against b\" is 2 (a - b) / (|a| + |b|).\n");
+    describe_actions(out, &policy->env);
 }
 
 const InputTransform trading_inputs = {"features", reads_candles, check_scaling, emit_scaling,

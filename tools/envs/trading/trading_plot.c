@@ -7,35 +7,43 @@ static void add_number(json_t *plot, const char *key, double value) {
     json_add(json_object_get(plot, key), json_of_number(value));
 }
 
-static void add_point(json_t *plot, const Bar *bar, const Account *own, const Account *held) {
-    json_add(json_object_get(plot, "times"), json_integer(bar_time(bar)));
-    add_number(plot, "prices", bar->close);
-    add_number(plot, "worth", own->worth);
-    add_number(plot, "held", held->worth);
+// Of the steps, every `stride`th is shown, and the last.
+static bool is_shown(const Backtest *test, size_t steps) {
+    size_t stride = (size_t)ceil_div((int64_t)test->count, PLOT_MAX_POINTS - 1);
+    return steps % stride == 0 || steps == test->count;
 }
 
-static void add_fill(json_t *plot, const Bar *bar, const Entry *entry) {
-    json_add(json_object_get(plot, entry->filled == ORDER_BUY ? "buys" : "sells"),
-             json_pack("[Io]", (json_int_t)bar_time(bar), json_of_number(entry->price)));
-}
-
-json_t *trading_plot(const Market *market, const uint8_t *orders) {
-    RowSpan span = market->spans[RONDO_TEST];
-    int64_t trades = (int64_t)backtest(market, span, orders, NULL).values[RESULT_TRADES];
-    int64_t row_stride = ceil_div(span.last - span.first, PLOT_MAX_POINTS - 1);
-    int64_t trip_stride = MAX(ceil_div(trades, PLOT_MAX_FILLS), 1);
-    json_t *plot = json_made(json_pack("{s[] s[] s[] s[] s[] s[]}", "times", "prices", "worth",
-                                       "held", "buys", "sells"));
-    Account own = account_open(market->settings.starts_in_coin), held = own;
-    for (uint32_t row = span.first; row < span.last; row++) {
-        if ((row - span.first) % row_stride == 0) add_point(plot, &market->bars[row], &own, &held);
-        Prices prices = market_prices(market, row);
-        Costs costs = market->settings.costs;
-        Entry entry = account_step(&own, (Order)orders[row - span.first], prices, costs);
-        account_step(&held, ORDER_BUY, prices, costs);
-        if (entry.filled != ORDER_HOLD && (own.trades - 1) / 2 % trip_stride == 0)
-            add_fill(plot, &market->bars[row + 1], &entry);
+json_t *trading_plot(const Backtest *own, const Backtest *held, int64_t start) {
+    json_t *plot = json_made(json_pack("{s[I] s[f] s[f]}", "times", (json_int_t)start, "worth",
+                                       (double)STARTING_WORTH, "held", (double)STARTING_WORTH));
+    for (size_t i = 0; i < own->count; i++) {
+        if (!is_shown(own, i + 1)) continue;
+        json_add(json_object_get(plot, "times"), json_integer(own->moments[i].time));
+        add_number(plot, "worth", own->moments[i].worth);
+        add_number(plot, "held", held->moments[i].worth);
     }
-    add_point(plot, &market->bars[span.last], &own, &held);
     return plot;
+}
+
+static void add_fill(json_t *plot, const Bar *bar, const Fill *fill) {
+    if (fill->side == ORDER_HOLD) return;
+    json_add(json_object_get(plot, fill->side == ORDER_BUY ? "buys" : "sells"),
+             json_pack("[Io]", (json_int_t)bar_time(bar), json_of_number(fill->price)));
+}
+
+void trading_plot_prices(json_t *plot, const Market *market, const Backtest *own) {
+    uint32_t first = market->spans[RONDO_TEST].first;
+    int64_t pair_stride = MAX(ceil_div(own->account.trades, PLOT_MAX_FILLS), 1);
+    CHECK(json_object_update_new(plot, json_pack("{s[] s[] s[]}", "prices", "buys", "sells")) == 0);
+    add_number(plot, "prices", market->bars[first].close);
+    Account account = account_open(market->settings.start_position);
+    for (size_t i = 0; i < own->count; i++) {
+        const Bar *bar = &market->bars[first + i + 1];
+        bool marked = account.trades / 2 % pair_stride == 0;
+        Entry entry = market_step(market, &account, own->moments[i].order, first + i);
+        if (is_shown(own, i + 1)) add_number(plot, "prices", bar->close);
+        if (!marked) continue;
+        add_fill(plot, bar, &entry.order);
+        add_fill(plot, bar, &entry.liquidation);
+    }
 }

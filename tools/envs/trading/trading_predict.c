@@ -11,15 +11,20 @@
 #include "tools/envs/trading/trading_backtest.h"
 #include "tools/envs/trading/trading_extras.h"
 
-enum { POSITIONS = 2, DAY = 86400, LONGEST_CLOSURE = 5 * DAY };
-static const char *const position_names[POSITIONS] = {"cash", "coin"};
+enum { DAY = 86400, LONGEST_CLOSURE = 5 * DAY };
+
+// What an account in one position should do.
+typedef struct {
+    double position, target; // they are equal if it holds
+} Advice;
 
 typedef struct {
     uint32_t row;
     int64_t age; // seconds since that candle's close
     bool stale;
-    Order orders[POSITIONS];
-    int position; // or -1 if none was given
+    bool given; // env.position was, and is the only one advised
+    int count;
+    Advice advice[MAX_POSITIONS + 1];
     Buffer notes;
 } Prediction;
 
@@ -105,56 +110,98 @@ static bool choose_candle(Prediction *prediction, const Task *task, bool finishe
 
 // Answering ---------------------------------------------------------------------------------------
 
-// Each position is a row of the agent.
+// Rows of the agent: the one in which a recurrent policy trades through the file, and the one in
+// which a position is asked about.
+enum { PLAYED, ASKED, ADVISOR_ROWS };
+
 typedef struct {
     const Market *market;
     Behavior behavior;
     Agent agent;
-    void *frames; // [POSITIONS, window, TRADING_FRAME]
+    void *frames; // [ADVISOR_ROWS, window, TRADING_FRAME]
 } Advisor;
 
 static float *window_of(const Advisor *advisor, size_t row) {
     return (float *)advisor->frames + row * advisor->agent.fields[0].row_bytes / sizeof(float);
 }
 
-static bool begin_episode(Advisor *advisor, size_t row, uint32_t candle, bool in_coin, Error *err) {
-    trading_observe_window(window_of(advisor, row), advisor->market, candle, in_coin);
+static bool begin_episode(Advisor *advisor, size_t row, uint32_t candle, double position,
+                          Error *err) {
+    trading_observe_window(window_of(advisor, row), advisor->market, candle, position);
     return agent_reset(&advisor->agent, row, &advisor->frames, err);
 }
 
-static bool ask(Order *order, Advisor *advisor, int row, Error *err) {
-    int32_t actions[POSITIONS] = {0};
-    float log_probs[POSITIONS];
+static bool ask(uint32_t *action, Advisor *advisor, int row, Error *err) {
+    int32_t actions[ADVISOR_ROWS] = {0};
+    float log_probs[ADVISOR_ROWS];
     PolicyBatch batch = {.count = 1, .rows = &row, .actions = actions, .log_probs = log_probs};
     if (!agent_act(&advisor->agent, batch, chooser_of(&advisor->behavior), err)) return false;
-    *order = (Order)actions[row];
+    *action = (uint32_t)actions[row];
     return true;
 }
 
-// A recurrent policy first trades through the file in row 0, as an evaluation of it would. Row 1
-// then gets the same memory, and the position that this left untaken.
+static Label position_words(double position) {
+    Label label = position_label(position);
+    if (position != 0 && position != 1)
+        text_format(label.text, sizeof label.text, "position %.4g", position);
+    return label;
+}
+
+// A recurrent policy first trades through the file, as an evaluation of it would.
 static bool warm_up(Advisor *advisor, Account *account, Prediction *prediction, Error *err) {
     const Market *market = advisor->market;
-    Agent *agent = &advisor->agent;
     uint32_t first = market->shares[RONDO_TEST].first;
-    if (!begin_episode(advisor, 0, first, account->in_coin, err)) return false;
+    if (!begin_episode(advisor, PLAYED, first, account->position, err)) return false;
     for (uint32_t candle = first; candle < prediction->row; candle++) {
-        Order order;
-        if (!ask(&order, advisor, 0, err)) return false;
-        Entry entry =
-            account_step(account, order, market_prices(market, candle), market->settings.costs);
-        trading_observe(window_of(advisor, 1) - TRADING_FRAME, market, candle + 1, account->in_coin,
-                        &entry);
-        if (!agent_observe(agent, 0, &advisor->frames, err)) return false;
+        uint32_t action;
+        if (!ask(&action, advisor, PLAYED, err)) return false;
+        Entry entry = market_step(market, account, action, candle);
+        trading_observe(window_of(advisor, PLAYED + 1) - trading_frame(market), market, candle + 1,
+                        account->position, &entry);
+        if (!agent_observe(&advisor->agent, PLAYED, &advisor->frames, err)) return false;
     }
-    if (!begin_episode(advisor, 1, prediction->row, !account->in_coin, err)) return false;
-    memcpy(agent->hidden + agent->hidden_size, agent->hidden,
-           (size_t)agent->hidden_size * sizeof(float));
     buffer_print(&prediction->notes,
                  "the policy remembers trading the %" PRIu32
                  " candles before this one, which left it in %s\n",
-                 prediction->row - first, position_names[account->in_coin]);
+                 prediction->row - first, position_words(account->position).text);
     return true;
+}
+
+static void take_action(Advice *advice, const Market *market, uint32_t action) {
+    double target = positions_target(&market->settings.positions, action, advice->position);
+    advice->target = position_differs(advice->position, target) ? target : advice->position;
+}
+
+// Each position gets the memory of the warm-up, if there is one. The one in which that ended gets
+// its observation too.
+static bool advise(Prediction *prediction, Advisor *advisor, Account account, Error *err) {
+    Agent *agent = &advisor->agent;
+    if (agent->hidden && !warm_up(advisor, &account, prediction, err)) return false;
+    uint32_t action;
+    for (Advice *one = prediction->advice; one < prediction->advice + prediction->count; one++) {
+        if (!begin_episode(advisor, ASKED, prediction->row, one->position, err)) return false;
+        if (agent->hidden)
+            memcpy(agent->hidden + agent->hidden_size, agent->hidden,
+                   (size_t)agent->hidden_size * sizeof(float));
+        if (!ask(&action, advisor, ASKED, err)) return false;
+        take_action(one, advisor->market, action);
+    }
+    if (!agent->hidden) return true;
+    if (!ask(&action, advisor, PLAYED, err)) return false;
+    for (Advice *one = prediction->advice; one < prediction->advice + prediction->count; one++)
+        if (!position_differs(account.position, one->position))
+            take_action(one, advisor->market, action);
+    return true;
+}
+
+// Without env.position: cash, and each position that the policy can take.
+static void list_positions(Prediction *prediction, const MarketSettings *settings) {
+    prediction->advice[0].position = prediction->given ? settings->start_position : 0;
+    prediction->count = 1;
+    for (uint32_t i = 1; !prediction->given && i < positions_actions(&settings->positions); i++) {
+        double position = positions_target(&settings->positions, i, 0);
+        if (position) prediction->advice[prediction->count++].position = position;
+    }
 }
 
 static bool choose_orders(Prediction *prediction, const Trained *trained, Error *err) {
@@ -162,48 +209,66 @@ static bool choose_orders(Prediction *prediction, const Trained *trained, Error 
     Advisor advisor = {.market = trained->task->handle};
     if (!trained_behavior(&advisor.behavior, trained, err)) return false;
     Arena *arena = arena_new(host_allocator, host_memory_available());
-    agent_init(&advisor.agent, arena, &spec->spaces, POSITIONS, policy_state_width(spec));
-    advisor.frames = arena_take(arena, POSITIONS, advisor.agent.fields[0].row_bytes);
+    agent_init(&advisor.agent, arena, &spec->spaces, ADVISOR_ROWS, policy_state_width(spec));
+    advisor.frames = arena_take(arena, ADVISOR_ROWS, advisor.agent.fields[0].row_bytes);
     bool ok = arena_ok(arena) || failure(err, "not enough memory for an observation");
 
-    // Row 0's. It starts as in training, since a given env.position is that of now.
-    Account account =
-        account_open(text_equal(config_get_text(&trained->policy.env, "env.position"), "coin"));
-    if (advisor.agent.hidden)
-        ok = ok && warm_up(&advisor, &account, prediction, err);
-    else
-        ok = ok && begin_episode(&advisor, 0, prediction->row, account.in_coin, err) &&
-             begin_episode(&advisor, 1, prediction->row, !account.in_coin, err);
-    for (int row = 0; ok && row < POSITIONS; row++) {
-        bool in_coin = row ? !account.in_coin : account.in_coin;
-        Order order = ORDER_HOLD;
-        ok = ask(&order, &advisor, row, err);
-        prediction->orders[in_coin] = order_in_effect(order, in_coin);
-    }
+    // The warm-up starts as in training, since a given env.position is that of now.
+    const MarketSettings *settings = &advisor.market->settings;
+    const char *start = config_get_text(&trained->policy.env, "env.position");
+    double position = 0;
+    list_positions(prediction, settings);
+    ok = ok && (!start[0] || position_parse(&position, start, &settings->positions, err)) &&
+         advise(prediction, &advisor, account_open(position), err);
     arena_free(arena);
     policy_free(advisor.behavior.policy);
     return ok;
+}
+
+static const char *side_of(const Advice *advice) {
+    return order_names[advice->target > advice->position   ? ORDER_BUY
+                       : advice->target < advice->position ? ORDER_SELL
+                                                           : ORDER_HOLD];
+}
+
+static bool all_agree(const Prediction *prediction) {
+    const Advice *first = prediction->advice;
+    for (const Advice *other = first + 1; other < first + prediction->count; other++)
+        if (side_of(other) != side_of(first) ||
+            (other->target != other->position && other->target != first->target))
+            return false;
+    return true;
+}
+
+static void put_advice(json_t *json, const Prediction *prediction) {
+    if (prediction->given) {
+        json_put(json, "target", json_real(prediction->advice->target));
+        return;
+    }
+    json_t *actions = json_object(), *targets = json_object();
+    for (const Advice *one = prediction->advice; one < prediction->advice + prediction->count;
+         one++) {
+        json_put(actions, position_label(one->position).text, json_string(side_of(one)));
+        json_put(targets, position_label(one->position).text, json_real(one->target));
+    }
+    json_put(json, "actions", actions);
+    json_put(json, "targets", targets);
 }
 
 // With no position, `action` is only one that is right for them all.
 static bool print_json(const Prediction *prediction, const Trained *trained, Error *err) {
     const Market *market = trained->task->handle;
     const Bar *bar = &market->bars[prediction->row];
-    const Order *orders = prediction->orders;
-    int position = prediction->position;
-    bool one_answer = position >= 0 || orders[0] == orders[1];
+    const Advice *first = prediction->advice;
     json_t *json = json_made(
         json_pack("{ss? ss? ss sI sf sI sb sb ss so}", "action",
-                  one_answer ? order_names[orders[MAX(position, 0)]] : NULL, "position",
-                  position >= 0 ? position_names[position] : NULL, "time",
+                  all_agree(prediction) ? side_of(first) : NULL, "position",
+                  prediction->given ? position_label(first->position).text : NULL, "time",
                   candle_time_label(bar_time(bar)).text, "unix_time", (json_int_t)bar_time(bar),
                   "close", bar->close, "age_seconds", (json_int_t)prediction->age, "stale",
                   prediction->stale, "synthetic", market->is_synthetic, "notes",
                   prediction->notes.data, "policy", json_of_text(trained->path.text)));
-    if (position < 0)
-        json_put(json, "actions",
-                 json_pack("{ss ss}", position_names[0], order_names[orders[0]], position_names[1],
-                           order_names[orders[1]]));
+    put_advice(json, prediction);
     return json_print_line(json, err);
 }
 
@@ -212,12 +277,15 @@ static void print_text(const Prediction *prediction, const Trained *trained) {
     const Bar *bar = &market->bars[prediction->row];
     printf("%s: trading after %s steps\n%s", path_printable(trained->path.text).text,
            label_count((double)trained->policy.steps).text, prediction->notes.data);
-    for (int i = 0; i < POSITIONS; i++)
-        if (prediction->position < 0 || prediction->position == i)
-            printf(
-                "after the candle of %s UTC, which closed at %.10g, with the account in %s: %s\n",
-                candle_time_label(bar_time(bar)).text, bar->close, position_names[i],
-                order_names[prediction->orders[i]]);
+    for (const Advice *one = prediction->advice; one < prediction->advice + prediction->count;
+         one++) {
+        printf("after the candle of %s UTC, which closed at %.10g, with the account in %s: %s",
+               candle_time_label(bar_time(bar)).text, bar->close,
+               position_words(one->position).text, side_of(one));
+        if (market->settings.positions.count && one->target != one->position)
+            printf(", to position %g", one->target);
+        printf("\n");
+    }
 }
 
 bool trading_predict(const Trained *trained, const Arguments *arguments, Error *err) {
@@ -226,9 +294,7 @@ bool trading_predict(const Trained *trained, const Arguments *arguments, Error *
     const Market *market = trained->task->handle;
     if (market->is_synthetic || !trained_is_given(arguments, "env.data"))
         return bad_input(err, "name the newest candles with env.data=FILE");
-    Prediction prediction = {.position = trained_is_given(arguments, "env.position")
-                                             ? market->settings.starts_in_coin
-                                             : -1};
+    Prediction prediction = {.given = trained_is_given(arguments, "env.position")};
     bool ok = choose_candle(&prediction, trained->task, options_get(arguments, "finished"), err) &&
               choose_orders(&prediction, trained, err);
     if (ok && options_get(arguments, "json"))

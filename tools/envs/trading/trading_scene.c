@@ -1,6 +1,6 @@
-// Above, the price with each trade, shaded while the account is in coin. Below, its net worth
-// beside that of buying and holding. The chart fills from the left and then turns a page: that is
-// easier to follow than scrolling, and few pixels change between frames.
+// Above, the price with each trade, shaded green by the share in coin, and red when short.
+// Below, the net worth beside that of buying and holding. The chart fills from the left and then
+// turns a page: that is easier to follow than scrolling, and few pixels change between frames.
 #include "actor/env/trading/trading.h"
 #include "tools/envs/trading/trading_extras.h"
 #include "tools/picture/lettering.h"
@@ -13,11 +13,13 @@ _Static_assert((int)LEAD_IN <= WARM_UP_CANDLES, "an episode's first row has as m
 typedef struct {
     Trader policy;
     Account holder;
+    Order traded; // on balance, in the step
 } ChartPoint;
 
 typedef struct {
     Canvas canvas; // in pixels
     const ChartPoint *moments;
+    const char *symbol;
     const Bar *bars;      // by step, and so valid from -LEAD_IN
     int first, now, last; // steps on this page
     int dot;              // of the lettering; 0 if there is no room for it
@@ -33,19 +35,28 @@ static const ChartPoint *latest_moment(const SceneState *state) {
     return (const ChartPoint *)(state->history.data + state->history.size) - 1;
 }
 
+static double coin_held(const Market *market, const Trader *trader) {
+    return trader->account.position * trader->account.worth / market->bars[trader->row].close;
+}
+
 static void trading_scene_note(SceneState *state) {
-    const Market *market = state->task->handle;
     ChartPoint now = {.policy = *trading_trader(state->vector, 0)};
-    now.holder = state->history.size ? latest_moment(state)->holder : now.policy.account;
-    if (state->history.size)
-        account_step(&now.holder, ORDER_BUY, market_prices(market, now.policy.row - 1),
-                     market->settings.costs);
+    const Market *market = market_at(state->task->handle, now.policy.symbol);
+    now.holder = now.policy.account;
+    if (state->history.size) {
+        const Trader *before = &latest_moment(state)->policy;
+        now.holder = latest_moment(state)->holder;
+        market_trade(market, &now.holder, 1, before->row);
+        if (now.policy.account.trades > before->account.trades)
+            now.traded =
+                coin_held(market, &now.policy) > coin_held(market, before) ? ORDER_BUY : ORDER_SELL;
+    }
     buffer_add(&state->history, &now, sizeof now);
 }
 
 static Label gain_of(const Account *account) {
     Label label;
-    double percent = 100 * expm1(account->log_return);
+    double percent = account->ruined ? -100 : 100 * expm1(account->log_return);
     text_format(label.text, sizeof label.text, percent < 1e6 ? "%+.1f%%" : "%+.1e%%", percent);
     return label;
 }
@@ -97,17 +108,17 @@ static void draw_axis(const ChartPage *page, const Panel *panel) {
 
 // The price ---------------------------------------------------------------------------------------
 
-static bool in_coin_at(const ChartPage *page, int step) {
-    return page->moments[MAX(step, 0)].policy.account.in_coin;
-}
-
 static void shade_holdings(const ChartPage *page, const Panel *panel) {
     for (int step = MAX(page->first, 1); step <= page->now; step++) {
         Box box = panel->box;
         box.left = roundf(place(page, panel, (float)step - 1, 0).x);
         box.right = roundf(place(page, panel, (float)step, 0).x);
-        if (in_coin_at(page, step))
-            canvas_rectangle(&page->canvas, box, color_mix(COLOR_SURFACE, COLOR_GREEN, 0.16f));
+        double position = page->moments[step].policy.account.position;
+        float strength = 0.16f * (float)fmin(fabs(position), 3);
+        if (position)
+            canvas_rectangle(
+                &page->canvas, box,
+                color_mix(COLOR_SURFACE, position > 0 ? COLOR_GREEN : COLOR_RED, strength));
     }
 }
 
@@ -131,12 +142,13 @@ static void draw_price(const ChartPage *page, Box box) {
         Point from = place(page, &panel, (float)step - 1, page->bars[step - 1].close);
         Point to = place(page, &panel, (float)step, page->bars[step].close);
         canvas_line(&page->canvas, from, to, page->pen, COLOR_LIGHT);
-        if (in_coin_at(page, step) != in_coin_at(page, step - 1))
-            mark_trade(page, from, in_coin_at(page, step));
+        Order traded = page->moments[MAX(step, 0)].traded;
+        if (traded != ORDER_HOLD) mark_trade(page, from, traded == ORDER_BUY);
     }
 
     float top = heading_top(page, &panel);
-    int left = label(page, (int)box.left, top, "price", COLOR_LIGHT);
+    int left =
+        label(page, (int)box.left, top, page->symbol[0] ? page->symbol : "price", COLOR_LIGHT);
     left = label(page, left, top, "buy", COLOR_GREEN);
     label(page, left, top, "sell", COLOR_RED);
     Label time = candle_time_label(bar_time(&page->bars[page->now]));
@@ -183,12 +195,13 @@ static void draw_worth(const ChartPage *page, Box box) {
 }
 
 static void trading_scene_draw(const RondoImage *image, const SceneState *state) {
-    const Market *market = state->task->handle;
+    const Market *market = market_at(state->task->handle, latest_moment(state)->policy.symbol);
     float width = (float)image->width, height = (float)image->height;
     ChartPage page = {.canvas = canvas_begin(image, (Box){0, 0, width, height}, COLOR_BACKGROUND),
                       .moments = (const ChartPoint *)state->history.data,
                       .pen = MAX(MIN(width / 400, height / 200), 0.8f)};
     const Trader *start = &page.moments[0].policy;
+    page.symbol = market->symbol;
     page.bars = market->bars + start->row;
     page.now = (int)(latest_moment(state) - page.moments);
     page.first = MAX(page.now - 1, 0) / PAGE * PAGE - LEAD_IN;
@@ -203,6 +216,10 @@ static void trading_scene_draw(const RondoImage *image, const SceneState *state)
 }
 
 static bool has_test_span(const Task *task, Error *err) {
+    for (uint32_t symbol = 0; symbol < market_count(task->handle); symbol++) {
+        RowSpan span = market_at(task->handle, symbol)->spans[RONDO_TEST];
+        if (span.first < span.last) return true;
+    }
     return market_check_test(task->handle, err);
 }
 
