@@ -100,7 +100,7 @@ class Account:
         if before == 0:
             return 0
         if target is not None and abs(position - target) <= 0.05 * abs(target):
-            events["order within 5%"] += position != target
+            events["order within 5%"] += int(position != target)
             target = None
         self.pay_interest(candle.last_close, candle.years_closed)
         liquidated = self.liquidate(candle.open, candle.open, "at the open")
@@ -151,7 +151,9 @@ def check(path):
     mine = pd.DataFrame(rows, columns=["worth", "position", "fees", "interest", "trades", "reward"])
     for name in mine:
         tolerance = 1e-6 if name == "reward" else 1e-9  # a reward has 32 bits
-        np.testing.assert_allclose(steps[name], mine[name], rtol=tolerance, atol=1e-11, err_msg=f"{path}: {name}")
+        np.testing.assert_allclose(
+            steps[name], mine[name], rtol=tolerance, atol=1e-11, err_msg=f"{path}: {name}"
+        )
     mine = pd.DataFrame(fills, columns=["side", "price", "quantity", "fee"])
     theirs = pd.read_csv(path.with_suffix(".fills.csv"))[mine.columns]
     pd.testing.assert_frame_equal(theirs, mine, check_dtype=False, rtol=1e-8, atol=1e-11)

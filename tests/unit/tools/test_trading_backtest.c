@@ -102,7 +102,7 @@ TEST(a_short_is_liquidated_by_the_high) {
     buffer_free(&csv);
 }
 
-TEST(an_account_is_carried_from_one_stretch_to_the_next) {
+TEST(an_account_is_carried_from_one_span_to_the_next) {
     const uint8_t orders[] = {ORDER_BUY, ORDER_HOLD, ORDER_SELL, ORDER_BUY};
     Backtest test = backtest_open(&MARKET);
     backtest_run(&test, &MARKET, (RowSpan){0, 1}, orders, NULL);
@@ -133,7 +133,7 @@ int main(void) {
         cmocka_unit_test(the_baselines_pay_fees),
         cmocka_unit_test(holding_keeps_the_coin_and_ordering_again_rebalances),
         cmocka_unit_test(a_short_is_liquidated_by_the_high),
-        cmocka_unit_test(an_account_is_carried_from_one_stretch_to_the_next),
+        cmocka_unit_test(an_account_is_carried_from_one_span_to_the_next),
         cmocka_unit_test(the_whole_has_equal_money_in_each_symbol),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -41,7 +41,7 @@ static void write_fill(Buffer *csv, const Market *market, const Moment *moment, 
 
 // Playing -----------------------------------------------------------------------------------------
 
-static void begin_stretch(Backtest *test, const Market *market, RowSpan span) {
+static void begin_span(Backtest *test, const Market *market, RowSpan span) {
     size_t room = test->count + span.last - span.first;
     test->moments = memory_resize(test->moments, MAX(room, 1) * sizeof(Moment));
     size_t last = market->candles.count - 1; // a market that closes has fewer candles in a year
@@ -58,7 +58,7 @@ static const Moment *add_moment(Backtest *test, const Bar *bar, uint8_t order) {
 
 void backtest_run(Backtest *test, const Market *market, RowSpan span, const uint8_t *orders,
                   Buffer *csv) {
-    begin_stretch(test, market, span);
+    begin_span(test, market, span);
     for (uint32_t row = span.first; row < span.last; row++) {
         uint8_t order = orders[row - span.first];
         Entry entry = market_step(market, &test->account, order, row);
@@ -69,7 +69,7 @@ void backtest_run(Backtest *test, const Market *market, RowSpan span, const uint
 }
 
 void backtest_hold(Backtest *test, const Market *market, RowSpan span) {
-    begin_stretch(test, market, span);
+    begin_span(test, market, span);
     for (uint32_t row = span.first; row < span.last; row++) {
         market_trade(market, &test->account, 1, row);
         add_moment(test, &market->bars[row + 1], ORDER_HOLD);

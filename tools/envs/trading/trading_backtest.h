@@ -33,7 +33,7 @@ typedef struct {
     uint8_t order; // the action at the close before
 } Moment;
 
-// One account, over any number of stretches in order of time.
+// One account, over any number of spans in order of time.
 typedef struct {
     Account account;
     Moment *moments; // [count]  one for each step
@@ -48,7 +48,7 @@ void backtest_free(Backtest *test);
 #define FILLS_HEADER "time,side,price,quantity,fee,net_worth"
 void backtest_write_header(Buffer *csv, const Market *market);
 
-// Each adds a stretch. The market may differ from one to the next. `csv` gets the fills, unless it
+// Each adds a span. The market may differ from one to the next. `csv` gets the fills, unless it
 // is NULL.
 void backtest_run(Backtest *test, const Market *market, RowSpan span, const uint8_t *orders,
                   Buffer *csv);
