@@ -136,7 +136,7 @@ def check(path):
     parser = configparser.ConfigParser(DEFAULTS)
     parser.read(path)
     settings = parser["env"]
-    targets = [None, *map(float, settings["positions"].split(","))]
+    targets = [None, *sorted(map(float, settings["positions"].split(",")), reverse=True)]
     steps = pd.read_csv(path.with_suffix(".steps.csv"))
     played = steps.join(read_candles(path.with_suffix(".candles.csv")), on="row")
     rows, fills = [], []

@@ -66,6 +66,11 @@ TEST(the_report_agrees_with_the_episode_and_buying_and_holding_borrows_nothing) 
     json_decref(json);
 }
 
+TEST(the_order_and_spelling_of_the_settings_change_nothing) {
+    assert_true(eval_number("base env.positions='[2, -1, .5, 0]' env.position=Cash",
+                            "mean_return") == eval_number("base", "mean_return"));
+}
+
 // The position at the close of `row`, if a fill of that candle is in the list, or else NaN.
 static double filled_position(const char *fills, int row) {
     const char *at = strstr(fills, candle_time_label(candles.rows[row].time).text);
@@ -119,13 +124,14 @@ TEST(without_a_position_each_gets_its_answer) {
 
 TEST(an_export_names_the_position_of_each_action) {
     run_expecting(0, "rondo export base --c trader.c");
-    assert_contains(run_expecting(0, "grep -h 'action [0-9]' trader.*"), "action 3: position 0.5");
+    assert_contains(run_expecting(0, "grep -h 'action [0-9]' trader.*"), "action 2: position 0.5");
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_resume_gives_the_same_tensors),
         cmocka_unit_test(the_report_agrees_with_the_episode_and_buying_and_holding_borrows_nothing),
+        cmocka_unit_test(the_order_and_spelling_of_the_settings_change_nothing),
         cmocka_unit_test(predictions_repeat_the_test_episode),
         cmocka_unit_test(without_a_position_each_gets_its_answer),
         cmocka_unit_test(an_export_names_the_position_of_each_action),

@@ -1,17 +1,9 @@
 #include "actor/env/trading/positions.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "common/base/number.h"
-
-uint32_t positions_extreme(const Positions *positions, bool highest) {
-    uint32_t best = 1;
-    for (uint32_t action = 2; action < positions_actions(positions); action++) {
-        bool higher = positions_target(positions, action, 0) > positions_target(positions, best, 0);
-        if (higher == highest) best = action;
-    }
-    return best;
-}
 
 bool positions_borrow(const Positions *positions) {
     for (uint32_t i = 0; i < positions->count; i++)
@@ -33,12 +25,15 @@ static bool add_position(Positions *positions, const char *word, Error *err) {
             return bad_input(err, "env.positions has %g and %g, which are within 5%% of each other",
                              other, position);
     }
-    positions->listed[positions->count++] = position == 0 ? 0 : position; // not -0
+    uint32_t place = positions->count++;
+    for (; place && positions->listed[place - 1] < position; place--)
+        positions->listed[place] = positions->listed[place - 1];
+    positions->listed[place] = position == 0 ? 0 : position; // not -0
     return true;
 }
 
 bool positions_parse(Positions *positions, const char *text, Error *err) {
-    static const char separators[] = ", []";
+    static const char separators[] = ", \t[]()";
     *positions = (Positions){0};
     for (const char *at = text; *(at += strspn(at, separators));) {
         size_t length = strcspn(at, separators);
@@ -55,8 +50,8 @@ bool position_parse(double *position, const char *text, const Positions *positio
     // A position with a loan grows as it loses, so it may be beyond any that is listed.
     bool borrows = positions_borrow(positions);
     double low = borrows ? -20 : 0, high = borrows ? 20 : 1;
-    *position = text_equal(text, "coin");
-    if (*position || text_equal(text, "cash")) return true;
+    *position = strcasecmp(text, "coin") == 0;
+    if (*position || strcasecmp(text, "cash") == 0) return true;
     bool read = number_read_real(position, text);
     if (*position == 0) *position = 0; // not -0
     if (!positions->count)

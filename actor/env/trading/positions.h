@@ -11,7 +11,7 @@ enum { MAX_POSITIONS = 32, MAX_LEVERAGE = 5 };
 // Action 0 holds, and action k trades to listed[k - 1]. {0} stands for 1 and 0: buy and sell.
 typedef struct {
     uint32_t count;
-    double listed[MAX_POSITIONS];
+    double listed[MAX_POSITIONS]; // highest first, so that the order of the setting means nothing
 } Positions;
 
 static inline uint32_t positions_actions(const Positions *positions) {
@@ -24,8 +24,6 @@ static inline double positions_target(const Positions *positions, uint32_t actio
     return positions->count ? positions->listed[action - 1] : action == ORDER_BUY;
 }
 
-// The action of the highest position, or of the lowest.
-uint32_t positions_extreme(const Positions *positions, bool highest);
 bool positions_borrow(const Positions *positions);
 
 // Read the texts of env.positions, which may be empty, and of env.position.

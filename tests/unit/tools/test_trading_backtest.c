@@ -76,10 +76,10 @@ TEST(the_baselines_pay_fees) {
 // 500 in coin is 5 coins. At 120 they are 6/11 of the net worth, so the same order sells 5/12.
 TEST(holding_keeps_the_coin_and_ordering_again_rebalances) {
     Market market = MARKET;
-    market.settings = (MarketSettings){.positions = {2, {0, 0.5}}};
+    market.settings = (MarketSettings){.positions = {2, {0.5, 0}}};
     market.spans[RONDO_TEST].last = 2;
-    assert_close(result_of(&market, (uint8_t[]){2, 0}, NULL).values[RESULT_NET_WORTH], 950, 1e-12);
-    assert_close(result_of(&market, (uint8_t[]){2, 2}, NULL).values[RESULT_NET_WORTH], 962.5,
+    assert_close(result_of(&market, (uint8_t[]){1, 0}, NULL).values[RESULT_NET_WORTH], 950, 1e-12);
+    assert_close(result_of(&market, (uint8_t[]){1, 1}, NULL).values[RESULT_NET_WORTH], 962.5,
                  1e-12);
 }
 

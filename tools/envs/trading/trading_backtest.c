@@ -193,7 +193,8 @@ static double threshold_at(int index, Costs costs) {
 }
 
 static uint32_t scripted_action(const Positions *positions, double expected, double threshold) {
-    return fabs(expected) > threshold ? positions_extreme(positions, expected > 0) : ORDER_HOLD;
+    if (fabs(expected) <= threshold) return ORDER_HOLD;
+    return expected > 0 ? 1 : positions_actions(positions) - 1;
 }
 
 static double best_threshold(const Market *market) {
