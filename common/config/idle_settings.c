@@ -97,7 +97,7 @@ static const Rule rules[] = {
     {"env.market env.market_seed env.candles env.volatility env.signal",
      "with env.data, which replaces the synthetic market", .all_of = {TRADING, NOT("env.data", "")}},
     {"env.signal", "with env.market=walk", .all_of = {TRADING, IS("env.market", "walk")}},
-    {"env.decimal env.columns env.symbol", "without env.data",
+    {"env.decimal env.columns env.symbol env.features", "without env.data",
      .all_of = {TRADING, IS("env.data", "")}},
     {"env.date_order", "without env.data or a date",
      .all_of = {TRADING, IS("env.data", ""), IS("env.from", ""), IS("env.until", ""),

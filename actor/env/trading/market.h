@@ -61,7 +61,7 @@ typedef struct Market {
     uint32_t
         seen_counts[3]; // of each share: candles that the weights have seen, so far as it matters
     Seen seen_before;
-    bool refitted; // a given scaling was not used, since it had seen the test span
+    const char *refitted; // why a given scaling was not used, or NULL
     FeatureScaling scaling;
     Buffer scaling_text, seen_text, source_notes, notes;
     Label interval_text;
@@ -69,9 +69,8 @@ typedef struct Market {
 } Market;
 
 // Free the market whether or not this succeeds.
-bool market_open(Market *market, const MarketSettings *settings, const RondoSetup *setup,
-                 Error *err);
-void market_free(Market *market);
+bool market_open(Market *task, const MarketSettings *settings, const RondoSetup *setup, Error *err);
+void market_free(Market *task);
 
 static inline uint32_t market_count(const Market *task) { return 1 + task->other_count; }
 
@@ -87,8 +86,8 @@ static inline void market_observe(float *out, const Market *market, size_t row) 
         *out++ = (float)market->extras[row * market->extra_count + i] / FEATURE_UNIT;
 }
 
-// Bad input, with the cause, if the test span has no candle to play.
-bool market_check_test(const Market *market, Error *err);
+// Bad input, with the cause, if no symbol's test span has a candle to play.
+bool market_check_test(const Market *task, Error *err);
 // Lines on the candles of a span that the weights have seen, or may have. Often there are none.
 void market_note_seen(Buffer *out, const Market *market, int purpose);
 

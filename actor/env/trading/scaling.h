@@ -1,6 +1,7 @@
 // Brings each market feature to a mean of 0 and a standard deviation of 1 over the training span.
 #pragma once
 
+#include "actor/env/trading/columns.h"
 #include "actor/env/trading/indicators.h"
 #include "common/base/buffer.h"
 
@@ -9,12 +10,17 @@ enum { FEATURE_LIMIT = 8, FEATURE_UNIT = 4096 };
 
 typedef struct {
     double means[MARKET_FEATURES], stds[MARKET_FEATURES];
+    ColumnScaling columns[CANDLES_MAX_EXTRAS];
+    uint32_t column_count;
 } FeatureScaling;
 
-// Over the candles that follow the warm-up, of which there must be some.
-FeatureScaling scaling_fit(const Candle *candles, size_t count);
+// Over the train spans together, one of which must have candles.
+bool scaling_fit(FeatureScaling *scaling, const TrainRows *symbols, size_t count, Error *err);
+// Whether it was fitted on those columns of env.features, in that order.
+bool scaling_has_columns(const FeatureScaling *scaling, const ExtraNames *names);
 
-// The text of env.scaling: each feature's mean and standard deviation, which read back exactly.
+// The text of env.scaling, which reads back exactly: each feature's mean and standard deviation,
+// then each column's name, form, centre and spread.
 void scaling_print(Buffer *out, const FeatureScaling *scaling);
 bool scaling_parse(FeatureScaling *scaling, const char *text, Error *err);
 
@@ -26,3 +32,5 @@ static inline double scaled(double value, double mean, double std) {
 
 void scaling_apply(int16_t out[MARKET_FEATURES], const FeatureScaling *scaling,
                    const double features[MARKET_FEATURES]);
+// out[candles->count, column_count]. A column is 0 until its first value.
+void scaling_apply_columns(int16_t *out, const FeatureScaling *scaling, const Candles *candles);

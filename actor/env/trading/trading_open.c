@@ -128,7 +128,7 @@ static void describe(RondoSpec *spec, const Market *market) {
         .fields = {{.name = "candles",
                     .type = RONDO_F32,
                     .rank = 1,
-                    .shape = {TRADING_FRAME},
+                    .shape = {trading_frame(market)},
                     .history = market->settings.window,
                     .low = -FEATURE_LIMIT,
                     .high = FEATURE_LIMIT}},

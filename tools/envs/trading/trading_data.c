@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "actor/env/trading/candles/candles.h"
+#include "common/base/json.h"
 #include "common/base/number.h"
 #include "tools/envs/trading/trading_extras.h"
 
@@ -23,8 +24,20 @@ static void print_source(FILE *out, const CandleSource *source) {
     if (source->unused[0]) say("          not used: %s\n", source->unused);
 }
 
-static void print_text(FILE *out, const Candles *candles) {
+static void print_feature(FILE *out, const Candles *candles, uint32_t column) {
+    ExtraSummary cells = candles_extra_summary(candles, column);
+    say("feature   %s: ", candles->extra_names.items[column].text);
+    if (cells.empty == candles->count)
+        say("empty\n");
+    else
+        say("%g to %g; empty in %zu rows, %zu of them at the start\n", cells.least, cells.most,
+            cells.empty, cells.first);
+}
+
+// `symbol` is NULL unless there are several.
+static void print_text(FILE *out, const Candles *candles, const char *symbol) {
     const Candle *rows = candles->rows;
+    if (symbol) say("symbol    %s\n", symbol);
     say("rows      %zu\n", candles->count);
     say("span      %s to %s UTC\n", candle_time_label(rows[0].time).text,
         candle_time_label(rows[candles->count - 1].time).text);
@@ -40,7 +53,10 @@ static void print_text(FILE *out, const Candles *candles) {
         say("note      env.from and env.until leave out %zu rows\n", candles->outside);
     if (candles->closes_only) say("note      closes only, so orders fill at the next close\n");
     if (!candles->has_volume) say("note      no volume\n");
-    for (size_t i = 0; i < candles->source_count; i++) print_source(out, &candles->sources[i]);
+    for (uint32_t i = 0; i < candles->extra_names.count; i++) print_feature(out, candles, i);
+    for (const CandleSource *source = candles->sources;
+         source < candles->sources + candles->source_count; source++)
+        if (!symbol || source->rows || !source->other_rows) print_source(out, source);
     say("dropped   %zu\n", candles->drop_count);
     for (size_t i = 0; i < candles->drop_count; i++) {
         const CandleDrop *drop = &candles->drops[i];
@@ -65,14 +81,26 @@ static json_t *source_json(const CandleSource *source) {
                      (json_int_t)source->blank_volumes);
 }
 
-static bool print_json(FILE *out, const Candles *candles, Error *err) {
+static json_t *features_json(const Candles *candles) {
+    json_t *list = json_array();
+    for (uint32_t i = 0; i < candles->extra_names.count; i++) {
+        ExtraSummary cells = candles_extra_summary(candles, i);
+        json_array_append_new(
+            list, json_pack("{ss sI so so}", "name", candles->extra_names.items[i].text, "empty",
+                            (json_int_t)cells.empty, "min", json_of_number(cells.least), "max",
+                            json_of_number(cells.most)));
+    }
+    return list;
+}
+
+static bool print_json(FILE *out, const Candles *candles, const char *symbol, Error *err) {
     json_t *summary =
-        json_pack("{ss sI sI sI sI sI sI sb sb}", "kind", "candles", "rows",
+        json_pack("{ss sI sI sI sI sI sI sb sb so ss*}", "kind", "candles", "rows",
                   (json_int_t)candles->count, "first", (json_int_t)candles->rows[0].time, "last",
                   (json_int_t)candles->rows[candles->count - 1].time, "interval",
                   (json_int_t)candles->interval, "gaps", (json_int_t)candles->gaps, "missing",
                   (json_int_t)candles->missing, "closes_only", candles->closes_only, "has_volume",
-                  candles->has_volume);
+                  candles->has_volume, "features", features_json(candles), "symbol", symbol);
     bool ok = print_value(out, "{", summary, JSON_EMBED);
     say(",\n \"files\": [");
     for (size_t i = 0; ok && i < candles->source_count; i++)
@@ -109,8 +137,18 @@ static char *prepend_real(char *end, double value) {
     return memcpy(end - length, label.text, length);
 }
 
-static void print_csv(FILE *out, const Candles *candles) {
-    say("time,open,high,low,close,volume\n");
+// A feature's key has no comma or quote. A spreadsheet would take a sign at its start for a
+// formula.
+static void print_csv_header(FILE *out, const ExtraNames *names, bool with_symbol) {
+    say("time,open,high,low,close,volume%s", with_symbol ? ",symbol" : "");
+    for (uint32_t i = 0; i < names->count; i++) {
+        ExtraName key = extra_key(names->items[i].text);
+        say(",%s%s", strchr("+-", key.text[0]) ? "_" : "", key.text);
+    }
+    say("\n");
+}
+
+static void print_csv(FILE *out, const Candles *candles, const char *symbol) {
     for (size_t i = 0; i < candles->count && !ferror(out); i++) {
         const Candle *row = &candles->rows[i];
         const double values[] = {row->volume, row->close, row->low, row->high, row->open};
@@ -120,19 +158,45 @@ static void print_csv(FILE *out, const Candles *candles) {
             at = prepend_real(at, values[j]);
             *--at = ',';
         }
-        say("%lld%s\n", (long long)row->time, at);
+        say("%lld%s%s%s", (long long)row->time, at, symbol ? "," : "", symbol ? symbol : "");
+        for (uint32_t j = 0; j < candles->extra_names.count; j++) {
+            double cell = candles_extra(candles, i, j);
+            say(",%s", isnan(cell) ? "" : label_real(cell).text);
+        }
+        say("\n");
     }
 }
 
-static bool describe(const RondoSetup *setup, DataFormat format, Error *err) {
-    CandleOptions options = candle_options_from(setup->values, setup->value_count);
+static bool describe_one(const RondoSetup *setup, const CandleOptions *options, DataFormat format,
+                         bool first, Error *err) {
+    const char *symbol = options->named_by_file ? options->symbol : NULL;
     Candles candles;
-    if (!candles_read(&candles, setup->files, setup->file_count, &options, err)) return false;
-    bool ok = format != DATA_AS_JSON || print_json(stdout, &candles, err);
-    if (format != DATA_AS_JSON) print_text(format == DATA_AS_CSV ? stderr : stdout, &candles);
-    if (format == DATA_AS_CSV) print_csv(stdout, &candles);
+    if (!candles_read(&candles, setup->files, setup->file_count, options, err)) return false;
+    bool ok = format != DATA_AS_JSON || print_json(stdout, &candles, symbol, err);
+    if (format != DATA_AS_JSON)
+        print_text(format == DATA_AS_CSV ? stderr : stdout, &candles, symbol);
+    if (format == DATA_AS_CSV && first) print_csv_header(stdout, &candles.extra_names, symbol);
+    if (format == DATA_AS_CSV) print_csv(stdout, &candles, symbol);
     candles_free(&candles);
     return ok;
+}
+
+// Several symbols have a report each, which JSON puts in a list.
+static bool describe(const RondoSetup *setup, DataFormat format, Error *err) {
+    CandleOptions options = candle_options_from(setup->values, setup->value_count);
+    if (!symbols_are_several(options.symbol))
+        return describe_one(setup, &options, format, true, err);
+    Symbols symbols;
+    if (!candles_symbols(&symbols, setup->files, setup->file_count, &options, err)) return false;
+    options.named_by_file = true;
+    for (uint32_t i = 0; i < symbols.count; i++) {
+        if (format == DATA_AS_JSON) printf(i ? "," : "[");
+        options.symbol = symbols.items[i].text;
+        if (!describe_one(setup, &options, format, i == 0, err))
+            return failure_in(err, "%s", options.symbol);
+    }
+    if (format == DATA_AS_JSON) printf("]\n");
+    return true;
 }
 
 const DataKind candle_data = {.options = (const RondoOption[]){CANDLE_OPTIONS, {0}},

@@ -200,9 +200,9 @@ static void add_times(Buffer *text, json_t *json, const Backtest *test) {
 }
 
 static void write_notes(Buffer *notes, const Market *task) {
-    buffer_print(notes, "%s", task->source_notes.data);
     for (uint32_t symbol = 0; symbol < market_count(task); symbol++) {
         const Market *market = market_at(task, symbol);
+        buffer_print(notes, "%s", market->source_notes.data);
         market_note_seen(notes, market, RONDO_TEST);
         if (market->spans[RONDO_TEST].first == market->spans[RONDO_TEST].last)
             buffer_print(notes, "%s has no candles to test on, and is left out\n", market->symbol);

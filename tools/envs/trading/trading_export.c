@@ -9,7 +9,8 @@
 // What the environment does to a frame before a policy sees it: scaling_apply for the market's
 // features, and the same without rounding for the account's values.
 typedef struct {
-    float mean[TRADING_FRAME], scale[TRADING_FRAME];
+    float mean[TRADING_FRAME + CANDLES_MAX_EXTRAS], scale[TRADING_FRAME + CANDLES_MAX_EXTRAS];
+    int width;
 } FrameScaling;
 
 // With env.pixels, a trading policy sees pictures instead.
@@ -17,20 +18,22 @@ static bool reads_candles(const PolicyFile *policy) {
     const Spaces *spaces = &policy->spec.spaces;
     const Field *field = &spaces->fields[0];
     return spaces->field_count == 1 && field->type == FIELD_F32 && field->rank == 1 &&
-           field->shape[0] == TRADING_FRAME;
+           field->shape[0] >= TRADING_FRAME;
 }
 
 static float inverse(double std) { return std > 0 ? (float)(1 / std) : 0; }
 
-static bool take_scaling(FrameScaling *out, const Config *env, Error *err) {
-    const char *text = config_get(env, "env.scaling");
+static bool take_scaling(FrameScaling *out, const PolicyFile *policy, Error *err) {
+    const char *text = config_get(&policy->env, "env.scaling");
     FeatureScaling fitted;
-    bool usable = text && scaling_parse(&fitted, text, err);
-    for (int i = 0; usable && i < MARKET_FEATURES; i++) {
-        out->mean[ACCOUNT_VALUES + i] = (float)fitted.means[i];
-        out->scale[ACCOUNT_VALUES + i] = inverse(fitted.stds[i]);
-        usable = fmath_finite(out->mean[ACCOUNT_VALUES + i]) &&
-                 fmath_finite(out->scale[ACCOUNT_VALUES + i]);
+    out->width = (int)policy->spec.spaces.fields[0].shape[0];
+    bool usable = text && scaling_parse(&fitted, text, err) &&
+                  out->width == TRADING_FRAME + (int)fitted.column_count;
+    for (int i = ACCOUNT_VALUES; usable && i < out->width; i++) {
+        bool built_in = i < TRADING_FRAME;
+        out->mean[i] = (float)(built_in ? fitted.means[i - ACCOUNT_VALUES] : fitted.columns[i - TRADING_FRAME].centre);
+        out->scale[i] = inverse(built_in ? fitted.stds[i - ACCOUNT_VALUES] : fitted.columns[i - TRADING_FRAME].spread);
+        usable = fmath_finite(out->mean[i]) && fmath_finite(out->scale[i]);
     }
     if (!usable) return bad_input(err, "this trading policy holds no usable env.scaling");
     for (int i = 0; i < ACCOUNT_VALUES; i++) out->scale[i] = 1;
@@ -39,22 +42,22 @@ static bool take_scaling(FrameScaling *out, const Config *env, Error *err) {
 }
 
 static bool check_scaling(const PolicyFile *policy, Error *err) {
-    return take_scaling(&(FrameScaling){0}, &policy->env, err) &&
+    return take_scaling(&(FrameScaling){0}, policy, err) &&
            positions_parse(&(Positions){0}, config_get_text(&policy->env, "env.positions"), err);
 }
 
-// frame[TRADING_FRAME] for each frame of the window. The caller frees it.
-static float *repeated(const float *frame, int width) {
+// frame[length] for each frame of the window. The caller frees it.
+static float *repeated(const float *frame, int length, int width) {
     float *all = NEW_ARRAY(float, width);
-    for (int i = 0; i < width; i++) all[i] = frame[i % TRADING_FRAME];
+    for (int i = 0; i < width; i++) all[i] = frame[i % length];
     return all;
 }
 
 // x with zeros in place of the account's values, or of the market's features.
-static Symbol only(Emitter *e, Symbol x, bool market) {
-    float frame[TRADING_FRAME];
-    for (int i = 0; i < TRADING_FRAME; i++) frame[i] = (i >= ACCOUNT_VALUES) == market;
-    float *ones = repeated(frame, x.width);
+static Symbol only(Emitter *e, Symbol x, int length, bool market) {
+    float frame[TRADING_FRAME + CANDLES_MAX_EXTRAS];
+    for (int i = 0; i < COUNT_OF(frame); i++) frame[i] = (i >= ACCOUNT_VALUES) == market;
+    float *ones = repeated(frame, length, x.width);
     x = e->binary(e, BINARY_MULTIPLY, x, e->constant(e, ones, x.width));
     free(ones);
     return x;
@@ -63,15 +66,16 @@ static Symbol only(Emitter *e, Symbol x, bool market) {
 static Symbol emit_scaling(Emitter *e, const PolicyFile *policy, Symbol x) {
     FrameScaling scaling = {0};
     Error err;
-    CHECK(take_scaling(&scaling, &policy->env, &err));
-    float *mean = repeated(scaling.mean, x.width), *scale = repeated(scaling.scale, x.width);
+    CHECK(take_scaling(&scaling, policy, &err));
+    float *mean = repeated(scaling.mean, scaling.width, x.width);
+    float *scale = repeated(scaling.scale, scaling.width, x.width);
     x = emit_standardize(e, x, mean, scale, FEATURE_LIMIT);
     free(mean);
     free(scale);
 
     // Training keeps the market's features in 16 bits.
-    Symbol account = only(e, x, false), unit = emit_number(e, FEATURE_UNIT);
-    Symbol steps = e->binary(e, BINARY_MULTIPLY, only(e, x, true), unit);
+    Symbol account = only(e, x, scaling.width, false), unit = emit_number(e, FEATURE_UNIT);
+    Symbol steps = e->binary(e, BINARY_MULTIPLY, only(e, x, scaling.width, true), unit);
     steps = e->unary(e, UNARY_TRUNCATE, e->binary(e, BINARY_MIN, steps, emit_number(e, INT16_MAX)));
     return e->binary(e, BINARY_ADD, account, e->binary(e, BINARY_DIVIDE, steps, unit));
 }
@@ -92,6 +96,18 @@ static void describe_actions(Buffer *out, const Config *env) {
                      label_real(positions.listed[i]).text);
 }
 
+// By their keys, which hold nothing that could end a comment in C.
+static void describe_columns(Buffer *out, const Config *env) {
+    FeatureScaling fitted;
+    Error err;
+    CHECK(scaling_parse(&fitted, config_get(env, "env.scaling"), &err));
+    if (fitted.column_count)
+        buffer_print(out, "Then come the columns of env.features. For an empty cell, repeat the last value.\n");
+    for (uint32_t i = 0; i < fitted.column_count; i++)
+        buffer_print(out, "  %u: %s %s\n", TRADING_FRAME + i, extra_key(fitted.columns[i].name).text,
+                     column_form_texts[fitted.columns[i].form]);
+}
+
 static void describe(Buffer *out, const PolicyFile *policy) {
     const char *text = config_get(&policy->env, "env.interval");
     int64_t interval = 0;
@@ -106,6 +122,7 @@ static void describe(Buffer *out, const PolicyFile *policy) {
         "  9 volume against its mean of 20; then, against the close, 10-12 the means of 7, 25 and\n"
         "  99 closes, 13-15 Bollinger's middle, upper and lower bands, 16 SAR; 17 RSI / 100.\n"
         "\"a against b\" is 2 (a - b) / (|a| + |b|).\n");
+    describe_columns(out, &policy->env);
     describe_actions(out, &policy->env);
 }
 

@@ -8,6 +8,7 @@
 
 #include "common/base/host.h"
 #include "common/base/json.h"
+#include "common/base/memory.h"
 #include "tools/envs/trading/trading_backtest.h"
 #include "tools/envs/trading/trading_extras.h"
 
@@ -18,7 +19,9 @@ typedef struct {
     double position, target; // they are equal if it holds
 } Advice;
 
+// For one symbol.
 typedef struct {
+    const Market *market;
     uint32_t row;
     int64_t age; // seconds since that candle's close
     bool stale;
@@ -51,7 +54,7 @@ static int64_t time_of_data(const Task *task, int64_t last_start, int64_t now) {
 }
 
 static bool skip_open_candle(Prediction *prediction, const Task *task, int64_t now, Error *err) {
-    const Market *market = task->handle;
+    const Market *market = prediction->market;
     int64_t start = bar_time(&market->bars[prediction->row]);
     if (start > now)
         return bad_input(
@@ -87,7 +90,7 @@ static Label label_age(int64_t seconds) {
 }
 
 static bool choose_candle(Prediction *prediction, const Task *task, bool finished, Error *err) {
-    const Market *market = task->handle;
+    const Market *market = prediction->market;
     int64_t now = time(NULL), fitted = market->settings.interval;
     if (fitted && fitted != market->candles.interval)
         return bad_input(err,
@@ -118,7 +121,7 @@ typedef struct {
     const Market *market;
     Behavior behavior;
     Agent agent;
-    void *frames; // [ADVISOR_ROWS, window, TRADING_FRAME]
+    void *frames; // [ADVISOR_ROWS, window, trading_frame]
 } Advisor;
 
 static float *window_of(const Advisor *advisor, size_t row) {
@@ -206,7 +209,7 @@ static void list_positions(Prediction *prediction, const MarketSettings *setting
 
 static bool choose_orders(Prediction *prediction, const Trained *trained, Error *err) {
     const PolicySpec *spec = &trained->policy.spec;
-    Advisor advisor = {.market = trained->task->handle};
+    Advisor advisor = {.market = prediction->market};
     if (!trained_behavior(&advisor.behavior, trained, err)) return false;
     Arena *arena = arena_new(host_allocator, host_memory_available());
     agent_init(&advisor.agent, arena, &spec->spaces, ADVISOR_ROWS, policy_state_width(spec));
@@ -256,8 +259,8 @@ static void put_advice(json_t *json, const Prediction *prediction) {
 }
 
 // With no position, `action` is only one that is right for them all.
-static bool print_json(const Prediction *prediction, const Trained *trained, Error *err) {
-    const Market *market = trained->task->handle;
+static json_t *json_of(const Prediction *prediction, const Trained *trained) {
+    const Market *market = prediction->market;
     const Bar *bar = &market->bars[prediction->row];
     const Advice *first = prediction->advice;
     json_t *json = json_made(
@@ -269,16 +272,26 @@ static bool print_json(const Prediction *prediction, const Trained *trained, Err
                   prediction->stale, "synthetic", market->is_synthetic, "notes",
                   prediction->notes.data, "policy", json_of_text(trained->path.text)));
     put_advice(json, prediction);
-    return json_print_line(json, err);
+    if (market->symbol[0]) json_put(json, "symbol", json_string(market->symbol));
+    return json;
 }
 
-static void print_text(const Prediction *prediction, const Trained *trained) {
-    const Market *market = trained->task->handle;
+// A list if env.symbol asks for several, however many the data has.
+static bool print_json(const Prediction *predictions, const Trained *trained, Error *err) {
+    const Market *task = trained->task->handle;
+    if (!task->symbol[0]) return json_print_line(json_of(predictions, trained), err);
+    json_t *list = json_array();
+    for (uint32_t i = 0; i < market_count(task); i++) json_add(list, json_of(&predictions[i], trained));
+    return json_print_line(list, err);
+}
+
+static void print_answers(const Prediction *prediction) {
+    const Market *market = prediction->market;
     const Bar *bar = &market->bars[prediction->row];
-    printf("%s: trading after %s steps\n%s", path_printable(trained->path.text).text,
-           label_count((double)trained->policy.steps).text, prediction->notes.data);
+    printf("%s", prediction->notes.data);
     for (const Advice *one = prediction->advice; one < prediction->advice + prediction->count;
          one++) {
+        if (market->symbol[0]) printf("%s ", market->symbol);
         printf("after the candle of %s UTC, which closed at %.10g, with the account in %s: %s",
                candle_time_label(bar_time(bar)).text, bar->close,
                position_words(one->position).text, side_of(one));
@@ -288,26 +301,40 @@ static void print_text(const Prediction *prediction, const Trained *trained) {
     }
 }
 
+static void print_text(const Prediction *predictions, const Trained *trained) {
+    printf("%s: trading after %s steps\n", path_printable(trained->path.text).text,
+           label_count((double)trained->policy.steps).text);
+    for (uint32_t i = 0; i < market_count(trained->task->handle); i++) print_answers(&predictions[i]);
+}
+
 bool trading_predict(const Trained *trained, const Arguments *arguments, Error *err) {
     if (trained->task->pixels)
         return bad_input(err, "predict needs a policy that reads candles, not env.pixels");
     const Market *market = trained->task->handle;
     if (market->is_synthetic || !trained_is_given(arguments, "env.data"))
         return bad_input(err, "name the newest candles with env.data=FILE");
-    Prediction prediction = {.given = trained_is_given(arguments, "env.position")};
-    bool ok = choose_candle(&prediction, trained->task, options_get(arguments, "finished"), err) &&
-              choose_orders(&prediction, trained, err);
+    Prediction *predictions = NEW_ARRAY(Prediction, market_count(market));
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < market_count(market); i++) {
+        Prediction *one = &predictions[i];
+        *one = (Prediction){.market = market_at(market, i), .given = trained_is_given(arguments, "env.position")};
+        ok = choose_candle(one, trained->task, options_get(arguments, "finished"), err) &&
+             choose_orders(one, trained, err);
+        if (!ok && one->market->symbol[0]) error_prefix(err, "%s", one->market->symbol);
+    }
     if (ok && options_get(arguments, "json"))
-        ok = print_json(&prediction, trained, err);
+        ok = print_json(predictions, trained, err);
     else if (ok)
-        print_text(&prediction, trained);
-    buffer_free(&prediction.notes);
+        print_text(predictions, trained);
+    for (uint32_t i = 0; i < market_count(market); i++) buffer_free(&predictions[i].notes);
+    free(predictions);
     return ok;
 }
 
-// New data is not split, so it needs only the candles of one observation.
+// New data is not split, so it needs only the candles of one observation. A policy of several symbols answers for those that the data has.
 void trading_predict_settings(Config *env) {
     config_set(env, "env.test", "1", "");
     config_remove(env, "env.from");
     config_remove(env, "env.until");
+    if (symbols_are_several(config_get(env, "env.symbol"))) config_set(env, "env.symbol", "all", "");
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "actor/env/trading/candles/extras.h"
 #include "actor/env/trading/candles/json_table.h"
 #include "actor/env/trading/candles/loader.h"
 #include "common/base/memory.h"
@@ -17,6 +18,7 @@ CandleOptions candle_options_from(const RondoValue *values, uint32_t count) {
         if (text_equal(value->name, "symbol")) options.symbol = value->text;
         if (text_equal(value->name, "from")) options.from = value->text;
         if (text_equal(value->name, "until")) options.until = value->text;
+        if (text_equal(value->name, "features")) options.features = value->text;
     }
     return options;
 }
@@ -118,23 +120,42 @@ static bool explain_no_rows(const CandleLoader *loader, Error *err) {
                          drop_reason_text(drop->reason), drop->value);
     for (size_t i = 0; i < sources->count; i++)
         if (sources->items[i].report.other_rows)
-            return bad_input(err, "env.symbol: no row is of %.80s", loader->options->symbol);
+            return bad_input(
+                err,
+                "env.symbol: no row is of %s; rondo data with env.symbol=all lists the symbols",
+                slice_label((Slice){loader->options->symbol, strlen(loader->options->symbol)})
+                    .text);
     if (sources->count != 1) return bad_input(err, "none of the files holds a candle");
     const CandleSource *source = &sources->items[0].report;
     return bad_input(err, "%s holds no candles: %s", source->name,
                      source->skipped ? source->skipped : "it has a header and no rows");
 }
 
+// Close the loader, also after a failure.
+static bool load(CandleLoader *loader, const RondoFile *files, size_t file_count, Error *err) {
+    bool ok = candle_period(&loader->period, loader->options, err) &&
+              extras_parse(&loader->out->extra_names, loader->options->features, err) &&
+              list_sources(&loader->sources, files, file_count, err);
+    loader->rewritten = NEW_ARRAY(Buffer, loader->sources.count + 1);
+    ok = ok && rewrite_json(&loader->sources, loader->rewritten, err);
+    loader->named_by_file = ok && (loader->options->named_by_file || loader_find_named(loader));
+    for (uint32_t i = 0; ok && i < loader->sources.count; i++) ok = read_source(loader, i, err);
+    return ok;
+}
+
+static void loader_close(CandleLoader *loader) {
+    for (size_t i = 0; i < loader->sources.count; i++) buffer_free(&loader->rewritten[i]);
+    free(loader->rewritten);
+    sources_free(&loader->sources);
+    free(loader->origins);
+}
+
 bool candles_read(Candles *candles, const RondoFile *files, size_t file_count,
                   const CandleOptions *options, Error *err) {
     *candles = (Candles){0};
     CandleLoader loader = {.out = candles, .options = options};
-    bool ok = candle_period(&loader.period, options, err) &&
-              list_sources(&loader.sources, files, file_count, err);
-    Buffer *rewritten = NEW_ARRAY(Buffer, loader.sources.count + 1);
-    ok = ok && rewrite_json(&loader.sources, rewritten, err);
-    for (uint32_t i = 0; ok && i < loader.sources.count; i++) ok = read_source(&loader, i, err);
-    ok = ok && (candles->count > 0 ? loader_merge(&loader, err) : explain_no_rows(&loader, err));
+    bool ok = load(&loader, files, file_count, err) &&
+              (candles->count > 0 ? loader_merge(&loader, err) : explain_no_rows(&loader, err));
     if (ok) {
         candles->source_count = loader.sources.count;
         candles->sources = NEW_ARRAY(CandleSource, loader.sources.count);
@@ -143,15 +164,52 @@ bool candles_read(Candles *candles, const RondoFile *files, size_t file_count,
     } else {
         candles_free(candles);
     }
-    for (size_t i = 0; i < loader.sources.count; i++) buffer_free(&rewritten[i]);
-    free(rewritten);
-    sources_free(&loader.sources);
-    free(loader.origins);
+    loader_close(&loader);
     return ok;
+}
+
+// Symbols -----------------------------------------------------------------------------------------
+
+// Only in lower case, since ALL is a ticker.
+static bool means_all(const char *setting) { return text_equal(setting, "all"); }
+
+bool symbols_are_several(const char *setting) {
+    return setting && (means_all(setting) || strchr(setting, ','));
+}
+
+static int by_text(const void *a, const void *b) {
+    return strcmp(((const Label *)a)->text, ((const Label *)b)->text);
+}
+
+static bool find_symbols(Symbols *symbols, const RondoFile *files, size_t file_count,
+                         CandleOptions options, Error *err) {
+    Candles none = {0};
+    options.named_by_file = true;
+    CandleLoader loader = {.out = &none, .options = &options, .found = symbols};
+    bool ok = load(&loader, files, file_count, err) &&
+              (symbols->count > 0 || explain_no_rows(&loader, err));
+    loader_close(&loader);
+    candles_free(&none);
+    qsort(symbols->items, symbols->count, sizeof(Label), by_text);
+    return ok;
+}
+
+bool candles_symbols(Symbols *symbols, const RondoFile *files, size_t file_count,
+                     const CandleOptions *options, Error *err) {
+    *symbols = (Symbols){0};
+    if (means_all(options->symbol)) return find_symbols(symbols, files, file_count, *options, err);
+    for (const char *at = options->symbol; *at; at += *at == ',') {
+        Slice word = {at, strcspn(at, ",")};
+        Label symbol = plain_symbol(word);
+        if (symbol.text[0] && !symbols_add(symbols, symbol, err)) return false;
+        at += word.length;
+    }
+    return symbols->count > 0 || bad_input(err, "env.symbol names no symbol");
 }
 
 void candles_free(Candles *candles) {
     free(candles->rows);
+    free(candles->extras);
     free(candles->sources);
     free(candles->drops);
     *candles = (Candles){0};

@@ -12,6 +12,9 @@ enum {
     CANDLES_MAX_DROPS = 2000000,    // not counting those that overlapping files repeat
     CANDLES_MAX_BYTES = 1536 << 20, // after unpacking
     CANDLES_MAX_SOURCES = 20000,    // files and members of archives
+    CANDLES_MAX_EXTRAS = 64,        // columns of env.features
+    CANDLES_MAX_CELLS = 100000000,  // of those columns
+    CANDLES_MAX_SYMBOLS = 64,
 };
 
 // All are finite, 0 < low <= open, close <= high, and volume >= 0.
@@ -32,6 +35,8 @@ typedef struct {
     const char *columns; // "time,open,-,close"; NULL or "" for the header's, or the usual order
     const char *symbol;  // the one to take from files that hold several; may be NULL or ""
     const char *from, *until; // times, as for candle_time_parse; each may be NULL or ""
+    const char *features;     // more columns to take, as "rsi,Open Interest"; may be NULL or ""
+    bool named_by_file;       // a file that gives no symbol is of the one that its name begins with
 } CandleOptions;
 
 // Rows for the option table of an environment that reads candles, beside its own "data".
@@ -44,7 +49,9 @@ typedef struct {
     {.name = "columns", .type = RONDO_OPTION_TEXT, .initial = "",                                  \
      .help = "the data's columns in order, such as time,open,high,low,close,-,volume"},            \
     {.name = "symbol", .type = RONDO_OPTION_TEXT, .initial = "",                                   \
-     .help = "the symbol to take from data that holds several"},                                \
+     .help = "the symbol to take from data that holds several, or a list of them, or all"},        \
+    {.name = "features", .type = RONDO_OPTION_TEXT, .initial = "",                                 \
+     .help = "columns of the data that the policy sees too, such as rsi,funding"},                 \
     {.name = "from", .type = RONDO_OPTION_TEXT, .initial = "",                                     \
      .help = "a date: earlier candles are left out"},                                              \
     {.name = "until", .type = RONDO_OPTION_TEXT, .initial = "",                                    \
@@ -100,10 +107,24 @@ typedef struct {
 } CandleSource;
 
 typedef struct {
+    char text[96];
+} ExtraName;
+
+typedef struct {
+    ExtraName items[CANDLES_MAX_EXTRAS];
+    uint32_t count;
+} ExtraNames;
+
+// The same for a name in any letter case, and with or without spaces and underscores.
+ExtraName extra_key(const char *name);
+
+typedef struct {
     Candle *rows; // [count]  oldest first, no two at one time
     size_t count;
-    bool closes_only; // the data has no opens, so open, high and low repeat the close
-    bool has_volume;  // some volume is above 0
+    double *extras;         // [count, extra_names.count]  finite, or NaN where a cell is empty
+    ExtraNames extra_names; // as env.features spells them
+    bool closes_only;       // the data has no opens, so open, high and low repeat the close
+    bool has_volume;        // some volume is above 0
 
     int64_t interval;      // the usual seconds between candles; 0 if there is only one
     size_t gaps, missing;  // steps longer than the interval, and the candles that would fill them
@@ -120,6 +141,30 @@ typedef struct {
 bool candles_read(Candles *candles, const RondoFile *files, size_t file_count,
                   const CandleOptions *options, Error *err);
 void candles_free(Candles *candles);
+
+// In capitals, with only letters and digits.
+typedef struct {
+    Label items[CANDLES_MAX_SYMBOLS];
+    uint32_t count;
+} Symbols;
+
+// Whether env.symbol is "all" or a list.
+bool symbols_are_several(const char *setting);
+// Those that such a setting names, each of which is then read with `named_by_file`. Those of "all"
+// are sorted.
+bool candles_symbols(Symbols *symbols, const RondoFile *files, size_t file_count,
+                     const CandleOptions *options, Error *err);
+
+static inline double candles_extra(const Candles *candles, size_t row, uint32_t column) {
+    return candles->extras[row * candles->extra_names.count + column];
+}
+
+typedef struct {
+    size_t empty, first; // `first` is the first row with a value, or the count of rows
+    double least, most;  // NaN if there is none
+} ExtraSummary;
+
+ExtraSummary candles_extra_summary(const Candles *candles, uint32_t column);
 
 size_t candles_before(const Candles *candles, int64_t time);
 // The usual seconds between the rows; 0 if there is only one.

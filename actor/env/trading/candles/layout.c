@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "actor/env/trading/candles/amounts.h"
+#include "actor/env/trading/candles/extras.h"
 #include "actor/env/trading/candles/times.h"
 
 enum { MOST_TITLES = 200, MOST_VOTES = 200, MOST_SAMPLED = 100000, NO_RANK = 1000 };
@@ -61,28 +61,60 @@ bool layout_names_close(const char *name) {
     return rank_of(ROLE_CLOSE, (Slice){name, strlen(name)}) < NO_RANK;
 }
 
-static void clear(ColumnLayout *layout, int width) {
+// `names` is NULL without a header.
+static void clear(ColumnLayout *layout, const Fields *names, int width) {
     for (int role = 0; role < ROLES; role++) layout->at[role] = -1;
+    for (uint32_t i = 0; i < layout->extra_names->count; i++) {
+        const char *name = layout->extra_names->items[i].text;
+        layout->extras[i] = extra_find(name, layout->stated && name[0] == '#' ? NULL : names);
+    }
     layout->width = width;
+}
+
+static bool is_extra(const ColumnLayout *layout, int column) {
+    for (uint32_t i = 0; i < layout->extra_names->count; i++)
+        if (layout->extras[i] == column) return true;
+    return false;
+}
+
+bool layout_check_extras(const ColumnLayout *layout, Error *err) {
+    for (uint32_t i = 0; i < layout->extra_names->count; i++) {
+        const char *name = layout->extra_names->items[i].text;
+        if (layout->extras[i] == EXTRA_AMBIGUOUS)
+            return bad_input(
+                err, "env.features: several columns are named \"%s\"; give its place, as in #7",
+                name);
+        if (layout->extras[i] >= 0 && layout->extras[i] < layout->width) continue;
+        return bad_input(err, "env.features: no column is named \"%s\"%s; %s%s", name,
+                         layout->stated ? " in env.columns" : "",
+                         layout->unused[0] ? "the unused ones are " : "none is unused",
+                         layout->unused);
+    }
+    return true;
 }
 
 // Beside a symbol, "Volume BTC" counts coins, and "Volume USD" or a plain "Volume" counts money.
 static void prefer_coin_volume(ColumnLayout *layout, const Fields *names) {
     static const char others[] = "volume volumeusd* volumeeur volumegbp volumeto volumequote* "
-                                 "volumema* volumesma* volumeema* volumeweighted*";
+                                 "volumema* volumesma* volumeema* volumeweighted* "
+                                 "volumeadi volumeobv volumecmf volumefi volumeem volumevpt "
+                                 "volumevwap volumemfi volumenvi"; // the `ta` package's
     for (int i = names->filled - 1; layout->at[ROLE_SYMBOL] >= 0 && i >= 0; i--)
-        if (rank_in("volume*", names->items[i]) == 0 && rank_in(others, names->items[i]) == NO_RANK)
+        if (!is_extra(layout, i) && rank_in("volume*", names->items[i]) == 0 &&
+            rank_in(others, names->items[i]) == NO_RANK)
             layout->at[ROLE_VOLUME] = i;
 }
 
 // Returns a price that two columns claim alike, or ROLES.
 static ColumnRole assign_names(ColumnLayout *layout, const Fields *names) {
     ColumnRole ambiguous = ROLES;
-    clear(layout, names->count);
+    clear(layout, names, names->count);
     for (ColumnRole role = 0; role < ROLES; role++) {
         int best = NO_RANK, ties = 0;
         for (int i = 0; i < names->filled; i++) {
             int rank = rank_of(role, names->items[i]);
+            // "close_vs_sma" and "volume_z" are no price and no volume.
+            if (is_extra(layout, i) && !slice_is(names->items[i], ROLE_NAMES[role])) rank = NO_RANK;
             ties = rank < best ? 0 : ties + (rank == best);
             if (rank < best) layout->at[role] = i;
             best = MIN(best, rank);
@@ -123,7 +155,7 @@ static void list_unused(ColumnLayout *layout, const Fields *names, int first, in
     char *list = layout->unused;
     list[0] = '\0';
     for (int column = first; column < count; column++) {
-        bool taken = names && names->items[column].length == 0;
+        bool taken = (names && names->items[column].length == 0) || is_extra(layout, column);
         for (int role = 0; role < ROLES; role++) taken |= layout->at[role] == column;
         if (taken) continue;
         Label name = column_label(names, column);
@@ -169,8 +201,10 @@ bool layout_take_header(ColumnLayout *layout, Slice record, Error *err) {
         if (!memchr(record.text, *separator, record.length)) continue;
         Fields names;
         fields_split(&names, record, *separator);
-        ColumnLayout found = {
-            .separator = *separator, .first_line = layout->first_line, .by_name = true};
+        ColumnLayout found = {.separator = *separator,
+                              .extra_names = layout->extra_names,
+                              .first_line = layout->first_line,
+                              .by_name = true};
         ColumnRole ambiguous = assign_names(&found, &names);
         // A title may have the words "date" and "price" in it.
         if (!is_usable(&found) || (*separator == ' ' && found.at[ROLE_LOW] < 0)) continue;
@@ -193,15 +227,17 @@ static bool read_stated(ColumnLayout *layout, const char *columns, Error *err) {
         Slice name = names.items[i];
         bool known = name.length == 0 || slice_is(name, "-") || slice_is(name, "_");
         for (int role = 0; role < ROLES; role++) known |= rank_in(NAMES[role], name) < NO_RANK;
+        for (uint32_t j = 0; j < layout->extra_names->count; j++)
+            known |= extra_find(layout->extra_names->items[j].text, &names) == i;
         if (!known)
             return bad_input(err,
                              "env.columns: \"%s\" is none of time, date, open, high, low, close, "
-                             "volume, symbol and -",
+                             "volume, symbol and -, nor in env.features",
                              slice_label(name).text);
     }
+    layout->stated = true;
     if (assign_names(layout, &names) != ROLES || !is_usable(layout))
         return bad_input(err, "env.columns needs a time or a date, a close, and no price twice");
-    layout->stated = true;
     finish(layout, NULL);
     return true;
 }
@@ -294,7 +330,7 @@ static bool guess_columns(ColumnLayout *layout, Records *records, Fields *fields
     Slice second = field_at(fields, 1);
     bool clock = memchr(second.text, ':', second.length) && is_time(fields->items[0], second);
     int first = 1 + clock, numbers = fields->filled - first;
-    clear(layout, fields->count);
+    clear(layout, NULL, fields->count);
     layout->at[clock ? ROLE_DATE : ROLE_STAMP] = 0;
     layout->at[ROLE_CLOCK] = clock ? 1 : -1;
     int volume = volume_among(fields, first, clock);
@@ -382,8 +418,9 @@ static bool search(ColumnLayout *layout, Records *records, Error *err) {
                      ADVICE);
 }
 
-bool layout_find(ColumnLayout *layout, const DataSource *source, const char *columns, Error *err) {
-    *layout = (ColumnLayout){0};
+bool layout_find(ColumnLayout *layout, const DataSource *source, const char *columns,
+                 const ExtraNames *extras, Error *err) {
+    *layout = (ColumnLayout){.extra_names = extras};
     if (columns && columns[0] && !read_stated(layout, columns, err)) return false;
     Records records;
     bool ok =

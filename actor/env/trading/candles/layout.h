@@ -19,16 +19,21 @@ typedef enum {
 
 typedef struct {
     char separator;
-    int at[ROLES];       // the field's index, or -1
-    int width;           // a row with more fields is dropped
-    bool stated;         // by env.columns, so a header changes nothing
-    uint32_t first_line; // those before it are titles. 0 if the source is empty.
-    bool by_name;        // the columns are those of a header
+    int at[ROLES]; // the field's index, or -1
+    const ExtraNames *extra_names;
+    int extras[CANDLES_MAX_EXTRAS]; // their fields, as extra_find gives them
+    int width;                      // a row with more fields is dropped
+    bool stated;                    // by env.columns, so a header changes nothing
+    uint32_t first_line;            // those before it are titles. 0 if the source is empty.
+    bool by_name;                   // the columns are those of a header
     char description[256], unused[256];
 } ColumnLayout;
 
 // Looks at the start of the source.
-bool layout_find(ColumnLayout *layout, const DataSource *source, const char *columns, Error *err);
+bool layout_find(ColumnLayout *layout, const DataSource *source, const char *columns,
+                 const ExtraNames *extras, Error *err);
+// Bad input if a column of env.features is absent or ambiguous.
+bool layout_check_extras(const ColumnLayout *layout, Error *err);
 
 bool layout_names_close(const char *name);
 

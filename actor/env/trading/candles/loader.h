@@ -14,7 +14,10 @@ typedef struct {
     Period period;
     Period outside; // the first and last times of the rows that lie outside it
     DataSources sources;
-    size_t row_capacity, drop_capacity;
+    Buffer *rewritten; // for each source: its JSON as a table
+    bool named_by_file; // as the option says, or as loader_find_named does
+    Symbols *found;    // if set, every row is left out, and only its symbol noted here
+    size_t row_capacity, extra_capacity, drop_capacity;
     Origin *origins;
     size_t origin_count, origin_capacity;
     size_t rows_seen;
@@ -25,13 +28,24 @@ typedef struct {
     DateOrder common_order; // what the first source to show it showed
 } CandleLoader;
 
+// Whether only its name says that some source is of env.symbol, as in a folder of AAPL.csv and MSFT.csv.
+bool loader_find_named(const CandleLoader *loader);
 // Adds a source's valid rows in the order of its lines, and the others as drops.
 bool loader_read_source(CandleLoader *loader, uint32_t source, Error *err);
 // Sorts, removes duplicates, refuses what does not belong together, and finds the gaps.
 bool loader_merge(CandleLoader *loader, Error *err);
 
-bool loader_add_row(CandleLoader *loader, const Candle *candle, uint32_t source, uint32_t line,
-                    Error *err);
+// BTC/USD, btc-usd and BTCUSD are one.
+Label plain_symbol(Slice symbol);
+// Unless it is there already.
+bool symbols_add(Symbols *symbols, Label symbol, Error *err);
+
+// A repeated candle may have the cells that an indicator's warm-up left empty in row `kept`.
+void loader_fill_extras(CandleLoader *loader, size_t kept, const Candle *candle,
+                        const double *extras);
+
+bool loader_add_row(CandleLoader *loader, const Candle *candle, const double *extras,
+                    uint32_t source, uint32_t line, Error *err);
 bool loader_add_drop(CandleLoader *loader, Origin origin, DropReason reason, const char *value,
                      Error *err);
 // Of two rows with one time, whether the one that came later is to be kept.

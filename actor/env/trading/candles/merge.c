@@ -5,7 +5,8 @@
 
 enum { MOST_STEPS = 4096, WEEK = 7 * 86400, SHORTEST_MONTH = 4 * WEEK };
 
-static const char APART[] = "give the files of one symbol and interval, as with a pattern";
+static const char APART[] = "give the files of one symbol and interval, as with a pattern, or take "
+                            "several symbols with env.symbol=all";
 
 static const char *source_name(const CandleLoader *loader, uint32_t source) {
     return loader->sources.items[source].report.name;
@@ -101,15 +102,26 @@ static void find_order(uint32_t *order, Candle *rows, size_t count) {
     if (!reversed) qsort_r(order, count, sizeof *order, by_time, rows);
 }
 
+// With its extras.
+static void swap_rows(Candles *candles, size_t a, size_t b) {
+    Candle candle = candles->rows[a];
+    candles->rows[a] = candles->rows[b];
+    candles->rows[b] = candle;
+    size_t width = candles->extra_names.count;
+    for (size_t i = 0; i < width; i++) {
+        double cell = candles->extras[a * width + i];
+        candles->extras[a * width + i] = candles->extras[b * width + i];
+        candles->extras[b * width + i] = cell;
+    }
+}
+
 // Moves the rows along the cycles of `order`, so that no second copy of them is needed.
-static void apply_order(Candle *rows, uint32_t *order, size_t count) {
-    for (uint32_t start = 0; start < count; start++) {
-        Candle first = rows[start];
+static void apply_order(Candles *candles, uint32_t *order) {
+    for (uint32_t start = 0; start < candles->count; start++)
         for (uint32_t to = start, from; (from = order[to]) != to; to = from) {
-            rows[to] = from == start ? first : rows[from];
+            if (from != start) swap_rows(candles, to, from);
             order[to] = to;
         }
-    }
 }
 
 // Files that do not name their symbols give themselves away where they meet.
@@ -141,6 +153,10 @@ static bool drop_duplicates(CandleLoader *loader, uint32_t *order, Error *err) {
             order[kept] = order[i];
             order[i] = earlier;
         }
+        size_t width = loader->out->extra_names.count;
+        if (width)
+            loader_fill_extras(loader, order[kept], &rows[order[i]],
+                               &loader->out->extras[order[i] * width]);
         if (!loader_add_duplicate(loader, loader_origin(loader, order[i]), row, last, err))
             return false;
     }
@@ -150,8 +166,7 @@ static bool drop_duplicates(CandleLoader *loader, uint32_t *order, Error *err) {
 static void close_ranks(Candles *candles) {
     size_t kept = 1;
     for (size_t i = 1; i < candles->count; i++)
-        if (candles->rows[i].time != candles->rows[kept - 1].time)
-            candles->rows[kept++] = candles->rows[i];
+        if (candles->rows[i].time != candles->rows[kept - 1].time) swap_rows(candles, kept++, i);
     candles->count = kept;
     Candle *fitted = realloc(candles->rows, kept * sizeof *fitted);
     if (fitted) candles->rows = fitted;
@@ -191,7 +206,7 @@ static bool put_in_order(CandleLoader *loader, Error *err) {
     if (!order) return failure(err, "no memory to sort %zu candles", candles->count);
     find_order(order, candles->rows, candles->count);
     bool ok = drop_duplicates(loader, order, err);
-    if (ok) apply_order(candles->rows, order, candles->count);
+    if (ok) apply_order(candles, order);
     free(order);
     return ok;
 }

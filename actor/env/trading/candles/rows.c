@@ -1,7 +1,8 @@
 // Turns the records of one source into candles and drops.
+#include <math.h>
 #include <string.h>
 
-#include "actor/env/trading/candles/amounts.h"
+#include "actor/env/trading/candles/extras.h"
 #include "actor/env/trading/candles/layout.h"
 #include "actor/env/trading/candles/loader.h"
 #include "actor/env/trading/candles/times.h"
@@ -27,7 +28,8 @@ static bool table_open(TableCursor *table, const CandleLoader *loader, const Dat
     table->records = (Records){0};
     table->times = (TimeParser){.order = loader->options->date_order};
     table->mark = loader->options->decimal;
-    return layout_find(&table->layout, source, loader->options->columns, err) &&
+    return layout_find(&table->layout, source, loader->options->columns, &loader->out->extra_names,
+                       err) &&
            records_open(&table->records, source, limit, err);
 }
 
@@ -88,6 +90,8 @@ static int scan_for_answer(const CandleLoader *loader, const DataSource *source,
         if (question == ASK_ORDER) read_time(&(int64_t){0}, &table);
         for (ColumnRole role = ROLE_OPEN; question == ASK_MARK && role <= ROLE_VOLUME; role++)
             amount_read(&(double){0}, cell(&table, role), &table.mark);
+        for (uint32_t i = 0; question == ASK_MARK && i < loader->out->extra_names.count; i++)
+            extra_read(&(double){0}, field_at(&table.fields, table.layout.extras[i]), &table.mark);
         answer = question == ASK_ORDER ? (int)table.times.order : (int)table.mark;
     }
     if (!source->report.skipped) records_close(&table.records);
@@ -134,16 +138,6 @@ static bool settle_mark(SourceReader *reader, Slice field, Error *err) {
 
 // Symbols -----------------------------------------------------------------------------------------
 
-// BTC/USD, btc-usd and BTCUSD are one.
-static Label plain_symbol(Slice symbol) {
-    Label plain = {{0}};
-    for (size_t i = 0, length = 0; i < symbol.length && length + 1 < sizeof plain.text; i++) {
-        char c = symbol.text[i];
-        if (is_digit(c) || is_letter(c)) plain.text[length++] = is_digit(c) ? c : (char)(c & ~0x20);
-    }
-    return plain;
-}
-
 static bool take_symbol(SourceReader *reader, Slice symbol, Error *err) {
     if (symbol.length == 0 || slice_is(symbol, reader->symbol.text)) return true;
     CandleLoader *loader = reader->loader;
@@ -151,8 +145,9 @@ static bool take_symbol(SourceReader *reader, Slice symbol, Error *err) {
     const char *wanted = loader->options->symbol;
     reader->symbol = slice_label(symbol);
     reader->other_symbol =
-        wanted && wanted[0] &&
-        !text_equal(plain.text, plain_symbol((Slice){wanted, strlen(wanted)}).text);
+        loader->found ||
+        (wanted && wanted[0] &&
+         !text_equal(plain.text, plain_symbol((Slice){wanted, strlen(wanted)}).text));
     if (reader->other_symbol || !plain.text[0]) return true;
     text_copy(reader->source->report.symbol, sizeof reader->source->report.symbol, plain.text);
     if (!loader->symbol[0]) {
@@ -160,7 +155,9 @@ static bool take_symbol(SourceReader *reader, Slice symbol, Error *err) {
         loader->symbol_name = reader->source->report.name;
     }
     return text_equal(loader->symbol, plain.text) ||
-           bad_input(err, "the symbol is %s, but %s began with %s; choose one, as in env.symbol=%s",
+           bad_input(err,
+                     "the symbol is %s, but %s began with %s; choose one, as in env.symbol=%s, or "
+                     "take them all with env.symbol=all",
                      plain.text, loader->symbol_name, loader->symbol, loader->symbol);
 }
 
@@ -174,6 +171,47 @@ static Slice symbol_in_name(const char *path) {
     bool kraken = name[length] == '_' && rest[digits] == '.';
     bool named = length >= 5 && is_letter(name[length - 1]) && digits > 0 && (binance || kraken);
     return (Slice){name, named ? length : 0};
+}
+
+// Up to a part that begins with a digit: AAPL.csv and btc-usd_2024.csv.gz are of AAPL and BTCUSD.
+static Slice start_of_name(const char *path) {
+    const char *name = path_name(path);
+    size_t length = strlen(name);
+    for (int packed = 0; packed < 2; packed++) {
+        const char *dot = memrchr(name, '.', length);
+        if (dot) length = (size_t)(dot - name);
+        if (!dot || !slice_is((Slice){dot, strlen(dot)}, ".gz")) break;
+    }
+    for (size_t i = 1; i + 1 < length; i++)
+        if (strchr("-_. (", name[i]) && is_digit(name[i + 1])) return (Slice){name, i};
+    return (Slice){name, length};
+}
+
+bool loader_find_named(const CandleLoader *loader) {
+    const CandleOptions *options = loader->options;
+    if (!options->symbol || !options->symbol[0]) return false;
+    Label wanted = plain_symbol((Slice){options->symbol, strlen(options->symbol)});
+    for (size_t i = 0; i < loader->sources.count; i++) {
+        const DataSource *source = &loader->sources.items[i];
+        ColumnLayout layout;
+        Error ignored; // the pass that reads this source will meet it again
+        if (!source->report.skipped &&
+            text_equal(plain_symbol(start_of_name(source->report.name)).text, wanted.text) &&
+            layout_find(&layout, source, options->columns, &loader->out->extra_names, &ignored) &&
+            layout.at[ROLE_SYMBOL] < 0)
+            return true;
+    }
+    return false;
+}
+
+// Where symbols are told apart, a row without one would count for them all.
+static bool sort_by_symbol(SourceReader *reader, Error *err) {
+    const CandleLoader *loader = reader->loader;
+    if (!take_symbol(reader, cell(&reader->table, ROLE_SYMBOL), err)) return false;
+    if (!loader->options->named_by_file || (reader->symbol.text[0] && !loader->found)) return true;
+    Label plain = plain_symbol((Slice){reader->symbol.text, strlen(reader->symbol.text)});
+    if (!plain.text[0]) return bad_input(err, "the row has no symbol");
+    return symbols_add(loader->found, plain, err);
 }
 
 // Rows --------------------------------------------------------------------------------------------
@@ -199,6 +237,29 @@ static bool take_row_without_time(SourceReader *reader, Error *err) {
     return drop(reader, DROP_BAD_TIME, time.length || numbers ? time : table->record, err);
 }
 
+static bool take_extras(double *extras, SourceReader *reader, Error *err) {
+    TableCursor *table = &reader->table;
+    const ExtraNames *names = table->layout.extra_names;
+    if (!layout_check_extras(&table->layout, err)) return false;
+    for (uint32_t i = 0; i < names->count; i++) {
+        Slice field = field_at(&table->fields, table->layout.extras[i]);
+        AmountResult result = extra_read(&extras[i], field, &table->mark);
+        if (result == AMOUNT_AMBIGUOUS) {
+            if (!settle_mark(reader, field, err)) return false;
+            result = extra_read(&extras[i], field, &table->mark);
+        }
+        if (result == AMOUNT_BAD)
+            return bad_input(
+                err,
+                "env.features: \"%s\" holds \"%s\", which is no number%s; give numbers, "
+                "true or false, or an empty cell",
+                names->items[i].text, slice_label(field).text,
+                table->mark == DECIMAL_COMMA ? " with a decimal comma" : "");
+        if (result != AMOUNT_READ) extras[i] = NAN;
+    }
+    return true;
+}
+
 static bool keep(SourceReader *reader, const Candle *candle, Error *err) {
     CandleLoader *loader = reader->loader;
     Candles *out = loader->out;
@@ -211,12 +272,15 @@ static bool keep(SourceReader *reader, const Candle *candle, Error *err) {
     if (closes_only != out->closes_only)
         return bad_input(err, "this has %s, and %s has %s, so they cannot be merged",
                          kinds[closes_only], loader->first_name, kinds[!closes_only]);
+    double extras[CANDLES_MAX_EXTRAS];
+    if (!take_extras(extras, reader, err)) return false;
     out->has_volume |= candle->volume > 0;
     uint32_t line = reader->table.records.line;
     // Caught here, a row that repeats without end takes little memory.
     const Candle *last = reader->source->report.rows++ ? &out->rows[out->count - 1] : NULL;
     if (!last || last->time != candle->time || candle_supersedes(candle, last))
-        return loader_add_row(loader, candle, reader->index, line, err);
+        return loader_add_row(loader, candle, extras, reader->index, line, err);
+    loader_fill_extras(loader, out->count - 1, candle, extras);
     return loader_add_duplicate(loader, (Origin){0, reader->index, line}, candle, last, err);
 }
 
@@ -284,9 +348,8 @@ static bool take_row(SourceReader *reader, Error *err) {
                          "it, or set env.date_order=day or env.date_order=month",
                          slice_label(time_cell(table)).text);
     if (result != TIME_READ) return take_row_without_time(reader, err);
-    if (options->symbol && options->symbol[0] &&
-        !take_symbol(reader, cell(table, ROLE_SYMBOL), err))
-        return false;
+    if (reader->loader->found && leaves_out(reader->loader, time)) return true;
+    if (options->symbol && options->symbol[0] && !sort_by_symbol(reader, err)) return false;
     if (reader->other_symbol) {
         reader->source->report.other_rows++;
         return true;
@@ -316,8 +379,9 @@ static bool take_rows(SourceReader *reader, Error *err) {
     if (!table->layout.first_line) report->skipped = "it is empty";
     text_copy(report->columns, sizeof report->columns, table->layout.description);
     text_copy(report->unused, sizeof report->unused, table->layout.unused);
-    if (table->layout.at[ROLE_SYMBOL] < 0 && !report->skipped &&
-        !take_symbol(reader, symbol_in_name(report->name), err))
+    Slice symbol = reader->loader->named_by_file ? start_of_name(report->name)
+                                                          : symbol_in_name(report->name);
+    if (table->layout.at[ROLE_SYMBOL] < 0 && !report->skipped && !take_symbol(reader, symbol, err))
         return failure_in(err, "%s", report->name);
     while (table_next(table, err)) {
         if (!table->record.text) return check_volume(reader, err);
