@@ -29,14 +29,14 @@ static void write_candles(const char *name, uint64_t seed, int rows) {
 }
 
 static double earned_by(const json_t *report) {
-    return number_in(json_object_get(json_object_get(report, "strategies"), "policy"), "log_return");
+    return number_in(json_object_get(json_object_get(report, "strategies"), "policy"),
+                     "log_return");
 }
 
 static double earned_with(const char *settings) {
     run_expecting(0, TRAIN "env.data=aaa.csv %s", settings);
     json_t *report = json_loads(run_expecting(0, "rondo eval --json"), 0, NULL);
     double earned = earned_by(report);
-    print_message("%s: %.3f\n", settings, earned);
     json_decref(report);
     return earned;
 }
@@ -54,22 +54,26 @@ TEST(the_column_brings_a_profit_and_shorts_a_larger_one) {
 TEST(one_policy_profits_on_two_symbols_and_predicts_each_from_its_column) {
     write_candles("x1.csv", 2, ROWS);
     write_candles("x2.csv", 3, ROWS);
-    run_expecting(0, TRAIN "'env.data=x?.csv' env.symbol=x1,x2 env.features=MOOD env.positions=-1,0,1 env.test_from='October 2021'");
+    run_expecting(0, TRAIN "'env.data=x?.csv' env.symbol=x1,x2 env.features=MOOD "
+                           "env.positions=-1,0,1 env.test_from='October 2021'");
     json_t *report = json_loads(run_expecting(0, "rondo eval --json"), 0, NULL);
     for (size_t i = 0; i < 2; i++)
         assert_true(earned_by(json_array_get(json_object_get(report, "symbols"), i)) > 2);
     json_decref(report);
 
-    run_expecting(0, "mkdir new && sed '2,11000d; $s/[^,]*$/600/' x1.csv >new/up.csv && "
-                     "sed '2,11000d; $s/[^,]*$/400/' x2.csv >new/down.csv");
-    json_t *list = json_loads(run_expecting(0, "rondo predict env.data=new env.position=cash --json"), 0, NULL);
+    run_expecting(0, "mkdir new");
+    run_expecting(0, "sed '2,11000d; $s/[^,]*$/600/' x1.csv >new/up.csv");
+    run_expecting(0, "sed '2,11000d; $s/[^,]*$/400/' x2.csv >new/down.csv");
+    json_t *list = json_loads(
+        run_expecting(0, "rondo predict env.data=new env.position=cash --json"), 0, NULL);
     assert_int_equal(json_array_size(list), 2);
-    assert_string_equal(json_string_value(json_object_get(json_array_get(list, 0), "symbol")), "DOWN");
+    assert_string_equal(json_string_value(json_object_get(json_array_get(list, 0), "symbol")),
+                        "DOWN");
     assert_true(number_in(json_array_get(list, 0), "target") == -1);
     assert_true(number_in(json_array_get(list, 1), "target") == 1);
     json_decref(list);
-    assert_contains(run_expecting(2, "cut -d, -f1-5 x1.csv >bare.csv; rondo predict env.data=bare.csv"),
-                    "no column is named \"MOOD\"");
+    run_expecting(0, "cut -d, -f1-5 x1.csv >bare.csv");
+    assert_contains(run_expecting(2, "rondo predict env.data=bare.csv"), "no column is named \"MOOD\"");
 }
 
 int main(void) {

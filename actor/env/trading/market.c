@@ -189,7 +189,8 @@ void market_note_seen(Buffer *out, const Market *market, int purpose) {
     uint32_t all = share.last - share.first, left_out = all - (span.last - span.first);
     const char *name = span_names[purpose];
     const char *how = purpose == RONDO_TEST ? "has already seen" : "was trained on";
-    if (market->symbol[0] && market->seen_counts[purpose]) buffer_print(out, "%s: ", market->symbol);
+    if (market->symbol[0] && market->seen_counts[purpose])
+        buffer_print(out, "%s: ", market->symbol);
     if (left_out)
         buffer_print(out, "%u of the %u %s candles are left out: the policy %s those times%s\n",
                      left_out, all, name, how,

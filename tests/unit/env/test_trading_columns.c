@@ -156,7 +156,7 @@ TEST(each_column_gets_a_form_in_which_it_has_a_usual_size) {
         double least, most; // the mean size of what the policy sees in the test span
     } cases[] = {{with_outliers, FORM_VALUE, 0.7, 1},  {mean_close, FORM_RATIO, 0.5, 1.2},
                  {running_sum, FORM_CHANGE, 0.7, 0.9}, {rare_flag, FORM_FLAG, 0.2, 0.4},
-                 {regime, FORM_VALUE, 0.1, 0.1},         {past_return, FORM_VALUE, 0.6, 1},
+                 {regime, FORM_VALUE, 0.1, 0.1},       {past_return, FORM_VALUE, 0.6, 1},
                  {constant, FORM_VALUE, 0, 0}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         Error err;

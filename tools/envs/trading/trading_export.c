@@ -31,8 +31,10 @@ static bool take_scaling(FrameScaling *out, const PolicyFile *policy, Error *err
                   out->width == TRADING_FRAME + (int)fitted.column_count;
     for (int i = ACCOUNT_VALUES; usable && i < out->width; i++) {
         bool built_in = i < TRADING_FRAME;
-        out->mean[i] = (float)(built_in ? fitted.means[i - ACCOUNT_VALUES] : fitted.columns[i - TRADING_FRAME].centre);
-        out->scale[i] = inverse(built_in ? fitted.stds[i - ACCOUNT_VALUES] : fitted.columns[i - TRADING_FRAME].spread);
+        out->mean[i] = (float)(built_in ? fitted.means[i - ACCOUNT_VALUES]
+                                        : fitted.columns[i - TRADING_FRAME].centre);
+        out->scale[i] = inverse(built_in ? fitted.stds[i - ACCOUNT_VALUES]
+                                         : fitted.columns[i - TRADING_FRAME].spread);
         usable = fmath_finite(out->mean[i]) && fmath_finite(out->scale[i]);
     }
     if (!usable) return bad_input(err, "this trading policy holds no usable env.scaling");
@@ -102,9 +104,12 @@ static void describe_columns(Buffer *out, const Config *env) {
     Error err;
     CHECK(scaling_parse(&fitted, config_get(env, "env.scaling"), &err));
     if (fitted.column_count)
-        buffer_print(out, "Then come the columns of env.features. For an empty cell, repeat the last value.\n");
+        buffer_print(
+            out,
+            "Then come the columns of env.features. For an empty cell, repeat the last value.\n");
     for (uint32_t i = 0; i < fitted.column_count; i++)
-        buffer_print(out, "  %u: %s %s\n", TRADING_FRAME + i, extra_key(fitted.columns[i].name).text,
+        buffer_print(out, "  %u: %s %s\n", TRADING_FRAME + i,
+                     extra_key(fitted.columns[i].name).text,
                      column_form_texts[fitted.columns[i].form]);
 }
 

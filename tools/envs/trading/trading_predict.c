@@ -281,7 +281,8 @@ static bool print_json(const Prediction *predictions, const Trained *trained, Er
     const Market *task = trained->task->handle;
     if (!task->symbol[0]) return json_print_line(json_of(predictions, trained), err);
     json_t *list = json_array();
-    for (uint32_t i = 0; i < market_count(task); i++) json_add(list, json_of(&predictions[i], trained));
+    for (uint32_t i = 0; i < market_count(task); i++)
+        json_add(list, json_of(&predictions[i], trained));
     return json_print_line(list, err);
 }
 
@@ -304,7 +305,8 @@ static void print_answers(const Prediction *prediction) {
 static void print_text(const Prediction *predictions, const Trained *trained) {
     printf("%s: trading after %s steps\n", path_printable(trained->path.text).text,
            label_count((double)trained->policy.steps).text);
-    for (uint32_t i = 0; i < market_count(trained->task->handle); i++) print_answers(&predictions[i]);
+    for (uint32_t i = 0; i < market_count(trained->task->handle); i++)
+        print_answers(&predictions[i]);
 }
 
 bool trading_predict(const Trained *trained, const Arguments *arguments, Error *err) {
@@ -317,7 +319,8 @@ bool trading_predict(const Trained *trained, const Arguments *arguments, Error *
     bool ok = true;
     for (uint32_t i = 0; ok && i < market_count(market); i++) {
         Prediction *one = &predictions[i];
-        *one = (Prediction){.market = market_at(market, i), .given = trained_is_given(arguments, "env.position")};
+        *one = (Prediction){.market = market_at(market, i),
+                            .given = trained_is_given(arguments, "env.position")};
         ok = choose_candle(one, trained->task, options_get(arguments, "finished"), err) &&
              choose_orders(one, trained, err);
         if (!ok && one->market->symbol[0]) error_prefix(err, "%s", one->market->symbol);
@@ -331,10 +334,12 @@ bool trading_predict(const Trained *trained, const Arguments *arguments, Error *
     return ok;
 }
 
-// New data is not split, so it needs only the candles of one observation. A policy of several symbols answers for those that the data has.
+// New data is not split, so it needs only the candles of one observation. A policy of several
+// symbols answers for those that the data has.
 void trading_predict_settings(Config *env) {
     config_set(env, "env.test", "1", "");
     config_remove(env, "env.from");
     config_remove(env, "env.until");
-    if (symbols_are_several(config_get(env, "env.symbol"))) config_set(env, "env.symbol", "all", "");
+    if (symbols_are_several(config_get(env, "env.symbol")))
+        config_set(env, "env.symbol", "all", "");
 }

@@ -14,9 +14,9 @@ typedef struct {
     Period period;
     Period outside; // the first and last times of the rows that lie outside it
     DataSources sources;
-    Buffer *rewritten; // for each source: its JSON as a table
+    Buffer *rewritten;  // for each source: its JSON as a table
     bool named_by_file; // as the option says, or as loader_find_named does
-    Symbols *found;    // if set, every row is left out, and only its symbol noted here
+    Symbols *found;     // if set, every row is left out, and only its symbol noted here
     size_t row_capacity, extra_capacity, drop_capacity;
     Origin *origins;
     size_t origin_count, origin_capacity;
@@ -28,7 +28,8 @@ typedef struct {
     DateOrder common_order; // what the first source to show it showed
 } CandleLoader;
 
-// Whether only its name says that some source is of env.symbol, as in a folder of AAPL.csv and MSFT.csv.
+// Whether only its name says that some source is of env.symbol, as in a folder of AAPL.csv and
+// MSFT.csv.
 bool loader_find_named(const CandleLoader *loader);
 // Adds a source's valid rows in the order of its lines, and the others as drops.
 bool loader_read_source(CandleLoader *loader, uint32_t source, Error *err);

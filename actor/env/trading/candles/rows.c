@@ -379,8 +379,8 @@ static bool take_rows(SourceReader *reader, Error *err) {
     if (!table->layout.first_line) report->skipped = "it is empty";
     text_copy(report->columns, sizeof report->columns, table->layout.description);
     text_copy(report->unused, sizeof report->unused, table->layout.unused);
-    Slice symbol = reader->loader->named_by_file ? start_of_name(report->name)
-                                                          : symbol_in_name(report->name);
+    Slice symbol =
+        reader->loader->named_by_file ? start_of_name(report->name) : symbol_in_name(report->name);
     if (table->layout.at[ROLE_SYMBOL] < 0 && !report->skipped && !take_symbol(reader, symbol, err))
         return failure_in(err, "%s", report->name);
     while (table_next(table, err)) {
