@@ -9,7 +9,7 @@ enum { ROWS = 12000, FIRST_TIME = 1600000000, HOUR = 3600 };
     "rondo train trading env.window=1 env.episode=64 run.shards=1 run.envs=32 algo.batch=256 " \
     "run.steps=61440 eval.episodes=0 "
 
-// Each return is 0.004 times the mood of the row before, plus noise with a deviation of 0.01. Moods
+// Each return is 0.004 times the mood of the row before, plus noise with a std of 0.01. Moods
 // are independent, so past prices tell nothing.
 static void write_candles(const char *name, uint64_t seed, int rows) {
     Buffer csv = {0};
@@ -73,7 +73,8 @@ TEST(one_policy_profits_on_two_symbols_and_predicts_each_from_its_column) {
     assert_true(number_in(json_array_get(list, 1), "target") == 1);
     json_decref(list);
     run_expecting(0, "cut -d, -f1-5 x1.csv >bare.csv");
-    assert_contains(run_expecting(2, "rondo predict env.data=bare.csv"), "no column is named \"MOOD\"");
+    assert_contains(run_expecting(2, "rondo predict env.data=bare.csv"),
+                    "no column is named \"MOOD\"");
 }
 
 int main(void) {

@@ -81,22 +81,6 @@ static Moments moments_of(Column column, ColumnForm form) {
 
 // Choosing the form -------------------------------------------------------------------------------
 
-// It stays near the close, or its size grows in step with the close. A loose fit counts only if the
-// price has moved far, since an oscillator follows the price for a while too.
-static bool follows_price(Column column) {
-    Moments logs = {0};
-    double distance = 0;
-    for (Cursor at = {.column = column}; advance(&at);) {
-        if (fabs(at.value) < 1e-200) continue;
-        moments_add(&logs, dmath_log(at.close), dmath_log(fabs(at.value)));
-        distance += fabs(at.value / at.close - 1);
-    }
-    if (distance < 0.05 * logs.count) return true;
-    double least = logs.xx > 0.25 * 0.25 * logs.count ? 0.25 : 0.8; // of the correlation
-    return logs.xy > 0.5 * logs.xx && logs.xy < 1.5 * logs.xx &&
-           logs.xy > least * sqrt(logs.xx * logs.yy);
-}
-
 // A random walk's variance is about a sixth of the sum of its squared steps, and in 99 cases of 100
 // above a fortieth. That of a series with a usual level is a far smaller part, once it is long. A
 // value that seldom changes is a state, not a walk.
@@ -118,12 +102,30 @@ static bool wanders(Column column, ColumnForm form) {
     return changes >= 100 && variances > squares * MAX(1.0 / 40, 50 / steps);
 }
 
+// It stays near the close, or its size grows with the close. A loose fit counts only if the price
+// has moved far, since an oscillator follows the price for a while too. What is under a
+// ten-thousandth of the price is in other units.
+static bool follows_price(Column column) {
+    Moments logs = {0};
+    double distance = 0;
+    for (Cursor at = {.column = column}; advance(&at);) {
+        if (fabs(at.value) < 1e-200) continue;
+        moments_add(&logs, dmath_log(at.close), dmath_log(fabs(at.value)));
+        distance += fabs(at.value / at.close - 1);
+    }
+    if (distance < 0.05 * logs.count) return true;
+    double least = logs.xx > 0.25 * 0.25 * logs.count ? 0.25 : 0.8; // of the correlation
+    return logs.xy > 0.5 * logs.xx && logs.xy < 2.5 * logs.xx &&
+           logs.xy > least * sqrt(logs.xx * logs.yy) && logs.y - logs.x > dmath_log(1e-4) &&
+           (distance < 0.5 * logs.count || !wanders(column, FORM_RATIO));
+}
+
 static ColumnForm choose_form(Column column) {
     if (moments_of(column, FORM_VALUE).xx == 0) {
         Moments filled = moments_of(column, FORM_FLAG);
         return filled.x < 0.5 ? FORM_FLAG : FORM_VALUE;
     }
-    if (follows_price(column) && !wanders(column, FORM_RATIO)) return FORM_RATIO;
+    if (follows_price(column)) return FORM_RATIO;
     return wanders(column, FORM_VALUE) ? FORM_CHANGE : FORM_VALUE;
 }
 

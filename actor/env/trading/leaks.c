@@ -8,24 +8,44 @@
 #include "common/base/memory.h"
 #include "common/base/rng.h"
 
-enum { MOST_ROWS = 2048, FURTHEST_RETURN = 1000, FURTHEST_CANDLE = 48 };
+enum { MOST_ROWS = 1024, FURTHEST_RETURN = 1000, FURTHEST_CANDLE = 48 };
 static const double LEAK = 0.95;
 
-// What may be known of a later candle. Each is a log ratio to the close, unless it says otherwise.
-typedef enum { LATER_CLOSE, LATER_RETURN, NEXT_OPEN, NEXT_HIGH, NEXT_LOW, NEXT_BODY } Later;
+// What may be known of a later candle, as a log ratio to the close now.
+typedef enum {
+    LATER_CLOSE,
+    LATER_RETURN, // to the close before it instead
+    LATER_HIGH,
+    LATER_LOW,
+    HIGHEST, // of all the candles up to it
+    LOWEST,
+    NEXT_OPEN,
+    NEXT_BODY, // to its own open instead
+} Later;
 
 typedef struct {
     Later kind;
     size_t ahead;
 } Target;
 
+static double extreme_after(const Candle *now, Target target) {
+    double high = 0, low = INFINITY;
+    for (const Candle *later = now + 1; later <= now + target.ahead; later++) {
+        high = MAX(high, later->high);
+        low = MIN(low, later->low);
+    }
+    return target.kind == HIGHEST ? high : low;
+}
+
 static double target_at(const Candle *now, Target target) {
     const Candle *later = now + target.ahead;
     switch (target.kind) {
     case LATER_RETURN: return dmath_log(later->close / later[-1].close);
     case NEXT_OPEN: return dmath_log(later->open / now->close);
-    case NEXT_HIGH: return dmath_log(later->high / now->close);
-    case NEXT_LOW: return dmath_log(later->low / now->close);
+    case LATER_HIGH: return dmath_log(later->high / now->close);
+    case LATER_LOW: return dmath_log(later->low / now->close);
+    case HIGHEST:
+    case LOWEST: return dmath_log(extreme_after(now, target) / now->close);
     case NEXT_BODY: return dmath_log(later->close / later->open);
     default: return dmath_log(later->close / now->close);
     }
@@ -75,7 +95,7 @@ static void find_ranks(Sample *sample, size_t rows) {
 }
 
 typedef struct {
-    double count, correlation, slope; // without their signs
+    double count, correlation, gradient; // without their signs
 } Fit;
 
 static Fit fit_line(const double *x, const double *y, size_t rows) {
@@ -92,14 +112,14 @@ static Fit fit_line(const double *x, const double *y, size_t rows) {
 }
 
 // The correlation of the ranks, or that of the values where the ranks agree, since one bad price
-// can make it alone. A label has too many ties to correlate fully, but then the slope of the ranks
+// can make it alone. A label has too many ties to correlate fully, but then the gradient of the ranks
 // is 1 (Somers' D). What chance could give in so few rows counts as 0.
 static double likeness(const Sample *column, const Sample *target, size_t rows) {
     Fit ranks = fit_line(column->ranks, target->ranks, rows);
     if (ranks.correlation * sqrt(ranks.count) < 6) return 0;
     double linear =
         ranks.correlation > 0.5 ? fit_line(column->values, target->values, rows).correlation : 0;
-    return MIN(MAX(MAX(ranks.correlation, ranks.slope), linear), 1);
+    return MIN(MAX(MAX(ranks.correlation, ranks.gradient), linear), 1);
 }
 
 // The search --------------------------------------------------------------------------------------
@@ -144,18 +164,17 @@ static void take_sample(Search *search, size_t rows) {
 }
 
 static bool refuse_column(const char *name, Match match, Error *err) {
-    static const char *const nexts[] = {[LATER_CLOSE] = "close or return",
-                                        [NEXT_OPEN] = "open",
-                                        [NEXT_HIGH] = "high",
-                                        [NEXT_LOW] = "low",
-                                        [NEXT_BODY] = "move from open to close"};
+    static const char *const names[] = {
+        [LATER_CLOSE] = "return", [LATER_RETURN] = "return", [LATER_HIGH] = "high",
+        [LATER_LOW] = "low", [HIGHEST] = "high", [LOWEST] = "low", [NEXT_OPEN] = "open", [NEXT_BODY] = "move from open to close"};
+    Later kind = match.target.kind;
     char what[64];
     if (match.target.ahead == 1)
-        text_format(what, sizeof what, "the next candle's %s", nexts[match.target.kind]);
-    else if (match.target.kind == LATER_RETURN)
-        text_format(what, sizeof what, "the return of the candle %zu later", match.target.ahead);
+        text_format(what, sizeof what, "the next candle's %s", kind == LATER_CLOSE ? "close or return" : names[kind]);
+    else if (kind >= LATER_RETURN && kind <= LATER_LOW)
+        text_format(what, sizeof what, "the %s of the candle %zu later", names[kind], match.target.ahead);
     else
-        text_format(what, sizeof what, "the return over the next %zu candles", match.target.ahead);
+        text_format(what, sizeof what, "the %s over the next %zu candles", names[kind], match.target.ahead);
     return bad_input(err,
                      "env.features: \"%s\" leaks the future: in the train span it has a "
                      "correlation of %.2f with %s. A row may hold only what is known at its close",
@@ -173,11 +192,15 @@ bool leaks_refuse(TrainRows train, Error *err) {
     search->views = NEW_ARRAY(Sample, names->count * VIEWS);
     take_sample(search, rows - furthest);
     // Returns whose lengths differ by a twelfth or less have a correlation above 0.96.
-    for (size_t ahead = 1; ahead <= furthest; ahead += MAX(ahead / 12, (size_t)1))
+    for (size_t ahead = 1; ahead <= furthest; ahead += MAX(ahead / 12, (size_t)1)) {
         try_target(search, (Target){LATER_CLOSE, ahead});
+        for (Later kind = LATER_HIGH; ahead <= FURTHEST_CANDLE && kind <= LOWEST; kind++)
+            try_target(search, (Target){kind, ahead});
+    }
     for (size_t ahead = 2; ahead <= MIN(furthest, (size_t)FURTHEST_CANDLE); ahead++)
         try_target(search, (Target){LATER_RETURN, ahead});
-    for (Later kind = NEXT_OPEN; kind <= NEXT_BODY; kind++) try_target(search, (Target){kind, 1});
+    try_target(search, (Target){NEXT_OPEN, 1});
+    try_target(search, (Target){NEXT_BODY, 1});
     bool ok = true;
     for (uint32_t i = 0; ok && i < names->count; i++)
         ok = search->best[i].likeness <= LEAK ||

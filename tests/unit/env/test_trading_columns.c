@@ -220,6 +220,8 @@ CELL(next_return, now[1].close / now->close - 1)
 CELL(next_close, now[1].close)
 CELL(standard_next_close, (now[1].close - 100) / 20)
 CELL(next_high, now[1].high)
+CELL(third_low, now[3].low)
+CELL(highest, MAX(MAX(now[1].high, now[2].high), MAX(now[3].high, now[4].high)))
 CELL(long_return, -100 * log(now[100].close / now->close))
 CELL(third_return, now[3].close / now[2].close)
 CELL(up, now[1].close > now->close)
@@ -239,7 +241,9 @@ TEST(a_column_that_tells_of_later_candles_is_refused) {
                  {next_close, "the next candle's close"},
                  {standard_next_close, "the next candle's close"},
                  {next_high, "the next candle's high"},
-                 {long_return, "the return over the next"},
+                 {third_low, "the low of the candle 3 later"},
+{highest, "the high over the next 4 candles"},
+{long_return, "the return over the next"},
                  {third_return, "the return of the candle 3 later"},
                  {up, "the next candle's"},
                  {far_up, "the return over the next 6 candles"},
