@@ -112,8 +112,8 @@ static Fit fit_line(const double *x, const double *y, size_t rows) {
 }
 
 // The correlation of the ranks, or that of the values where the ranks agree, since one bad price
-// can make it alone. A label has too many ties to correlate fully, but then the gradient of the ranks
-// is 1 (Somers' D). What chance could give in so few rows counts as 0.
+// can make it alone. A label has too many ties to correlate fully, but then the gradient of the
+// ranks is 1 (Somers' D). What chance could give in so few rows counts as 0.
 static double likeness(const Sample *column, const Sample *target, size_t rows) {
     Fit ranks = fit_line(column->ranks, target->ranks, rows);
     if (ranks.correlation * sqrt(ranks.count) < 6) return 0;
@@ -165,16 +165,21 @@ static void take_sample(Search *search, size_t rows) {
 
 static bool refuse_column(const char *name, Match match, Error *err) {
     static const char *const names[] = {
-        [LATER_CLOSE] = "return", [LATER_RETURN] = "return", [LATER_HIGH] = "high",
-        [LATER_LOW] = "low", [HIGHEST] = "high", [LOWEST] = "low", [NEXT_OPEN] = "open", [NEXT_BODY] = "move from open to close"};
+        [LATER_CLOSE] = "return", [LATER_RETURN] = "return",
+        [LATER_HIGH] = "high",    [LATER_LOW] = "low",
+        [HIGHEST] = "high",       [LOWEST] = "low",
+        [NEXT_OPEN] = "open",     [NEXT_BODY] = "move from open to close"};
     Later kind = match.target.kind;
     char what[64];
     if (match.target.ahead == 1)
-        text_format(what, sizeof what, "the next candle's %s", kind == LATER_CLOSE ? "close or return" : names[kind]);
+        text_format(what, sizeof what, "the next candle's %s",
+                    kind == LATER_CLOSE ? "close or return" : names[kind]);
     else if (kind >= LATER_RETURN && kind <= LATER_LOW)
-        text_format(what, sizeof what, "the %s of the candle %zu later", names[kind], match.target.ahead);
+        text_format(what, sizeof what, "the %s of the candle %zu later", names[kind],
+                    match.target.ahead);
     else
-        text_format(what, sizeof what, "the %s over the next %zu candles", names[kind], match.target.ahead);
+        text_format(what, sizeof what, "the %s over the next %zu candles", names[kind],
+                    match.target.ahead);
     return bad_input(err,
                      "env.features: \"%s\" leaks the future: in the train span it has a "
                      "correlation of %.2f with %s. A row may hold only what is known at its close",

@@ -367,8 +367,8 @@ static void note_forms(Buffer *out, const Market *task) {
             buffer_print(out, "env.features: the policy sees %s %s\n", name,
                          column_form_texts[column->form]);
         else
-            buffer_print(out, "env.features: %s, %s, never varied in training, and stays 0\n",
-                         name, column_form_texts[column->form]);
+            buffer_print(out, "env.features: %s, %s, never varied in training, and stays 0\n", name,
+                         column_form_texts[column->form]);
     }
 }
 
