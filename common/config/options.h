@@ -4,7 +4,7 @@
 #include "common/base/buffer.h"
 #include "common/base/error.h"
 
-enum { OPTIONS_MAX = 16, OPTIONS_MAX_WORDS = 256 };
+enum { OPTIONS_MAX = 24, OPTIONS_MAX_WORDS = 256 };
 
 typedef struct {
     const char *name;  // "run-dir", for --run-dir; NULL ends a table

@@ -21,7 +21,8 @@ static bool has_suffix(const char *word, const char *suffix) {
 // Reads the settings files of another program, by their extension.
 typedef struct {
     const char *extension;
-    bool (*load)(Config *config, Buffer *notes, const char *path, bool find_map, Error *err);
+    bool (*load)(Config *config, Buffer *notes, const char *path, const char *preset, bool find_map,
+                 Error *err);
 } Importer;
 
 static const Importer importers[] = {{".json", uav_json_load}};
@@ -87,8 +88,8 @@ static bool read_source(Request *request, const Config *overrides, Error *err) {
     const char *word = request->source;
     const Importer *importer = importer_of(word);
     if (importer)
-        return importer->load(config, &request->notes, word, !config_get(overrides, "env.map"),
-                              err);
+        return importer->load(config, &request->notes, word, request->preset,
+                              !config_get(overrides, "env.map"), err);
     const Preset *preset = preset_find(word, err);
     if (preset) return config_parse(config, preset->text, strlen(preset->text), preset->name, err);
     if (is_file(word)) return read_file(request, word, err);
@@ -114,6 +115,17 @@ static void note_given(Request *request, const Config *overrides, const Config *
     }
 }
 
+// Another program's file may go with a preset, before or after it.
+static bool pair_with_source(Request *request, const char *word) {
+    bool is_import = importer_of(word) != NULL;
+    const char *file = is_import ? word : request->source,
+               *preset = is_import ? request->source : word;
+    if (request->preset || !importer_of(file) || strpbrk(preset, "./")) return false;
+    request->source = file;
+    request->preset = preset;
+    return true;
+}
+
 static bool sort_words(Request *request, Config *overrides, Config *replacing,
                        const Arguments *arguments, Error *err) {
     for (int i = 0; i < arguments->count; i++) {
@@ -124,6 +136,7 @@ static bool sort_words(Request *request, Config *overrides, Config *replacing,
         } else if (!check_not_misplaced(word, err)) {
             return false;
         } else if (request->source) {
+            if (pair_with_source(request, word)) continue;
             return bad_input(err,
                              "name one preset or file, not both \"%.200s\" and \"%.200s\"; a "
                              "setting is written section.key=value, with no spaces",

@@ -7,6 +7,7 @@
 // Starts as {0}.
 typedef struct {
     const char *source; // the word that names a preset or a file, or NULL
+    const char *preset; // the one named beside another program's file, or NULL
     Config config;      // the source's settings, then the overrides, wherever they stood
     Buffer notes;       // lines for the user about the source
     bool other_env;     // the command line names an environment that the source does not

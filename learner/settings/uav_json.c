@@ -8,9 +8,11 @@
 #include "common/base/encoding.h"
 #include "common/base/number.h"
 #include "common/config/env_paths.h"
-#include "common/config/suggest.h"
+#include "common/config/idle_settings.h"
 #include "learner/settings/presets.h"
+#include "learner/settings/uav_json_keys.h"
 
+#define ORIGINAL "uav-original"
 #define GRID "grid_params."
 #define DEVICES GRID "device_manager."
 #define SHAPES GRID "generator_params."
@@ -69,17 +71,14 @@ static const struct {
     {AGENT "use_global_local", true, "the network always has a global and a local map"},
 };
 
-static const char *const sections[] = {"grid_params",  "reward_params",  "trainer_params",
-                                       "agent_params", "physics_params", "model_stats_params"};
-
 // The first value of the wrong kind sets `failed`, so that callers need not check each one.
 typedef struct {
     json_t *root, *taken; // the latter keeps values alive
-    json_t *absent;       // the keys that were sought in vain
     const char *path;
     Config *config;
     Buffer *notes;
     Error *err;
+    const char *own_learner; // the preset, unless it takes the file's learner and view
     bool failed;
 } Import;
 
@@ -87,6 +86,17 @@ static void refuse(Import *import, const char *key, const char *problem) {
     if (!import->failed)
         error_set(import->err, EXIT_BAD_INPUT, "%.600s: %s %s", import->path, key, problem);
     import->failed = true;
+}
+
+static void add_note(Import *import, char *line) {
+    text_make_printable(line);
+    buffer_print(import->notes, "%s\n", line);
+}
+
+static void note_ignored(Import *import, const char *key) {
+    char line[1024];
+    text_format(line, sizeof line, "%.200s: ignored %.700s", path_name(import->path), key);
+    add_note(import, line);
 }
 
 // The object that holds the last name of a dotted key, or NULL. Leaves *key at that name.
@@ -109,7 +119,11 @@ static bool is_range(const json_t *value) {
            json_is_number(json_array_get(value, 1));
 }
 
-// NULL if the key is absent, null or of another kind.
+static bool is_left_to_preset(const Import *import, const char *key) {
+    return import->own_learner && (text_starts_with(key, TRAINER) || text_starts_with(key, AGENT));
+}
+
+// NULL if the key is absent, null, of another kind or left to the preset.
 static const json_t *take(Import *import, const char *key, Kind kind) {
     static const char *const demands[] = {[NUMBER] = "must be a number",
                                           [RANGE] = "must be two numbers, as in [1, 3]",
@@ -117,8 +131,7 @@ static const json_t *take(Import *import, const char *key, Kind kind) {
                                           [TEXT] = "must be text in quotes"};
     const char *name = key;
     json_t *holder = find_holder(import->root, &name), *value = json_object_get(holder, name);
-    if (!value) CHECK(json_object_set_new(import->absent, key, json_null()) == 0);
-    if (!value || json_is_null(value)) return NULL;
+    if (!value || json_is_null(value) || is_left_to_preset(import, key)) return NULL;
     CHECK(json_array_append(import->taken, value) == 0 && json_object_del(holder, name) == 0);
     const bool fits[] = {[NUMBER] = json_is_number(value),
                          [RANGE] = is_range(value),
@@ -192,6 +205,8 @@ static Team read_task(Import *import) {
         refuse(import, "grid_params.device_manager",
                "cannot go with the keys of the coverage task");
     if (coverage) set(import, "env.task", "coverage", "grid_params");
+    if (harvest && config_get(import->config, "env.task"))
+        set(import, "env.task", "harvest", "grid_params");
 
     const json_t *team = take(import, GRID "multi_agent", FLAG);
     bool alone =
@@ -214,16 +229,19 @@ static void read_fixed_devices(Import *import) {
     const char *name = DEVICES "devices";
     json_t *holder = find_holder(import->root, &name), *devices = json_object_get(holder, name);
     Buffer list = {0};
+    bool coloured = false;
     for (size_t i = 0; i < MAX(json_array_size(devices), 1); i++) {
         json_t *device = json_is_array(devices) ? json_array_get(devices, i) : devices;
         double x = 0, y = 0, data = 0;
         if (json_unpack(device, "{s:[FF!], s:F}", "position", &x, &y, "data", &data) != 0)
             refuse(import, DEVICES "devices", "must give each device a position [x, y] and data");
+        coloured |= json_object_get(device, "color") != NULL;
         buffer_print(&list, "%s%s,%s,%s", i ? " " : "", label_real(x).text, label_real(y).text,
                      label_real(data).text);
     }
     if (list.size >= CONFIG_VALUE_SIZE) refuse(import, DEVICES "devices", "is too long");
     set(import, "env.fixed_devices", list.data, DEVICES "devices");
+    if (coloured) note_ignored(import, DEVICES "devices.color");
     json_object_del(holder, name);
     buffer_free(&list);
 }
@@ -285,11 +303,6 @@ static void find_map_file(Import *import, const char *key, const char *written) 
     refuse(import, key, problem);
 }
 
-static void add_note(Import *import, char *line) {
-    text_make_printable(line);
-    buffer_print(import->notes, "%s\n", line);
-}
-
 // The original names its map twice: once to fly over, and once for lines of sight.
 static void read_map(Import *import, bool find_map) {
     static const char *const keys[] = {GRID "map_path", CHANNEL "map_path", CAMERA "map_path"};
@@ -311,45 +324,47 @@ static void read_map(Import *import, bool find_map) {
 
 // The whole ---------------------------------------------------------------------------------------
 
-// A misspelt or misplaced key would leave the preset's value in force.
-static void refuse_misspelt(Import *import, char *key) {
-    Suggestion suggestion = {.given = key};
-    for (void *at = json_object_iter(import->absent); at;
-         at = json_object_iter_next(import->absent, at))
-        suggestion_offer(&suggestion, json_object_iter_key(at));
-    if (!suggestion.nearest[0] || !suggestion_is_close(&suggestion)) return;
-    char problem[2 * CONFIG_KEY_SIZE];
-    text_format(problem, sizeof problem, "is not a known key; did you mean %s?",
-                suggestion.nearest);
-    refuse(import, key, problem);
-}
-
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than the parser's own
 static void list_ignored(Import *import, json_t *object, const char *prefix) {
     const char *name;
     json_t *value;
     json_object_foreach(object, name, value) {
-        char key[2 * CONFIG_KEY_SIZE], line[2 * sizeof key];
+        char key[2 * CONFIG_KEY_SIZE];
         text_format(key, sizeof key, "%s%s%s", prefix, name, json_is_object(value) ? "." : "");
-        if (json_is_object(value)) {
+        if (json_is_object(value))
             list_ignored(import, value, key);
-        } else {
-            text_format(line, sizeof line, "%.200s: ignored %s", path_name(import->path), key);
-            add_note(import, line);
-            refuse_misspelt(import, key);
-        }
+        else if (!is_left_to_preset(import, key))
+            note_ignored(import, key);
     }
 }
 
-static bool check_sections(const Import *import) {
-    int found = 0;
-    for (int i = 0; i < COUNT_OF(sections); i++)
-        found += json_is_object(json_object_get(import->root, sections[i]));
-    return found > 0 ||
-           bad_input(import->err,
-                     "%.600s has no grid_params, agent_params or the like, so it holds no settings "
-                     "of uav_data_harvesting; Rondo's own settings go in an INI file",
-                     import->path);
+// Such as the radio's, in the coverage task.
+static void list_idle(Import *import) {
+    for (int i = 0; i < COUNT_OF(counterparts); i++) {
+        const ConfigEntry *entry = config_find(import->config, counterparts[i].setting);
+        if (!entry || !text_starts_with(entry->key, "env.") ||
+            !text_ends_with(entry->origin, counterparts[i].key))
+            continue;
+        Config one = {0};
+        Buffer idle = {0};
+        config_set(&one, entry->key, entry->value, "");
+        idle_settings_list(&idle, &one, import->config);
+        if (idle.size) note_ignored(import, counterparts[i].key);
+        buffer_free(&idle);
+        config_free(&one);
+    }
+}
+
+static void list_left_to_preset(Import *import, const char *section) {
+    json_t *object = json_object_get(import->root, section);
+    if (!json_object_size(object)) return;
+    Buffer line = {0};
+    buffer_print(&line, "%.200s: %s has its own learner and view, so %s is not taken:",
+                 path_name(import->path), import->own_learner, section);
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+        buffer_print(&line, " %.80s", json_object_iter_key(at));
+    add_note(import, line.data);
+    buffer_free(&line);
 }
 
 static json_t *parse(const char *path, Error *err) {
@@ -361,7 +376,7 @@ static json_t *parse(const char *path, Error *err) {
         Recoder recoder = {0};
         size_t size = text.size;
         root = json_loads(recoder_to_utf8(&recoder, text.data, &size, size),
-                          JSON_DECODE_INT_AS_REAL, &why);
+                          JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES, &why);
         recoder_free(&recoder);
         if (!root)
             error_set(err, EXIT_BAD_INPUT, "%.600s:%d: not valid JSON: %s", path, why.line,
@@ -372,30 +387,44 @@ static json_t *parse(const char *path, Error *err) {
     return root;
 }
 
-static bool translate(Import *import, bool find_map) {
-    const Preset *preset = preset_find("uav-original", import->err);
-    if (!preset || !check_sections(import) ||
-        !config_parse(import->config, preset->text, strlen(preset->text), preset->name,
-                      import->err))
+static bool start_from_preset(Import *import, const char *name) {
+    const Preset *preset = preset_find(name ? name : ORIGINAL, import->err);
+    if (!preset || !config_parse(import->config, preset->text, strlen(preset->text), preset->name,
+                                 import->err))
         return false;
+    if (!text_equal(preset->name, ORIGINAL)) import->own_learner = preset->name;
+    return text_equal(config_get_text(import->config, "env.name"), "uav") ||
+           bad_input(import->err,
+                     "%.600s is for drones, and %s is not; name uav, uav-coverage or " ORIGINAL,
+                     import->path, preset->name);
+}
+
+static bool translate(Import *import, bool find_map) {
     refuse_unsupported(import);
-    read_replay(import, read_task(import));
+    Team team = read_task(import);
+    if (!import->own_learner) read_replay(import, team);
     for (int i = 0; i < COUNT_OF(counterparts); i++)
         carry(import, counterparts[i].key, counterparts[i].setting, counterparts[i].kind);
     read_fixed_devices(import);
-    read_network(import);
+    if (!import->own_learner) read_network(import);
     read_map(import, find_map);
     list_ignored(import, import->root, "");
+    list_idle(import);
+    if (import->own_learner) {
+        list_left_to_preset(import, "trainer_params");
+        list_left_to_preset(import, "agent_params");
+    }
     return !import->failed;
 }
 
-bool uav_json_load(Config *config, Buffer *notes, const char *path, bool find_map, Error *err) {
+bool uav_json_load(Config *config, Buffer *notes, const char *path, const char *preset,
+                   bool find_map, Error *err) {
     json_t *root = parse(path, err);
     if (!root) return false;
-    Import import = {root, json_array(), json_object(), path, config, notes, err, false};
-    bool ok = translate(&import, find_map);
+    Import import = {root, json_array(), path, config, notes, err, NULL, false};
+    bool ok = start_from_preset(&import, preset) && uav_json_check_keys(root, path, err) &&
+              translate(&import, find_map);
     json_decref(import.taken);
-    json_decref(import.absent);
     json_decref(root);
     return ok;
 }

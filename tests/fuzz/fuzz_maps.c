@@ -50,7 +50,8 @@ static bool run_json(Blob *input) {
     Buffer notes = {0};
     Error err;
     CHECK(file_write(path.text, input->data, input->size, &err));
-    bool accepted = uav_json_load(&config, &notes, path.text, false, &err);
+    bool accepted =
+        uav_json_load(&config, &notes, path.text, input->size % 2 ? "uav" : NULL, false, &err);
     if (accepted) check_round_trip(&config);
     CHECK(accepted || (err.status == EXIT_BAD_INPUT && !strpbrk(err.text, "\n\r\x1b")));
     CHECK(!notes.size || !strpbrk(notes.data, "\r\x1b"));

@@ -66,6 +66,9 @@ def test_a_run_as_tables_scores_files_and_a_plot():
 
     printed = native.rondo("eval", run, "--json", "--episodes=3", "--seed=2", "--sample")
     assert run.evaluate(3, seed=2, sample=True) == json.loads(printed)
+    scores = run.evaluate(3, table=run.path / "test.csv")
+    returns = pandas.read_csv(run.path / "test.csv")["return"]
+    assert (len(returns), returns.std()) == (3, pytest.approx(scores["std_return"]))
     with pytest.raises(InputError, match="did you mean --episodes"):
         run.evaluate(episode=3)
     native.rondo("export", run, "--c=command.c")

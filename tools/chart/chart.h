@@ -61,7 +61,8 @@ void chart_write_svg(Buffer *out, const Chart *charts, int count);
 // The CHART_LINE series, each drawn with a letter: A for colour 0, and '*' where several meet.
 void chart_write_text(Buffer *out, const Chart *chart, int columns, int rows);
 
-Label chart_label(double value); // at most four digits: "0.0003", "487.5", "20k"
+const char *chart_color(int color); // "#0072b2"
+Label chart_label(double value);    // at most four digits: "0.0003", "487.5", "20k"
 
 // The least and the greatest value along an axis, in logarithms if it is logarithmic. They differ.
 typedef struct {

@@ -23,6 +23,8 @@ typedef struct {
     int tick_count;
 } Scale;
 
+const char *chart_color(int color) { return color < 0 ? "#999999" : palette[color % CHART_COLORS]; }
+
 static bool starts_letter(char byte) { return (byte & 0xc0) != 0x80; }
 
 static int count_letters(const char *text) {
@@ -122,7 +124,7 @@ static void write_axes(Buffer *out, const Scale *x, const Scale *y, double top, 
 
 static void begin_series(Buffer *out, const ChartSeries *series) {
     int index = series->color % CHART_COLORS;
-    const char *color = index < 0 ? "#999999" : palette[index];
+    const char *color = chart_color(series->color);
     if (index < 0)
         buffer_print(out, "<g class=\"plain\"");
     else

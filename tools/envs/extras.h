@@ -8,11 +8,14 @@
 
 enum { EVAL_SEED = 1 }; // the default of --seed
 
+#define SVG_RECORDING_MARK "<svg class=\"rondo-recording\""
+
 // What `rondo eval` prints about a policy.
 typedef struct {
     const Trained *trained;
-    ScoreSetup setup;   // EnvExtras.evaluate corrects it if it plays other episodes
-    const char *trades; // --trades, or NULL
+    ScoreSetup setup;           // EnvExtras.evaluate corrects it if it plays other episodes
+    const char *trades;         // --trades, or NULL
+    const Arguments *arguments; // of `rondo eval`, or NULL
     Scores scores;
     Buffer text;  // printed after the scores
     json_t *json; // an object, whose keys join those of --json
@@ -37,7 +40,14 @@ typedef struct {
 
     // `rondo eval`: plays in place of scores_measure, and adds to the text and the JSON.
     bool (*evaluate)(EvalReport *report, Error *err);
-    bool writes_trades; // `evaluate` honours --trades
+    bool writes_trades;  // `evaluate` honours --trades
+    bool writes_flights; // and --paths and --plot
+    // For --table: adds cells about an episode, each after a comma; or for -1, their names.
+    bool (*describe_episode)(Buffer *row, const EvalReport *report, int episode, Error *err);
+
+    // `rondo record`: plays for up to `steps`, and draws all of that as an SVG file that starts
+    // with SVG_RECORDING_MARK.
+    bool (*record_svg)(Buffer *file, Playback *playback, int64_t steps, bool captioned, Error *err);
 
     // `rondo report`: adds to the JSON of a run what its best policy does.
     bool (*report)(json_t *run, const Trained *trained, Error *err);

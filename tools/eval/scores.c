@@ -144,6 +144,9 @@ bool scores_measure(Scores *scores, const Trained *trained, const ScoreSetup *se
     }
     bool ok = play_shares(shares, count, err);
     if (ok) *scores = scores_of(results, setup->episodes, width, setup->max_steps);
+    if (ok && setup->results)
+        buffer_add(setup->results, results,
+                   (size_t)setup->episodes * (size_t)width * sizeof(float));
     if (ok && is_match) add_sides(scores, results, setup, width);
     if (ok && !is_match && python.seedless && !setup->sampling && setup->episodes > 1 &&
         scores->min == scores->max) {

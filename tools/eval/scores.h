@@ -13,6 +13,7 @@ typedef struct {
     OpponentKind opponent;
     const Trained *rival;              // with OPPONENT_POLICY; it needs no task
     const Exploration *rival_sampling; // NULL is greedy
+    Buffer *results; // if not NULL, gets each episode's: floats [episodes, evaluation_width]
 } ScoreSetup;
 
 typedef struct {

@@ -115,6 +115,12 @@ PlayProgress playback_progress(const Playback *playback) {
     return progress;
 }
 
+const SceneState *playback_state(const Playback *playback) { return &playback->state; }
+
+void playback_sample(Playback *playback, const Exploration *sampling) {
+    playback->behavior.exploration = sampling;
+}
+
 bool playback_advance(Playback *playback, int64_t steps, Error *err) {
     EnvRunner *runner = playback->runner;
     for (const Episode *episode = env_runner_episodes(runner); steps > 0 && episode->due; steps--) {

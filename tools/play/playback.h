@@ -28,7 +28,10 @@ typedef struct {
 
 PlayProgress playback_progress(const Playback *playback);
 
-// Acts greedily for that many steps, or until the episode is over.
+// From now on it samples its actions as `rondo eval --sample` does. NULL is greedy, as at first.
+void playback_sample(Playback *playback, const Exploration *sampling);
+
+// Acts for that many steps, or until the episode is over.
 bool playback_advance(Playback *playback, int64_t steps, Error *err);
 
 // The present moment, with flight paths or trades where the environment has them.

@@ -10,6 +10,8 @@ typedef struct {
     Buffer history; // what `note` has kept
 } SceneState;
 
+const SceneState *playback_state(const Playback *playback);
+
 // Only `look` is needed.
 typedef struct {
     Look look;

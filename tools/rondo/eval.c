@@ -13,6 +13,7 @@
 #include "common/data/critic_state.h"
 #include "common/policy/heads.h"
 #include "tools/envs/extras.h"
+#include "tools/eval/episode_table.h"
 #include "tools/rondo/commands.h"
 
 enum { MAX_EPISODES = 1000000, MAX_THREADS = 1024, USUAL_MAX_STEPS = 1000000 };
@@ -30,6 +31,11 @@ static const Option eval_options[] = {
     {"opponent", "WHO",
      "in a game of two: scripted, random, stubborn, self, or another run or policy file (default: "
      "as in training)"},
+    {"table", "FILE.csv", "write a row for each episode"},
+    {"paths", "FILE.csv", "write a row for each move of each drone"},
+    {"plot", "FILE",
+     "plot the score against drones, devices and flying time, as FILE.svg or FILE.csv; may be "
+     "given again"},
     {"trades", "FILE.csv", "write a trading policy's fills"},
     ALLOW_ENV_OPTION,
     PYTHON_OPTION,
@@ -228,18 +234,28 @@ static bool evaluate(const Trained *trained, const ScoreSetup *setup, const Argu
         return bad_input(err, "--trades is for the trading environment, not %s", env->name);
     if (setup->opponent != OPPONENT_SELF && setup->episodes < SIDES)
         return bad_input(err, "--episodes must be at least 2, for a game on each side");
+    if ((options_get(arguments, "paths") || options_get(arguments, "plot")) &&
+        !extras->writes_flights)
+        return bad_input(err, "--paths and --plot are for drones, not %s", env->name);
+    const char *table = options_get(arguments, "table");
+    if (table && !output_check(table, &episode_table_kind, err)) return failure_in(err, "--table");
+    Buffer results = {0};
     EvalReport report = {.trained = trained,
                          .setup = *setup,
                          .trades = options_get(arguments, "trades"),
+                         .arguments = arguments,
                          .json = json_object()};
+    if (table) report.setup.results = &results;
     bool ok = extras->evaluate ? extras->evaluate(&report, err)
-                               : scores_measure(&report.scores, trained, setup, err);
+                               : scores_measure(&report.scores, trained, &report.setup, err);
+    if (ok && table) ok = episode_table_write(table, &report, err) || failure_in(err, "--table");
     if (ok && options_get(arguments, "json")) {
         ok = print_json(&report, err);
     } else if (ok) {
         print_text(trained, &report.setup, &report.scores);
         if (report.text.data) printf("%s", report.text.data);
     }
+    buffer_free(&results);
     buffer_free(&report.text);
     json_decref(report.json);
     return ok;

@@ -9,6 +9,7 @@
 #include "common/base/number.h"
 #include "common/base/output.h"
 #include "common/base/text.h"
+#include "tools/envs/extras.h"
 #include "tools/picture/gif_writer.h"
 #include "tools/picture/lettering.h"
 #include "tools/play/playback.h"
@@ -21,11 +22,13 @@ enum { CAPTION_DOTS = LETTER_HEIGHT + 6, CAPTIONED_WIDTH = 160, CAPTIONED_HEIGHT
 
 // In a GIF, the mark follows the palette.
 static const OutputKind recording_kind = {"a recording", PICTURE_MARK, 1024};
+static const OutputKind svg_kind = {"a recording", SVG_RECORDING_MARK, 0};
 
 static const Option record_options[] = {
-    {"output", "FILE", "the .gif or .png to write"},
+    {"output", "FILE", "the .gif or .png to write; for drones, also an .svg"},
     {"size", "W[xH]", "in pixels, 16 to 2048 a side (default: to suit the environment)"},
     {"seed", "N", "picks the episode (default: 1)"},
+    {"episode", "N", "the row of `rondo eval --table` with that seed (default: 0)"},
     {"steps", "N", "the most steps to play (default: as many as take 20 seconds)"},
     {"speed", "N", "steps a second (default: to suit the environment)"},
     {"fps", "N", "the most frames a second, up to 50; steps in between are skipped (default: 25)"},
@@ -47,11 +50,11 @@ const Command record_command = {
     .options = record_options,
 };
 
-// A number that is 0 is left to the environment, except for the seed.
+// A number that is 0 is left to the environment, except for the seed and the episode.
 typedef struct {
     const char *output;
-    bool animated, captioned;
-    int width, height, seed, steps, speed, fps;
+    bool animated, is_svg, captioned;
+    int width, height, seed, episode, steps, speed, fps;
 } RecordOptions;
 
 // The command line --------------------------------------------------------------------------------
@@ -61,8 +64,9 @@ static bool read_output(RecordOptions *options, const char *path, Error *err) {
     const char *ending = strrchr(path, '.');
     options->output = path;
     options->animated = ending && strcasecmp(ending, ".gif") == 0;
-    if (!options->animated && !(ending && strcasecmp(ending, ".png") == 0))
-        return bad_input(err, "%.900s must end in .gif or .png", path);
+    options->is_svg = ending && strcasecmp(ending, ".svg") == 0;
+    if (!options->animated && !options->is_svg && !(ending && strcasecmp(ending, ".png") == 0))
+        return bad_input(err, "%.900s must end in .gif or .png, or for drones in .svg", path);
     return true;
 }
 
@@ -91,6 +95,7 @@ static bool read_options(RecordOptions *options, const Arguments *arguments, Err
     return read_output(options, options_get(arguments, "output"), err) &&
            read_size(options, options_get(arguments, "size"), err) &&
            options_get_int(&options->seed, arguments, "seed", 0, INT_MAX, err) &&
+           options_get_int(&options->episode, arguments, "episode", 0, INT_MAX, err) &&
            options_get_int(&options->steps, arguments, "steps", 1, MAX_STEPS, err) &&
            options_get_int(&options->speed, arguments, "speed", 1, MAX_SPEED, err) &&
            options_get_int(&options->fps, arguments, "fps", 1, MAX_FPS, err);
@@ -201,11 +206,38 @@ static bool is_the_map(const char *path, const Task *task) {
     return map && stat(path, &ours) == 0 && stat(map, &theirs) == 0 && file_is_same(&ours, &theirs);
 }
 
+static Playback *open_episode(const Trained *trained, const RecordOptions *options, Error *err) {
+    return playback_open(trained, (uint64_t)options->seed, (uint32_t)options->episode, err);
+}
+
+static bool record_svg(const Trained *trained, const RecordOptions *options, Error *err) {
+    const EnvExtras *extras = env_extras(trained->task->env);
+    if (!extras->record_svg)
+        return bad_input(err, "%s has no SVG picture; the name must end in .gif or .png",
+                         trained->task->env->name);
+    if (options->width || options->speed || options->fps != USUAL_FPS)
+        return bad_input(err, "--size, --speed and --fps have no effect on an SVG; leave them out");
+    if (!output_check(options->output, &svg_kind, err)) return false;
+    Playback *playback = open_episode(trained, options, err);
+    Buffer file = {0};
+    bool ok = playback &&
+              extras->record_svg(&file, playback, options->steps ? options->steps : MAX_STEPS,
+                                 options->captioned, err) &&
+              output_write(options->output, &svg_kind, &file, err);
+    if (ok)
+        printf("%s: %s\nplayed by %s\n", path_printable(options->output).text,
+               playback_progress(playback).score, path_printable(trained->path.text).text);
+    buffer_free(&file);
+    playback_close(playback);
+    return ok;
+}
+
 static bool record(const Trained *trained, const RecordOptions *options, Error *err) {
     if (is_the_map(options->output, trained->task))
         return bad_input(err, "%.900s is the map; name another file to write", options->output);
+    if (options->is_svg) return record_svg(trained, options, err);
     if (!output_check(options->output, &recording_kind, err)) return false;
-    GifRecording recording = {.playback = playback_open(trained, (uint64_t)options->seed, 0, err)};
+    GifRecording recording = {.playback = open_episode(trained, options, err)};
     if (!recording.playback) return false;
     size_frame(&recording, options);
     set_pace(&recording, options);

@@ -8,14 +8,21 @@
 bool coverage_init(Coverage *coverage, const Map *map) {
     *coverage = (Coverage){.targets = calloc(cell_count(map), 1),
                            .visible = malloc(cell_count(map)),
-                           .reaches = malloc(cell_count(map) * sizeof(uint32_t))};
-    return coverage->targets && coverage->visible && coverage->reaches;
+                           .reaches = malloc(cell_count(map) * sizeof(uint32_t)),
+                           .yields = malloc(cell_count(map)),
+                           .firsts = malloc(cell_count(map)),
+                           .queue = malloc(cell_count(map) * sizeof(MapCell))};
+    return coverage->targets && coverage->visible && coverage->reaches && coverage->yields &&
+           coverage->firsts && coverage->queue;
 }
 
 void coverage_free(Coverage *coverage) {
     free(coverage->targets);
     free(coverage->visible);
     free(coverage->reaches);
+    free(coverage->yields);
+    free(coverage->firsts);
+    free(coverage->queue);
 }
 
 // Targets -----------------------------------------------------------------------------------------
@@ -98,19 +105,48 @@ void coverage_place_targets(Coverage *coverage, const World *world, const Missio
     memset(coverage->targets, TARGET_NONE, cell_count(&mission->map));
     if (!scenario_mark_targets(coverage->targets, &mission->settings.fixed, &mission->map))
         grow_shapes(coverage, world, mission);
+    coverage_survey(coverage, mission);
 }
 
 // Covering ----------------------------------------------------------------------------------------
 
+static bool is_in_shot(const Mission *mission, int from, int dx, int dy) {
+    int reach = mission->settings.camera_reach;
+    return mission->shots[from][dy + reach] >> (dx + reach) & 1;
+}
+
+// Adds to the yield of each cell from which the target is seen.
+static void change_yields(Coverage *coverage, const Mission *mission, int target, int change) {
+    const Map *map = &mission->map;
+    int reach = mission->settings.camera_reach, u = target % map->width, v = target / map->width;
+    for (int y = MAX(v - reach, 0); y <= MIN(v + reach, map->height - 1); y++)
+        for (int x = MAX(u - reach, 0); x <= MIN(u + reach, map->width - 1); x++) {
+            int at = y * map->width + x;
+            coverage->yields[at] += (uint8_t)(change * is_in_shot(mission, at, u - x, v - y));
+        }
+}
+
+void coverage_survey(Coverage *coverage, const Mission *mission) {
+    if (!mission->shots) return;
+    memset(coverage->yields, 0, cell_count(&mission->map));
+    for (int at = 0; at < (int)cell_count(&mission->map); at++)
+        if (coverage->targets[at] == TARGET_OPEN) change_yields(coverage, mission, at, 1);
+}
+
 int coverage_photograph(Coverage *coverage, const Mission *mission, MapCell from) {
     const Map *map = &mission->map;
     int reach = mission->settings.camera_reach, covered = 0;
-    sight_cast_near(coverage->visible, map, from, 2 * reach);
+    if (!mission->shots) sight_cast_near(coverage->visible, map, from, 2 * reach);
     for (int y = MAX(from.y - reach, 0); y <= MIN(from.y + reach, map->height - 1); y++)
         for (int x = MAX(from.x - reach, 0); x <= MIN(from.x + reach, map->width - 1); x++) {
             int at = y * map->width + x;
-            if (coverage->targets[at] != TARGET_OPEN || !coverage->visible[at]) continue;
+            if (coverage->targets[at] != TARGET_OPEN) continue;
+            bool seen = mission->shots
+                            ? is_in_shot(mission, cell_index(map, from), x - from.x, y - from.y)
+                            : coverage->visible[at];
+            if (!seen) continue;
             coverage->targets[at] = TARGET_COVERED;
+            if (mission->shots) change_yields(coverage, mission, at, -1);
             covered++;
         }
     return covered;

@@ -68,6 +68,7 @@ bool flight_load(Flight *flight, const uint8_t *state, const Mission *mission, M
     if (covers(mission)) {
         if (!coverage_is_plausible(state + sizeof world, &mission->map)) return false;
         memcpy(flight->coverage.targets, state + sizeof world, cell_count(&mission->map));
+        coverage_survey(&flight->coverage, mission);
     }
     flight->world = world;
     survey_update(&flight->survey, &world, mission, queue);

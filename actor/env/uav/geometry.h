@@ -1,6 +1,8 @@
 // Sight lines and shortest routes on a map.
 #pragma once
 
+#include <stdlib.h>
+
 #include "actor/env/uav/map.h"
 
 typedef struct {
@@ -10,6 +12,7 @@ typedef struct {
 enum { DIRECTIONS = 4, NO_ROUTE = UINT16_MAX };
 
 static inline bool cell_equal(MapCell a, MapCell b) { return a.x == b.x && a.y == b.y; }
+static inline int cells_apart(MapCell a, MapCell b) { return abs(a.x - b.x) + abs(a.y - b.y); }
 static inline int cell_index(const Map *map, MapCell cell) { return cell.y * map->width + cell.x; }
 static inline size_t cell_count(const Map *map) { return (size_t)map->width * (size_t)map->height; }
 

@@ -75,6 +75,23 @@ static void tabulate_rates(Mission *mission) {
                     radio_rate(radio_log_snr(&mission->radio, (float)dx, (float)dy, in_sight));
 }
 
+static void tabulate_camera(Mission *mission) {
+    const Map *map = &mission->map;
+    int reach = mission->settings.camera_reach;
+    uint8_t *visible = NEW_ARRAY(uint8_t, cell_count(map));
+    mission->shots = memory_zeroed(cell_count(map), sizeof *mission->shots);
+    for (int at = 0; at < (int)cell_count(map); at++) {
+        if (map->cells[at] & MAP_NO_FLY) continue;
+        MapCell from = {(int16_t)(at % map->width), (int16_t)(at / map->width)};
+        sight_cast_near(visible, map, from, 2 * reach);
+        for (int y = MAX(from.y - reach, 0); y <= MIN(from.y + reach, map->height - 1); y++)
+            for (int x = MAX(from.x - reach, 0); x <= MIN(from.x + reach, map->width - 1); x++)
+                mission->shots[at][y - from.y + reach] |=
+                    (uint16_t)(visible[y * map->width + x] << (x - from.x + reach));
+    }
+    free(visible);
+}
+
 bool mission_open(Mission *mission, const RondoSetup *setup, Error *err) {
     if (!uav_settings_read(&mission->settings, setup->values, err) ||
         !find_map(mission, setup, err))
@@ -88,6 +105,8 @@ bool mission_open(Mission *mission, const RondoSetup *setup, Error *err) {
     measure_moves_home(mission);
     sum_layers(mission);
     tabulate_rates(mission);
+    if (mission->settings.task == TASK_COVERAGE && mission->settings.view == VIEW_COMPACT)
+        tabulate_camera(mission);
     text_format(mission->notes, sizeof mission->notes,
                 "%s: %d x %d cells; %d no-fly, %d obstacle, %d landing",
                 setup->file_count ? "map" : "generated city", map->width, map->height,
@@ -103,4 +122,5 @@ void mission_free(Mission *mission) {
     free(mission->moves_home);
     free(mission->sums);
     free(mission->rates);
+    free(mission->shots);
 }

@@ -6,6 +6,9 @@
 
 enum { MAP_LAYERS = 3 }; // one for each MAP_* flag, lowest bit first
 
+// The cells that the camera sees from one cell: a bit for each column of each row of its square.
+typedef uint16_t CameraShot[2 * COMPACT_CAMERA_REACH + 1];
+
 // In row-major order.
 typedef struct {
     int count;
@@ -23,6 +26,7 @@ typedef struct {
     uint16_t *moves_home;        // [height, width]  to the nearest pad
     int32_t (*sums)[MAP_LAYERS]; // [height + 1, width + 1]  flags in the cells before a corner
     float (*rates)[2];           // [height, width, in sight]  at |dy|, |dx|, without shadowing
+    CameraShot *shots;           // [height, width]  only for the compact view of the coverage task
 
     char notes[256];
 } Mission;

@@ -187,8 +187,10 @@ static bool read_task(UavSettings *settings, const RondoValue *values, Error *er
     if (settings->fixed.devices.count)
         return bad_input(err, "env.fixed_devices is for env.task = harvest");
     settings->devices = (SettingRange){0, 0};
-    return settings->view == VIEW_MAPS ||
-           bad_input(err, "env.task = coverage needs env.view = maps");
+    return settings->view == VIEW_MAPS || settings->camera_reach <= COMPACT_CAMERA_REACH ||
+           bad_input(err,
+                     "env.camera_reach: the compact view takes at most %d; use env.view = maps",
+                     COMPACT_CAMERA_REACH);
 }
 
 bool uav_settings_read(UavSettings *settings, const RondoValue *values, Error *err) {

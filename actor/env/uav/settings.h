@@ -18,6 +18,8 @@ typedef struct {
     int slots;                          // in each move
 } RadioSettings;
 
+enum { COMPACT_CAMERA_REACH = 7 }; // the most for which the compact view tabulates the camera
+
 typedef enum { VIEW_MAPS, VIEW_COMPACT } ViewKind;
 typedef enum { TASK_HARVEST, TASK_COVERAGE } TaskKind;
 

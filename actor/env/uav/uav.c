@@ -15,7 +15,8 @@ typedef struct {
 } UavVector;
 
 static const View *view_of(const Mission *mission) {
-    return mission->settings.view == VIEW_COMPACT ? &compact_view : &maps_view;
+    if (mission->settings.view == VIEW_MAPS) return &maps_view;
+    return mission->settings.task == TASK_COVERAGE ? &compact_coverage_view : &compact_view;
 }
 
 // Opening -----------------------------------------------------------------------------------------
@@ -97,8 +98,8 @@ static int create(void **vector, const void *task, uint32_t count, uint32_t purp
 Viewpoint uav_viewpoint(const void *vector, uint32_t index) {
     const UavVector *self = vector;
     const Flight *flight = &self->flights[index];
-    return (Viewpoint){self->mission, &flight->world, &flight->survey, flight->world.turn,
-                       flight->coverage.targets};
+    return (Viewpoint){self->mission,      &flight->world,           &flight->survey,
+                       flight->world.turn, flight->coverage.targets, &flight->coverage};
 }
 
 // Writes the row of the drone whose turn it is.

@@ -9,6 +9,7 @@ typedef struct {
     const DeviceSurvey *survey;
     uint32_t drone;         // that looks
     const uint8_t *targets; // [height, width], in the coverage task
+    const Coverage *coverage;
 } Viewpoint;
 
 typedef struct {
@@ -27,4 +28,4 @@ enum { LAYER_DRONES = MAP_LAYERS, LAYER_DATA, LAYER_BUDGET, VIEW_LAYERS };
 enum { LAYER_NO_FLY = 0, LAYER_TARGETS = MAP_LAYERS, COVERAGE_LAYERS };
 
 // Not the paper's: one short vector about routes and rates, the same size on any map.
-extern const View compact_view;
+extern const View compact_view, compact_coverage_view;

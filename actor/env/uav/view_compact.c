@@ -4,23 +4,12 @@
 
 #include <stdlib.h>
 
-#include "common/base/fmath.h"
-
 // A device counts as this many moves further off when another drone is nearer, or when the budget
 // does not reach it.
 enum { RIVAL_DETOUR = 12, UNREACHABLE_DETOUR = 24 };
 
-static float squash(float value, float unit) { return value / (fabsf(value) + unit); }
-static float ramp(int value, int unit) { return fmath_clamp((float)value / (float)unit, -1, 1); }
-
-static SeenSlack seen_slack(int slack) { return (SeenSlack){ramp(slack, 4), ramp(slack, 50)}; }
-
 static const uint16_t *moves_to(const Viewpoint *from, uint32_t device) {
     return from->survey->moves + device * cell_count(&from->mission->map);
-}
-
-static int slack_at(const Mission *mission, MapCell cell, int budget) {
-    return budget - 1 - mission->moves_home[cell_index(&mission->map, cell)];
 }
 
 // What a drone would have left after visiting the device and landing.
@@ -45,10 +34,6 @@ static float best_rate(const Viewpoint *from, MapCell cell) {
         best = MAX(best, rate);
     }
     return best;
-}
-
-static bool is_teammate(const Viewpoint *from, uint32_t drone) {
-    return drone != from->drone && from->world->drones[drone].state == DRONE_FLYING;
 }
 
 // Devices -----------------------------------------------------------------------------------------
@@ -119,29 +104,33 @@ static void see_devices(CompactFrame *frame, const Viewpoint *from) {
 
 // The drone and its team --------------------------------------------------------------------------
 
-static SeenMove see_move(const Viewpoint *from, int direction, float rate_here) {
+SeenMove see_way(const Viewpoint *from, int direction) {
     const Mission *mission = from->mission;
     if (world_forbids(from->world, &mission->map, from->drone, (Move)direction))
         return (SeenMove){.blocked = 1};
     const Drone *self = &from->world->drones[from->drone];
-    MapCell there = cell_beside(self->at, direction);
-    int slack = slack_at(mission, there, self->budget - 1);
-    float rate = best_rate(from, there);
+    int slack = slack_at(mission, cell_beside(self->at, direction), self->budget - 1);
     return (SeenMove){.homeward = ramp(slack + 1 - slack_at(mission, self->at, self->budget), 1),
-                      .strands = slack < 0,
-                      .gain = (rate - rate_here) / (rate + rate_here + 0.02f)};
+                      .strands = slack < 0};
 }
 
-static void see_team(CompactFrame *frame, const Viewpoint *from) {
+static SeenMove see_move(const Viewpoint *from, int direction, float rate_here) {
+    SeenMove move = see_way(from, direction);
+    if (move.blocked != 0) return move;
+    float rate = best_rate(from, cell_beside(from->world->drones[from->drone].at, direction));
+    move.gain = (rate - rate_here) / (rate + rate_here + 0.02f);
+    return move;
+}
+
+void see_team(float *crowd, float *teammates, const Viewpoint *from) {
     const Drone *drones = from->world->drones, *self = &drones[from->drone];
     int count = 0;
     for (uint32_t i = 0; i < from->world->drone_count; i++) {
         if (!is_teammate(from, i)) continue;
-        int apart = abs(drones[i].at.x - self->at.x) + abs(drones[i].at.y - self->at.y);
-        frame->crowd = MAX(frame->crowd, 1 - squash((float)apart, 4));
+        *crowd = MAX(*crowd, 1 - squash((float)cells_apart(drones[i].at, self->at), 4));
         count++;
     }
-    frame->teammates = ramp(count, 2);
+    *teammates = ramp(count, 2);
 }
 
 static void write_compact(float *const *frames, const Viewpoint *from) {
@@ -156,21 +145,25 @@ static void write_compact(float *const *frames, const Viewpoint *from) {
                           .rate = squash(rate, 0.3f)};
     for (int direction = 0; direction < DIRECTIONS; direction++)
         frame.moves[direction] = see_move(from, direction, rate);
-    see_team(&frame, from);
+    see_team(&frame.crowd, &frame.teammates, from);
     see_devices(&frame, from);
     memcpy(frames[0], &frame, sizeof frame);
 }
 
-static void describe_compact(RondoSpec *spec, const Mission *mission) {
-    (void)mission;
+void describe_features(RondoSpec *spec, size_t frame_bytes) {
     spec->field_count = 1;
     spec->fields[0] = (RondoField){.name = "features",
                                    .type = RONDO_F32,
                                    .rank = 1,
-                                   .shape = {sizeof(CompactFrame) / sizeof(float)},
+                                   .shape = {(uint32_t)(frame_bytes / sizeof(float))},
                                    .history = 1,
                                    .low = -1,
                                    .high = 1};
+}
+
+static void describe_compact(RondoSpec *spec, const Mission *mission) {
+    (void)mission;
+    describe_features(spec, sizeof(CompactFrame));
 }
 
 const View compact_view = {describe_compact, write_compact};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "actor/env/uav/view.h"
+#include "common/base/fmath.h"
 
 enum { SEEN_DEVICES = 3 };
 
@@ -35,3 +36,26 @@ typedef struct {
     SeenMove moves[DIRECTIONS];
     SeenDevice nearest[SEEN_DEVICES]; // that still have data; see `priority`
 } CompactFrame;
+
+// For the compact views of both tasks -------------------------------------------------------------
+
+static inline float squash(float value, float unit) { return value / (fabsf(value) + unit); }
+static inline float ramp(int value, int unit) {
+    return fmath_clamp((float)value / (float)unit, -1, 1);
+}
+
+static inline SeenSlack seen_slack(int slack) {
+    return (SeenSlack){ramp(slack, 4), ramp(slack, 50)};
+}
+
+static inline int slack_at(const Mission *mission, MapCell cell, int budget) {
+    return budget - 1 - mission->moves_home[cell_index(&mission->map, cell)];
+}
+
+static inline bool is_teammate(const Viewpoint *from, uint32_t drone) {
+    return drone != from->drone && from->world->drones[drone].state == DRONE_FLYING;
+}
+
+SeenMove see_way(const Viewpoint *from, int direction);               // all but the gain
+void see_team(float *crowd, float *teammates, const Viewpoint *from); // which start at 0
+void describe_features(RondoSpec *spec, size_t frame_bytes);

@@ -1,4 +1,5 @@
 // The coverage task, on maps small enough to work by hand.
+#include "actor/env/uav/view_coverage.h"
 #include "tests/unit/env/uav_rig.h"
 
 #define COVERAGE "task=coverage\ndrones=1\nglobal_pool=1\nlocal_size=3\n"
@@ -109,6 +110,62 @@ TEST(a_loaded_episode_plays_on_the_same_and_a_damaged_one_is_refused) {
     air_free(copy);
 }
 
+#define COMPACT "task=coverage\nview=compact\n"
+
+// The wall leaves one way to the target, of four moves and four back.
+TEST(the_compact_view_points_to_work_that_the_budget_reaches) {
+    const char *rows = "P#./.../";
+    Airfield *air = air_new(rows, COMPACT "camera_reach=0\nfixed_targets=2,0,2,0\nfixed_budgets=9");
+    Airfield *poor =
+        air_new(rows, COMPACT "camera_reach=0\nfixed_targets=2,0,2,0\nfixed_budgets=8");
+    air_reset(air, 1);
+    air_reset(poor, 1);
+    const CoverageFrame *frame = (const CoverageFrame *)air_frame(air, 0, 0);
+    assert_close(frame->nearest, 1 - 3.0 / 7, 1e-6);
+    assert_close(frame->pulls[PULL_NEAR], 0.216 / 20.216, 1e-6);
+    assert_close(frame->yields[2][3], -1, 0);
+    assert_close(frame->yields[2][4], 0.5, 0);
+    assert_close(frame->moves[UAV_EAST].blocked, 1, 0);
+    air_act(air, UAV_NORTH);
+    for (int move = 0; move < DIRECTIONS; move++) {
+        assert_close(frame->moves[move].nearest, move == UAV_EAST, 0);
+        assert_close(frame->moves[move].pulls[PULL_FAR], move == UAV_EAST, 0);
+    }
+    assert_close(((const CoverageFrame *)air_frame(poor, 0, 0))->nearest, 0, 0);
+    air_free(air);
+    air_free(poor);
+    Error err;
+    assert_null(air_try(rows, COMPACT "drones=1\ncamera_reach=8", &err));
+    assert_contains(err.text, "the compact view takes at most 7");
+}
+
+TEST(the_views_share_their_rules_and_the_compact_one_follows_from_the_saved_state) {
+    Airfield *maps = air_new(NULL, "task=coverage\ncamera_reach=7\ntarget_share=0.8");
+    Airfield *air = air_new(NULL, COMPACT "camera_reach=7\ntarget_share=0.8"),
+             *copy = air_new(NULL, COMPACT "camera_reach=7\ntarget_share=0.8");
+    uint8_t saved[sizeof(World) + 1024];
+    size_t bytes = 0;
+    float earned = 0;
+    for (uint64_t i = 0; i < 600; i++) {
+        if (world_is_over(air_world(air))) air_reset(air, i), air_reset(maps, i);
+        assert_int_equal(uav_env.save(air->vector, saved, &bytes, &air->why), RONDO_OK);
+        assert_int_equal(uav_env.load(copy->vector, saved, bytes, &air->why), RONDO_OK);
+        int32_t action = (int32_t)rng_below(rng_split(9, i), DIRECTIONS);
+        float reward = air_act(air, action);
+        earned += MAX(reward, 0);
+        assert_close(air_act(maps, action), reward, 0);
+        air_act(copy, action);
+        const float *frame = air_frame(air, 0, air_world(air)->turn);
+        assert_memory_equal(air_frame(copy, 0, air_world(air)->turn), frame, sizeof(CoverageFrame));
+        for (size_t k = 0; k < sizeof(CoverageFrame) / sizeof(float); k++)
+            assert_true(fabsf(frame[k]) <= 1);
+    }
+    assert_true(earned > 20);
+    air_free(maps);
+    air_free(air);
+    air_free(copy);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_camera_covers_five_by_five_cells_once),
@@ -116,6 +173,9 @@ int main(void) {
         cmocka_unit_test(a_team_shares_its_cells_and_sees_each_other_as_no_fly),
         cmocka_unit_test(shapes_take_the_share_that_is_set),
         cmocka_unit_test(a_loaded_episode_plays_on_the_same_and_a_damaged_one_is_refused),
+        cmocka_unit_test(the_compact_view_points_to_work_that_the_budget_reaches),
+        cmocka_unit_test(
+            the_views_share_their_rules_and_the_compact_one_follows_from_the_saved_state),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -58,7 +58,7 @@ TEST(a_scenario_that_does_not_fit_names_its_cause) {
         {"task=coverage\nfixed_devices=2,0,5", "is for env.task = harvest"},
         {"task=coverage\nfixed_targets=0,0,1,3", "1,3 is off the map"},
         {"task=coverage\nfixed_targets=1,1,2,1", "all of its cells are in buildings"},
-        {"task=coverage\nview=compact", "needs env.view = maps"},
+        {"task=coverage\nview=compact\ncamera_reach=8", "use env.view = maps"},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
         char settings[128];

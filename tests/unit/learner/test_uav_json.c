@@ -120,10 +120,45 @@ TEST(the_keys_of_coverage_choose_that_task) {
 }
 
 TEST(each_ignored_key_is_listed) {
-    load("{'agent_params': {'gama': 1, 'gamma': 1, 'a': {'b\\n': [1]}}, 'extra': null}", "");
-    assert_string_equal(notes, "town.JSON: ignored agent_params.gama\n"
-                               "town.JSON: ignored agent_params.a.b?\n"
-                               "town.JSON: ignored extra\n");
+    load("{'agent_params': {'max_uavs': 1, 'gamma': null, '_a': {'b\\n': [1]}}, 'comment': 1}", "");
+    assert_string_equal(notes, "town.JSON: ignored agent_params.max_uavs\n"
+                               "town.JSON: ignored agent_params.gamma\n"
+                               "town.JSON: ignored agent_params._a.b?\n"
+                               "town.JSON: ignored comment\n");
+    load("{'reward_params': {'cell_multiplier': 1, 'data_multiplier': 2}}", "");
+    assert_string_equal(notes, "town.JSON: ignored reward_params.data_multiplier\n");
+}
+
+TEST(a_quick_preset_takes_the_task_and_says_what_it_leaves) {
+    const char *json = "{'grid_params': {'movement_range': [20, 40], 'device_manager': {}},"
+                       "'reward_params': {'movement_penalty': 0.25},"
+                       "'trainer_params': {'num_steps': 7, 'batch_size': 3},"
+                       "'agent_params': {'gamma': 0.5, 'local_map_size': 9, 'blind_agent': true}}";
+    load(json, "uav");
+    expect("env.budget=20-40;env.drones=1;env.move_penalty=0.25;env.view=compact;algo.name=ppo;"
+           "algo.gamma=0.995;algo.batch=1024;run.steps=6000000;net.hidden=64, 64");
+    assert_null(config_get(&resolved, "env.local_size"));
+    assert_contains(
+        notes,
+        "uav has its own learner and view, so trainer_params is not taken: num_steps batch_size\n");
+    assert_contains(notes, "agent_params is not taken: gamma local_map_size blind_agent\n");
+    load(json, "uav-coverage");
+    expect("env.task=harvest");
+    load("{'reward_params': {'cell_multiplier': 1}}", "uav");
+    expect("env.task=coverage;env.view=compact");
+    load("{'agent_params': {'gamma': 0.5}}", "uav-original");
+    expect("algo.gamma=0.5");
+
+    static const char *const cases[][2] = {{"snake", "is for drones, and snake is not"},
+                                           {"uva", "did you mean uav?"},
+                                           {"uav uav", "name one preset or file"},
+                                           {"uav", "did you mean agent_params.gamma?"}};
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        char words[2 * PATH_MAX];
+        text_format(words, sizeof words, "%s %s", save("bad.json", "{'agent_params': {'gama': 1}}"),
+                    cases[i][0]);
+        assert_words_refused(words, cases[i][1]);
+    }
 }
 
 static void expect_map(const char *written, const char *found) {
@@ -166,7 +201,17 @@ TEST(what_cannot_be_honoured_is_refused_by_name) {
         {"{\r\n'agent_params': {,}}", "bad.json:2: not valid JSON"},
         {"{'agent_params': {'learning_rte': 1}}", "did you mean agent_params.learning_rate?"},
         {"{'agent_params': {'batch_size': 1}}", "did you mean trainer_params.batch_size?"},
-        {"{'grid_params': {}, 'agent_param': {'Gamma': 1}}", "did you mean agent_params.gamma?"},
+        {"{'grid_params': {}, 'agent_param': {'Gamma': 1}}", "did you mean agent_params?"},
+        {"{'agent_params': {'gama': 1, 'gamma': 1}}", "did you mean agent_params.gamma?"},
+        {"{'model_stats_params': {'remarks': 1}}", "did you mean model_stats_params."},
+        {"{'grid_parms': {}}", "did you mean grid_params?"},
+        {"{'grid_params': {'movement_budget': [1, 2]}}", "mean grid_params.movement_range?"},
+        {"{'model_stats_params': {'save_modle': ''}}", "mean model_stats_params.save_model?"},
+        {"{'grid_params': {'device_manager': {'devices': [{}, {'postion': [1, 2]}]}}}",
+         "did you mean grid_params.device_manager.devices.position?"},
+        {"{'agent_params.gamma': 1}", "has a dot in a name"},
+        {"{'physics_params': {'channel_params': 3}}", "channel_params must be an object"},
+        {"{'agent_params': {'gamma': 1, 'gamma': 0.5}}", "duplicate object key"},
         {"", "not valid JSON"},
         {"[1]", "has no grid_params"},
     };
@@ -184,6 +229,7 @@ int main(void) {
         cmocka_unit_test(fixed_devices_may_be_one_or_a_list),
         cmocka_unit_test(the_keys_of_coverage_choose_that_task),
         cmocka_unit_test(each_ignored_key_is_listed),
+        cmocka_unit_test(a_quick_preset_takes_the_task_and_says_what_it_leaves),
         cmocka_unit_test(the_map_is_sought_as_written_and_then_near_the_file),
         cmocka_unit_test(what_cannot_be_honoured_is_refused_by_name),
     };

@@ -53,9 +53,17 @@ static bool add_pilot(EvalReport *report, const char *name, PilotKind kind, Erro
     return true;
 }
 
+static bool write_files(const EvalReport *report, bool write, Error *err) {
+    return (uav_paths(report, write, err) || failure_in(err, "--paths")) &&
+           (uav_plots(report, write, err) || failure_in(err, "--plot"));
+}
+
 static bool uav_evaluate(EvalReport *report, Error *err) {
     const Trained *trained = report->trained;
-    if (!scores_measure(&report->scores, trained, &report->setup, err)) return false;
+    if (!write_files(report, false, err) ||
+        !scores_measure(&report->scores, trained, &report->setup, err) ||
+        !write_files(report, true, err))
+        return false;
     add_heading(report, trained->task->handle);
     add_row(report, "policy", report->scores.means + EPISODE_METRICS);
     return add_pilot(report, "random", PILOT_RANDOM, err) &&
@@ -65,6 +73,9 @@ static bool uav_evaluate(EvalReport *report, Error *err) {
 const EnvExtras uav_extras = {
     .env = &uav_env,
     .evaluate = uav_evaluate,
+    .writes_flights = true,
+    .describe_episode = uav_describe_episode,
+    .record_svg = uav_record_svg,
     .report = uav_report,
     .data = &map_data,
     .scene = &uav_scene,

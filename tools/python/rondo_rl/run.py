@@ -131,7 +131,7 @@ class Run:
         **options: object,
     ) -> dict[str, Any]:
         """What `rondo eval --json` gives. `options` are that command's, as `seed=3` or
-        `latest=True`, and `settings` are the env.* settings to change."""
+        `table="episodes.csv"`, and `settings` are the env.* settings to change."""
         from rondo_rl.environments import resolve_env
 
         words = option_words({"episodes": episodes, "python": sys.executable, **options})
