@@ -112,7 +112,10 @@ static bool run_merged(Blob *input) {
     const char *first = strchr(rest.data, 0) + 1, *second = strchr(first, 0) + 1;
     const RondoFile files[] = {{"data", "BTCUSD_60.csv", first, strlen(first)},
                                {"data", "b.csv", second, strlen(second)}};
-    CandleOptions options = {settings % 3, settings / 3 % 3, rest.data, settings > 127 ? "A" : ""};
+    CandleOptions options = {.date_order = settings % 3,
+                             .decimal = settings / 3 % 3,
+                             .columns = rest.data,
+                             .symbol = settings > 127 ? "A" : ""};
     bool accepted = read_files(files, COUNT_OF(files), &options);
     buffer_free(&rest);
     return accepted;

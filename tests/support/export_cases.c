@@ -76,7 +76,7 @@ static const ExportKind kinds[EXPORT_CASES] = {
      .hidden = {TANH(16)}, .head = HEAD_GAUSSIAN, .normalized = true},
     {.name = "mingru", .fields = {F32("state", 2, 1, 3), U8("flags", 1, 1, 1, 4)},
      .cell = {CELL_MIN_GRU, 14}, .head = HEAD_SOFTMAX, .choices = {3, 2}, .masked = true},
-    {.name = "trading", .fields = {F32("candles", 6, 1, TRADING_FRAME)}, .encoder = "conv 8x3",
+    {.name = "trading", .fields = {F32("candles", 6, 1, TRADING_FRAME + 1)}, .encoder = "conv 8x3",
      .hidden = {TANH(16)}, .head = HEAD_SOFTMAX, .choices = {ORDER_KINDS}},
 };
 // clang-format on
@@ -167,6 +167,7 @@ static void draw_masks(Buffer *out, const ActionSpace *actions, uint64_t key) {
 }
 
 // Rondo gets the frames from its environment, and the export the features of the same candles.
+// The high is also a column of env.features, which is given over the close.
 static void observe_market(Buffer *frames, Buffer *features, PolicyFile *policy) {
     enum { CANDLES = 1500, WINDOW = 6 };
     MarketSettings settings = {.window = WINDOW,
@@ -177,8 +178,18 @@ static void observe_market(Buffer *frames, Buffer *features, PolicyFile *policy)
     Market market;
     Candles candles;
     Error err;
-    assert_ok(market_open(&market, &settings, &(RondoSetup){0}, &err), err);
     assert_ok(synthetic_make(&candles, &settings.synthetic, &err), err);
+    Buffer csv = {0};
+    buffer_print(&csv, "time,open,high,low,close,volume\n");
+    for (const Candle *row = candles.rows; row < candles.rows + CANDLES; row++)
+        buffer_print(&csv, "%lld,%.17g,%.17g,%.17g,%.17g,%.17g\n", (long long)row->time, row->open,
+                     row->high, row->low, row->close, row->volume);
+    RondoSetup setup = {.values = &(RondoValue){.name = "features", .text = "high"},
+                        .value_count = 1,
+                        .files = &(RondoFile){"data", "a.csv", csv.data, csv.size},
+                        .file_count = 1};
+    assert_ok(market_open(&market, &settings, &setup, &err), err);
+    buffer_free(&csv);
     config_set(&policy->env, "env.scaling", market.scaling_text.data, "");
     static double unscaled[CANDLES][MARKET_FEATURES];
     Chart chart = {0};
@@ -187,15 +198,16 @@ static void observe_market(Buffer *frames, Buffer *features, PolicyFile *policy)
 
     for (int row = CANDLES - EXPORT_ROWS; row < CANDLES; row++) {
         double position = (double[]){0, 1, -1, 0.5, 2}[row % 5];
-        trading_observe_window(buffer_extend(frames, sizeof(float[WINDOW][TRADING_FRAME])), &market,
-                               (uint32_t)row, position);
+        trading_observe_window(buffer_extend(frames, sizeof(float[WINDOW][TRADING_FRAME + 1])),
+                               &market, (uint32_t)row, position);
         for (int at = row + 1 - WINDOW; at <= row; at++) {
             double cash = 1 - position, coin = position / candles.rows[row].close;
             double worth = cash + coin * candles.rows[at].close;
             double gain = log(worth / (cash + coin * candles.rows[at - 1].close));
-            float frame[TRADING_FRAME] = {(float)(cash / worth), (float)gain, 0, 0,
-                                          (float)(1 - cash / worth)};
+            float frame[TRADING_FRAME + 1] = {(float)(cash / worth), (float)gain, 0, 0,
+                                              (float)(1 - cash / worth)};
             for (int i = 0; i < MARKET_FEATURES; i++) frame[5 + i] = (float)unscaled[at][i];
+            frame[TRADING_FRAME] = (float)(candles.rows[at].high / candles.rows[at].close);
             buffer_add(features, frame, sizeof frame);
         }
     }

@@ -102,7 +102,7 @@ TEST(a_nan_and_an_empty_mask_are_reported) {
                             "    static dueling_work first;\n"
                             "    static trading_work second;\n"
                             "    uint8_t cells[12] = {0}, mask[5] = {0};\n"
-                            "    float features[6 * 18] = {[9] = NAN};\n"
+                            "    float features[6 * 19] = {[9] = NAN};\n"
                             "    int32_t action;\n"
                             "    return 10 * dueling_act(&first, cells, mask, &action) +\n"
                             "           trading_act(&second, features, &action);\n"
