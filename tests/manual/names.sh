@@ -51,7 +51,7 @@ write_outputs() {
     for run in trading uav selfplay; do rondo eval runs/$run --episodes 2 --json; done
     rondo predict runs/trading env.data=newest.csv --json
     echo 'no,such,candle' | cat prices.csv - >damaged.csv
-    rondo data damaged.csv --json
+    rondo data damaged.csv env.features=volume --json
     rondo data city.png --json
 }
 

@@ -40,6 +40,21 @@ TEST(csv_is_exact_and_reads_back) {
     assert_string_equal(run_expecting(0, "sh -c 'rondo data --csv clean.csv 2>/dev/null'"), want);
 }
 
+TEST(symbols_and_features_are_reported_and_kept_in_the_csv) {
+    run_expecting(
+        0, "printf 'date,ticker,close,-DI\\n2025-01-01,b,2,\\n2025-01-01,a,3,-0.5\\n' >two.csv");
+    const char *data = "rondo data two.csv env.symbol=all env.features=-di";
+    assert_contains(run_expecting(0, "%s --csv >clean.csv", data), "feature   -di: -0.5 to -0.5;");
+    assert_string_equal(run_expecting(0, "cat clean.csv"),
+                        "time,open,high,low,close,volume,symbol,feature_-di\n"
+                        "1735689600,3,3,3,3,0,A,-0.5\n1735689600,2,2,2,2,0,B,\n");
+    json_t *reports = json_loads(run_expecting(0, "%s --json", data), 0, NULL);
+    int empty = 0;
+    assert_int_equal(json_unpack(reports, "[{}{s[{si}]}]", "features", "empty", &empty), 0);
+    assert_int_equal(empty, 1);
+    json_decref(reports);
+}
+
 TEST(mistakes_are_named) {
     assert_contains(run_expecting(2, "rondo data prices"), "env.date_order=day");
     assert_contains(run_expecting(2, "rondo data prices env.date_ordr=day"), "env.date_order");
@@ -52,6 +67,7 @@ int main(void) {
         cmocka_unit_test(the_report_lists_what_was_left_out),
         cmocka_unit_test(json_is_valid_whatever_the_file_holds),
         cmocka_unit_test(csv_is_exact_and_reads_back),
+        cmocka_unit_test(symbols_and_features_are_reported_and_kept_in_the_csv),
         cmocka_unit_test(mistakes_are_named),
     };
     return cmocka_run_group_tests(tests, write_files, NULL);

@@ -7,6 +7,7 @@
 #include "actor/env/trading/candles/candles.h"
 #include "common/base/json.h"
 #include "common/base/number.h"
+#include "common/config/word_list.h"
 #include "tools/envs/trading/trading_extras.h"
 
 #define say(...) (void)fprintf(out, __VA_ARGS__)
@@ -138,12 +139,14 @@ static char *prepend_real(char *end, double value) {
 }
 
 // A feature's key has no comma or quote. A spreadsheet would take a sign at its start for a
-// formula.
+// formula, and the reader a second "close" for the price.
 static void print_csv_header(FILE *out, const ExtraNames *names, bool with_symbol) {
     say("time,open,high,low,close,volume%s", with_symbol ? ",symbol" : "");
     for (uint32_t i = 0; i < names->count; i++) {
         ExtraName key = extra_key(names->items[i].text);
-        say(",%s%s", strchr("+-", key.text[0]) ? "_" : "", key.text);
+        bool clashes = strchr("+-", key.text[0]) ||
+                       word_is_listed(key.text, "time open high low close volume symbol", " ");
+        say(",%s%s", clashes ? "feature_" : "", key.text);
     }
     say("\n");
 }
