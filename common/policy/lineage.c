@@ -119,6 +119,25 @@ static bool add_to_seen_before(Config *env, Seen *seen, Error *err) {
     return true;
 }
 
+static void keep_unless_given(Config *env, const Config *trained, const char *key) {
+    const char *value = config_get_text(trained, key);
+    if (value[0] && !config_get(env, key)) config_set(env, key, value, "");
+}
+
+// The weights expect their inputs and actions to mean what they did. But the scaling of a generated
+// series says nothing of a file's.
+static void keep_meanings(Config *env, const Config *trained) {
+    keep_unless_given(env, trained, "env.features");
+    keep_unless_given(env, trained, "env.positions");
+    if (config_get(env, "env.scaling") ||
+        strcasecmp(config_get_text(env, "env.features"),
+                   config_get_text(trained, "env.features")) != 0 ||
+        !config_get_text(env, "env.data")[0] != !config_get_text(trained, "env.data")[0])
+        return;
+    keep_unless_given(env, trained, "env.scaling");
+    keep_unless_given(env, trained, "env.interval");
+}
+
 bool lineage_inherit(Config *env, const Config *trained, const char *path, Error *err) {
     const char *name = config_get_text(trained, "env.name"),
                *now = config_get_text(env, "env.name");
@@ -126,6 +145,7 @@ bool lineage_inherit(Config *env, const Config *trained, const char *path, Error
     Seen seen = {0};
     Path file;
     if (lineage_is_recorded(trained)) {
+        keep_meanings(env, trained);
         if (!seen_parse(&seen, config_get_text(trained, SEEN_KEY), err))
             return failure_in(err, "%s: " SEEN_KEY, path);
     } else if (!lacks_record(trained)) {
@@ -155,6 +175,9 @@ bool lineage_begin(Config *env, const char *init, Error *err) {
 bool lineage_resume(Config *env, const Config *saved, const char *directory, Error *err) {
     Seen seen = {0};
     if (lineage_is_recorded(saved)) {
+        if (config_get_text(saved, "run.init")[0] ||
+            config_get_text(saved, "run.init_checkpoint")[0])
+            keep_meanings(env, saved);
         const ConfigEntry *given = config_find(env, SEEN_BEFORE_KEY);
         if (given && given->origin[0]) config_remove(env, SEEN_BEFORE_KEY);
         return seen_parse(&seen, config_get_text(saved, SEEN_BEFORE_KEY), err) &&

@@ -6,8 +6,9 @@
 // Whether an environment with these resolved settings replays a recorded series.
 bool lineage_is_recorded(const Config *env);
 
-// Adds what a policy has seen to env.seen_before in `env`, if that is the same environment.
-// `trained` is the policy's env.* settings, and `path` its file.
+// Adds what a policy has seen to env.seen_before in `env`, if that is the same environment, and
+// the policy's scaling, features and positions unless `env` has its own. `trained` is the policy's
+// env.* settings, and `path` its file.
 bool lineage_inherit(Config *env, const Config *trained, const char *path, Error *err);
 
 // Readies the settings of a new run, whose run.init may be "".

@@ -47,6 +47,8 @@ write_outputs() {
     train trading env.data=prices.csv env.episode=20
     rondo sweep cartpole-ppo run.device=cpu run.steps=256 --tune algo.epochs=1,2 --trials 1 \
         --seeds 1 --run-dir runs/sweep >log 2>&1 || ! cat log >&2
+    rondo walk-forward run.device=cpu run.steps=1 env.data=prices.csv env.episode=20 --test 1mo \
+        --train 1w --validation 1w --seeds 1 --run-dir runs/walk >log 2>&1 || ! cat log >&2
     cat runs/*/*.json runs/*/*.jsonl
     for run in trading uav selfplay; do rondo eval runs/$run --episodes 2 --json; done
     rondo predict runs/trading env.data=newest.csv --json

@@ -158,3 +158,11 @@ def test_a_group_saves_and_ends_on_ctrl_c_and_when_python_dies(number):
         assert not processes_here() and "run_dir='g' resumes it" in errors
     wait_until(lambda: not processes_here())
     assert rondo_rl.Group("g").runs[1].summary["steps"] > 0
+
+
+def test_a_walk_forward_gives_its_folds():
+    settings = {"env.candles": 900, "env.episode": 20, "run.envs": 2, "eval.episodes": 2}
+    lengths = {"train": "5d", "test": "1w", "seeds": 1}
+    walk = rondo_rl.walk_forward(settings=settings, steps=1024, run_dir="w", **lengths)
+    assert list(walk.folds["test_from"]) == ["2000-01-26 00:00:00", "2000-02-02 00:00:00"]
+    assert walk.folds["candles"].sum() == rondo_rl.WalkForward("w").result["candles"] == 300

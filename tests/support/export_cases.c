@@ -192,7 +192,7 @@ static void observe_market(Buffer *frames, Buffer *features, PolicyFile *policy)
     buffer_free(&csv);
     config_set(&policy->env, "env.scaling", market.scaling_text.data, "");
     static double unscaled[CANDLES][MARKET_FEATURES];
-    Chart chart = {0};
+    IndicatorState chart = {0};
     for (int row = 0; row < CANDLES; row++)
         chart_features(unscaled[row], &chart, &candles.rows[row]);
 

@@ -38,6 +38,7 @@ typedef struct {
     const char *title;
     bool logarithmic;
     bool whole;               // ticks only at integers
+    bool dates;               // values are Unix seconds; in SVG only
     const char *const *names; // of categories, which lie at 0, 1, ...; from the top on a y axis
     int name_count;
 } ChartAxis;

@@ -1,5 +1,6 @@
 #include <math.h>
 #include <string.h>
+#include <time.h>
 
 #include "tools/chart/chart.h"
 #include "tools/chart/markup.h"
@@ -21,6 +22,7 @@ typedef struct {
     double from, to; // the pixels of the range's ends
     double ticks[MAX_TICKS];
     int tick_count;
+    const char *date_format;
 } Scale;
 
 const char *chart_color(int color) { return color < 0 ? "#999999" : palette[color % CHART_COLORS]; }
@@ -59,12 +61,35 @@ static double round_step(double span) {
     return power * (factor <= 1 ? 1 : factor <= 2 ? 2 : factor <= 5 ? 5 : 10);
 }
 
+// At most four or five, on whole hours, days, months or years.
+static void add_date_ticks(Scale *scale) {
+    const double hour = 3600, day = 24 * hour, month = 30.44 * day;
+    double low = scale->range.low, rough = (scale->range.high - low) / 4.5;
+    int months = rough < 10 * day ? 0 : (int)ceil(rough / month);
+    if (months > 3) months = months <= 6 ? 6 : (months + 11) / 12 * 12;
+    double step = rough > 12 * hour ? ceil(rough / day + 0.3) * day : ceil(rough / hour) * hour;
+    scale->date_format = months >= 12 ? "%Y"
+                         : months     ? "%Y-%m"
+                         : step < day ? "%d %H:%M"
+                                      : "%Y-%m-%d";
+    struct tm first;
+    if (!gmtime_r(&(time_t){(time_t)low}, &first)) return;
+    for (int i = 0; i < 24; i++) {
+        struct tm parts = {.tm_year = first.tm_year, .tm_mon = i * months, .tm_mday = 1};
+        add_tick(scale, months ? (double)timegm(&parts) : (ceil(low / step) + i) * step);
+    }
+}
+
 static Scale scale_of(const Chart *chart, const ChartAxis *axis) {
     Scale scale = {.axis = axis, .range = chart_range(chart, axis)};
     for (int i = 0; i < axis->name_count; i++) add_tick(&scale, i);
     if (axis->names) return scale;
     double room = 0.04 * (scale.range.high - scale.range.low);
     double low = scale.range.low -= room, high = scale.range.high += room;
+    if (axis->dates) {
+        add_date_ticks(&scale);
+        return scale;
+    }
     if (axis->logarithmic && high - low >= 1) {
         for (int power = (int)floor(low); power <= high; power += (int)ceil((high - low) / 6)) {
             add_tick(&scale, pow(10, power));
@@ -82,7 +107,10 @@ static ShortText tick_text(const Scale *scale, int tick, int letters) {
     if (scale->axis->names) return shorten(scale->axis->names[tick], letters);
     double value = scale->ticks[tick], span = scale->range.high - scale->range.low;
     ShortText text = shorten(chart_label(value).text, NAME_LETTERS);
-    if (!scale->axis->logarithmic && span < fabs(value) / 100) // four digits would not differ
+    struct tm parts;
+    if (scale->axis->dates && gmtime_r(&(time_t){(time_t)value}, &parts))
+        (void)strftime(text.text, sizeof text.text, scale->date_format, &parts);
+    else if (!scale->axis->logarithmic && span < fabs(value) / 100) // four digits would not differ
         text_format(text.text, sizeof text.text, "%.11g", value);
     else if (scale->range.high >= 1e4 && value >= 1e3 && value < 1e4) // "5k" beside "10k"
         text_format(text.text, sizeof text.text, "%gk", value / 1e3);

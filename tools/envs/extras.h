@@ -56,6 +56,8 @@ typedef struct {
     AdjustSettings predict_settings;
     bool (*predict)(const Trained *trained, const Arguments *arguments, Error *err);
 
+    bool (*walk_forward)(const Arguments *arguments, Error *err); // all of `rondo walk-forward`
+
     // `rondo play`: a vector's first game as text, in which moves are numbered from 1.
     void (*print_position)(Buffer *out, const void *vector);
 

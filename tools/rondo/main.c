@@ -23,6 +23,8 @@ static const Subcommand subcommands[] = {
      command_report},
     {"compare", "tell whether one group of seeds beats another", &compare_command, command_compare},
     {"sweep", "search for the best settings", &sweep_command, command_sweep},
+    {"walk-forward", "retrain a trading policy on rolling spans, and test it on each next one",
+     &walk_forward_command, command_walk_forward},
     {"data", "say what a data file holds, or print it cleaned", &data_command, command_data},
     {"predict", "give a trading policy's action for the newest candle", &predict_command,
      command_predict},
@@ -40,7 +42,7 @@ static const Subcommand subcommands[] = {
 static void list_subcommands(Buffer *out) {
     buffer_print(out, "Commands:\n");
     for (int i = 0; i < COUNT_OF(subcommands); i++)
-        buffer_print(out, "  %-9s  %s\n", subcommands[i].name, subcommands[i].summary);
+        buffer_print(out, "  %-12s  %s\n", subcommands[i].name, subcommands[i].summary);
     buffer_print(out, "\nEach has its own --help. To begin: rondo train snake && rondo eval\n");
 }
 

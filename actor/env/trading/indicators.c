@@ -28,7 +28,7 @@ static double band_std(const double *closes, double mean) {
     return sqrt(mean_of(squares, BAND_CANDLES));
 }
 
-static double advance_rsi(Chart *chart, double close) {
+static double advance_rsi(IndicatorState *chart, double close) {
     double change = chart->seen ? close - chart->last.close : 0;
     chart->gain += (MAX(change, 0) - chart->gain) / RSI_CANDLES;
     chart->loss += (MAX(-change, 0) - chart->loss) / RSI_CANDLES;
@@ -43,7 +43,7 @@ static double furthest(const Candle *candle, bool falling) {
 
 static double hindmost(const Candle *candle, bool falling) { return -furthest(candle, !falling); }
 
-static double advance_sar(Chart *chart, const Candle *candle) {
+static double advance_sar(IndicatorState *chart, const Candle *candle) {
     Parabola *sar = &chart->parabola;
     if (chart->seen == 0) *sar = (Parabola){.extreme = candle->high, .pace = SAR_STEP};
     if (chart->seen < 2) return sar->stop = candle->close;
@@ -64,7 +64,7 @@ static double advance_sar(Chart *chart, const Candle *candle) {
     return sar->falling ? -sar->stop : sar->stop;
 }
 
-Indicators chart_add(Chart *chart, const Candle *candle) {
+Indicators chart_add(IndicatorState *chart, const Candle *candle) {
     const double *closes = remember(chart->closes, LONGEST_MEAN, chart->seen, candle->close);
     const double *volumes = remember(chart->volumes, BAND_CANDLES, chart->seen, candle->volume);
     double middle = mean_of(closes, BAND_CANDLES), width = 2 * band_std(closes, middle);
@@ -89,7 +89,7 @@ static double relative(double value, double base) {
     return size > 0 && size < INFINITY ? (value - base) / size * 2 : 0;
 }
 
-void chart_features(double features[MARKET_FEATURES], Chart *chart, const Candle *candle) {
+void chart_features(double features[MARKET_FEATURES], IndicatorState *chart, const Candle *candle) {
     double last_close = chart->last.close, close = candle->close;
     Indicators now = chart_add(chart, candle);
     features[FEATURE_OPEN] = relative(candle->open, last_close);

@@ -32,10 +32,10 @@ typedef struct {
     Candle last, before_last;
     double gain, loss;
     Parabola parabola;
-} Chart;
+} IndicatorState;
 
 // The means are meaningless until they have their candles.
-Indicators chart_add(Chart *chart, const Candle *candle);
+Indicators chart_add(IndicatorState *chart, const Candle *candle);
 
 enum {
     FEATURE_OPEN,
@@ -55,4 +55,4 @@ enum {
 };
 
 // Adds the candle, and describes it in terms that do not depend on the level of prices or volumes.
-void chart_features(double features[MARKET_FEATURES], Chart *chart, const Candle *candle);
+void chart_features(double features[MARKET_FEATURES], IndicatorState *chart, const Candle *candle);

@@ -274,7 +274,7 @@ static bool make_extras(Market *market, Error *err) {
 
 static void make_bars(Market *market) {
     Bar *bars = (Bar *)market->candles.rows;
-    Chart chart = {0};
+    IndicatorState chart = {0};
     if (positions_borrow(&market->settings.positions))
         market->ranges = NEW_ARRAY(BarRange, market->candles.count);
     for (size_t row = 0; row < market->candles.count; row++) {

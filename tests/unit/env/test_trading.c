@@ -159,7 +159,7 @@ TEST(indicators_match_the_ta_package) {
     Buffer text = {0};
     Error err;
     assert_ok(file_read(&text, SOURCE_DIR "/tests/data/indicators.txt", 1 << 20, &err), err);
-    Chart chart = {0};
+    IndicatorState chart = {0};
     int compared = 0;
     for (char *next = text.data; next[1];) {
         double line[12];

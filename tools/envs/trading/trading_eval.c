@@ -329,6 +329,7 @@ const EnvExtras trading_extras = {
     .report = trading_report,
     .predict_settings = trading_predict_settings,
     .predict = trading_predict,
+    .walk_forward = trading_walk_forward,
     .emit_inputs = &trading_inputs,
     .data = &candle_data,
     .scene = &trading_scene,

@@ -6,6 +6,8 @@
 void trading_predict_settings(Config *env);
 bool trading_predict(const Trained *trained, const Arguments *arguments, Error *err);
 
+bool trading_walk_forward(const Arguments *arguments, Error *err);
+
 extern const DataKind candle_data;
 extern const Scene trading_scene;
 

@@ -11,9 +11,11 @@ if TYPE_CHECKING:
     from rondo_rl.experiments import Comparison as Comparison
     from rondo_rl.experiments import Group as Group
     from rondo_rl.experiments import Sweep as Sweep
+    from rondo_rl.experiments import WalkForward as WalkForward
     from rondo_rl.experiments import compare as compare
     from rondo_rl.experiments import sweep as sweep
     from rondo_rl.experiments import train_seeds as train_seeds
+    from rondo_rl.experiments import walk_forward as walk_forward
     from rondo_rl.models import DDPG as DDPG
     from rondo_rl.models import DQN as DQN
     from rondo_rl.models import PPO as PPO
@@ -36,6 +38,8 @@ EXPORTS = {
     "compare": "experiments",
     "sweep": "experiments",
     "train_seeds": "experiments",
+    "WalkForward": "experiments",
+    "walk_forward": "experiments",
     "Policy": "policy",
     "PPO": "models",
     "SAC": "models",

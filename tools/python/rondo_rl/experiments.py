@@ -262,3 +262,30 @@ def sweep(
     }
     with training_words(preset, env, settings, steps, seed, options) as (words, _):
         return Sweep(run_long(["sweep", *words], run_dir, verbose))
+
+
+class WalkForward(Results):
+    """A finished walk-forward. `result` is what `--json` gives, and `folds` its table by fold."""
+
+    def __init__(self, path: Place) -> None:
+        super().__init__(path, "walk-forward")
+        if not (self.path / "result.json").exists():
+            raise InputError(f"the walk-forward in {self.path} has not finished")
+        self.result: dict[str, Any] = json.loads((self.path / "result.json").read_bytes())
+        self.folds = make_table(self.result["folds"])
+
+
+def walk_forward(
+    preset: Place = "trading",
+    *,
+    settings: Mapping[str, object] | None = None,
+    steps: float | None = None,
+    seed: int | None = None,
+    run_dir: Place | None = None,
+    verbose: int = 0,
+    **options: object,
+) -> WalkForward:
+    """`rondo walk-forward`. `options` are the command's, as `test="2months"` or `seeds=3`."""
+    options["run_dir"] = run_dir
+    with training_words(preset, None, settings, steps, seed, options) as (words, _):
+        return WalkForward(run_long(["walk-forward", *words], run_dir, verbose))

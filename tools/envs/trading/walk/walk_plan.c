@@ -1,0 +1,337 @@
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/json.h"
+#include "common/base/memory.h"
+#include "common/base/rng.h"
+#include "learner/settings/experiment.h"
+#include "tools/envs/trading/walk/walk.h"
+#include "tools/sweep/store.h"
+
+enum { FORMAT = 1, USUAL_SEEDS = 5, MAX_SEEDS = 100, MAX_MOMENTS = 50000000 };
+enum { MAX_WORDS = OPTIONS_MAX_WORDS - 16, MAX_DEFINITION_BYTES = 1 << 24 };
+
+static const char *const length_options[] = {"train", "validation", "test"};
+
+static SpanLength *length_of(FoldSchedule *schedule, int index) {
+    return (SpanLength *[]){&schedule->train, &schedule->validation, &schedule->test}[index];
+}
+
+// The command line --------------------------------------------------------------------------------
+
+// A run's config.ini lists every setting, and the folds replace these.
+static bool is_chosen(const Request *request, const char *key) {
+    const ConfigEntry *entry = config_find(&request->config, key);
+    return entry && entry->value[0] && !text_equal(entry->value, "auto") &&
+           !(request->is_resolved && entry->origin[0]);
+}
+
+static bool check_settings(const Request *request, Error *err) {
+    static const char *const spans[] = {"env.validation", "env.validation_from", "env.test"};
+    static const char *const past[] = {"env.seen", "env.seen_before", "env.in_sample"};
+    static const char *const starts[] = {"run.init", "run.init_checkpoint", "run.init_replay"};
+    for (int i = 0; i < COUNT_OF(spans); i++)
+        if (is_chosen(request, spans[i]))
+            return bad_input(err, "%s is for a single run; give --validation and --test", spans[i]);
+    for (int i = 0; i < COUNT_OF(past); i++)
+        if (is_chosen(request, past[i]))
+            return bad_input(err, "%s is for a single run; leave it out", past[i]);
+    if (is_chosen(request, "env.scaling"))
+        return bad_input(err, "each fold fits its own env.scaling; leave it out");
+    for (int i = 0; i < COUNT_OF(starts); i++)
+        if (config_get_text(&request->config, starts[i])[0])
+            return bad_input(err,
+                             "%s may have seen the test spans, so each fold starts from new "
+                             "weights; give it no value",
+                             starts[i]);
+    return true;
+}
+
+static bool check_words(const Arguments *arguments, Error *err) {
+    struct stat info;
+    const char *word;
+    for (int i = 0; (word = options_word(arguments, i)); i++)
+        if (stat(word, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
+            return bad_input(err, "each fold reads %.200s, so it must be an ordinary file", word);
+    return arguments->count <= MAX_WORDS ||
+           bad_input(err, "there may be at most %d arguments; put settings in an INI file",
+                     MAX_WORDS);
+}
+
+static bool read_experiment(WalkForward *walk, Error *err) {
+    Experiment experiment;
+    bool ok = experiment_load(&experiment, walk->arguments, err) &&
+              (experiment.eval.episodes > 0 ||
+               bad_input(err, "validation picks each fold's policy, so eval.episodes cannot be 0"));
+    walk->first_seed = experiment.run.seed;
+    experiment_free(&experiment);
+    return ok && (walk->first_seed <= INT64_MAX - MAX_SEEDS ||
+                  bad_input(err, "run.seed is too large for more seeds to follow it"));
+}
+
+static bool read_arguments(WalkForward *walk, Error *err) {
+    const Arguments *arguments = walk->arguments;
+    Config *config = &walk->request.config;
+    for (int i = 0; i < COUNT_OF(length_options); i++) {
+        const char *text = options_get(arguments, length_options[i]);
+        if (text && !length_parse(length_of(&walk->schedule, i), text, err))
+            return failure_in(err, "--%s", length_options[i]);
+    }
+    walk->schedule.expanding = options_get(arguments, "expanding");
+    walk->schedule.start = START_NOT_SET;
+    return check_words(arguments, err) &&
+           options_get_int(&walk->seeds, arguments, "seeds", 1, MAX_SEEDS, err) &&
+           request_read(&walk->request, arguments, err) && check_settings(&walk->request, err) &&
+           read_experiment(walk, err) && env_paths_resolve(config, err) &&
+           data_files_read(&walk->data, config, err);
+}
+
+// The data ----------------------------------------------------------------------------------------
+
+static void ask_for_new_scaling(Config *settings, const WalkForward *walk) {
+    if (config_get(&walk->request.config, "env.scaling"))
+        config_set(settings, "env.scaling", "auto", "");
+}
+
+void walk_fold_settings(Config *settings, const WalkForward *walk, int fold) {
+    const Fold *dates = &walk->folds[fold];
+    config_set(settings, "env.from", candle_time_label(dates->from).text, "");
+    config_set(settings, "env.validation_from", candle_time_label(dates->validation_from).text, "");
+    config_set(settings, "env.test_from", candle_time_label(dates->test_from).text, "");
+    int64_t end = walk->timeline.times[walk->timeline.count - 1] + 1;
+    config_set(settings, "env.until", candle_time_label(MIN(dates->until, end)).text, "");
+    ask_for_new_scaling(settings, walk);
+}
+
+// Frees `changes`.
+static Task *open_with(const WalkForward *walk, Config *changes, Error *err) {
+    Config config = {0};
+    config_merge(&config, &walk->request.config, "env.");
+    config_remove(&config, SEEN_BEFORE_KEY);
+    config_merge(&config, changes, "");
+    Task *task = task_open_with_data(&trading_env, &config, &walk->data, err);
+    config_free(&config);
+    config_free(changes);
+    return task;
+}
+
+Task *walk_open_fold(const WalkForward *walk, int fold, Error *err) {
+    Config changes = {0};
+    walk_fold_settings(&changes, walk, fold);
+    Task *task = open_with(walk, &changes, err);
+    if (!task) (void)failure_in(err, "fold %d", fold + 1);
+    return task;
+}
+
+static int compare_times(const void *a, const void *b) {
+    int64_t one = *(const int64_t *)a, other = *(const int64_t *)b;
+    return (one > other) - (one < other);
+}
+
+static Timeline timeline_of(const Market *markets) {
+    Timeline timeline = {.lead_in = WARM_UP_CANDLES + markets->settings.window};
+    size_t all = 0;
+    for (uint32_t symbol = 0; symbol < market_count(markets); symbol++) {
+        const Market *market = market_at(markets, symbol);
+        timeline.times =
+            memory_resize(timeline.times, (all + market->candles.count + 1) * sizeof(int64_t));
+        for (size_t row = 0; row < market->candles.count; row++)
+            timeline.times[all++] = bar_time(&market->bars[row]);
+    }
+    CHECK(timeline.times);
+    qsort(timeline.times, all, sizeof(int64_t), compare_times);
+    for (size_t i = 0; i < all; i++)
+        if (i == 0 || timeline.times[i] != timeline.times[timeline.count - 1])
+            timeline.times[timeline.count++] = timeline.times[i];
+    return timeline;
+}
+
+static bool read_data(WalkForward *walk, Error *err) {
+    Config changes = {0};
+    config_set(&changes, "env.validation_from", "", "");
+    config_set(&changes, "env.test_from", "", "");
+    ask_for_new_scaling(&changes, walk);
+    Task *task = open_with(walk, &changes, err);
+    if (!task) return false;
+    walk->symbols = market_count(task->handle);
+    walk->symbol_names = json_made(json_array());
+    for (uint32_t i = 0; i < walk->symbols; i++)
+        json_add(walk->symbol_names, json_of_text(market_at(task->handle, i)->symbol));
+    walk->timeline = timeline_of(task->handle);
+    DateOrder order = candle_options_from(task->values, task->setup.value_count).date_order;
+    task_close(task);
+    const char *start = config_get_text(&walk->request.config, "env.test_from");
+    return !start[0] || candle_time_parse(&walk->schedule.start, start, order, err) ||
+           failure_in(err, "env.test_from");
+}
+
+// Of all that a training observes and is paid by.
+static uint64_t training_hash(const Market *markets, int64_t test_from) {
+    uint64_t hash = 0, bits;
+    float *features = NEW_ARRAY(float, trading_frame(markets));
+    for (uint32_t symbol = 0; symbol < market_count(markets); symbol++) {
+        const Market *market = market_at(markets, symbol);
+        for (uint32_t row = 0; row < market->candles.count; row++) {
+            const Bar *bar = &market->bars[row];
+            if (bar_time(bar) >= test_from) break;
+            market_observe(features, market, row);
+            double values[] = {(double)bar_time(bar), bar->open, bar->close};
+            for (int i = 0; i < COUNT_OF(values) + (int)trading_frame(market); i++) {
+                double value = i < COUNT_OF(values) ? values[i] : features[i - COUNT_OF(values)];
+                memcpy(&bits, &value, sizeof bits);
+                hash = rng_mix(hash ^ bits);
+            }
+        }
+    }
+    free(features);
+    return hash;
+}
+
+// So a fold that the environment refuses is known before any training.
+static bool hash_folds(WalkForward *walk, Error *err) {
+    walk->hashes = json_made(json_array());
+    for (int fold = 0; fold < walk->fold_count; fold++) {
+        Task *task = walk_open_fold(walk, fold, err);
+        if (!task) return false;
+        uint64_t hash = training_hash(task->handle, walk->folds[fold].test_from);
+        json_add(walk->hashes, json_made(json_sprintf("%016" PRIx64, hash)));
+        task_close(task);
+    }
+    return true;
+}
+
+static bool check_size(const WalkForward *walk, Error *err) {
+    size_t candles = walk->timeline.count - timeline_find(&walk->timeline, walk->schedule.start);
+    return (double)candles * (walk->symbols + 1) * (walk->seeds + 1) <= MAX_MOMENTS ||
+           bad_input(err,
+                     "%zu test candles, %u symbol%s and %d seeds are too many: (seeds + 1) times "
+                     "(symbols + 1) times the candles may be at most %d",
+                     candles, walk->symbols, walk->symbols == 1 ? "" : "s", walk->seeds,
+                     MAX_MOMENTS);
+}
+
+// The directory -----------------------------------------------------------------------------------
+
+// Without those that may change when candles are added. The folds' hashes speak for them.
+static json_t *settings_of(const WalkForward *walk) {
+    static const char *const free_keys[] = {"env.data", "env.until", "env.candles"};
+    const Config *config = &walk->request.config;
+    json_t *settings = json_made(json_object());
+    for (int i = 0; i < config->count; i++)
+        json_put(settings, config->entries[i].key, json_of_text(config->entries[i].value));
+    for (int i = 0; i < COUNT_OF(free_keys); i++) (void)json_object_del(settings, free_keys[i]);
+    FoldSchedule schedule = walk->schedule;
+    for (int i = 0; i < COUNT_OF(length_options); i++) {
+        char name[32];
+        text_format(name, sizeof name, "--%s", length_options[i]);
+        json_put(settings, name, json_string(length_label(*length_of(&schedule, i)).text));
+    }
+    if (schedule.expanding) json_put(settings, "--expanding", json_string("given"));
+    return settings;
+}
+
+bool walk_write_definition(const WalkForward *walk, Error *err) {
+    json_t *stored = json_object_get(walk->stored, "folds");
+    json_t *folds = json_array_size(stored) > json_array_size(walk->hashes) ? stored : walk->hashes;
+    return store_json(
+        &walk->dir.folder, WALK_DEFINITION,
+        json_made(json_pack("{si so si ss sO}", "format", FORMAT, "settings", settings_of(walk),
+                            "seeds", walk->seeds, "start",
+                            candle_time_label(walk->schedule.start).text, "folds", folds)),
+        err);
+}
+
+// Lengths that came from the data stay as they were, though it has grown.
+static bool take_stored(WalkForward *walk, Error *err) {
+    int format = 0, seeds = 0;
+    if (!json_get_int(&format, walk->stored, "format", 1, INT_MAX, err)) return false;
+    if (format > FORMAT) return bad_input(err, "its format %d is a newer Rondo's", format);
+    if (!json_get_int(&seeds, walk->stored, "seeds", 1, MAX_SEEDS, err) ||
+        !json_get_array(walk->stored, "folds", WALK_MAX_FOLDS, err))
+        return false;
+    if (!walk->seeds) walk->seeds = seeds;
+    for (int i = 0; i < COUNT_OF(length_options); i++) {
+        char name[32];
+        text_format(name, sizeof name, "--%s", length_options[i]);
+        const char *text =
+            json_string_value(json_object_get(json_object_get(walk->stored, "settings"), name));
+        SpanLength *length = length_of(&walk->schedule, i);
+        if (!length->count && !length_parse(length, text ? text : "", err)) return false;
+    }
+    const char *start = json_string_value(json_object_get(walk->stored, "start"));
+    return candle_time_parse(&walk->schedule.start, start ? start : "", DATE_ORDER_AUTO, err);
+}
+
+static void note_foreign_file(const char *name, void *found) {
+    *(bool *)found |= name[0] != '.' && !text_equal(name, WALK_TRAININGS) &&
+                      !text_equal(name, WALK_DEFINITION ".part");
+}
+
+static bool read_directory(WalkForward *walk, Error *err) {
+    const Folder *folder = &walk->dir.folder;
+    if (!run_dir_reserve(&walk->dir, options_get(walk->arguments, "run-dir"), err)) return false;
+    if (!walk->dir.locked) return true;
+    bool foreign = false;
+    if (!folder_has(folder, WALK_DEFINITION))
+        return folder_list(folder, ".", note_foreign_file, &foreign, err) &&
+               (!foreign ||
+                bad_input(err,
+                          "%.800s holds other files than a walk-forward's; name another "
+                          "--run-dir",
+                          folder->path.text));
+    Buffer text = {0};
+    bool ok = folder_read(&text, folder, WALK_DEFINITION, MAX_DEFINITION_BYTES, err) &&
+              ((walk->stored = json_loadb(text.data, text.size, 0, NULL)) ||
+               bad_input(err, "it is damaged")) &&
+              take_stored(walk, err);
+    buffer_free(&text);
+    return ok || failure_in(err, "%.400s", folder_path(folder, WALK_DEFINITION).text);
+}
+
+static const char *changed_key(json_t *one, const json_t *other) {
+    const char *key;
+    json_t *value;
+    json_object_foreach(one, key, value) {
+        if (!json_equal(value, json_object_get(other, key))) return key;
+    }
+    return NULL;
+}
+
+static bool check_same_settings(const WalkForward *walk, Error *err) {
+    if (!walk->stored) return true;
+    json_t *now = settings_of(walk), *stored = json_object_get(walk->stored, "settings");
+    const char *key = changed_key(now, stored);
+    if (!key) key = changed_key(stored, now);
+    if (key) {
+        const char *was = json_string_value(json_object_get(stored, key));
+        const char *is = json_string_value(json_object_get(now, key));
+        error_set(err, EXIT_BAD_INPUT,
+                  "%.300s holds another walk-forward: %.100s was %.200s and is now %.200s",
+                  walk->dir.path.text, key, was ? was : "not given", is ? is : "not given");
+    }
+    json_decref(now);
+    return !key;
+}
+
+static bool check_same_past(const WalkForward *walk, Error *err) {
+    const json_t *stored = json_object_get(walk->stored, "folds");
+    for (size_t fold = 0; fold < MIN(json_array_size(stored), (size_t)walk->fold_count); fold++)
+        if (!json_equal(json_array_get(stored, fold), json_array_get(walk->hashes, fold)))
+            return bad_input(err,
+                             "the candles before %s are not those that fold %zu of %.600s was "
+                             "trained on; only later ones can be added, so name another --run-dir",
+                             candle_time_label(walk->folds[fold].test_from).text, fold + 1,
+                             walk->dir.path.text);
+    return true;
+}
+
+bool walk_plan(WalkForward *walk, Error *err) {
+    if (!read_arguments(walk, err) || !read_data(walk, err) || !read_directory(walk, err))
+        return false;
+    if (!walk->seeds) walk->seeds = USUAL_SEEDS;
+    schedule_complete(&walk->schedule, &walk->timeline);
+    return check_same_settings(walk, err) &&
+           schedule_folds(walk->folds, &walk->fold_count, &walk->schedule, &walk->timeline, err) &&
+           check_size(walk, err) && hash_folds(walk, err) && check_same_past(walk, err);
+}
