@@ -206,6 +206,15 @@ def trading(page):
     expect(card(page, "Price and trades").locator("path.mark").first).to_be_visible()
     assert candles.name in page.text_content("details")
     check_looks(page, "trading")
+
+    rows = [f"{symbol},{row}" for symbol in ("BTC", "ETH") for row in rows[:1000]]
+    Path("two.csv").write_text("symbol,time,open,high,low,close,volume\n" + "".join(rows))
+    settings = "run.steps=1e4", "env.data=two.csv", "env.symbol=all", "env.positions=-1,1"
+    rondo("train", "trading", *LIGHT, *settings, "--run-dir", "two")
+    open_report(page, "two")
+    for title in ("Net worth of all symbols", "Net worth of BTC", "Net worth of ETH"):
+        expect(card(page, title).locator("path.line")).to_have_count(2)
+    expect(page.locator("th", has_text="Liquidations")).to_have_count(3)
     return url
 
 

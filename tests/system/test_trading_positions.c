@@ -1,4 +1,4 @@
-// Trading with shorts, fractions and leverage, as a user does it.
+// Trading with shorts, fractions and leverage, and on several symbols, as a user does it.
 #include <stdlib.h>
 
 #include "actor/env/trading/synthetic.h"
@@ -127,6 +127,59 @@ TEST(an_export_names_the_position_of_each_action) {
     assert_contains(run_expecting(0, "grep -h 'action [0-9]' trader.*"), "action 2: position 0.5");
 }
 
+// The second symbol has the prices upside down. The third ends before the test span.
+static void write_symbols(const char *name) {
+    Buffer csv = {0};
+    Error err;
+    buffer_print(&csv, "Date,Symbol,Open,High,Low,Close\n");
+    for (int i = 0; i < CANDLES; i++) {
+        const Candle *row = &candles.rows[i];
+        Label time = candle_time_label(row->time);
+        const char *format = "%s,%s,%.8g,%.8g,%.8g,%.8g\n";
+        buffer_print(&csv, format, time.text, "UP", row->open, row->high, row->low, row->close);
+        buffer_print(&csv, format, time.text, "DOWN", 1 / row->open, 1 / row->low, 1 / row->high,
+                     1 / row->close);
+        if (i < 1000)
+            buffer_print(&csv, format, time.text, "GONE", row->open, row->high, row->low,
+                         row->close);
+    }
+    assert_ok(file_write(scratch_path(name).text, csv.data, csv.size, &err), err);
+    buffer_free(&csv);
+}
+
+TEST(each_symbol_is_reported_as_if_alone_and_the_whole_is_their_mean) {
+    write_symbols("three.csv");
+    run_expecting(0, TRAIN "env.data=three.csv env.symbol=all env.test_from=952804800 run.steps=4096 --run-dir three");
+    run_expecting(0, "rondo train --run-dir three run.steps=8192");
+    run_expecting(0, TRAIN "env.data=three.csv env.symbol=all env.test_from=952804800 --run-dir at-once");
+    assert_same_tensors("three", "at-once");
+
+    json_t *whole = json_from("rondo eval three --trades t.csv"), *one;
+    assert_contains(json_string_value(json_object_get(whole, "notes")),
+                    "GONE has no candles to test on");
+    assert_int_equal(json_array_size(json_object_get(whole, "symbols")), 2);
+    double worth = 0, trades = 0, log_return = 0;
+    size_t i;
+    json_array_foreach(json_object_get(whole, "symbols"), i, one) {
+        char command[128];
+        text_format(command, sizeof command, "rondo eval three env.symbol=%s",
+                    json_string_value(json_object_get(one, "symbol")));
+        json_t *alone = json_from(command);
+        assert_true(result_in(one, "policy", "net_worth") ==
+                    result_in(alone, "policy", "net_worth"));
+        assert_true(result_in(one, "policy", "trades") > 2);
+        worth += result_in(one, "policy", "net_worth") / 2;
+        log_return += result_in(one, "policy", "log_return") / 2;
+        trades += result_in(one, "policy", "trades");
+        json_decref(alone);
+    }
+    assert_close(result_in(whole, "policy", "net_worth"), worth, 1e-12);
+    assert_close(result_in(whole, "policy", "return"), worth / 1000 - 1, 1e-9);
+    assert_close(number_in(whole, "mean_return"), log_return, 1e-6);
+    assert_true(strtod(run_expecting(0, "grep -Ec ',\"(UP|DOWN)\"$' t.csv"), NULL) == trades);
+    json_decref(whole);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_resume_gives_the_same_tensors),
@@ -135,6 +188,7 @@ int main(void) {
         cmocka_unit_test(predictions_repeat_the_test_episode),
         cmocka_unit_test(without_a_position_each_gets_its_answer),
         cmocka_unit_test(an_export_names_the_position_of_each_action),
+        cmocka_unit_test(each_symbol_is_reported_as_if_alone_and_the_whole_is_their_mean),
     };
     return cmocka_run_group_tests(tests, train_base, free_candles);
 }

@@ -295,8 +295,9 @@ static bool add_policy(Backtests *tests, EvalReport *report, Error *err) {
 
 static bool evaluate(EvalReport *report, bool with_plot, Error *err) {
     const Market *task = report->trained->task->handle;
+    if (!market_check_test(task, err)) return false;
     Backtests tests = backtests_open(task);
-    bool ok = (tests.count || market_check_test(task, err)) && add_policy(&tests, report, err);
+    bool ok = add_policy(&tests, report, err);
     if (ok) {
         play_holding(&tests);
         play_rule(&tests, BY_CHANCE, report->setup.seed);

@@ -216,10 +216,6 @@ static void trading_scene_draw(const RondoImage *image, const SceneState *state)
 }
 
 static bool has_test_span(const Task *task, Error *err) {
-    for (uint32_t symbol = 0; symbol < market_count(task->handle); symbol++) {
-        RowSpan span = market_at(task->handle, symbol)->spans[RONDO_TEST];
-        if (span.first < span.last) return true;
-    }
     return market_check_test(task->handle, err);
 }
 
