@@ -215,6 +215,7 @@ def trading(page):
     for title in ("Net worth of all symbols", "Net worth of BTC", "Net worth of ETH"):
         expect(card(page, title).locator("path.line")).to_have_count(2)
     expect(page.locator("th", has_text="Liquidations")).to_have_count(3)
+    check_looks(page, "symbols")
     return url
 
 

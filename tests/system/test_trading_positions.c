@@ -149,12 +149,15 @@ static void write_symbols(const char *name) {
 
 TEST(each_symbol_is_reported_as_if_alone_and_the_whole_is_their_mean) {
     write_symbols("three.csv");
-    run_expecting(0, TRAIN "env.data=three.csv env.symbol=all env.test_from=952804800 run.steps=4096 --run-dir three");
+    run_expecting(
+        0, TRAIN
+        "env.data=three.csv env.symbol=all env.test_from=952804800 run.steps=4096 --run-dir three");
     run_expecting(0, "rondo train --run-dir three run.steps=8192");
-    run_expecting(0, TRAIN "env.data=three.csv env.symbol=all env.test_from=952804800 --run-dir at-once");
+    run_expecting(0, TRAIN
+                  "env.data=three.csv env.symbol=all env.test_from=952804800 --run-dir at-once");
     assert_same_tensors("three", "at-once");
 
-    json_t *whole = json_from("rondo eval three --trades t.csv"), *one;
+    json_t *whole = json_from("rondo eval three --trades t.csv --table rows.csv"), *one;
     assert_contains(json_string_value(json_object_get(whole, "notes")),
                     "GONE has no candles to test on");
     assert_int_equal(json_array_size(json_object_get(whole, "symbols")), 2);
@@ -177,6 +180,8 @@ TEST(each_symbol_is_reported_as_if_alone_and_the_whole_is_their_mean) {
     assert_close(result_in(whole, "policy", "return"), worth / 1000 - 1, 1e-9);
     assert_close(number_in(whole, "mean_return"), log_return, 1e-6);
     assert_true(strtod(run_expecting(0, "grep -Ec ',\"(UP|DOWN)\"$' t.csv"), NULL) == trades);
+    assert_string_equal(run_expecting(0, "cut -d, -f5,10 rows.csv"),
+                        "length,symbol\n300,\"DOWN\"\n300,\"UP\"\n");
     json_decref(whole);
 }
 

@@ -6,6 +6,7 @@
 #include "common/base/memory.h"
 #include "common/base/output.h"
 #include "common/base/text.h"
+#include "tools/chart/markup.h"
 #include "tools/envs/trading/trading_backtest.h"
 #include "tools/envs/trading/trading_extras.h"
 #include "tools/envs/trading/trading_play.h"
@@ -86,6 +87,9 @@ static bool play_policy(Backtests *tests, EvalReport *report, Buffer *csv, Error
     }
     if (ok) {
         add_run(tests, BY_POLICY, tests->own, 1);
+        if (report->setup.results)
+            buffer_add(report->setup.results, results,
+                       tests->count * sizeof(float[TRADING_RESULTS]));
         report->setup.episodes = (int)tests->count;
         report->scores = scores_of(results, (int)tests->count, TRADING_RESULTS, INT64_MAX);
         report->scores.standard_error = NAN; // markets move together
@@ -313,6 +317,17 @@ static bool trading_evaluate(EvalReport *report, Error *err) {
     return evaluate(report, false, err);
 }
 
+static bool name_symbol(Buffer *row, const EvalReport *report, int episode, Error *err) {
+    (void)err;
+    const json_t *symbols = json_object_get(report->json, "symbols");
+    if (!symbols) return true;
+    buffer_print(row, episode < 0 ? ",symbol" : ",");
+    if (episode >= 0)
+        markup_csv_cell(row, json_string_value(json_object_get(
+                                 json_array_get(symbols, (size_t)episode), "symbol")));
+    return true;
+}
+
 static bool trading_report(json_t *run, const Trained *trained, Error *err) {
     EvalReport report = {
         .trained = trained, .setup = {.seed = EVAL_SEED}, .json = json_made(json_object())};
@@ -327,6 +342,7 @@ const EnvExtras trading_extras = {
     .env = &trading_env,
     .evaluate = trading_evaluate,
     .writes_trades = true,
+    .describe_episode = name_symbol,
     .report = trading_report,
     .predict_settings = trading_predict_settings,
     .predict = trading_predict,
