@@ -51,6 +51,9 @@ write_outputs() {
         --train 1w --validation 1w --seeds 1 --run-dir runs/walk >log 2>&1 || ! cat log >&2
     cat runs/*/*.json runs/*/*.jsonl
     for run in trading uav selfplay; do rondo eval runs/$run --episodes 2 --json; done
+    rondo eval runs/uav --episodes 1 --table uav.csv --paths paths.csv >log
+    rondo eval runs/selfplay --episodes 2 --table game.csv >log
+    head -qn 1 uav.csv paths.csv game.csv | sed 's/[a-z_][a-z_]*/"&":/g'
     rondo predict runs/trading env.data=newest.csv --json
     echo 'no,such,candle' | cat prices.csv - >damaged.csv
     rondo data damaged.csv env.features=volume --json
