@@ -286,6 +286,6 @@ def walk_forward(
     **options: object,
 ) -> WalkForward:
     """`rondo walk-forward`. `options` are the command's, as `test="2months"` or `seeds=3`."""
-    options["run_dir"] = run_dir
+    options |= {"run_dir": run_dir, "python": None}  # its environment is built in
     with training_words(preset, None, settings, steps, seed, options) as (words, _):
         return WalkForward(run_long(["walk-forward", *words], run_dir, verbose))
