@@ -31,11 +31,11 @@ static Label percent_label(double share) { return number_label(100 * share, 1, "
 // Tables ------------------------------------------------------------------------------------------
 // One is an array of rows of texts. The first row has the titles.
 
-typedef enum { CELL_TIME, CELL_PERCENT, CELL_WHOLE, CELL_REAL } CellKind;
+typedef enum { CELL_TIME, CELL_PERCENT, CELL_WHOLE, CELL_REAL } ColumnStyle;
 
 typedef struct {
     const char *key, *title;
-    CellKind kind;
+    ColumnStyle kind;
 } WalkColumn;
 
 static const WalkColumn fold_columns[] = {
