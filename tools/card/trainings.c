@@ -17,14 +17,14 @@ typedef struct {
     const char *preset; // NULL ends a table
     const char *settings;
     bool needs_python;
-} Training;
+} CardTraining;
 
 // Updates begin early, and the replay is quick to allocate.
 #define SOON "replay.start=1024 replay.capacity=50000"
 #define TINY "net.hidden=8 algo.batch=4 algo.updates=1 replay.start=32 run.steps=1024"
 
 // Those that may be skipped come first, so that the others can use their time.
-static const Training trainings[] = {
+static const CardTraining trainings[] = {
     {"breakout", SOON, true},
     {"atari-ppo", "", true},
     {"dmc-drq", SOON, true},
@@ -33,13 +33,13 @@ static const Training trainings[] = {
     {"pendulum-sac", "net.hidden=256,256 algo.batch=256 run.steps=10000000", false},
     {0},
 };
-static const Training small_trainings[] = {
+static const CardTraining small_trainings[] = {
     {"cartpole-dqn", TINY, false},
     {"dqn", "env.name=gym:CartPole-v1 " TINY, true},
     {0},
 };
 
-static const Training *training_at(const CardRequest *request, int index) {
+static const CardTraining *training_at(const CardRequest *request, int index) {
     return (request->small ? small_trainings : trainings) + index;
 }
 
@@ -48,7 +48,7 @@ static const char *training_name(const CardRequest *request, int index) {
 }
 
 // Returns its wait status, or 0 if it was still training at the end.
-static bool train_until(int *status, const Step *step, const Training *training,
+static bool train_until(int *status, const Step *step, const CardTraining *training,
                         const char *run_dir, double end, Error *err) {
     char settings[256], *rest = NULL;
     text_format(settings, sizeof settings, "%s %s run.device=%s run.log_rounds=1 eval.episodes=0",
@@ -100,7 +100,7 @@ static Totals read_totals(const char *run_dir) {
 }
 
 static StepResult train(const Step *step, Error *err) {
-    const Training *training = training_at(step->request, step->index);
+    const CardTraining *training = training_at(step->request, step->index);
     Path run_dir = path_join(step->scratch, training->preset);
     double start = host_seconds(), end = MIN(step->due, start + MOST_SECONDS);
     int status;

@@ -44,7 +44,7 @@ typedef struct PoolJob {
 struct JobPool {
     PoolJob *first; // in the order of adding
     SlurmAllocation slurm;
-    Packing packing;
+    JobPacking packing;
     bool picks_cards, counted_cards;
     Config shown;
     int bell;
@@ -87,12 +87,12 @@ JobPool *jobs_open(const JobPoolSetup *setup, Error *err) {
     if (tasks) most = setup->jobs ? MIN(setup->jobs, tasks) : tasks;
     most = MIN(most, setup->total ? MIN(setup->total, JOBS_MAX) : JOBS_MAX);
     // Slurm shares out cores, memory and cards itself.
-    pool->packing = tasks ? (Packing){.most = most, .memory = INFINITY, .job_memory = 1}
-                          : (Packing){.most = most,
-                                      .cores = host_cores(),
-                                      .cards = on_gpu || (!on_cpu && cuda_card_present()),
-                                      .memory = (double)host_memory_available(),
-                                      .on_gpu = on_gpu};
+    pool->packing = tasks ? (JobPacking){.most = most, .memory = INFINITY, .job_memory = 1}
+                          : (JobPacking){.most = most,
+                                         .cores = host_cores(),
+                                         .cards = on_gpu || (!on_cpu && cuda_card_present()),
+                                         .memory = (double)host_memory_available(),
+                                         .on_gpu = on_gpu};
     pool->picks_cards = !strchr(device, ':');
     return pool;
 }
@@ -197,7 +197,7 @@ static void start_what_fits(JobPool *pool) {
 
 // The first job was given its cores on a guess. If far fewer jobs fit, it starts again with more.
 static void correct_plan(JobPool *pool, PoolJob *job) {
-    Packing *packing = &pool->packing;
+    JobPacking *packing = &pool->packing;
     bool is_first = packing->job_memory == 0;
     job->planned_for = true;
     packing->job_memory = fmax(packing->job_memory, job->output.memory + ACTOR_BYTES);

@@ -13,13 +13,13 @@
 
 enum { MAX_CARDS = 64 };
 
-int packing_capacity(const Packing *packing) {
+int packing_capacity(const JobPacking *packing) {
     double most = packing->on_gpu ? MIN(packing->most, packing->cards) : packing->most;
     if (packing->job_memory > 0) most = fmin(most, packing->memory / packing->job_memory);
     return MAX((int)most, 1);
 }
 
-int packing_cores(const Packing *packing) {
+int packing_cores(const JobPacking *packing) {
     return MAX(packing->cores / packing_capacity(packing), 1);
 }
 
@@ -29,7 +29,7 @@ static bool is_held(int card, const JobSeat *taken, int count) {
     return false;
 }
 
-bool packing_find_seat(JobSeat *seat, const Packing *packing, const JobSeat *taken, int count) {
+bool packing_find_seat(JobSeat *seat, const JobPacking *packing, const JobSeat *taken, int count) {
     if (count >= (packing->job_memory > 0 ? packing_capacity(packing) : 1)) return false;
     *seat = (JobSeat){.card = packing->cards ? 0 : NO_CARD, .cores = packing_cores(packing)};
     while (packing->cards && is_held(seat->card, taken, count)) seat->card++;

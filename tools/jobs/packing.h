@@ -12,18 +12,18 @@ typedef struct {
     double memory;     // bytes that were free before the first job
     double job_memory; // the most that a job has needed; 0 until one has started
     bool on_gpu;       // as the job that started last
-} Packing;
+} JobPacking;
 
 // Of one job. A job holds its card from its launch until it turns out to train on the CPU.
 typedef struct {
     int card, cores;
 } JobSeat;
 
-int packing_capacity(const Packing *packing);
-int packing_cores(const Packing *packing); // for each job
+int packing_capacity(const JobPacking *packing);
+int packing_cores(const JobPacking *packing); // for each job
 
 // False if the next job has to wait for one of the `count` that run.
-bool packing_find_seat(JobSeat *seat, const Packing *packing, const JobSeat *taken, int count);
+bool packing_find_seat(JobSeat *seat, const JobPacking *packing, const JobSeat *taken, int count);
 
 // The cards that can be opened. It takes as long as opening each does.
 int cards_count(void);

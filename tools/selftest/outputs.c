@@ -7,7 +7,7 @@
 #include "common/base/memory.h"
 #include "common/base/text.h"
 
-CheckOutput *outputs_add(CheckOutputs *outputs, Comparison comparison, size_t bytes,
+CheckOutput *outputs_add(CheckOutputs *outputs, OutputComparison comparison, size_t bytes,
                          const char *format, ...) {
     outputs->items =
         memory_resize(outputs->items, (size_t)(outputs->count + 1) * sizeof(CheckOutput));

@@ -9,11 +9,11 @@ typedef enum {
     // Floats: the distance between the arrays, over `travel`. Adam magnifies the rounding of a tiny
     // gradient, so single weights may stray where the whole does not.
     COMPARE_WHOLE,
-} Comparison;
+} OutputComparison;
 
 typedef struct {
     char name[64];
-    Comparison comparison;
+    OutputComparison comparison;
     size_t bytes;
     void *data;
     double travel; // how far training moved it; of an operation, its norm
@@ -26,7 +26,7 @@ typedef struct {
 } CheckOutputs;
 
 // The caller fills its data. The CheckOutput is good until the next is added.
-CheckOutput *outputs_add(CheckOutputs *outputs, Comparison comparison, size_t bytes,
+CheckOutput *outputs_add(CheckOutputs *outputs, OutputComparison comparison, size_t bytes,
                          const char *format, ...) PRINTF_LIKE(4, 5);
 void outputs_free(CheckOutputs *outputs);
 

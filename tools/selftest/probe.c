@@ -32,7 +32,7 @@ float *probe_integers(Probe *probe, int64_t count) {
     return send_and_free(probe, host, count);
 }
 
-void probe_keep(Probe *probe, Comparison comparison, const float *data, int64_t count,
+void probe_keep(Probe *probe, OutputComparison comparison, const float *data, int64_t count,
                 const char *name) {
     CheckOutput *output =
         outputs_add(probe->outputs, comparison, (size_t)count * sizeof *data, "%s", name);

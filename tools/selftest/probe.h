@@ -23,5 +23,5 @@ float *probe_noise(Probe *probe, int64_t count, float scale);
 float *probe_integers(Probe *probe, int64_t count);
 
 // Adds device memory to the outputs. COMPARE_WHOLE is taken against the output's own norm.
-void probe_keep(Probe *probe, Comparison comparison, const float *data, int64_t count,
+void probe_keep(Probe *probe, OutputComparison comparison, const float *data, int64_t count,
                 const char *name);

@@ -10,7 +10,7 @@ static void keep_state(CheckOutputs *outputs, const StateList *state) {
     device_finish(device);
     for (int i = 0; i < state->count; i++) {
         const StatePiece *piece = &state->pieces[i];
-        Comparison comparison = piece->is_computed ? COMPARE_WHOLE : COMPARE_BITS;
+        OutputComparison comparison = piece->is_computed ? COMPARE_WHOLE : COMPARE_BITS;
         CheckOutput *output = outputs_add(outputs, comparison, piece->bytes, "%s", piece->name);
         if (piece->place == STATE_DEVICE)
             device->read(device, output->data, piece->data, piece->bytes);

@@ -8,21 +8,21 @@
 #include "tools/sweep/probes.h"
 
 // A preset's line may have no effect, or be for another environment. A file's line may not.
-static bool is_unusable(Probe *probe, const Request *request, const char *key) {
+static bool is_unusable(SettingsProbe *probe, const Request *request, const char *key) {
     if (config_get(&request->inherited, key) && !config_get(&probe->description.env, key))
         return true;
     return !request->is_resolved && probe_finds_idle(probe, key);
 }
 
 // The environment, or the policy of run.init, may overrule a preset's normalization.
-static const char *value_used(const Probe *probe, const ConfigEntry *entry) {
+static const char *value_used(const SettingsProbe *probe, const ConfigEntry *entry) {
     const char *resolved = config_get(&probe->resolved, entry->key);
     for (int i = 0; resolved && i < NORMALIZE_KINDS; i++)
         if (text_equal(entry->key, normalization_keys[i])) return resolved;
     return entry->value;
 }
 
-static void print_settings(Buffer *out, Probe *probe, const Request *request) {
+static void print_settings(Buffer *out, SettingsProbe *probe, const Request *request) {
     Config used = {0};
     for (int i = 0; i < request->config.count; i++) {
         const ConfigEntry *entry = &request->config.entries[i];
@@ -41,7 +41,7 @@ static void print_settings(Buffer *out, Probe *probe, const Request *request) {
 
 bool sweep_write_best(Runner *runner, Error *err) {
     const Sweep *sweep = runner->sweep;
-    Probe *probe = NEW(Probe);
+    SettingsProbe *probe = NEW(SettingsProbe);
     probe->point = sweep->trials[sweep->best].point;
     TrainingWords words = {0};
     training_words(&words, runner, &probe->point, 0);

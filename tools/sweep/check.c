@@ -18,20 +18,21 @@ static SearchPoint centre_of(const SearchSpace *space) {
 
 // Each probe moves one setting from the centre. Other variants than the first try only the centre
 // and the environment's settings, since every start costs time.
-static Probe *plan_probes(int *count, const SweepDefinition *definition, bool thorough) {
+static SettingsProbe *plan_probes(int *count, const SweepDefinition *definition, bool thorough) {
     const SearchSpace *space = &definition->space;
     int most = 2;
     for (int i = 0; i < space->count; i++) most += values_to_try(&space->dimensions[i]);
-    Probe *probes = NEW_ARRAY(Probe, most * definition->variant_count), *probe = probes;
+    SettingsProbe *probes = NEW_ARRAY(SettingsProbe, most * definition->variant_count),
+                  *probe = probes;
     for (int v = 0; v < definition->variant_count; v++)
-        *probe++ = (Probe){.untuned = true, .variant = v};
+        *probe++ = (SettingsProbe){.untuned = true, .variant = v};
     for (int v = 0; thorough && v < definition->variant_count; v++) {
-        *probe++ = (Probe){.point = centre_of(space), .variant = v};
+        *probe++ = (SettingsProbe){.point = centre_of(space), .variant = v};
         for (int i = 0; i < space->count; i++) {
             const Dimension *dimension = &space->dimensions[i];
             if (v > 0 && !text_starts_with(dimension->key, "env.")) continue;
             for (int k = 0; k < values_to_try(dimension); k++) {
-                *probe = (Probe){.point = centre_of(space), .variant = v};
+                *probe = (SettingsProbe){.point = centre_of(space), .variant = v};
                 probe++->point.values[i] =
                     dimension->scale == SCALE_CHOICES ? k : dimension_value(dimension, k);
             }
@@ -42,7 +43,7 @@ static Probe *plan_probes(int *count, const SweepDefinition *definition, bool th
 }
 
 // Puts what is special about the probe before the error.
-static bool blame(const Probe *probe, const SweepDefinition *definition, Error *err) {
+static bool blame(const SettingsProbe *probe, const SweepDefinition *definition, Error *err) {
     const SearchSpace *space = &definition->space;
     SearchPoint centre = centre_of(space);
     Buffer words = {0};
@@ -58,7 +59,7 @@ static bool blame(const Probe *probe, const SweepDefinition *definition, Error *
 }
 
 // The test span follows the latest one. `to` is 0 for an environment without spans.
-static SeenSpan validation_span(const Probe *probe) {
+static SeenSpan validation_span(const SettingsProbe *probe) {
     Seen seen = {0};
     SeenSpan latest = {0};
     Error ignored;
@@ -69,7 +70,7 @@ static SeenSpan validation_span(const Probe *probe) {
     return latest;
 }
 
-static bool check_spans(const Probe *probes, int count, const SweepDefinition *definition,
+static bool check_spans(const SettingsProbe *probes, int count, const SweepDefinition *definition,
                         Error *err) {
     for (int i = 1; i < count; i++) {
         SeenSpan span = validation_span(&probes[i]);
@@ -91,7 +92,7 @@ static bool check_spans(const Probe *probes, int count, const SweepDefinition *d
     return true;
 }
 
-static bool check_effects(Probe *probes, int count, const SearchSpace *space, Error *err) {
+static bool check_effects(SettingsProbe *probes, int count, const SearchSpace *space, Error *err) {
     for (int i = 0; i < space->count; i++) {
         const char *key = space->dimensions[i].key;
         bool idle = true;
@@ -105,7 +106,7 @@ static bool check_effects(Probe *probes, int count, const SearchSpace *space, Er
 bool sweep_check(Runner *runner, bool thorough, Error *err) {
     const SweepDefinition *definition = &runner->sweep->definition;
     int count;
-    Probe *probes = plan_probes(&count, definition, thorough);
+    SettingsProbe *probes = plan_probes(&count, definition, thorough);
     bool ok = probes_run(runner, probes, count, err);
     for (int i = 0; ok && i < count; i++)
         if (probes[i].training.run.ending == ENDED_FAILED) {

@@ -9,7 +9,7 @@
 
 enum { MAX_DESCRIPTION_BYTES = 1 << 24 };
 
-static bool start(Runner *runner, Probe *probe, int index, Error *err) {
+static bool start(Runner *runner, SettingsProbe *probe, int index, Error *err) {
     Training *training = &probe->training;
     *training =
         (Training){.point = probe->untuned ? NULL : &probe->point,
@@ -20,7 +20,7 @@ static bool start(Runner *runner, Probe *probe, int index, Error *err) {
     return runner_start(runner, training, err);
 }
 
-static bool read_outcome(const Runner *runner, Probe *probe, Error *err) {
+static bool read_outcome(const Runner *runner, SettingsProbe *probe, Error *err) {
     Path directory = folder_path(runner->folder, probe->training.name);
     Path file = path_join(directory.text, "description.json");
     Buffer text = {0};
@@ -37,7 +37,7 @@ static bool read_outcome(const Runner *runner, Probe *probe, Error *err) {
     return ok;
 }
 
-bool probes_run(Runner *runner, Probe *probes, int count, Error *err) {
+bool probes_run(Runner *runner, SettingsProbe *probes, int count, Error *err) {
     bool ok = folder_make(runner->folder, CHECKS_FOLDER, err);
     for (int started = 0, ended = 0; ok && ended < count;) {
         if (probes[ended].training.stage == TRAINING_ENDED) {
@@ -55,7 +55,7 @@ bool probes_run(Runner *runner, Probe *probes, int count, Error *err) {
     return ok;
 }
 
-void probes_free(Probe *probes, int count) {
+void probes_free(SettingsProbe *probes, int count) {
     for (int i = 0; i < count; i++) {
         description_free(&probes[i].description);
         config_free(&probes[i].resolved);
@@ -64,7 +64,7 @@ void probes_free(Probe *probes, int count) {
     free(probes);
 }
 
-bool probe_finds_idle(Probe *probe, const char *key) {
+bool probe_finds_idle(SettingsProbe *probe, const char *key) {
     Experiment *experiment = &probe->experiment;
     const char *encoder = config_get(&experiment->given, "net.encoder");
     Config alone = {0}, given = experiment->given;

@@ -14,11 +14,11 @@ typedef struct {
     Description description; // unless the training has failed
     Experiment experiment;
     Config resolved; // its config.ini
-} Probe;
+} SettingsProbe;
 
 // Stops at the first that fails, so that later ones may not have run.
-bool probes_run(Runner *runner, Probe *probes, int count, Error *err);
-void probes_free(Probe *probes, int count);
+bool probes_run(Runner *runner, SettingsProbe *probes, int count, Error *err);
+void probes_free(SettingsProbe *probes, int count);
 
 // Whether `rondo train` would refuse the setting as having no effect there.
-bool probe_finds_idle(Probe *probe, const char *key);
+bool probe_finds_idle(SettingsProbe *probe, const char *key);

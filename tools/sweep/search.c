@@ -24,14 +24,14 @@ typedef struct {
     int proposed;
     OpenTrial *open; // by number; in use from the sweep's count up to `proposed`
     int *ranking;    // of the recorded trials
-} Search;
+} TrialSearch;
 
-static int visible_to(const Search *search, int trial) {
+static int visible_to(const TrialSearch *search, int trial) {
     const SweepDefinition *definition = &search->sweep->definition;
     return definition->grid ? 0 : MAX(trial - definition->lag + 1, 0);
 }
 
-static SearchPoint propose(const Search *search, int number) {
+static SearchPoint propose(const TrialSearch *search, int number) {
     const Sweep *sweep = search->sweep;
     const SweepDefinition *definition = &sweep->definition;
     if (definition->grid) return search_grid_point(&definition->space, number);
@@ -51,14 +51,14 @@ static SearchPoint propose(const Search *search, int number) {
 }
 
 // A grid waits only so that ended trials do not pile up on the disk behind a slow one.
-static bool may_open(const Search *search) {
+static bool may_open(const TrialSearch *search) {
     const Sweep *sweep = search->sweep;
     int most = sweep->definition.grid ? 4 * MAX(jobs_capacity(search->runner->pool), 1)
                                       : sweep->definition.lag;
     return search->proposed < search->total && search->proposed - sweep->count < most;
 }
 
-static Training *open_trial(Search *search) {
+static Training *open_trial(TrialSearch *search) {
     const SweepDefinition *definition = &search->sweep->definition;
     int number = search->proposed++, variants = definition->variant_count;
     OpenTrial *trial = &search->open[number];
@@ -78,7 +78,7 @@ static Training *open_trial(Search *search) {
 }
 
 // A run that follows one still in progress may turn out not to be needed, so it comes last.
-static Training *choose_training(Search *search) {
+static Training *choose_training(TrialSearch *search) {
     Training *uncertain = NULL;
     for (int t = search->sweep->count; t < search->proposed; t++) {
         Training *training = search->open[t].trainings, *end = training + search->runs;
@@ -92,7 +92,7 @@ static Training *choose_training(Search *search) {
 }
 
 // Cancels the runs after one that did not finish. Returns whether all have ended.
-static bool settle(const Search *search, OpenTrial *trial) {
+static bool settle(const TrialSearch *search, OpenTrial *trial) {
     bool needed = true, ended = true;
     for (int i = 0; i < search->runs; i++) {
         Training *training = &trial->trainings[i];
@@ -103,13 +103,13 @@ static bool settle(const Search *search, OpenTrial *trial) {
     return ended;
 }
 
-static void close_trial(const Search *search, OpenTrial *trial) {
+static void close_trial(const TrialSearch *search, OpenTrial *trial) {
     for (int i = 0; i < search->runs; i++) free(trial->trainings[i].run.curve);
     free(trial->trainings);
 }
 
 static void remove_unless_kept(const char *name, void *context) {
-    const Search *search = context;
+    const TrialSearch *search = context;
     const Sweep *sweep = search->sweep;
     int64_t number = -1;
     if (!number_read_int(&number, name) || number < 0 || number >= sweep->count) return;
@@ -118,13 +118,13 @@ static void remove_unless_kept(const char *name, void *context) {
     store_remove(search->runner->folder, path_join(TRIALS, name).text);
 }
 
-static bool tidy(Search *search, Error *err) {
+static bool tidy(TrialSearch *search, Error *err) {
     free(search->ranking);
     search->ranking = sweep_ranking(search->sweep, search->sweep->count);
     return folder_list(search->runner->folder, TRIALS, remove_unless_kept, search, err);
 }
 
-static bool record(Search *search, OpenTrial *open, Error *err) {
+static bool record(TrialSearch *search, OpenTrial *open, Error *err) {
     Trial trial = {.point = open->point, .runs = NEW_ARRAY(TrialRun, search->runs)};
     while (trial.ending == ENDED_FINISHED && trial.run_count < search->runs) {
         Training *training = &open->trainings[trial.run_count];
@@ -138,7 +138,7 @@ static bool record(Search *search, OpenTrial *open, Error *err) {
     return store_trial(search->sweep, &trial, search->runner->folder, err) && tidy(search, err);
 }
 
-static void show_progress(const Search *search) {
+static void show_progress(const TrialSearch *search) {
     const Sweep *sweep = search->sweep;
     int counts[ENDINGS] = {0};
     for (int t = 0; t < sweep->count; t++) counts[sweep->trials[t].ending]++;
@@ -154,7 +154,7 @@ static void show_progress(const Search *search) {
     buffer_free(&line);
 }
 
-static bool advance(Search *search, Error *err) {
+static bool advance(TrialSearch *search, Error *err) {
     for (int t = search->sweep->count; t < search->proposed; t++)
         if (settle(search, &search->open[t]) && t == search->sweep->count)
             return record(search, &search->open[t], err);
@@ -164,13 +164,13 @@ static bool advance(Search *search, Error *err) {
 
 bool sweep_search(Runner *runner, int total, int keep, Error *err) {
     Sweep *sweep = runner->sweep;
-    Search search = {.runner = runner,
-                     .sweep = sweep,
-                     .total = total,
-                     .keep = keep,
-                     .runs = sweep->definition.variant_count * sweep->definition.repeats,
-                     .proposed = sweep->count,
-                     .open = NEW_ARRAY(OpenTrial, total)};
+    TrialSearch search = {.runner = runner,
+                          .sweep = sweep,
+                          .total = total,
+                          .keep = keep,
+                          .runs = sweep->definition.variant_count * sweep->definition.repeats,
+                          .proposed = sweep->count,
+                          .open = NEW_ARRAY(OpenTrial, total)};
     // A kill may have left half a line.
     bool ok = store_trials(sweep, runner->folder, err) &&
               folder_make(runner->folder, TRIALS, err) && tidy(&search, err);

@@ -26,9 +26,9 @@ typedef enum {
 typedef struct {
     Later kind;
     size_t ahead;
-} Target;
+} LeakTarget;
 
-static double extreme_after(const Candle *now, Target target) {
+static double extreme_after(const Candle *now, LeakTarget target) {
     double high = 0, low = INFINITY;
     for (const Candle *later = now + 1; later <= now + target.ahead; later++) {
         high = MAX(high, later->high);
@@ -37,7 +37,7 @@ static double extreme_after(const Candle *now, Target target) {
     return target.kind == HIGHEST ? high : low;
 }
 
-static double target_at(const Candle *now, Target target) {
+static double target_at(const Candle *now, LeakTarget target) {
     const Candle *later = now + target.ahead;
     switch (target.kind) {
     case LATER_RETURN: return dmath_log(later->close / later[-1].close);
@@ -126,7 +126,7 @@ static double likeness(const Sample *column, const Sample *target, size_t rows) 
 
 typedef struct {
     double likeness;
-    Target target;
+    LeakTarget target;
 } Match;
 
 typedef struct {
@@ -135,9 +135,9 @@ typedef struct {
     Sample *views; // [columns, VIEWS]
     Sample target;
     Match best[CANDLES_MAX_EXTRAS];
-} Search;
+} LeakSearch;
 
-static void try_target(Search *search, Target target) {
+static void try_target(LeakSearch *search, LeakTarget target) {
     for (size_t i = 0; i < search->count; i++)
         search->target.values[i] = target_at(&search->candles->rows[search->rows[i]], target);
     find_ranks(&search->target, search->count);
@@ -149,7 +149,7 @@ static void try_target(Search *search, Target target) {
 }
 
 // One row from each of `count` equal parts, at random so as to keep step with no daily pattern.
-static void take_sample(Search *search, size_t rows) {
+static void take_sample(LeakSearch *search, size_t rows) {
     search->count = MIN(rows, (size_t)MOST_ROWS);
     for (size_t i = 0; i < search->count; i++) {
         size_t first = i * rows / search->count, end = (i + 1) * rows / search->count;
@@ -192,20 +192,20 @@ bool leaks_refuse(TrainRows train, Error *err) {
     // Long returns overlap, and a span with few of them can match anything.
     size_t rows = train.end - WARM_UP_CANDLES;
     size_t furthest = MAX(MIN(rows / 20, (size_t)FURTHEST_RETURN), (size_t)1);
-    Search *search = NEW(Search);
+    LeakSearch *search = NEW(LeakSearch);
     search->candles = train.candles;
     search->views = NEW_ARRAY(Sample, names->count * VIEWS);
     take_sample(search, rows - furthest);
     // Returns whose lengths differ by a twelfth or less have a correlation above 0.96.
     for (size_t ahead = 1; ahead <= furthest; ahead += MAX(ahead / 12, (size_t)1)) {
-        try_target(search, (Target){LATER_CLOSE, ahead});
+        try_target(search, (LeakTarget){LATER_CLOSE, ahead});
         for (Later kind = LATER_HIGH; ahead <= FURTHEST_CANDLE && kind <= LOWEST; kind++)
-            try_target(search, (Target){kind, ahead});
+            try_target(search, (LeakTarget){kind, ahead});
     }
     for (size_t ahead = 2; ahead <= MIN(furthest, (size_t)FURTHEST_CANDLE); ahead++)
-        try_target(search, (Target){LATER_RETURN, ahead});
-    try_target(search, (Target){NEXT_OPEN, 1});
-    try_target(search, (Target){NEXT_BODY, 1});
+        try_target(search, (LeakTarget){LATER_RETURN, ahead});
+    try_target(search, (LeakTarget){NEXT_OPEN, 1});
+    try_target(search, (LeakTarget){NEXT_BODY, 1});
     bool ok = true;
     for (uint32_t i = 0; ok && i < names->count; i++)
         ok = search->best[i].likeness <= LEAK ||

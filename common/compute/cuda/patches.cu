@@ -55,7 +55,7 @@ void card_unfold(Card *card, const CardPatches &part) {
             "unfolding patches");
 }
 
-struct Fold {
+struct PatchFold {
     float *dx;
     const float *x, *patches;
     int vector;     // its floats
@@ -65,7 +65,7 @@ struct Fold {
     Activation activation;
 };
 
-template <int WIDTH> static __global__ void fold_patches(Fold f) {
+template <int WIDTH> static __global__ void fold_patches(PatchFold f) {
     uint32_t index = thread_index32();
     if (index >= f.count) return;
     auto [pixel, channel] = divide(index, f.channels);
@@ -99,7 +99,7 @@ void card_fold(Card *card, const CardPatches &part, float *dx, Activation activa
     int64_t floats = part.images * image_size(w.in);
     CHECK(MAX(floats, part.images * patch_floats(&w)) <= INT32_MAX);
     int width = vector_width({w.in.channels}, {dx, part.x, part.patches});
-    Fold f = {};
+    PatchFold f = {};
     f.dx = dx, f.x = part.x, f.patches = part.patches;
     f.vector = width, f.count = floats / width;
     f.channels = divisor_of(w.in.channels / width);

@@ -10,7 +10,7 @@
 #include "common/compute/layer_norm.h"
 
 struct Finish;
-struct Fold;
+struct PatchFold;
 struct Sequence;
 struct SliceSums;
 struct Sum;

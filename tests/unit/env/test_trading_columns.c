@@ -6,12 +6,12 @@
 enum { ROWS = 4000, TRAIN_ROWS = 3000, TEST_ROW = 3480, AHEAD = 200 };
 #define DATES "window = 1\nvalidation_from = 2000-05-05\ntest_from = 2000-05-25\n"
 
-typedef double (*Cell)(const Candle *now, int row);
+typedef double (*ColumnCell)(const Candle *now, int row);
 
 static double noise(int row) { return rng_normal(rng_mix((uint64_t)row + 77)); }
 
 // The rows from `first` to `end` of a random walk, with a column "x".
-static void add_rows(Buffer *csv, uint64_t seed, int first, int end, Cell cell,
+static void add_rows(Buffer *csv, uint64_t seed, int first, int end, ColumnCell cell,
                      const char *symbol) {
     Candles candles;
     Error err;
@@ -44,7 +44,7 @@ static Task *open_csv(Buffer *csv, const char *settings, Error *err) {
     return task;
 }
 
-static Task *open_column(Cell cell, const char *settings, Error *err) {
+static Task *open_column(ColumnCell cell, const char *settings, Error *err) {
     Buffer csv = {0};
     add_rows(&csv, 1, 0, ROWS, cell, NULL);
     return open_csv(&csv, settings, err);
@@ -151,7 +151,7 @@ CELL(past_return, row < 5 ? NAN : now->close / now[-5].close - 1)
 
 TEST(each_column_gets_a_form_in_which_it_has_a_usual_size) {
     const struct {
-        Cell cell;
+        ColumnCell cell;
         ColumnForm form;
         double least, most; // the mean size of what the policy sees in the test span
     } cases[] = {{with_outliers, FORM_VALUE, 0.7, 1},  {mean_close, FORM_RATIO, 0.5, 1.2},
@@ -235,7 +235,7 @@ CELL(this_close, now->close)
 
 TEST(a_column_that_tells_of_later_candles_is_refused) {
     const struct {
-        Cell cell;
+        ColumnCell cell;
         const char *said; // NULL if it is taken
     } cases[] = {{next_return, "1.00 with the next candle's close or return"},
                  {next_close, "the next candle's close"},

@@ -4,7 +4,7 @@
 #include "tools/jobs/packing.h"
 
 // Returns how many fit.
-static int fill(JobSeat *seats, const Packing *packing) {
+static int fill(JobSeat *seats, const JobPacking *packing) {
     int count = 0;
     while (packing_find_seat(&seats[count], packing, seats, count)) count++;
     return count;
@@ -12,7 +12,7 @@ static int fill(JobSeat *seats, const Packing *packing) {
 
 TEST(jobs_share_the_cores_and_stay_within_memory) {
     JobSeat seats[17];
-    Packing packing = {.most = 16, .cores = 16, .memory = 100};
+    JobPacking packing = {.most = 16, .cores = 16, .memory = 100};
     assert_int_equal(fill(seats, &packing), 1); // until its memory is known
     static const int cases[][3] = {{1, 16, 1}, {25, 4, 4}, {26, 3, 5}, {200, 1, 16}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
@@ -25,7 +25,7 @@ TEST(jobs_share_the_cores_and_stay_within_memory) {
 
 TEST(each_card_has_one_job_and_the_next_takes_the_free_one) {
     JobSeat seats[17];
-    Packing packing = {
+    JobPacking packing = {
         .most = 16, .cores = 12, .cards = 3, .memory = 100, .job_memory = 1, .on_gpu = true};
     assert_int_equal(fill(seats, &packing), 3);
     for (int i = 0; i < 3; i++) {
@@ -38,7 +38,7 @@ TEST(each_card_has_one_job_and_the_next_takes_the_free_one) {
 }
 
 TEST(a_job_that_may_yet_choose_the_card_holds_it) {
-    Packing packing = {.most = 4, .cores = 4, .cards = 1, .memory = 100, .job_memory = 1};
+    JobPacking packing = {.most = 4, .cores = 4, .cards = 1, .memory = 100, .job_memory = 1};
     JobSeat seat, taken[] = {{.card = NO_CARD}, {.card = 0}};
     assert_true(packing_find_seat(&seat, &packing, taken, 1));
     assert_false(packing_find_seat(&seat, &packing, taken, 2));

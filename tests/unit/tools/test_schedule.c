@@ -10,7 +10,7 @@ static Fold folds[WALK_MAX_FOLDS];
 // Returns the number of folds. The days from `gap` on, 40 of them, have no candle.
 static int plan(FoldSchedule *schedule, int days, int gap) {
     int64_t times[DAYS];
-    Timeline timeline = {.times = times, .lead_in = 5};
+    WalkTimeline timeline = {.times = times, .lead_in = 5};
     for (int64_t day = 0; day < days; day++)
         if (day < gap || day >= gap + 40) times[timeline.count++] = FIRST_TIME + day * DAY;
     int count;

@@ -110,7 +110,7 @@ TEST(a_gradient_that_lacks_one_sample_fails) {
 }
 
 TEST(a_nan_on_both_sides_is_no_match) {
-    for (Comparison comparison = COMPARE_EACH; comparison <= COMPARE_WHOLE; comparison++) {
+    for (OutputComparison comparison = COMPARE_EACH; comparison <= COMPARE_WHOLE; comparison++) {
         CheckOutputs outputs = {0};
         CheckOutput *output = outputs_add(&outputs, comparison, 3 * sizeof(float), "x");
         output->travel = 1;

@@ -14,11 +14,11 @@ typedef struct {
     Trader policy;
     Account holder;
     Order traded; // on balance, in the step
-} ChartPoint;
+} ScenePoint;
 
 typedef struct {
     Canvas canvas; // in pixels
-    const ChartPoint *moments;
+    const ScenePoint *moments;
     const char *symbol;
     const Bar *bars;      // by step, and so valid from -LEAD_IN
     int first, now, last; // steps on this page
@@ -31,8 +31,8 @@ typedef struct {
     double low, high;
 } Panel;
 
-static const ChartPoint *latest_moment(const SceneState *state) {
-    return (const ChartPoint *)(state->history.data + state->history.size) - 1;
+static const ScenePoint *latest_moment(const SceneState *state) {
+    return (const ScenePoint *)(state->history.data + state->history.size) - 1;
 }
 
 static double coin_held(const Market *market, const Trader *trader) {
@@ -40,7 +40,7 @@ static double coin_held(const Market *market, const Trader *trader) {
 }
 
 static void trading_scene_note(SceneState *state) {
-    ChartPoint now = {.policy = *trading_trader(state->vector, 0)};
+    ScenePoint now = {.policy = *trading_trader(state->vector, 0)};
     const Market *market = market_at(state->task->handle, now.policy.symbol);
     now.holder = now.policy.account;
     if (state->history.size) {
@@ -62,7 +62,7 @@ static Label gain_of(const Account *account) {
 }
 
 static void trading_scene_score(char *text, size_t size, const SceneState *state) {
-    const ChartPoint *now = latest_moment(state);
+    const ScenePoint *now = latest_moment(state);
     text_format(text, size, "policy %s  buy and hold %s", gain_of(&now->policy.account).text,
                 gain_of(&now->holder).text);
 }
@@ -159,7 +159,7 @@ static void draw_price(const ChartPage *page, Box box) {
 // Net worth ---------------------------------------------------------------------------------------
 
 static double worth_at(const ChartPage *page, int step, bool of_holder) {
-    const ChartPoint *moment = &page->moments[step];
+    const ScenePoint *moment = &page->moments[step];
     return of_holder ? moment->holder.worth : moment->policy.account.worth;
 }
 
@@ -198,7 +198,7 @@ static void trading_scene_draw(const RondoImage *image, const SceneState *state)
     const Market *market = market_at(state->task->handle, latest_moment(state)->policy.symbol);
     float width = (float)image->width, height = (float)image->height;
     ChartPage page = {.canvas = canvas_begin(image, (Box){0, 0, width, height}, COLOR_BACKGROUND),
-                      .moments = (const ChartPoint *)state->history.data,
+                      .moments = (const ScenePoint *)state->history.data,
                       .pen = MAX(MIN(width / 400, height / 200), 0.8f)};
     const Trader *start = &page.moments[0].policy;
     page.symbol = market->symbol;

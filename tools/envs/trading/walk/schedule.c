@@ -77,7 +77,7 @@ static SpanLength usual_test(int64_t first, int64_t last) {
     return choices[chosen];
 }
 
-void schedule_complete(FoldSchedule *schedule, const Timeline *timeline) {
+void schedule_complete(FoldSchedule *schedule, const WalkTimeline *timeline) {
     int64_t first = timeline->times[timeline->lead_in];
     if (!schedule->test.count)
         schedule->test = usual_test(first, timeline->times[timeline->count - 1]);
@@ -90,7 +90,7 @@ void schedule_complete(FoldSchedule *schedule, const Timeline *timeline) {
                        schedule->test.unit);
 }
 
-size_t timeline_find(const Timeline *timeline, int64_t time) {
+size_t timeline_find(const WalkTimeline *timeline, int64_t time) {
     size_t low = 0, high = timeline->count;
     while (low < high) {
         size_t middle = (low + high) / 2;
@@ -102,7 +102,7 @@ size_t timeline_find(const Timeline *timeline, int64_t time) {
     return low;
 }
 
-static Fold fold_at(const FoldSchedule *schedule, const Timeline *timeline, int index) {
+static Fold fold_at(const FoldSchedule *schedule, const WalkTimeline *timeline, int index) {
     Fold fold = {.test_from = shifted(schedule->start, schedule->test, index),
                  .until = shifted(schedule->start, schedule->test, index + 1)};
     fold.validation_from = shifted(fold.test_from, schedule->validation, -1);
@@ -114,7 +114,7 @@ static Fold fold_at(const FoldSchedule *schedule, const Timeline *timeline, int 
 }
 
 // Returns the name of the first span with too few candles, or NULL.
-static const char *short_span(const Fold *fold, const Timeline *timeline) {
+static const char *short_span(const Fold *fold, const WalkTimeline *timeline) {
     static const char *const names[] = {"train", "validation", "test"};
     int64_t ends[] = {fold->train_from, fold->validation_from, fold->test_from, fold->until};
     for (int i = 0; i < COUNT_OF(names); i++)
@@ -124,8 +124,8 @@ static const char *short_span(const Fold *fold, const Timeline *timeline) {
     return NULL;
 }
 
-static bool refuse_first(const char *span, const FoldSchedule *schedule, const Timeline *timeline,
-                         Error *err) {
+static bool refuse_first(const char *span, const FoldSchedule *schedule,
+                         const WalkTimeline *timeline, Error *err) {
     return bad_input(err,
                      "the first fold's %s span has fewer than %d candles: after the warm-up, the "
                      "data runs from %s to %s, and a fold takes %s to train, %s to validate and %s "
@@ -138,8 +138,8 @@ static bool refuse_first(const char *span, const FoldSchedule *schedule, const T
                      length_label(schedule->test).text, candle_time_label(schedule->start).text);
 }
 
-bool schedule_folds(Fold *folds, int *count, const FoldSchedule *schedule, const Timeline *timeline,
-                    Error *err) {
+bool schedule_folds(Fold *folds, int *count, const FoldSchedule *schedule,
+                    const WalkTimeline *timeline, Error *err) {
     int64_t last = timeline->times[timeline->count - 1];
     *count = 0;
     for (int index = 0; shifted(schedule->start, schedule->test, index) <= last; index++) {

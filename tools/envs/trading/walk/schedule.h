@@ -36,15 +36,15 @@ typedef struct {
     int64_t *times; // of the candles, rising
     size_t count;
     size_t lead_in; // candles that must come before a train span; fewer than `count`
-} Timeline;
+} WalkTimeline;
 
 // Gives what is not set a value that suits the data.
-void schedule_complete(FoldSchedule *schedule, const Timeline *timeline);
+void schedule_complete(FoldSchedule *schedule, const WalkTimeline *timeline);
 
 // Where a gap leaves a fold too few candles, the fold before it goes on. The last may be
 // unfinished, and begins once it has FOLD_MIN_CANDLES to test on. `folds` has room for
 // WALK_MAX_FOLDS.
-bool schedule_folds(Fold *folds, int *count, const FoldSchedule *schedule, const Timeline *timeline,
-                    Error *err);
+bool schedule_folds(Fold *folds, int *count, const FoldSchedule *schedule,
+                    const WalkTimeline *timeline, Error *err);
 
-size_t timeline_find(const Timeline *timeline, int64_t time); // the first candle at or after it
+size_t timeline_find(const WalkTimeline *timeline, int64_t time); // the first candle at or after it

@@ -25,7 +25,7 @@ typedef struct {
     int seeds;
     uint32_t symbols;
     json_t *symbol_names;
-    Timeline timeline; // of all the symbols
+    WalkTimeline timeline; // of all the symbols
     FoldSchedule schedule;
     Fold folds[WALK_MAX_FOLDS];
     int fold_count;

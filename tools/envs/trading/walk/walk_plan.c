@@ -129,8 +129,8 @@ static int compare_times(const void *a, const void *b) {
     return (one > other) - (one < other);
 }
 
-static Timeline timeline_of(const Market *markets) {
-    Timeline timeline = {.lead_in = WARM_UP_CANDLES + markets->settings.window};
+static WalkTimeline timeline_of(const Market *markets) {
+    WalkTimeline timeline = {.lead_in = WARM_UP_CANDLES + markets->settings.window};
     size_t all = 0;
     for (uint32_t symbol = 0; symbol < market_count(markets); symbol++) {
         const Market *market = market_at(markets, symbol);

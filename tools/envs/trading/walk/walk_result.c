@@ -125,7 +125,7 @@ static json_t *conclusion_of(AccountRow row) {
 
 json_t *walk_result(const WalkForward *walk, const WalkAccounts *accounts) {
     const FoldSchedule *schedule = &walk->schedule;
-    const Timeline *timeline = &walk->timeline;
+    const WalkTimeline *timeline = &walk->timeline;
     AccountRow whole = {accounts->wholes, 1, walk->seeds};
     const Backtest *held = held_of(whole);
     size_t waiting =
