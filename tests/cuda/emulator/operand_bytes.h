@@ -35,7 +35,7 @@ template <class... Params> int64_t operand_floats(void **args, dim3 grid) {
         if constexpr (std::is_same_v<First, Unfold>) {
             int64_t images = k.count / k.patch.value / k.out_width.value / k.out_height.value;
             return k.vector * (images * k.in_height * k.in_line + k.count);
-        } else if constexpr (std::is_same_v<First, Fold>) {
+        } else if constexpr (std::is_same_v<First, PatchFold>) {
             int64_t images = k.count / k.channels.value / k.in_width.value / k.in_height.value;
             int64_t patch = (int64_t)k.height * k.width * k.channels.value;
             return k.vector * (images * k.out_height * k.out_width * patch + 2 * (int64_t)k.count);
