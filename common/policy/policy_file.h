@@ -1,4 +1,13 @@
 // A policy on disk: a safetensors file whose metadata holds everything else that acting needs.
+//
+//   rondo.format       1
+//   rondo.policy       the spaces and the network, as JSON
+//   rondo.env          the env.* settings
+//   rondo.steps        of training
+//   rondo.xxh3         a hash of those texts and the tensors, so it survives another writer
+//   rondo.provenance   optional: a Python environment's code and spaces
+//   rondo.exploration  optional: how an epsilon-greedy policy explored
+//   rondo.extra_xxh3   a hash of the optional texts
 #pragma once
 
 #include "common/base/buffer.h"

@@ -1,5 +1,7 @@
 // Packets over ZeroMQ: one ROUTER for the learner, one DEALER for each connection of an actor.
 // Nothing here blocks but socket_wait. One thread at a time uses a socket.
+//
+// Weights go the same way and not over PUB/SUB, which drops the newest message for a slow reader.
 #pragma once
 
 #include "common/wire/channel.h"

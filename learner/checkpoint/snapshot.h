@@ -1,4 +1,20 @@
 // A run at version v, between two rounds: with the replay's chunks, all that resuming needs.
+//
+// Its file is an envelope of the kind RONDOCKP. Numbers are little-endian. In order, it holds:
+//
+//   1. the settings as INI text, and the environment's description as JSON
+//   2. the trainer's state (state.h): weights, targets, moments, normalizers, priorities, counters
+//   3. the versions of the weights that coming rounds act on
+//   4. each shard's open episodes, and what its environment saved (env_runner_state.c)
+//   5. the versions that await evaluation, and the best one
+//   6. the metrics so far (fields.h)
+//   7. the replay's deltas (replay_deltas.h), with the hash of each chunk. A chunk is the file
+//      replay-N-K: an envelope of the kind RONDORPL, around records (common/data/record.h)
+//   8. the name of the device's arithmetic, which a resumed run asks for again
+//   9. only with opponents: self-play's pool, and the evaluations' results for each side
+//
+// The trainer's state and each version are named entries, such as policy/layer0.bias, so the order
+// and padding of tensors in memory are no part of the format.
 #pragma once
 
 #include "learner/checkpoint/envelope.h"

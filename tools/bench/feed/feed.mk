@@ -1,4 +1,5 @@
 # make bench-feed PRESETS="breakout dmc-drq" SLOWDOWN=2 picks presets and multiplies all times.
+# FORWARD=1 uses the shipped actor, with its forward pass; a small host then needs a slowdown.
 FEED := $(BUILD)/feed
 
 # The learner looks for its CUDA back end beside itself, so a copy of it gets the sleeping device.

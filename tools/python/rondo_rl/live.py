@@ -1,4 +1,4 @@
-"""A running `rondo train`, steered over its control socket (docs/architecture.md)."""
+"""A running `rondo train`, steered over its control socket (learner/run/control.h)."""
 
 import json
 import os
