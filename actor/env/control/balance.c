@@ -138,7 +138,8 @@ static const RondoOption options[] = {
     [OPTION_SPARSE] = {.name = "sparse",
                        .type = RONDO_OPTION_BOOL,
                        .initial = "false",
-                       .help = "reward only a pole that is upright near the middle"},
+                       .help = "reward 1 only while the cart is within 0.25 m and the pole's "
+                               "cosine is 0.995 or more"},
     {0},
 };
 

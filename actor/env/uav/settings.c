@@ -106,8 +106,10 @@ const RondoOption uav_options[] = {
     [CELL_REWARD] = {"cell_reward", RONDO_OPTION_REAL, "0.4",
                      "coverage: what each drone earns for a cell that any of them covers",
                      .max = 1e6},
-    [CAMERA_REACH] = {"camera_reach", RONDO_OPTION_INT, "2",
-                      "coverage: cells that the camera sees to each side", .max = MAP_MAX_SIDE},
+    [CAMERA_REACH] =
+        {"camera_reach", RONDO_OPTION_INT, "2",
+         "coverage: cells that the camera sees to each side; up to 7 in the compact view",
+         .max = MAP_MAX_SIDE},
     [FIXED_STARTS] = {"fixed_starts", RONDO_OPTION_TEXT, "",
                       .help = "each drone's start, as X,Y X,Y; replaces env.drones"},
     [FIXED_BUDGETS] = {"fixed_budgets", RONDO_OPTION_TEXT, "",
@@ -115,9 +117,9 @@ const RondoOption uav_options[] = {
                            "each drone's budget, as 80 120; replaces env.drones and env.budget"},
     [FIXED_DEVICES] = {"fixed_devices", RONDO_OPTION_TEXT, "",
                        .help = "the devices, as X,Y,DATA X,Y,DATA, in place of random ones"},
-    [FIXED_TARGETS] = {"fixed_targets", RONDO_OPTION_TEXT, "",
-                       .help =
-                           "coverage: rectangles by two corners, as X,Y,X,Y, in place of shapes"},
+    [FIXED_TARGETS] =
+        {"fixed_targets", RONDO_OPTION_TEXT, "",
+         .help = "coverage: up to 32 rectangles by two corners, as X,Y,X,Y, in place of shapes"},
     {0},
 };
 
