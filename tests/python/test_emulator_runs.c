@@ -63,6 +63,9 @@ TEST(the_other_atari_presets_train) {
     run_expecting(0, "rondo train atari-ppo env.name=atari:Tetris " SMALL_NET
                      "run.shards=2 run.steps=256 eval.episodes=0 --run-dir ppo");
     assert_true(isfinite(summary_number("ppo", "policy_loss")));
+    run_expecting(0, "rondo train breakout-small run.device=cpu run.threads=1 run.shards=1 "
+                     "run.envs=2 run.steps=64 eval.episodes=0 --run-dir pqn");
+    assert_true(summary_number("pqn", "loss") > 0);
 }
 
 TEST(drq_trains_from_real_pixels_without_a_display) {
@@ -77,12 +80,20 @@ TEST(drq_trains_from_real_pixels_without_a_display) {
     assert_true(summary_number("drq", "critic_loss") > 0);
 }
 
+TEST(the_small_drq_preset_trains_ten_critics) {
+    run_expecting(0, "rondo train dmc-drq-small algo.critics=10 algo.target_critics=2 "
+                     "run.device=cpu run.threads=1 run.envs=1 run.steps=48 algo.updates=2 "
+                     "replay.capacity=100 replay.start=16 eval.episodes=0 --run-dir small");
+    assert_true(summary_number("small", "critic_loss") > 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(breakout_reports_whole_games_and_resumes_to_the_same_bits),
         cmocka_unit_test(breakout_keeps_a_step_in_7300_bytes),
         cmocka_unit_test(the_other_atari_presets_train),
         cmocka_unit_test(drq_trains_from_real_pixels_without_a_display),
+        cmocka_unit_test(the_small_drq_preset_trains_ten_critics),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
