@@ -4,11 +4,12 @@
 #include <stdlib.h>
 
 #include "actor/env/trading/indicators.h"
+#include "actor/env/trading/partial_fit.h"
 #include "common/base/dmath.h"
 #include "common/base/memory.h"
 #include "common/base/rng.h"
 
-enum { MOST_ROWS = 1024, FURTHEST_RETURN = 1000, FURTHEST_CANDLE = 48 };
+enum { MOST_ROWS = 1024, FURTHEST_RETURN = 1000, FURTHEST_CANDLE = 48, SINGLE_RETURNS = 50 };
 static const double LEAK = 0.95;
 
 // What may be known of a later candle, as a log ratio to the close now.
@@ -163,6 +164,72 @@ static void take_sample(LeakSearch *search, size_t rows) {
     }
 }
 
+// Mixtures of past and later prices ---------------------------------------------------------------
+// In a centred mean, or an indicator that was shifted, the past hides the later prices. So the
+// column is fitted on past returns, and what that leaves is held against its fit on later ones.
+
+// Adds the moves from the close now to ever further ones, each from where the last ended. They are
+// not logarithms, and the latest are single candles, so that a mean of closes fits exactly.
+static int add_returns(double *inputs, int count, const Candle *now, size_t furthest, int sign) {
+    for (size_t near = 0, far; near < furthest; near = far) {
+        size_t length = sign < 0 && near < SINGLE_RETURNS ? 1 : MAX(near / 4, (size_t)1);
+        far = MIN(near + length, furthest);
+        CHECK(count < FIT_MAX_INPUTS);
+        inputs[count++] =
+            (now[sign * (ptrdiff_t)far].close - now[sign * (ptrdiff_t)near].close) / now->close;
+    }
+    return count;
+}
+
+static FitRows returns_around(const LeakSearch *search, size_t furthest) {
+    FitRows all = {.inputs = memory_resize(NULL, search->count * sizeof *all.inputs),
+                   .rows = search->count};
+    size_t back = MIN(furthest, (size_t)WARM_UP_CANDLES);
+    for (size_t i = 0; i < all.rows; i++) {
+        const Candle *now = &search->candles->rows[search->rows[i]];
+        all.inputs[i][0] = 1;
+        all.earlier = add_returns(all.inputs[i], 1, now, back, -1);
+        all.count = add_returns(all.inputs[i], all.earlier, now, (back + 1) / 2, 1);
+    }
+    return all;
+}
+
+// Each half of the span is tried with the other's fit, so neither chance nor a bad price can pass.
+static double partial_likeness(FitRows all, const Sample *view) {
+    FitRows halves[2] = {all, all};
+    halves[0].rows = halves[1].rows = all.rows / 2;
+    halves[0].outputs = view->values;
+    halves[1].outputs = view->values + all.rows / 2;
+    halves[1].inputs += all.rows / 2;
+    Sample left, predicted;
+    double least = 1;
+    for (int i = 0; i < 2 && least > LEAK; i++) {
+        if (!partial_fit(left.values, predicted.values, halves[i], halves[!i])) return 0;
+        find_ranks(&left, all.rows / 2);
+        find_ranks(&predicted, all.rows / 2);
+        double found = likeness(&left, &predicted, all.rows / 2);
+        least = MIN(least, found);
+    }
+    return least;
+}
+
+static bool refuse_mixtures(const LeakSearch *search, size_t furthest, Error *err) {
+    const ExtraNames *names = &search->candles->extra_names;
+    FitRows all = returns_around(search, furthest);
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < names->count * VIEWS; i++) {
+        double found = partial_likeness(all, &search->views[i]);
+        ok = found <= LEAK ||
+             bad_input(err,
+                       "env.features: \"%s\" leaks the future, as a centred or shifted mean does: "
+                       "in the train span, given the past returns, it has a correlation of %.2f "
+                       "with later ones. A row may hold only what is known at its close",
+                       names->items[i / VIEWS].text, found);
+    }
+    free(all.inputs);
+    return ok;
+}
+
 static bool refuse_column(const char *name, Match match, Error *err) {
     static const char *const names[] = {
         [LATER_CLOSE] = "return", [LATER_RETURN] = "return",
@@ -210,6 +277,7 @@ bool leaks_refuse(TrainRows train, Error *err) {
     for (uint32_t i = 0; ok && i < names->count; i++)
         ok = search->best[i].likeness <= LEAK ||
              refuse_column(names->items[i].text, search->best[i], err);
+    ok = ok && refuse_mixtures(search, furthest, err);
     free(search->views);
     free(search);
     return ok;

@@ -232,6 +232,11 @@ CELL(strong_signal, next_return(now, row) + 0.005 * noise(row)) // 0.89
 CELL(often_right, strong_signal(now, row) > 0)
 CELL(leaks_later, row < TRAIN_ROWS ? noise(row) : next_return(now, row))
 CELL(this_close, now->close)
+CELL(centred_mean, mean_close(now + 24, row))
+CELL(shifted_mean, mean_close(now + 1, row))
+CELL(short_centred_mean, row ? (now[-1].close + now->close + now[1].close - 300) / 20 : NAN)
+CELL(over_centred_mean, now->close / centred_mean(now, row))
+CELL(signal_and_past, strong_signal(now, row) + 3 * past_return(now, row))
 
 TEST(a_column_that_tells_of_later_candles_is_refused) {
     const struct {
@@ -249,6 +254,11 @@ TEST(a_column_that_tells_of_later_candles_is_refused) {
                  {far_up, "the return over the next 6 candles"},
                  {sparse_leak, "the next candle's"},
                  {blurred_leak, "0.97 with"},
+                 {centred_mean, "given the past returns"},
+                 {shifted_mean, "given the past returns"},
+                 {short_centred_mean, "given the past returns"},
+                 {over_centred_mean, "given the past returns"},
+                 {signal_and_past, NULL},
                  {strong_signal, NULL},
                  {often_right, NULL},
                  {leaks_later, NULL},
