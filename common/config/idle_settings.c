@@ -1,5 +1,7 @@
 #include "common/config/idle_settings.h"
 
+#include <stdlib.h>
+
 #include "common/base/text.h"
 #include "common/config/word_list.h"
 
@@ -17,6 +19,7 @@ typedef struct {
      "with " key "_schedule=constant", .all_of = {IS(key "_schedule", "constant")}}
 #define ONE_MINIBATCH IS(IDLE_ONE_MINIBATCH, "true")
 #define TRADING IS("env.name", "trading")
+#define BORROWS "positions.borrow"
 #define UAV IS("env.name", "uav")
 #define PIXELS NOT("env.pixels", "0|")
 
@@ -105,8 +108,8 @@ static const Rule rules[] = {
     {"env.validation", "with env.validation_from", .all_of = {TRADING, NOT("env.validation_from", "")}},
     {"env.test", "with env.test_from", .all_of = {TRADING, NOT("env.test_from", ""), NOT("env.test", "1")}},
     {"env.validation_from env.test_from", "with env.test=1", .all_of = {TRADING, IS("env.test", "1")}},
-    {"env.borrow_rate env.margin", "without env.positions",
-     .all_of = {TRADING, IS("env.positions", "")}},
+    {"env.borrow_rate env.margin", "unless one of env.positions is below 0 or above 1",
+     .all_of = {TRADING, IS(BORROWS, "false")}},
     {"env.interval", "with env.scaling=auto", .all_of = {TRADING, IS("env.scaling", "auto")}},
 
     {"env.city_width env.city_height env.city_seed",
@@ -125,11 +128,24 @@ static const Rule rules[] = {
 };
 // clang-format on
 
+static bool lists_a_loan(const char *positions) {
+    for (char *end; *positions; positions = end > positions ? end : positions + 1) {
+        double position = strtod(positions, &end);
+        if (position < 0 || position > 1) return true;
+    }
+    return false;
+}
+
+static const char *value_of(const Config *all, const char *key) {
+    if (!text_equal(key, BORROWS)) return config_get_text(all, key);
+    return lists_a_loan(config_get_text(all, "env.positions")) ? "true" : "false";
+}
+
 static bool applies(const Rule *rule, const char *key, const Config *all) {
     bool holds = word_is_listed(key, rule->keys, " ");
     for (int i = 0; holds && i < COUNT_OF(rule->all_of) && rule->all_of[i].key; i++) {
         const IdleCondition *condition = &rule->all_of[i];
-        const char *value = config_get_text(all, condition->key);
+        const char *value = value_of(all, condition->key);
         holds = word_is_listed(value, condition->values, "|") != condition->negated;
     }
     return holds;
@@ -144,6 +160,7 @@ static int layer_of(const ConfigEntry *entry) {
 static const char *causes_of(const char *key) {
     if (text_equal(key, IDLE_ONE_MINIBATCH)) return "run.shards run.envs run.rollout algo.batch";
     if (text_equal(key, IDLE_PLAIN_CONVOLUTION)) return "net.encoder env.name";
+    if (text_equal(key, BORROWS)) return "env.positions";
     return text_starts_with(key, "spaces.") ? "env.name" : key;
 }
 

@@ -36,6 +36,7 @@ TEST(one_on_the_command_line_is_refused) {
         {"env.name=pendulum algo.name=drq", "algo.shift=2"},
         {"trading env.candles=9000 env.market=walk", "env.signal=0.1"},
         {"trading env.candles=9000", "env.interval=60"},
+        {"trading env.candles=9000 env.positions=0,0.5,1", "env.margin=0.2"},
         {"uav", "env.local_size=9"},
         {"uav", "env.camera_reach=1"},
         {"uav env.fixed_budgets=60", "env.budget=70"},
