@@ -130,8 +130,6 @@ static void keep_meanings(Config *env, const Config *trained) {
     keep_unless_given(env, trained, "env.features");
     keep_unless_given(env, trained, "env.positions");
     if (config_get(env, "env.scaling") ||
-        strcasecmp(config_get_text(env, "env.features"),
-                   config_get_text(trained, "env.features")) != 0 ||
         !config_get_text(env, "env.data")[0] != !config_get_text(trained, "env.data")[0])
         return;
     keep_unless_given(env, trained, "env.scaling");
@@ -144,8 +142,8 @@ bool lineage_inherit(Config *env, const Config *trained, const char *path, Error
     if (strcasecmp(now, name) != 0 && !env_names_match(now, name)) return true;
     Seen seen = {0};
     Path file;
+    if (lineage_is_recorded(trained) || lacks_record(trained)) keep_meanings(env, trained);
     if (lineage_is_recorded(trained)) {
-        keep_meanings(env, trained);
         if (!seen_parse(&seen, config_get_text(trained, SEEN_KEY), err))
             return failure_in(err, "%s: " SEEN_KEY, path);
     } else if (!lacks_record(trained)) {

@@ -36,6 +36,17 @@ static bool check_writable(const char *path, Error *err) {
                      place.text, strerror(errno));
 }
 
+bool run_dir_check_no_experiment(const RunDir *dir, Error *err) {
+    static const char *const kinds[][2] = {{"sweep.json", "sweep"},
+                                           {"walk-forward.json", "walk-forward"}};
+    for (int i = 0; dir->locked && i < COUNT_OF(kinds); i++)
+        if (folder_has(&dir->folder, kinds[i][0]))
+            return bad_input(err,
+                             "%.800s holds a %s, which rondo %s resumes; name another --run-dir",
+                             dir->path.text, kinds[i][1], kinds[i][1]);
+    return true;
+}
+
 bool run_dir_check_unused(const RunDir *dir, Error *err) {
     static const char *const signs[] = {"config.ini",     "policy.safetensors", "best.safetensors",
                                         "metrics.jsonl",  "evaluations.jsonl",  "summary.json",
@@ -52,7 +63,7 @@ bool run_dir_check_unused(const RunDir *dir, Error *err) {
 
 static bool cannot_lock(const RunDir *dir, Error *err) {
     if (errno == EWOULDBLOCK)
-        return bad_input(err, "another learner is using %.800s; name another --run-dir",
+        return bad_input(err, "another command is using %.800s; name another --run-dir",
                          dir->path.text);
     return failure(err, "cannot lock %.800s: %s", folder_path(&dir->folder, LOCK).text,
                    strerror(errno));

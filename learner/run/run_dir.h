@@ -16,6 +16,9 @@ typedef struct {
 // a run that is refused later leaves no trace. `given` may be NULL.
 bool run_dir_reserve(RunDir *dir, const char *given, Error *err);
 
+// Refuses the directory of a sweep or a walk-forward.
+bool run_dir_check_no_experiment(const RunDir *dir, Error *err);
+
 // For a directory with no checkpoint: refuses it if a run has left files there.
 bool run_dir_check_unused(const RunDir *dir, Error *err);
 

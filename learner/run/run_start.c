@@ -108,6 +108,7 @@ static bool load_experiment(Run *run, const Arguments *arguments, Error *err) {
     Resume *resume = &run->resume;
     if (run->dir.locked && !resume_find(resume, &run->dir.folder, err)) return false;
     const char *named = options_get(arguments, "run-dir");
+    if (!run_dir_check_no_experiment(&run->dir, err)) return false;
     if (!resume->found && named && has_only_options(arguments))
         return bad_input(
             err, "%.200s holds no run to resume; to start one, name a preset or an INI file",

@@ -10,6 +10,7 @@
 #include "common/config/env_keywords.h"
 #include "common/config/env_paths.h"
 #include "common/config/idle_settings.h"
+#include "learner/run/group.h"
 #include "learner/settings/presets.h"
 #include "learner/settings/uav_json.h"
 
@@ -205,6 +206,18 @@ static void take_auto_shards(Request *request, Config *overrides) {
     if (is_auto(own)) config_remove(&request->config, "run.shards");
 }
 
+static void take_first_seeds(Request *request) {
+    static const char *const keys[] = {"run.init", "run.init_checkpoint", "run.init_replay"};
+    for (int i = 0; i < COUNT_OF(keys); i++) {
+        const ConfigEntry *entry = config_find(&request->config, keys[i]);
+        if (!entry || !group_is(entry->value)) continue;
+        Path run = group_first_run(entry->value);
+        buffer_print(&request->notes, "%s is a group of seeds; taking its first, %s\n", keys[i],
+                     path_printable(run.text).text);
+        config_set(&request->config, keys[i], run.text, entry->origin);
+    }
+}
+
 bool request_read(Request *request, const Arguments *arguments, Error *err) {
     Config overrides = {0}, replacing = {0};
     bool ok = sort_words(request, &overrides, &replacing, arguments, err) &&
@@ -213,6 +226,7 @@ bool request_read(Request *request, const Arguments *arguments, Error *err) {
     note_other_env(request, &overrides);
     apply_overrides(request, &overrides);
     note_given(request, &overrides, &replacing);
+    take_first_seeds(request);
     config_free(&replacing);
     config_free(&overrides);
     return ok;

@@ -134,8 +134,9 @@ TEST(a_group_never_mixes_settings) {
 
 TEST(a_command_for_one_run_takes_the_first_seed) {
     run_expecting(0, TRAIN "--seeds 2 --run-dir runs/pair");
-    static const char *const lines[] = {"eval runs/pair --episodes 2", "eval --episodes 2",
-                                        "export runs/pair --onnx pair.onnx"};
+    static const char *const lines[] = {
+        "eval runs/pair --episodes 2", "eval --episodes 2", "export runs/pair --onnx pair.onnx",
+        "train" PPO "run.steps=1 run.init=runs/pair --run-dir heir"};
     for (int i = 0; i < COUNT_OF(lines); i++)
         assert_int_equal(
             count_in(run_expecting(0, "rondo %s", lines[i]), "taking its first, runs/pair/seed-1"),

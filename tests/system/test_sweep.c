@@ -78,7 +78,7 @@ TEST(four_jobs_an_extension_and_kills_change_nothing) {
     Process sweep = process_start(SWEEP TRIALS "--jobs 1 --run-dir killed");
     EVENTUALLY(count_lines("killed", "rescoring.jsonl") > 0);
     process_kill(&sweep);
-    run_expecting(0, SWEEP TRIALS "--run-dir killed");
+    run_expecting(0, "rondo sweep --run-dir killed");
     assert_same_sweep("calm", "killed");
     assert_int_equal(count_lines("killed", "rescoring.jsonl"), 4);
 }
@@ -165,6 +165,9 @@ TEST(another_sweep_or_other_files_are_left_alone) {
     for (int i = 0; i < COUNT_OF(cases); i++)
         assert_contains(run_expecting(2, SWEEP "--run-dir calm %s", cases[i][0]), cases[i][1]);
     assert_contains(run_expecting(2, "flock calm " SWEEP "--run-dir calm"), "is using");
+    assert_contains(run_expecting(2, "rondo train snake --run-dir calm"), "holds a sweep");
+    assert_contains(run_expecting(2, "rondo train snake --seeds 2 --run-dir calm"),
+                    "holds a sweep");
     run_expecting(0, "diff -r calm copy");
 }
 
@@ -175,6 +178,7 @@ TEST(a_changed_data_file_is_refused) {
                 " env.data=words.txt --tune algo.lr=0:0.1 --trials 1 --seeds 0 --run-dir fed"
     run_expecting(0, "echo one >words.txt");
     run_expecting(0, WITH_DATA);
+    assert_contains(run_expecting(2, "rondo sweep --run-dir fed"), "only the command line can");
     run_expecting(0, "echo two >words.txt");
     assert_contains(run_expecting(2, WITH_DATA), "env.data or env.map have changed");
 }

@@ -255,6 +255,10 @@ TEST(a_policy_of_the_first_release_has_seen_what_its_run_says) {
     run_expecting(0, "%s run.init=old --run-dir new", start);
     run_expecting(0, "%s run.init=base/stray.safetensors --run-dir unsure", start);
     assert_scores("new", "test", 3400, 4000);
+    run_expecting(0, "sh -c 'grep -v -e ^scaling -e ^interval old/config.ini >bare.ini'");
+    run_expecting(0,
+                  "rondo train bare.ini run.steps=1 env.candles=4000 run.init=old --run-dir bare");
+    run_expecting(0, "sh -c 'grep -qxF \"$(grep ^scaling old/config.ini)\" bare/config.ini'");
     assert_scores("unsure", "unknown", 3400, 4000);
 
     run_expecting(0, "sed -i 's/^init = .*/init = new/' heir/config.ini");

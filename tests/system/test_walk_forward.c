@@ -107,9 +107,9 @@ TEST(a_kill_and_added_candles_give_the_same_files) {
     write_candles("growing.csv", FIRST_TEST + 2 * WEEK + 4, CANDLES);
     assert_contains(run_expecting(0, WALK HINTED "%s", walk), "The next fold has 4 of the 10");
     write_candles("growing.csv", CANDLES, CANDLES);
-    assert_contains(run_expecting(0, "rondo walk-forward " HINTED "%s", walk),
+    assert_contains(run_expecting(0, "sh -c 'cd grown && rondo walk-forward --run-dir .'"),
                     "2 of the 6 policies are still to train");
-    run_expecting(0, "diff -r -x '*.safetensors' base grown");
+    run_expecting(0, "diff -r -x '*.safetensors' -x arguments base grown");
     assert_false(directory_exists(run_file("grown", "unfinished-runs").text));
 }
 
@@ -156,8 +156,28 @@ TEST(each_symbol_has_its_own_account) {
     assert_true(worths[0] > worths[1] && worths[1] > 1000);
     assert_close(number_in(json_object_get(result, "policy"), "net_worth"),
                  (worths[0] + worths[1]) / 2, 1e-9);
+    run_expecting(0, "awk '!/LATE/ || ++n > 140' two.csv >later.csv");
+    assert_contains(run_expecting(0, WALK HINTED "env.data=later.csv env.symbol=late,early "
+                                                 "run.steps=64 --seeds 1 --run-dir later"),
+                    "LATE, policy");
     run_expecting(0, "grep -F '<td>LATE, policy' two/report.html");
     json_decref(result);
+}
+
+TEST(a_diverged_training_stops_no_other) {
+    const char *wild = "algo.lr=1000 algo.clip_norm=0 algo.normalize_rewards=false "
+                       "algo.reward_scale=1e9 net.activation=relu net.hidden=8,8,8,8,8,8,8,8,8,8";
+    assert_contains(
+        run_expecting(0, WALK SMALL "env.data=all.csv %s --seeds 1 --run-dir wild", wild),
+        "3 of the 3 trainings diverged");
+    assert_contains(run_expecting(0, "rondo walk-forward --run-dir wild"), "0 of the 3 policies");
+}
+
+TEST(a_folds_policy_takes_all_of_new_files) {
+    assert_contains(run_expecting(0, "rondo predict base env.data=all.csv"),
+                    "base/fold-3/seed-1.safetensors");
+    assert_close(eval_number("base/fold-1/seed-1.safetensors env.data=all.csv", "mean_length"),
+                 CANDLES - FIRST_TEST, 0);
 }
 
 TEST(bad_input_is_refused_and_leaves_nothing) {
@@ -194,6 +214,9 @@ TEST(going_on_keeps_the_scaling_and_tests_on_unseen_candles) {
     // The old policy validated up to the row 935, which is within the last 30%.
     assert_close(eval_number("plain", "mean_length"), CANDLES - 935, 0);
     assert_true(eval_number("new", "mean_return") > 0);
+    assert_contains(run_expecting(2, "rondo train trading " SMALL
+                                     "env.data=all.csv run.init=old env.features=volume"),
+                    "were made for, in their order: hint");
 }
 
 int main(void) {
@@ -204,6 +227,8 @@ int main(void) {
         cmocka_unit_test(the_account_is_carried_across_the_joins),
         cmocka_unit_test(a_random_walk_shows_no_profit),
         cmocka_unit_test(each_symbol_has_its_own_account),
+        cmocka_unit_test(a_diverged_training_stops_no_other),
+        cmocka_unit_test(a_folds_policy_takes_all_of_new_files),
         cmocka_unit_test(bad_input_is_refused_and_leaves_nothing),
         cmocka_unit_test(going_on_keeps_the_scaling_and_tests_on_unseen_candles),
     };

@@ -9,8 +9,8 @@
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "learner/dashboard/curves.h"
+#include "learner/run/group.h"
 #include "learner/settings/run_settings.h"
-#include "tools/jobs/group.h"
 #include "tools/sweep/sweep.h"
 
 const char *const seed_state_names[3] = {"finished", "unfinished", "diverged"};

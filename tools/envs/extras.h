@@ -64,6 +64,8 @@ typedef struct {
     const InputTransform *emit_inputs; // `rondo export`
     const DataKind *data;              // `rondo data`
     const Scene *scene;                // `rondo watch` and `rondo record`
+    // Changes a policy's stored settings when the command line gives another env.data.
+    void (*new_data_settings)(Config *env);
 } EnvExtras;
 
 extern const EnvExtras *const all_env_extras[]; // ends with NULL

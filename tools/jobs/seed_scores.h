@@ -1,7 +1,7 @@
 // The table with which `rondo train --seeds` ends.
 #pragma once
 
-#include "tools/jobs/group.h"
+#include "learner/run/group.h"
 #include "tools/jobs/jobs.h"
 
 // On standard output. `results` has one for each seed.

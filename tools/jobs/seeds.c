@@ -108,7 +108,7 @@ static bool plan(GroupRun *run, Error *err) {
     const char *given = options_get(run->arguments, "run-dir");
     if (!check_arguments(run->arguments, err) ||
         !request_read(&run->request, run->arguments, err) ||
-        !run_dir_reserve(&run->dir, given, err))
+        !run_dir_reserve(&run->dir, given, err) || !run_dir_check_no_experiment(&run->dir, err))
         return false;
     if (run->dir.locked && folder_has(&run->dir.folder, CHECKPOINT_FOLDER))
         return bad_input(err, "%.800s holds a single run; name another --run-dir for a group",

@@ -6,7 +6,7 @@
 #include "actor/rollout/env_runner.h"
 #include "common/base/host.h"
 #include "common/base/text.h"
-#include "tools/jobs/group.h"
+#include "learner/run/group.h"
 
 enum { GRACE_SECONDS = 2 }; // for a run that was started in the same breath
 

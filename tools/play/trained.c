@@ -18,7 +18,8 @@
 #include "common/config/trust.h"
 #include "common/data/critic_state.h"
 #include "common/policy/lineage.h"
-#include "tools/jobs/group.h"
+#include "learner/run/group.h"
+#include "tools/envs/extras.h"
 
 static const char BEST[] = "best.safetensors", LATEST[] = "policy.safetensors";
 
@@ -106,8 +107,28 @@ bool trained_newest_directory(Path *directory, const char *runs, Error *err) {
     return true;
 }
 
+// The last fold's first seed, if `place` is a walk-forward.
+static bool find_in_walk(Path *file, const char *place) {
+    PathList list = {0};
+    if (file_exists(path_join(place, "walk-forward.json").text))
+        (void)path_expand(&list, path_join(place, "fold-*/seed-*.safetensors").text, &(Error){0});
+    int first = list.count - 1;
+    while (first > 0 &&
+           text_equal(path_parent(list.paths[first - 1]).text, path_parent(list.paths[first]).text))
+        first--;
+    if (first >= 0) {
+        *file = path_join(path_join(place, path_name(path_parent(list.paths[first]).text)).text,
+                          path_name(list.paths[first]));
+        fprintf(stderr, "rondo: %s is a walk-forward; taking its last fold's first seed, %s\n",
+                path_printable(place).text, path_printable(file->text).text);
+    }
+    path_list_free(&list);
+    return first >= 0;
+}
+
 bool trained_find(Path *file, const char *place, const char *runs, PolicyPick pick, Error *err) {
     if (!place) return find_unnamed(file, runs, pick, false, err);
+    if (pick == PICK_BEST && find_in_walk(file, place)) return true;
     if (directory_exists(place)) {
         Path run = group_first_run(place);
         group_say_taken(place);
@@ -147,6 +168,9 @@ static Task *open_task(const Trained *source, OpenOptions options, int count, Er
     if (env_name_is_gymnasium(name)) config_merge(&config, trained, CONVERSIONS_KEY);
     if (provenance_has_one_copy(source->policy.provenance))
         config_set(&config, ONE_COPY_KEY, "true", "");
+    const EnvExtras *extras = env_extras_named(name);
+    if (extras->new_data_settings && config_get(overrides, "env.data"))
+        extras->new_data_settings(&config);
     for (int i = 0; i < count; i++)
         config_set(&config, overrides->entries[i].key, overrides->entries[i].value, "");
     DataFiles data = {0};

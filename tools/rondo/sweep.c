@@ -6,9 +6,11 @@
 #include "common/base/host.h"
 #include "common/base/memory.h"
 #include "common/base/stderr.h"
+#include "common/config/env_paths.h"
 #include "learner/report/console.h"
 #include "learner/run/run_dir.h"
 #include "learner/settings/request.h"
+#include "tools/jobs/kept_arguments.h"
 #include "tools/rondo/commands.h"
 #include "tools/sweep/definition.h"
 #include "tools/sweep/phases.h"
@@ -19,6 +21,9 @@
 
 // A trial's command line has more words than the sweep's.
 enum { USUAL_TRIALS = 50, USUAL_SEEDS = 8, USUAL_KEEP = 3, MAX_WORDS = OPTIONS_MAX_WORDS / 2 - 8 };
+
+static const char KEPT_OPTIONS[] =
+    "tune trials grid across repeats score no-stopping lag seeds keep";
 
 static void print_examples(Buffer *out) {
     buffer_print(out, "What --tune takes:\n"
@@ -32,8 +37,8 @@ static void print_examples(Buffer *out) {
 const Command sweep_command = {
     .name = "rondo sweep",
     .usage = "[PRESET | FILE.ini] [section.key=value ...] --tune KEY=VALUES ...",
-    .summary = "Searches for the best settings, and scores them again on fresh seeds. The same "
-               "command resumes a sweep, and gives the same answer for any --jobs.",
+    .summary = "Searches for the best settings, and scores them again on fresh seeds. It gives the "
+               "same answer for any --jobs. --run-dir alone resumes a sweep.",
     .options =
         (const Option[]){
             {"tune", "KEY=VALUES", "a setting to vary; repeatable"},
@@ -58,7 +63,8 @@ const Command sweep_command = {
 };
 
 typedef struct {
-    const Arguments *arguments;
+    Arguments *arguments;
+    Buffer kept; // empty unless the directory gave most of the arguments
     Sweep sweep;
     RunDir dir;
     Runner runner;
@@ -125,14 +131,41 @@ static bool make_directory(SweepCommand *command, Error *err) {
     return ok && run_dir_create(&command->dir, name, err);
 }
 
+static bool names_code(const char *key, const char *value) {
+    return text_ends_with(key, "env.name") &&
+           (env_name_is_plugin(value) || env_name_is_python(value));
+}
+
+static bool runs_code(const SweepDefinition *definition) {
+    bool found = false;
+    for (int v = -1; v < definition->variant_count; v++) {
+        const Config *settings = v < 0 ? &definition->settings : &definition->variants[v];
+        for (int i = 0; i < settings->count; i++)
+            found |= names_code(settings->entries[i].key, settings->entries[i].value);
+    }
+    for (int i = 0; i < definition->space.count; i++)
+        found |= text_ends_with(definition->space.dimensions[i].key, "env.name");
+    return found;
+}
+
+// No file that comes with a directory can allow code.
+static bool check_kept(const SweepCommand *command, Error *err) {
+    return !command->kept.size || !runs_code(&command->sweep.definition) ||
+           bad_input(err, "only the command line can allow this sweep's environment, so give the "
+                          "whole command again");
+}
+
 static bool open_sweep(SweepCommand *command, Error *err) {
     const Arguments *arguments = command->arguments;
     RunDir *dir = &command->dir;
+    if (!options_get(arguments, "tune") &&
+        !kept_arguments_add(command->arguments, &command->kept, KEPT_OPTIONS, err))
+        return false;
     if (arguments->count > MAX_WORDS)
         return bad_input(err, "a sweep takes at most %d arguments; put settings in an INI file",
                          MAX_WORDS);
     if (!definition_of_arguments(&command->sweep.definition, arguments, err) ||
-        !run_dir_reserve(dir, options_get(arguments, "run-dir"), err))
+        !check_kept(command, err) || !run_dir_reserve(dir, options_get(arguments, "run-dir"), err))
         return false;
     command->is_new = !dir->locked || !sweep_is(dir->path.text);
     if (dir->locked && !(command->is_new ? check_empty(dir, err) : resume(command, err)))
@@ -155,9 +188,10 @@ static bool begin(SweepCommand *command, Error *err) {
                        .began = host_seconds()};
     if (!runner->pool || !sweep_check(runner, command->is_new, err) ||
         (command->is_new &&
-         !store_json(folder, SWEEP_DEFINITION, json_incref(definition->json), err)))
+         !store_json(folder, SWEEP_DEFINITION, json_incref(definition->json), err)) ||
+        !kept_arguments_write(folder, command->arguments, KEPT_OPTIONS, err))
         return false;
-    console_say("%s: %d trials, %d done; %d runs at once%s", folder->path.text, command->trials,
+    console_say("%s: %d trials, %d done; %d at once%s", folder->path.text, command->trials,
                 command->sweep.count, jobs_capacity(runner->pool),
                 !definition->grid && jobs_capacity(runner->pool) == setup.total
                     ? ", the most that --lag allows"
@@ -195,7 +229,8 @@ static void print_result(const SweepCommand *command) {
 
 bool command_sweep(const Arguments *arguments, Error *err) {
     SweepCommand *command = NEW(SweepCommand);
-    command->arguments = arguments;
+    Arguments all = *arguments;
+    command->arguments = &all;
     bool done = open_sweep(command, err) && begin(command, err) &&
                 sweep_search(&command->runner, command->trials, command->keep, err) &&
                 conclude(command, err);
@@ -206,6 +241,7 @@ bool command_sweep(const Arguments *arguments, Error *err) {
     run_dir_close(&command->dir);
     if (!done && command->made_directory) (void)rmdir(command->dir.path.text); // if it is empty
     sweep_free(&command->sweep);
+    buffer_free(&command->kept);
     free(command);
     return done;
 }

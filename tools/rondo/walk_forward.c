@@ -1,6 +1,8 @@
+#include "common/base/text.h"
 #include "learner/settings/request.h"
 #include "tools/envs/extras.h"
 #include "tools/jobs/jobs.h"
+#include "tools/jobs/kept_arguments.h"
 #include "tools/rondo/commands.h"
 
 static const char USUAL_PRESET[] = "trading";
@@ -9,7 +11,7 @@ const Command walk_forward_command = {
     .name = "rondo walk-forward",
     .usage = "[PRESET | FILE.ini] [section.key=value ...]",
     .summary = "Retrains a trading policy on rolling spans, and joins the unseen spans that follow "
-               "them into one equity curve, beside buying and holding. With the same --run-dir, it "
+               "them into one equity curve, beside buying and holding. With --run-dir alone, it "
                "resumes, and trains only the folds that later candles add.",
     .options =
         (const Option[]){
@@ -26,10 +28,25 @@ const Command walk_forward_command = {
         },
 };
 
+// With no settings, or only new files, the directory's command goes on. New files are used to their
+// end.
+static bool add_kept(Arguments *all, Buffer *kept, Error *err) {
+    const char *word = options_word(all, 0);
+    if (word && (options_word(all, 1) || !text_starts_with(word, "env.data="))) return true;
+    if (!kept_arguments_add(all, kept, WALK_KEPT_OPTIONS, err)) return false;
+    int count = 0;
+    for (int i = 0; i < all->count; i++)
+        if (!word || !text_starts_with(all->items[i].value, "env.until="))
+            all->items[count++] = all->items[i];
+    all->count = count;
+    return true;
+}
+
 bool command_walk_forward(const Arguments *arguments, Error *err) {
     Arguments all = *arguments;
+    Buffer kept = {0};
     Request request = {0};
-    bool ok = request_read(&request, arguments, err);
+    bool ok = add_kept(&all, &kept, err) && request_read(&request, &all, err);
     const char *name = config_get(&request.config, "env.name");
     if (!request.source && all.count < OPTIONS_MAX_WORDS) {
         all.items[all.count++] = (Argument){NULL, USUAL_PRESET};
@@ -40,5 +57,7 @@ bool command_walk_forward(const Arguments *arguments, Error *err) {
         ok = bad_input(err, "a walk-forward is for the trading environment, not %.200s",
                        name ? name : "settings without env.name");
     request_free(&request);
-    return ok && extras->walk_forward(&all, err);
+    ok = ok && extras->walk_forward(&all, err);
+    buffer_free(&kept);
+    return ok;
 }

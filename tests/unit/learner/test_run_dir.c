@@ -85,9 +85,9 @@ TEST(one_learner_at_a_time) {
     assert_ok(run_dir_reserve(&late, "shared", &err), err);
     RunDir first = open_run("shared", "unused");
     assert_true(fcntl(first.lock, F_GETFD) & FD_CLOEXEC);
-    assert_refused("./shared/", "another learner is using ./shared/");
+    assert_refused("./shared/", "another command is using ./shared/");
     assert_false(run_dir_create(&late, "unused", &err));
-    assert_contains(err.text, "another learner is using shared");
+    assert_contains(err.text, "another command is using shared");
     run_dir_close(&first);
     run_dir_close(&first);
     RunDir second = open_run("shared", "unused");
@@ -99,7 +99,7 @@ TEST(a_lock_on_the_file_alone_keeps_a_learner_out) {
     assert_int_equal(mkdir("remote", 0777), 0);
     int theirs = open("remote/.lock", O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     assert_int_equal(flock(theirs, LOCK_EX), 0);
-    assert_refused("remote", "another learner is using remote");
+    assert_refused("remote", "another command is using remote");
     assert_true(file_exists("remote/.lock") && flock(theirs, LOCK_UN) == 0);
     RunDir dir = open_run("remote", "unused");
     assert_int_equal(flock(theirs, LOCK_EX | LOCK_NB), -1);

@@ -345,6 +345,7 @@ const EnvExtras trading_extras = {
     .describe_episode = name_symbol,
     .report = trading_report,
     .predict_settings = trading_predict_settings,
+    .new_data_settings = trading_new_data_settings,
     .predict = trading_predict,
     .walk_forward = trading_walk_forward,
     .emit_inputs = &trading_inputs,

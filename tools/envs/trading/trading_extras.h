@@ -3,6 +3,7 @@
 
 #include "tools/envs/extras.h"
 
+void trading_new_data_settings(Config *env);
 void trading_predict_settings(Config *env);
 bool trading_predict(const Trained *trained, const Arguments *arguments, Error *err);
 

@@ -334,12 +334,17 @@ bool trading_predict(const Trained *trained, const Arguments *arguments, Error *
     return ok;
 }
 
+// These dates chose among the candles of the old files, and would hide new ones.
+void trading_new_data_settings(Config *env) {
+    config_remove(env, "env.from");
+    config_remove(env, "env.until");
+}
+
 // New data is not split, so it needs only the candles of one observation. A policy of several
 // symbols answers for those that the data has.
 void trading_predict_settings(Config *env) {
     config_set(env, "env.test", "1", "");
-    config_remove(env, "env.from");
-    config_remove(env, "env.until");
+    trading_new_data_settings(env);
     if (symbols_are_several(config_get(env, "env.symbol")))
         config_set(env, "env.symbol", "all", "");
 }

@@ -29,6 +29,7 @@ typedef struct {
     FoldSchedule schedule;
     Fold folds[WALK_MAX_FOLDS];
     int fold_count;
+    uint64_t present[WALK_MAX_FOLDS]; // a bit for each symbol that has candles in the fold
     json_t *hashes; // for each fold, of the candles that it trains and validates on
 } WalkForward;
 
@@ -42,6 +43,8 @@ Task *walk_open_fold(const WalkForward *walk, int fold, Error *err);
 // walk_train.c: trains the policies that are missing. Seeds count from 0 here.
 bool walk_train(const WalkForward *walk, Error *err);
 Path walk_policy(const WalkForward *walk, int fold, int seed); // within the directory
+bool walk_has_policy(const WalkForward *walk, int fold, int seed);
+bool walk_diverged(const WalkForward *walk, int fold, int seed); // it may still have a policy
 
 // walk_play.c. An account is a seed's, or after the last seed that of buying and holding.
 typedef struct {

@@ -94,6 +94,20 @@ static void ask_for_new_scaling(Config *settings, const WalkForward *walk) {
         config_set(settings, "env.scaling", "auto", "");
 }
 
+// The environment refuses a listed symbol with no candle, as before it was first traded. A comma
+// makes even one symbol a list.
+static void list_present_symbols(Config *settings, const WalkForward *walk, int fold) {
+    if (!strchr(config_get_text(&walk->request.config, "env.symbol"), ',') ||
+        __builtin_popcountll(walk->present[fold]) == (int)walk->symbols)
+        return;
+    Buffer list = {0};
+    for (uint32_t i = 0; i < walk->symbols; i++)
+        if (walk->present[fold] >> i & 1)
+            buffer_print(&list, "%s,", json_string_value(json_array_get(walk->symbol_names, i)));
+    config_set(settings, "env.symbol", list.data, "");
+    buffer_free(&list);
+}
+
 void walk_fold_settings(Config *settings, const WalkForward *walk, int fold) {
     const Fold *dates = &walk->folds[fold];
     config_set(settings, "env.from", candle_time_label(dates->from).text, "");
@@ -101,6 +115,7 @@ void walk_fold_settings(Config *settings, const WalkForward *walk, int fold) {
     config_set(settings, "env.test_from", candle_time_label(dates->test_from).text, "");
     int64_t end = walk->timeline.times[walk->timeline.count - 1] + 1;
     config_set(settings, "env.until", candle_time_label(MIN(dates->until, end)).text, "");
+    list_present_symbols(settings, walk, fold);
     ask_for_new_scaling(settings, walk);
 }
 
@@ -147,12 +162,13 @@ static WalkTimeline timeline_of(const Market *markets) {
     return timeline;
 }
 
-static bool read_data(WalkForward *walk, Error *err) {
+// Close the task whether or not this succeeds.
+static bool read_data(Task **whole, WalkForward *walk, Error *err) {
     Config changes = {0};
     config_set(&changes, "env.validation_from", "", "");
     config_set(&changes, "env.test_from", "", "");
     ask_for_new_scaling(&changes, walk);
-    Task *task = open_with(walk, &changes, err);
+    Task *task = *whole = open_with(walk, &changes, err);
     if (!task) return false;
     walk->symbols = market_count(task->handle);
     walk->symbol_names = json_made(json_array());
@@ -160,10 +176,22 @@ static bool read_data(WalkForward *walk, Error *err) {
         json_add(walk->symbol_names, json_of_text(market_at(task->handle, i)->symbol));
     walk->timeline = timeline_of(task->handle);
     DateOrder order = candle_options_from(task->values, task->setup.value_count).date_order;
-    task_close(task);
     const char *start = config_get_text(&walk->request.config, "env.test_from");
     return !start[0] || candle_time_parse(&walk->schedule.start, start, order, err) ||
            failure_in(err, "env.test_from");
+}
+
+static void find_present(WalkForward *walk, const Market *markets) {
+    _Static_assert(CANDLES_MAX_SYMBOLS <= 64, "each has a bit");
+    for (uint32_t symbol = 0; symbol < walk->symbols; symbol++) {
+        const Market *market = market_at(markets, symbol);
+        size_t row = 0, count = market->candles.count;
+        for (int fold = 0; fold < walk->fold_count; fold++) {
+            while (row < count && bar_time(&market->bars[row]) < walk->folds[fold].from) row++;
+            if (row < count && bar_time(&market->bars[row]) < walk->folds[fold].until)
+                walk->present[fold] |= (uint64_t)1 << symbol;
+        }
+    }
 }
 
 // Of all that a training observes and is paid by.
@@ -326,12 +354,18 @@ static bool check_same_past(const WalkForward *walk, Error *err) {
     return true;
 }
 
-bool walk_plan(WalkForward *walk, Error *err) {
-    if (!read_arguments(walk, err) || !read_data(walk, err) || !read_directory(walk, err))
-        return false;
+static bool plan_folds(WalkForward *walk, Error *err) {
     if (!walk->seeds) walk->seeds = USUAL_SEEDS;
     schedule_complete(&walk->schedule, &walk->timeline);
     return check_same_settings(walk, err) &&
-           schedule_folds(walk->folds, &walk->fold_count, &walk->schedule, &walk->timeline, err) &&
-           check_size(walk, err) && hash_folds(walk, err) && check_same_past(walk, err);
+           schedule_folds(walk->folds, &walk->fold_count, &walk->schedule, &walk->timeline, err);
+}
+
+bool walk_plan(WalkForward *walk, Error *err) {
+    Task *whole = NULL;
+    bool ok = read_arguments(walk, err) && read_data(&whole, walk, err) &&
+              read_directory(walk, err) && plan_folds(walk, err);
+    if (ok) find_present(walk, whole->handle);
+    if (whole) task_close(whole);
+    return ok && check_size(walk, err) && hash_folds(walk, err) && check_same_past(walk, err);
 }

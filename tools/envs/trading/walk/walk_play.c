@@ -38,8 +38,9 @@ static bool play_seed(WalkAccounts *accounts, const WalkForward *walk, Task *tas
                       int seed, Error *err) {
     Trained trained = {.task = task,
                        .path = folder_path(&walk->dir.folder, walk_policy(walk, fold, seed).text)};
-    bool ok =
-        policy_file_read(&trained.policy, trained.path.text, err) && check_fits(&trained, err);
+    bool holds = walk_diverged(walk, fold, seed) && !walk_has_policy(walk, fold, seed);
+    bool ok = holds || (policy_file_read(&trained.policy, trained.path.text, err) &&
+                        check_fits(&trained, err));
     for (uint32_t symbol = 0; ok && symbol < market_count(task->handle); symbol++) {
         const Market *market = market_at(task->handle, symbol);
         RowSpan span = market->spans[RONDO_TEST];
@@ -47,7 +48,7 @@ static bool play_seed(WalkAccounts *accounts, const WalkForward *walk, Task *tas
         Backtest *test = account_of(accounts, walk, seed, market);
         uint8_t *orders = NEW_ARRAY(uint8_t, span.last - span.first);
         uint32_t trades = test->account.trades;
-        ok = trading_play(orders, &trained, symbol, &test->account, err);
+        ok = holds || trading_play(orders, &trained, symbol, &test->account, err);
         if (ok) backtest_run(test, market, span, orders, NULL);
         accounts->trades[fold] += (double)(test->account.trades - trades) / walk->seeds;
         free(orders);

@@ -110,9 +110,21 @@ static json_t *folds_of(const WalkForward *walk, const WalkAccounts *accounts) {
     return folds;
 }
 
-static json_t *conclusion_of(AccountRow row) {
+static int count_diverged(const WalkForward *walk) {
+    int count = 0;
+    for (int i = 0; i < walk->fold_count * walk->seeds; i++)
+        count += walk_diverged(walk, i / walk->seeds, i % walk->seeds);
+    return count;
+}
+
+static json_t *conclusion_of(const WalkForward *walk, AccountRow row) {
+    char lost[128] = "";
+    int diverged = count_diverged(walk);
+    if (diverged)
+        text_format(lost, sizeof lost, " %d of the %d trainings diverged; try a lower algo.lr.",
+                    diverged, walk->fold_count * walk->seeds);
     Estimate profit = estimate_of(row, 0), over = estimate_of(row, 1);
-    return json_made(json_sprintf("%s %s",
+    return json_made(json_sprintf("%s %s%s",
                                   profit.low > 0    ? "The policy made a profit beyond luck."
                                   : profit.high < 0 ? "The policy made a loss beyond luck."
                                   : profit.high == 0 && profit.low == 0
@@ -120,7 +132,8 @@ static json_t *conclusion_of(AccountRow row) {
                                       : "No profit is shown: the result is within luck.",
                                   over.low > 0    ? "It beat buying and holding."
                                   : over.high < 0 ? "It did worse than buying and holding."
-                                                  : "It cannot be told from buying and holding."));
+                                                  : "It cannot be told from buying and holding.",
+                                  lost));
 }
 
 json_t *walk_result(const WalkForward *walk, const WalkAccounts *accounts) {
@@ -137,7 +150,8 @@ json_t *walk_result(const WalkForward *walk, const WalkAccounts *accounts) {
         walk->data.count == 0, "candles", (json_int_t)held->count, "candles_waiting",
         (json_int_t)waiting, "test_from", time_to_json(held->moments[0].time), "test_to",
         time_to_json(held->moments[held->count - 1].time), "seeds", "symbols", "folds",
-        folds_of(walk, accounts), "conclusion", conclusion_of(whole)));
+        folds_of(walk, accounts), "conclusion", conclusion_of(walk, whole)));
+    json_put(result, "diverged", json_integer(count_diverged(walk)));
     add_scores(result, whole);
     for (int i = 0; i < walk->seeds; i++) {
         json_t *seed = mean_performance(&accounts->wholes[i], 1, 1);

@@ -9,6 +9,7 @@
 #include "learner/report/console.h"
 #include "tools/envs/trading/walk/walk.h"
 #include "tools/jobs/jobs.h"
+#include "tools/jobs/kept_arguments.h"
 #include "tools/sweep/store.h"
 
 static const double LOOK_SECONDS = 0.05, PLAIN_LINE_SECONDS = 5;
@@ -23,11 +24,23 @@ typedef struct {
     double began, next_line;
 } FoldJobs;
 
-Path walk_policy(const WalkForward *walk, int fold, int seed) {
+static Path seed_file(const WalkForward *walk, int fold, int seed, const char *kind) {
     Path name;
-    text_format(name.text, sizeof name.text, "fold-%d/seed-%" PRId64 ".safetensors", fold + 1,
-                walk->first_seed + seed);
+    text_format(name.text, sizeof name.text, "fold-%d/seed-%" PRId64 ".%s", fold + 1,
+                walk->first_seed + seed, kind);
     return name;
+}
+
+Path walk_policy(const WalkForward *walk, int fold, int seed) {
+    return seed_file(walk, fold, seed, "safetensors");
+}
+
+bool walk_has_policy(const WalkForward *walk, int fold, int seed) {
+    return folder_has(&walk->dir.folder, walk_policy(walk, fold, seed).text);
+}
+
+bool walk_diverged(const WalkForward *walk, int fold, int seed) {
+    return folder_has(&walk->dir.folder, seed_file(walk, fold, seed, "diverged").text);
 }
 
 static Path run_name(const WalkForward *walk, int id) {
@@ -73,10 +86,11 @@ static bool define(FoldJobs *jobs, Error *err) {
                 walk->seeds, walk->seeds == 1 ? "" : "s", jobs->missing_count,
                 walk->fold_count * walk->seeds);
     if (!options_get(walk->arguments, "run-dir"))
-        console_say("to resume, or to add later candles, give the same command with --run-dir %s",
+        console_say("to resume, or to add later candles: rondo walk-forward --run-dir %s",
                     directory.data);
     buffer_free(&directory);
-    return walk_write_definition(walk, err);
+    return walk_write_definition(walk, err) &&
+           kept_arguments_write(&walk->dir.folder, walk->arguments, WALK_KEPT_OPTIONS, err);
 }
 
 // Only the policy that validation picked is kept. That its file is there says that it is finished.
@@ -95,11 +109,42 @@ static bool keep_policy(FoldJobs *jobs, int id, Error *err) {
     return ok;
 }
 
+// It would only diverge again, and to leave it out would flatter. So the policy that validation had
+// picked until then trades. Without one, the account holds what it has.
+static bool keep_diverged(FoldJobs *jobs, const JobResult *result, Error *err) {
+    const WalkForward *walk = jobs->walk;
+    const Folder *folder = &walk->dir.folder;
+    int fold = result->id / walk->seeds, seed = result->id % walk->seeds;
+    Path run = run_name(walk, result->id), note = seed_file(walk, fold, seed, "diverged");
+    char why[sizeof result->error.text + 1];
+    const char *advice = strstr(result->error.text, "; resume from"); // which is for a lone run
+    int length = (int)(advice ? (size_t)(advice - result->error.text) : strlen(result->error.text));
+    text_format(why, sizeof why, "%.*s\n", length, result->error.text);
+    console_warn("fold %d, seed %" PRId64 ": %.*s", fold + 1, walk->first_seed + seed, length, why);
+    if (!folder_make(folder, path_parent(note.text).text, err) ||
+        !folder_write(folder, note.text, why, strlen(why), err))
+        return false;
+    if (file_exists(path_join(folder_path(folder, run.text).text, "best.safetensors").text))
+        return keep_policy(jobs, result->id, err);
+    store_remove(folder, run.text);
+    jobs->finished++;
+    return true;
+}
+
+static bool is_trained(const WalkForward *walk, int id) {
+    int fold = id / walk->seeds, seed = id % walk->seeds;
+    return walk_has_policy(walk, fold, seed) ||
+           (walk_diverged(walk, fold, seed) &&
+            !directory_exists(folder_path(&walk->dir.folder, run_name(walk, id).text).text));
+}
+
 static bool take_result(FoldJobs *jobs, const JobResult *result, Error *err) {
     const WalkForward *walk = jobs->walk;
     if (result->started && !define(jobs, err)) return false;
     if (result->ending == JOB_FINISHED)
         return define(jobs, err) && keep_policy(jobs, result->id, err);
+    if (result->ending == JOB_DIVERGED)
+        return define(jobs, err) && keep_diverged(jobs, result, err);
     if (signals_caught()) return true;
     // A checkpoint is bound to its files, which may have gained candles since.
     if (result->ending == JOB_REFUSED && jobs->resumed[result->id]) {
@@ -107,8 +152,6 @@ static bool take_result(FoldJobs *jobs, const JobResult *result, Error *err) {
         return true;
     }
     *err = result->error;
-    char *advice = strstr(err->text, "; resume from"); // which is for a lone run
-    if (advice) *advice = '\0';
     if (!jobs->defined) return false;
     return failure_in(err, "fold %d, seed %" PRId64, result->id / walk->seeds + 1,
                       walk->first_seed + result->id % walk->seeds);
@@ -133,7 +176,7 @@ static bool run_jobs(FoldJobs *jobs, Error *err) {
                jobs_pending(jobs->pool) < room)
             add_job(jobs, jobs->missing[jobs->added++], true);
         if (jobs_pending(jobs->pool) == 0)
-            return failure(err, "stopped; the same command resumes, with --run-dir %.700s",
+            return failure(err, "stopped; to resume: rondo walk-forward --run-dir %.700s",
                            jobs->walk->dir.path.text);
         JobResult result;
         if (jobs_wait(jobs->pool, LOOK_SECONDS, &result) && !take_result(jobs, &result, err))
@@ -153,8 +196,7 @@ bool walk_train(const WalkForward *walk, Error *err) {
                      .began = host_seconds()};
     jobs.next_line = jobs.began + PLAIN_LINE_SECONDS;
     for (int id = 0; id < total; id++)
-        if (!folder_has(folder, walk_policy(walk, id / walk->seeds, id % walk->seeds).text))
-            jobs.missing[jobs.missing_count++] = id;
+        if (!is_trained(walk, id)) jobs.missing[jobs.missing_count++] = id;
     JobPoolSetup setup = {.total = jobs.missing_count,
                           .device = config_get(&walk->request.config, "run.device")};
     if (!walk->stored) store_remove(folder, WALK_TRAININGS); // they may have had other settings

@@ -1,4 +1,4 @@
-#include "tools/jobs/group.h"
+#include "learner/run/group.h"
 
 #include <inttypes.h>
 #include <stdio.h>
