@@ -3,6 +3,7 @@ import functools
 import json
 import pickle
 import re
+import runpy
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -83,18 +84,15 @@ def test_rows_of_a_batch_act_alone_and_start_at_different_times(name):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_the_manuals_onnx_snippet_agrees(name):
-    page = (ROOT / "docs/export.md").read_text()
-    snippet = re.search(r"```python\n([^`]*rondo\.spaces[^`]*)```", page)[1]
+def test_the_manuals_onnx_example_agrees(name):
+    act = runpy.run_path(str(ROOT / "docs/examples/onnx_gymnasium.py"))["act"]
     rondo("export", run_of(name), "--onnx", Path("model.onnx").absolute())
-    scope = {}
-    exec(snippet, scope)
     session = onnxruntime.InferenceSession("model.onnx")
     env, policy = CASES[name][0](), Policy.load(run_of(name))
     for seed in range(3):
         episode = {}
         for observation, action in play(env, seed, greedy(policy))[1]:
-            found = scope["act"](session, observation, episode)
+            found = act(session, observation, episode)
             assert found.dtype == action.dtype and found.shape == action.shape
             np.testing.assert_allclose(found, action, atol=1e-5)
 

@@ -17,12 +17,34 @@ static const Option check_env_options[] = {
     {0},
 };
 
+static void print_checks(Buffer *out) {
+    buffer_print(
+        out, "What fails a check:\n"
+             "  random play    a value out of bounds, not finite or unwritten; a stray write; an\n"
+             "                 impossible status or mask\n"
+             "  evaluation     the same, in a vector made for validation or a test\n"
+             "  episodes end   one lasts 100,000 steps\n"
+             "  same seed      the same seeds and actions give other episodes\n"
+             "  clean reset    an episode depends on the one before\n"
+             "  whole frames   part of a frame keeps what the buffer held\n"
+             "  independence   an environment plays otherwise alone than among others\n"
+             "  threads        two vectors disturb each other; a rare race may pass\n"
+             "  save and load  a loaded vector plays or saves otherwise, or saving changes it\n"
+             "  damaged state  load accepts a state that is too short\n"
+             "  drawing        it paints past the end of the image\n"
+             "\n"
+             "It warns of constant observations, rewards that are all 0, an ignored seed and a\n"
+             "missing time limit. A float out of bounds fails here, though training accepts it.\n"
+             "The exit status is 1 if a check failed, and 2 if the environment did not open.\n");
+}
+
 const Command check_env_command = {
     .name = "rondo check-env",
     .usage = "NAME [env.key=value ...]",
     .summary = "Plays an environment at random, looks for the usual mistakes, and times it. NAME "
                "is what env.name takes, such as snake, ./my_env.so or gym:CartPole-v1.",
     .options = check_env_options,
+    .more_help = print_checks,
 };
 
 typedef struct {

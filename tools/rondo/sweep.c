@@ -31,7 +31,8 @@ static void print_examples(Buffer *out) {
                       "  algo.lr=log:1e-5:1e-2          even in the logarithm\n"
                       "  algo.gamma=near1:0.9:0.999     even in the logarithm of 1 - x\n"
                       "  algo.lr=log:1e-5:1e-2:4        only 4 values of the range\n"
-                      "  net.hidden=[64,64],[256,256]   choices\n");
+                      "  net.hidden=[64,64],[256,256]   choices\n"
+                      "  env.size=int:4:12              integers, where the type is not known\n");
 }
 
 const Command sweep_command = {

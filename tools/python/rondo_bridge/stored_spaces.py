@@ -1,5 +1,5 @@
 """An environment's spaces and their conversions as JSON, for policy files and ONNX exports.
-docs/export.md describes it."""
+docs/examples/onnx_gymnasium.py reads it."""
 
 import json
 from typing import Any
