@@ -192,9 +192,9 @@ static void observe_market(Buffer *frames, Buffer *features, PolicyFile *policy)
     buffer_free(&csv);
     config_set(&policy->env, "env.scaling", market.scaling_text.data, "");
     static double unscaled[CANDLES][MARKET_FEATURES];
-    IndicatorState chart = {0};
+    IndicatorState state = {0};
     for (int row = 0; row < CANDLES; row++)
-        chart_features(unscaled[row], &chart, &candles.rows[row]);
+        indicators_features(unscaled[row], &state, &candles.rows[row]);
 
     for (int row = CANDLES - EXPORT_ROWS; row < CANDLES; row++) {
         double position = (double[]){0, 1, -1, 0.5, 2}[row % 5];

@@ -5,6 +5,7 @@
 
 #include "common/base/json.h"
 #include "common/base/number.h"
+#include "tools/chart/estimates.h"
 #include "tools/chart/markup.h"
 #include "tools/compare/comparison.h"
 
@@ -14,12 +15,6 @@ static const char *const outcome_names[] = {
     [OUTCOME_FIRST_BETTER] = "first",
     [OUTCOME_SECOND_BETTER] = "second",
 };
-
-static json_t *estimate_json(Estimate estimate) {
-    return json_made(json_pack("{so so so}", "value", json_of_number(estimate.value), "low",
-                               json_of_number(estimate.low), "high",
-                               json_of_number(estimate.high)));
-}
 
 static json_t *group_json(const ScoredGroup *scored) {
     json_t *runs = json_made(json_array()), *curves = json_made(json_object());

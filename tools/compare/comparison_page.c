@@ -2,9 +2,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "tools/chart/estimates.h"
 #include "tools/chart/markup.h"
+#include "tools/chart/static_page.h"
 #include "tools/compare/comparison.h"
-#include "tools/compare/static_page.h"
 
 static void add_single_seeds(Chart *chart, const ScoredGroup *scored, int color, CurveAxis axis) {
     for (int i = 0; i < scored->group->count; i++) {

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "tools/chart/estimates.h"
 #include "tools/compare/comparison.h"
-#include "tools/compare/static_page.h"
 
 enum { PLOT_COLUMNS = 60, PLOT_ROWS = 8 };
 

@@ -254,7 +254,8 @@ void run_groups_free(RunGroups *all) {
     *all = (RunGroups){0};
 }
 
-const char *run_group_setting(const RunGroup *group, const char *key) {
+// The value that the group's runs share, "various" if they differ, or NULL if none has the key.
+static const char *group_setting(const RunGroup *group, const char *key) {
     const char *value = config_get(&group->runs[0].settings, key);
     for (int i = 1; i < group->count; i++)
         if (!same_text(value, config_get(&group->runs[i].settings, key))) return "various";
@@ -270,8 +271,8 @@ json_t *run_groups_differences(const RunGroups *all) {
         json_t *values = json_made(json_array()), *key = json_of_text(keys.entries[i].key);
         bool differ = false;
         for (int g = 0; g < all->count; g++) {
-            const char *value = run_group_setting(&all->groups[g], keys.entries[i].key);
-            differ |= !same_text(value, run_group_setting(all->groups, keys.entries[i].key));
+            const char *value = group_setting(&all->groups[g], keys.entries[i].key);
+            differ |= !same_text(value, group_setting(all->groups, keys.entries[i].key));
             json_add(values, value ? json_of_text(value) : json_null());
         }
         if (differ) json_put(differences, json_string_value(key), json_incref(values));

@@ -40,8 +40,5 @@ void run_groups_free(RunGroups *all);
 
 void run_groups_note(RunGroups *all, const char *format, ...) PRINTF_LIKE(2, 3);
 
-// The value that the group's runs share, "various" if they differ, or NULL if none has the key.
-const char *run_group_setting(const RunGroup *group, const char *key);
-
 // For each setting but the seed in which the groups differ, an array of their values or nulls.
 json_t *run_groups_differences(const RunGroups *all);

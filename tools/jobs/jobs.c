@@ -238,6 +238,8 @@ static void explain_exit(PoolJob *job) {
                      : text_starts_with(result->error.text, "training diverged") ? JOB_DIVERGED
                                                                                  : JOB_FAILED;
     if (result->ending == JOB_FAILED && job->told_to_stop) result->ending = JOB_STOPPED;
+    char *advice = strstr(result->error.text, "; resume from"); // which is for a lone run
+    if (result->ending == JOB_DIVERGED && advice) *advice = '\0';
 }
 
 // SIGINT, since srun answers the others by killing its task.

@@ -3,10 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "common/base/host.h"
 #include "common/base/memory.h"
 #include "common/base/number.h"
 #include "common/base/signals.h"
@@ -17,8 +15,10 @@
 #include "learner/settings/command.h"
 #include "learner/settings/request.h"
 #include "tools/jobs/seed_scores.h"
+#include "tools/jobs/status_line.h"
+#include "tools/launch/streams.h"
 
-static const double LOOK_SECONDS = 0.1, FIRST_LOOK_SECONDS = 0.002, PLAIN_LINE_SECONDS = 5;
+static const double LOOK_SECONDS = 0.1, FIRST_LOOK_SECONDS = 0.002;
 
 typedef struct {
     const Arguments *arguments;
@@ -33,7 +33,7 @@ typedef struct {
     JobPool *pool;
     JobResult results[GROUP_MAX_SEEDS];
     bool ended[GROUP_MAX_SEEDS];
-    double began, next_line;
+    StatusLine status;
 } GroupRun;
 
 bool seeds_wanted(const Arguments *arguments) {
@@ -59,12 +59,7 @@ static bool check_arguments(const Arguments *arguments, Error *err) {
             return bad_input(err, "--%s is for a single run, and not for a group of seeds",
                              single[i]);
     }
-    struct stat info;
-    const char *word;
-    for (int i = 0; (word = options_word(arguments, i)); i++)
-        if (stat(word, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
-            return bad_input(err, "each seed reads %.200s, so it must be an ordinary file", word);
-    return true;
+    return streams_refuse(arguments, "seed", err);
 }
 
 static bool choose_seeds(GroupRun *run, Error *err) {
@@ -172,9 +167,6 @@ static void await_job(GroupRun *run, double seconds) {
     if (!jobs_wait(run->pool, seconds, &result)) return;
     run->results[result.id] = result;
     run->ended[result.id] = true;
-    // Its advice to lower algo.lr is for a lone run.
-    char *advice = strstr(result.error.text, "; resume from");
-    if (result.ending == JOB_DIVERGED && advice) *advice = '\0';
     if (result.ending != JOB_FINISHED && result.ending != JOB_STOPPED &&
         (result.started || result.id != run->leader))
         console_warn("seed %" PRId64 ": %s", run->group.seeds[result.id], result.error.text);
@@ -186,7 +178,7 @@ static bool start_leader(GroupRun *run, Error *err) {
     if (!options_get_int(&setup.jobs, run->arguments, "jobs", 1, JOBS_MAX, err) ||
         !(run->pool = jobs_open(&setup, err)))
         return false;
-    run->began = host_seconds();
+    run->status = status_line_begin();
     add_seed(run, run->leader, NULL);
     while (!run->ended[run->leader] && !jobs_has_started(run->pool, run->leader))
         await_job(run, FIRST_LOOK_SECONDS);
@@ -232,21 +224,16 @@ static int count_endings(const GroupRun *run, JobEnding ending) {
 }
 
 static void show_progress(GroupRun *run) {
-    double now = host_seconds(), share = 0;
-    bool is_last = jobs_pending(run->pool) == 0;
-    if (signals_caught() || (!is_last && !console_is_live() && now < run->next_line)) return;
-    run->next_line = now + PLAIN_LINE_SECONDS;
+    if (signals_caught()) return;
+    double share = 0;
     for (int i = 0; i < run->group.count; i++)
         share += (run->ended[i] ? 1 : jobs_progress(run->pool, i)) / run->group.count;
-    char line[128];
-    text_format(line, sizeof line, "%3.0f%%  %d of %d seeds finished, %d running  %s",
-                floor(100 * share + 1e-6), count_endings(run, JOB_FINISHED), run->group.count,
-                jobs_running(run->pool), label_seconds(now - run->began).text);
-    console_progress(line);
+    status_line_show(&run->status, jobs_pending(run->pool) == 0,
+                     "%3.0f%%  %d of %d seeds finished, %d running", floor(100 * share + 1e-6),
+                     count_endings(run, JOB_FINISHED), run->group.count, jobs_running(run->pool));
 }
 
 static bool finish(GroupRun *run, Error *err) {
-    run->next_line = run->began + PLAIN_LINE_SECONDS;
     for (bool told = false; jobs_pending(run->pool) > 0; show_progress(run)) {
         await_job(run, LOOK_SECONDS);
         if (told || !signals_caught()) continue;

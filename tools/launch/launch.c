@@ -19,6 +19,7 @@
 #include "common/config/trust.h"
 #include "common/wire/endpoint.h"
 #include "learner/settings/request.h"
+#include "tools/launch/streams.h"
 #include "tools/launch/supervisor.h"
 
 enum { CORES_PER_ACTOR = 8 };
@@ -66,18 +67,12 @@ static bool find_actor_keys(Path *folder, const char *directory, Error *err) {
     return keys_load_actor(&keys, folder->text, err) || failure_in(err, "--keys");
 }
 
-// A pipe can be read only once, and that is for the learner to do.
-static bool is_stream(const Argument *item) {
-    struct stat info;
-    return !item->name && stat(item->value, &info) == 0 && !S_ISREG(info.st_mode) &&
-           !S_ISDIR(info.st_mode);
-}
-
-// The settings as the learner will find them. If they are bad, it says so itself.
+// The settings as the learner will find them, less a pipe, which only it may read. If they are bad,
+// it says so itself.
 static void foresee_settings(Request *request, const Arguments *arguments) {
     Arguments rereadable = {0};
     for (int i = 0; i < arguments->count; i++)
-        if (!is_stream(&arguments->items[i]))
+        if (!argument_is_stream(&arguments->items[i]))
             rereadable.items[rereadable.count++] = arguments->items[i];
     Error ignored;
     const char *run = options_get(arguments, "run-dir");

@@ -68,7 +68,7 @@ BEGIN {
     allow("candles|archives\\.[ch]$", "members?") # of a zip
     allow("^docs/changelog\\.md$", "\"routine\"") # a name that 0.1.0 printed
     allow("^tools/bench/(race|peers)/", "trials?") # of a sweep over the options of a peer
-    allow("sweep|tpe|experiment|optuna|importance|^tools/(jobs|stats|compare|python)/|dashboard/web/|\\.md$", "trials?")
+    allow("sweep|tpe|experiment|optuna|importance|static\\.css$|\\.md$", "trials?")
     allow("^tools/rondo/report\\.c$|^tests/python/browser\\.py$|^tests/manual/names\\.sh$", "trials?") # of a sweep
 }
 

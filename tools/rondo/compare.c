@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "common/base/number.h"
+#include "tools/chart/static_page.h"
 #include "tools/compare/comparison.h"
-#include "tools/compare/static_page.h"
 #include "tools/rondo/commands.h"
 
 const Command compare_command = {

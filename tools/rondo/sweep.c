@@ -11,12 +11,13 @@
 #include "learner/run/run_dir.h"
 #include "learner/settings/request.h"
 #include "tools/jobs/kept_arguments.h"
+#include "tools/jobs/store.h"
 #include "tools/rondo/commands.h"
 #include "tools/sweep/definition.h"
 #include "tools/sweep/phases.h"
 #include "tools/sweep/report.h"
 #include "tools/sweep/result.h"
-#include "tools/sweep/store.h"
+#include "tools/sweep/sweep_files.h"
 #include "tools/sweep/tpe.h"
 
 // A trial's command line has more words than the sweep's.
@@ -186,7 +187,7 @@ static bool begin(SweepCommand *command, Error *err) {
                        .arguments = command->arguments,
                        .folder = folder,
                        .pool = jobs_open(&setup, err),
-                       .began = host_seconds()};
+                       .status.began = host_seconds()};
     if (!runner->pool || !sweep_check(runner, command->is_new, err) ||
         (command->is_new &&
          !store_json(folder, SWEEP_DEFINITION, json_incref(definition->json), err)) ||

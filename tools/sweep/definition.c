@@ -9,6 +9,8 @@
 #include "common/base/rng.h"
 #include "common/config/data_files.h"
 #include "learner/settings/request.h"
+#include "tools/jobs/store.h"
+#include "tools/launch/streams.h"
 
 enum { FORMAT = 1, USUAL_LAG = 8, MAX_LAG = 1024, SEEDS_OF_A_SWEEP = 1000000 };
 
@@ -88,9 +90,8 @@ static bool read_lists(SweepDefinition *definition, Error *err) {
 
 bool definition_of_json(SweepDefinition *definition, json_t *json, Error *err) {
     *definition = (SweepDefinition){.json = json, .seed = 1};
-    int format = 0, score = 0;
-    if (!json_get_int(&format, json, "format", 1, INT_MAX, err)) return false;
-    if (format > FORMAT) return bad_input(err, "its format %d is a newer Rondo's", format);
+    int score = 0;
+    if (!store_check_format(json, FORMAT, err)) return false;
     const char *key;
     json_t *value;
     json_object_foreach(json_object_get(json, "settings"), key, value) {
@@ -120,22 +121,10 @@ void definition_free(SweepDefinition *definition) {
 // From the command line ---------------------------------------------------------------------------
 
 static json_t *settings_of(const Arguments *arguments, Error *err) {
-    struct stat info;
-    const char *word;
-    for (int i = 0; (word = options_word(arguments, i)); i++)
-        if (stat(word, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode)) {
-            error_set(err, EXIT_BAD_INPUT,
-                      "each trial reads %.200s, so it must be an ordinary file", word);
-            return NULL;
-        }
     Request request = {0};
-    json_t *settings = NULL;
-    if (request_read(&request, arguments, err) && env_paths_resolve(&request.config, err)) {
-        settings = json_made(json_object());
-        for (int i = 0; i < request.config.count; i++)
-            json_put(settings, request.config.entries[i].key,
-                     json_of_text(request.config.entries[i].value));
-    }
+    bool ok = streams_refuse(arguments, "trial", err) && request_read(&request, arguments, err) &&
+              env_paths_resolve(&request.config, err);
+    json_t *settings = ok ? store_settings(&request.config) : NULL;
     request_free(&request);
     return settings;
 }
@@ -204,15 +193,9 @@ static bool check_value(const char *prefix, const char *name, const json_t *now,
 }
 
 static bool check_settings(json_t *now, json_t *stored, Error *err) {
-    const char *key;
-    json_t *value;
-    json_object_foreach(now, key, value) {
-        if (!check_value("", key, value, json_object_get(stored, key), err)) return false;
-    }
-    json_object_foreach(stored, key, value) {
-        if (!check_value("", key, json_object_get(now, key), value, err)) return false;
-    }
-    return true;
+    const char *key = store_changed_key(now, stored);
+    return !key ||
+           check_value("", key, json_object_get(now, key), json_object_get(stored, key), err);
 }
 
 static bool check_option(const char *name, const json_t *now, const json_t *stored, Error *err) {

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/jobs/store.h"
 #include "tools/sweep/definition.h"
 #include "tools/sweep/phases.h"
-#include "tools/sweep/store.h"
 
 enum { MAX_DESCRIPTION_BYTES = 1 << 24 };
 

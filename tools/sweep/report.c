@@ -4,8 +4,9 @@
 #include <stdlib.h>
 
 #include "common/base/memory.h"
+#include "tools/chart/estimates.h"
 #include "tools/chart/markup.h"
-#include "tools/compare/static_page.h"
+#include "tools/chart/static_page.h"
 #include "tools/stats/importance.h"
 #include "tools/sweep/result.h"
 

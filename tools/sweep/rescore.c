@@ -3,9 +3,10 @@
 
 #include "common/base/memory.h"
 #include "learner/report/console.h"
+#include "tools/jobs/store.h"
 #include "tools/sweep/definition.h"
 #include "tools/sweep/phases.h"
-#include "tools/sweep/store.h"
+#include "tools/sweep/sweep_files.h"
 
 static const char FOLDER[] = "rescoring", LINES[] = "rescoring.jsonl";
 

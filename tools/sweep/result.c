@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "tools/compare/static_page.h"
+#include "tools/chart/estimates.h"
 #include "tools/sweep/definition.h"
-#include "tools/sweep/store.h"
+#include "tools/sweep/sweep_files.h"
 
 void result_settle(Sweep *sweep) {
     int variants = sweep->definition.variant_count;

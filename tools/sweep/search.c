@@ -5,9 +5,10 @@
 #include "common/base/memory.h"
 #include "common/base/number.h"
 #include "learner/report/console.h"
+#include "tools/jobs/store.h"
 #include "tools/sweep/definition.h"
 #include "tools/sweep/phases.h"
-#include "tools/sweep/store.h"
+#include "tools/sweep/sweep_files.h"
 #include "tools/sweep/tpe.h"
 
 static const char TRIALS[] = "trials";

@@ -28,7 +28,8 @@ static uint64_t trial_key(uint64_t seed, int trial) {
     return rng_split(rng_mix(seed ^ 0x7377656570ULL), (uint64_t)trial);
 }
 
-SearchPoint search_random_point(const SearchSpace *space, uint64_t seed, int trial) {
+// Even along each scale.
+static SearchPoint random_point(const SearchSpace *space, uint64_t seed, int trial) {
     SearchPoint point = {0};
     for (int d = 0; d < space->count; d++) {
         uint64_t bits = rng_split(trial_key(seed, trial), (uint64_t)d);
@@ -148,7 +149,7 @@ static bool is_among(const SearchPoint *point, const SearchPoint *points, int co
 SearchPoint tpe_propose(const SearchSpace *space, uint64_t seed, int trial,
                         const SearchPoint *earlier, int count, int scored) {
     CHECK(scored >= 0 && scored <= count && count <= TPE_MAX_TRIALS);
-    SearchPoint best = search_random_point(space, seed, trial);
+    SearchPoint best = random_point(space, seed, trial);
     if (scored < TPE_RANDOM_TRIALS) return best;
 
     int good_count = MIN((int)ceil_div(scored, 10), MAX_GOOD);

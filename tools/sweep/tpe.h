@@ -13,6 +13,3 @@ enum {
 // have no result that this trial may see: the search keeps away from these.
 SearchPoint tpe_propose(const SearchSpace *space, uint64_t seed, int trial,
                         const SearchPoint *earlier, int count, int scored);
-
-// Even along each scale.
-SearchPoint search_random_point(const SearchSpace *space, uint64_t seed, int trial);

@@ -6,19 +6,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/base/host.h"
 #include "common/base/memory.h"
 #include "common/base/signals.h"
 #include "learner/checkpoint/replay_deltas.h"
 #include "learner/report/console.h"
+#include "tools/jobs/store.h"
 #include "tools/sweep/definition.h"
 #include "tools/sweep/scoring.h"
-#include "tools/sweep/store.h"
 
 // So many failures end a trial, and so many mishaps of the machine end the sweep.
 enum { MAX_FAILURES = 2, MAX_MISHAPS = 20, MAX_EVALUATION_BYTES = 1 << 28 };
 
-static const double LOOK_SECONDS = 0.01, LIVE_LINE_SECONDS = 0.1, PLAIN_LINE_SECONDS = 5;
+static const double LOOK_SECONDS = 0.01;
 
 // The words ---------------------------------------------------------------------------------------
 
@@ -304,11 +303,6 @@ bool runner_has_room(const Runner *runner) {
 }
 
 void runner_progress(Runner *runner, bool is_last, const char *text) {
-    double now = host_seconds();
-    if (!is_last && now < runner->next_line) return;
-    runner->next_line = now + (console_is_live() ? LIVE_LINE_SECONDS : PLAIN_LINE_SECONDS);
-    char line[256];
-    text_format(line, sizeof line, "%s  %s", text, label_seconds(now - runner->began).text);
-    console_progress(line);
+    status_line_show(&runner->status, is_last, "%s", text);
     if (is_last) console_finish();
 }

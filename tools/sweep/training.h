@@ -5,6 +5,7 @@
 #include "common/config/options.h"
 #include "learner/settings/experiment.h"
 #include "tools/jobs/jobs.h"
+#include "tools/jobs/status_line.h"
 #include "tools/sweep/sweep.h"
 
 typedef enum { TRAINING_NEW, TRAINING_RUNNING, TRAINING_KILLED, TRAINING_ENDED } TrainingStage;
@@ -36,7 +37,7 @@ typedef struct {
     JobPool *pool;
     Training *first; // of those that have a job
     int jobs_added;
-    double began, next_line;
+    StatusLine status;
 } Runner;
 
 // The words of `rondo train`. Starts as {0}.
@@ -59,5 +60,4 @@ void runner_cancel(Runner *runner, Training *training);
 void runner_drain(Runner *runner);
 
 bool runner_has_room(const Runner *runner);
-// On a terminal it is the live line; elsewhere it is shown every few seconds.
 void runner_progress(Runner *runner, bool is_last, const char *text);

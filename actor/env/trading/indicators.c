@@ -28,12 +28,12 @@ static double band_std(const double *closes, double mean) {
     return sqrt(mean_of(squares, BAND_CANDLES));
 }
 
-static double advance_rsi(IndicatorState *chart, double close) {
-    double change = chart->seen ? close - chart->last.close : 0;
-    chart->gain += (MAX(change, 0) - chart->gain) / RSI_CANDLES;
-    chart->loss += (MAX(-change, 0) - chart->loss) / RSI_CANDLES;
-    double total = chart->gain + chart->loss;
-    return total > 0 ? 100 * chart->gain / total : 50;
+static double advance_rsi(IndicatorState *state, double close) {
+    double change = state->seen ? close - state->last.close : 0;
+    state->gain += (MAX(change, 0) - state->gain) / RSI_CANDLES;
+    state->loss += (MAX(-change, 0) - state->loss) / RSI_CANDLES;
+    double total = state->gain + state->loss;
+    return total > 0 ? 100 * state->gain / total : 50;
 }
 
 // A falling trend is a rising one with the prices negated.
@@ -43,10 +43,10 @@ static double furthest(const Candle *candle, bool falling) {
 
 static double hindmost(const Candle *candle, bool falling) { return -furthest(candle, !falling); }
 
-static double advance_sar(IndicatorState *chart, const Candle *candle) {
-    Parabola *sar = &chart->parabola;
-    if (chart->seen == 0) *sar = (Parabola){.extreme = candle->high, .pace = SAR_STEP};
-    if (chart->seen < 2) return sar->stop = candle->close;
+static double advance_sar(IndicatorState *state, const Candle *candle) {
+    Parabola *sar = &state->parabola;
+    if (state->seen == 0) *sar = (Parabola){.extreme = candle->high, .pace = SAR_STEP};
+    if (state->seen < 2) return sar->stop = candle->close;
 
     bool falling = sar->falling;
     sar->stop += sar->pace * (sar->extreme - sar->stop);
@@ -58,15 +58,15 @@ static double advance_sar(IndicatorState *chart, const Candle *candle) {
             sar->pace = MIN(sar->pace + SAR_STEP, SAR_CAP);
         }
         // As in the `ta` package, the older of the two candles before has the first say.
-        double older = hindmost(&chart->before_last, falling);
-        sar->stop = older < sar->stop ? older : MIN(sar->stop, hindmost(&chart->last, falling));
+        double older = hindmost(&state->before_last, falling);
+        sar->stop = older < sar->stop ? older : MIN(sar->stop, hindmost(&state->last, falling));
     }
     return sar->falling ? -sar->stop : sar->stop;
 }
 
-Indicators chart_add(IndicatorState *chart, const Candle *candle) {
-    const double *closes = remember(chart->closes, LONGEST_MEAN, chart->seen, candle->close);
-    const double *volumes = remember(chart->volumes, BAND_CANDLES, chart->seen, candle->volume);
+Indicators indicators_add(IndicatorState *state, const Candle *candle) {
+    const double *closes = remember(state->closes, LONGEST_MEAN, state->seen, candle->close);
+    const double *volumes = remember(state->volumes, BAND_CANDLES, state->seen, candle->volume);
     double middle = mean_of(closes, BAND_CANDLES), width = 2 * band_std(closes, middle);
     Indicators indicators = {.mean_7 = mean_of(closes, 7),
                              .mean_25 = mean_of(closes, 25),
@@ -74,12 +74,12 @@ Indicators chart_add(IndicatorState *chart, const Candle *candle) {
                              .band_middle = middle,
                              .band_upper = middle + width,
                              .band_lower = middle - width,
-                             .sar = advance_sar(chart, candle),
-                             .rsi = advance_rsi(chart, candle->close),
+                             .sar = advance_sar(state, candle),
+                             .rsi = advance_rsi(state, candle->close),
                              .mean_volume = mean_of(volumes, BAND_CANDLES)};
-    chart->before_last = chart->last;
-    chart->last = *candle;
-    chart->seen++;
+    state->before_last = state->last;
+    state->last = *candle;
+    state->seen++;
     return indicators;
 }
 
@@ -89,9 +89,10 @@ static double relative(double value, double base) {
     return size > 0 && size < INFINITY ? (value - base) / size * 2 : 0;
 }
 
-void chart_features(double features[MARKET_FEATURES], IndicatorState *chart, const Candle *candle) {
-    double last_close = chart->last.close, close = candle->close;
-    Indicators now = chart_add(chart, candle);
+void indicators_features(double features[MARKET_FEATURES], IndicatorState *state,
+                         const Candle *candle) {
+    double last_close = state->last.close, close = candle->close;
+    Indicators now = indicators_add(state, candle);
     features[FEATURE_OPEN] = relative(candle->open, last_close);
     features[FEATURE_CLOSE] = relative(close, last_close);
     features[FEATURE_HIGH] = relative(candle->high, close);

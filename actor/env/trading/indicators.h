@@ -35,7 +35,7 @@ typedef struct {
 } IndicatorState;
 
 // The means are meaningless until they have their candles.
-Indicators chart_add(IndicatorState *chart, const Candle *candle);
+Indicators indicators_add(IndicatorState *state, const Candle *candle);
 
 enum {
     FEATURE_OPEN,
@@ -55,4 +55,5 @@ enum {
 };
 
 // Adds the candle, and describes it in terms that do not depend on the level of prices or volumes.
-void chart_features(double features[MARKET_FEATURES], IndicatorState *chart, const Candle *candle);
+void indicators_features(double features[MARKET_FEATURES], IndicatorState *state,
+                         const Candle *candle);

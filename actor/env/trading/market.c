@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "actor/env/trading/leaks.h"
+#include "actor/env/trading/market_parts.h"
 #include "actor/env/trading/spans.h"
 #include "common/base/memory.h"
 #include "common/base/number.h"
@@ -80,130 +81,6 @@ static bool find_candles(Market *task, const RondoSetup *setup, const CandleOpti
                                                 : read_candles(task, setup, options, err);
 }
 
-// Seen candles ------------------------------------------------------------------------------------
-
-// From the start of the first candle to the end of the last.
-static SeenSpan times_of(const Market *market, uint32_t first, uint32_t last, SeenUse use) {
-    const Candles *candles = &market->candles;
-    int64_t end = candles->rows[last].time + candles->interval;
-    if (last + 1 < candles->count) end = MIN(end, candles->rows[last + 1].time);
-    int64_t source = market->is_synthetic ? (int64_t)market->settings.synthetic.seed : SOURCE_FILES;
-    return (SeenSpan){candles->rows[first].time, end, source, use};
-}
-
-// Returns the latest run of the span's candles that were not seen in that use; it may be empty.
-static RowSpan find_unseen(Market *market, int purpose, SeenUse use) {
-    RowSpan share = market->shares[purpose], unseen = {share.first, share.first};
-    for (uint32_t row = share.first + 1; row <= share.last; row++) {
-        if (seen_overlaps(&market->seen_before, times_of(market, row, row, use)))
-            market->seen_counts[purpose]++;
-        else
-            unseen = (RowSpan){unseen.last == row - 1 ? unseen.first : row - 1, row};
-    }
-    return unseen;
-}
-
-// Candles that picked an earlier policy may pick again, but are no test.
-static bool leave_out_seen(Market *market, Error *err) {
-    if (!seen_parse(&market->seen_before, market->settings.seen_before, err))
-        return failure_in(err, SEEN_BEFORE_KEY);
-    memcpy(market->shares, market->spans, sizeof market->shares);
-    RowSpan validation = find_unseen(market, RONDO_VALIDATION, USE_TRAIN);
-    RowSpan test = find_unseen(market, RONDO_TEST, USE_ANY);
-    if (validation.last - validation.first >= MIN_SPAN_STEPS)
-        market->spans[RONDO_VALIDATION] = validation;
-    if (!market->settings.in_sample) market->spans[RONDO_TEST] = test;
-    return true;
-}
-
-// Of all the symbols; from is past to if none has candles there. Training reads the warm-up too.
-static SeenSpan times_of_share(const Market *task, int purpose, SeenUse use) {
-    SeenSpan all = {INT64_MAX, INT64_MIN, SOURCE_FILES, use};
-    for (uint32_t i = 0; i < market_count(task); i++) {
-        const Market *market = market_at(task, i);
-        RowSpan share = market->shares[purpose];
-        if (share.first == share.last) continue;
-        SeenSpan one =
-            times_of(market, purpose == RONDO_TRAINING ? 0 : share.first + 1, share.last, use);
-        all = (SeenSpan){MIN(all.from, one.from), MAX(all.to, one.to), one.source, use};
-    }
-    return all;
-}
-
-// New weights can as well have a new scaling, which keeps the test span clean.
-static const char *reason_to_refit(const Market *task, const Seen *by_scaling) {
-    const MarketSettings *settings = &task->settings;
-    if (settings->test_share == 1 || settings->seen_before[0] ||
-        text_equal(settings->scaling, "auto"))
-        return NULL;
-    if (seen_overlaps(by_scaling, times_of_share(task, RONDO_TEST, USE_ANY)))
-        return "had seen the test span";
-    return scaling_has_columns(&task->scaling, &task->candles.extra_names)
-               ? NULL
-               : "was for other env.features";
-}
-
-// A given scaling brings along what it was fitted on.
-static bool record_seen(Market *task, Error *err) {
-    MarketSettings *settings = &task->settings;
-    Seen seen = {0};
-    if (!text_equal(settings->scaling, "auto")) {
-        if (!scaling_parse(&task->scaling, settings->scaling, err)) return false;
-        if (!seen_parse(&seen, settings->seen, err)) return failure_in(err, SEEN_KEY);
-    }
-    task->refitted = reason_to_refit(task, &seen);
-    if (task->refitted) {
-        settings->scaling = "auto";
-        seen = (Seen){0};
-    }
-    bool ok = seen_parse(&seen, settings->seen_before, err);
-    if (ok && settings->test_share < 1)
-        ok = seen_add(&seen, times_of_share(task, RONDO_TRAINING, USE_TRAIN), err) &&
-             seen_add(&seen, times_of_share(task, RONDO_VALIDATION, USE_VALIDATION), err);
-    seen_print(&task->seen_text, &seen);
-    task->fitted[2] = (RondoValue){.name = "seen", .text = task->seen_text.data};
-    return ok;
-}
-
-bool market_check_test(const Market *task, Error *err) {
-    const Market *market = task;
-    for (uint32_t i = 0; i < market_count(task); i++) {
-        const Market *each = market_at(task, i);
-        if (each->spans[RONDO_TEST].first < each->spans[RONDO_TEST].last) return true;
-        if (each->seen_counts[RONDO_TEST]) market = each;
-    }
-    RowSpan share = market->shares[RONDO_TEST];
-    if (share.first == share.last)
-        return bad_input(err, "the data is too short: no candle is left after the first window");
-    return bad_input(err,
-                     "no candle is left to test on: the policy has already seen the times of all "
-                     "%u, from %s to %s, in training or validation. Give later candles, or play "
-                     "these as no test with env.in_sample=true",
-                     share.last - share.first,
-                     candle_time_label(bar_time(&market->bars[share.first + 1])).text,
-                     candle_time_label(bar_time(&market->bars[share.last])).text);
-}
-
-void market_note_seen(Buffer *out, const Market *market, int purpose) {
-    RowSpan span = market->spans[purpose], share = market->shares[purpose];
-    uint32_t all = share.last - share.first, left_out = all - (span.last - span.first);
-    const char *name = span_names[purpose];
-    const char *how = purpose == RONDO_TEST ? "has already seen" : "was trained on";
-    if (market->symbol[0] && market->seen_counts[purpose])
-        buffer_print(out, "%s: ", market->symbol);
-    if (left_out)
-        buffer_print(out, "%u of the %u %s candles are left out: the policy %s those times%s\n",
-                     left_out, all, name, how,
-                     left_out > market->seen_counts[purpose] ? ", or later ones" : "");
-    else if (market->seen_counts[purpose])
-        buffer_print(out, "%s is in-sample: the policy %s the times of %u of its %u candles\n",
-                     purpose == RONDO_TEST ? "this score" : "validation", how,
-                     market->seen_counts[purpose], all);
-    if (purpose == RONDO_TEST && market->seen_before.unknown)
-        buffer_print(out, "warning: what the policy has seen is unknown, and may overlap these "
-                          "candles: it comes from Rondo 0.1.0, and its run was not found\n");
-}
-
 // Scaling -----------------------------------------------------------------------------------------
 
 static TrainRows train_rows(const Market *market) {
@@ -274,14 +151,14 @@ static bool make_extras(Market *market, Error *err) {
 
 static void make_bars(Market *market) {
     Bar *bars = (Bar *)market->candles.rows;
-    IndicatorState chart = {0};
+    IndicatorState state = {0};
     if (positions_borrow(&market->settings.positions))
         market->ranges = NEW_ARRAY(BarRange, market->candles.count);
     for (size_t row = 0; row < market->candles.count; row++) {
         Candle candle = market->candles.rows[row];
         if (market->ranges) market->ranges[row] = (BarRange){candle.high, candle.low};
         double features[MARKET_FEATURES];
-        chart_features(features, &chart, &candle);
+        indicators_features(features, &state, &candle);
         bars[row] = (Bar){.open = candle.open,
                           .close = candle.close,
                           .time_high = (int16_t)(candle.time >> 32),
@@ -291,99 +168,7 @@ static void make_bars(Market *market) {
     market->bars = bars;
 }
 
-// Notes -------------------------------------------------------------------------------------------
-
-// Empty cells at the start are an indicator's warm-up, and need no word.
-static void note_empty_cells(Buffer *out, const Market *market, uint32_t column) {
-    const Candles *candles = &market->candles;
-    const char *name = candles->extra_names.items[column].text;
-    if (market->scaling.columns[column].form == FORM_FLAG) return;
-    ExtraSummary cells = candles_extra_summary(candles, column);
-    size_t early = MAX(cells.first, (size_t)WARM_UP_CANDLES) - WARM_UP_CANDLES;
-    if (early)
-        buffer_print(out,
-                     "env.features: %s is empty for %zu candles after the warm-up, and is taken at "
-                     "its centre\n",
-                     name, early);
-    if (cells.empty > cells.first)
-        buffer_print(out, "env.features: %s repeats its last value in %zu empty cell%s%s\n", name,
-                     cells.empty - cells.first, cells.empty - cells.first == 1 ? "" : "s",
-                     isnan(candles_extra(candles, candles->count - 1, column))
-                         ? ", the newest among them"
-                         : "");
-}
-
-static void note_source(Buffer *out, const Market *market) {
-    const Candles *candles = &market->candles;
-    if (market->symbol[0]) buffer_print(out, "%s:\n", market->symbol);
-    if (candles->outside)
-        buffer_print(out, "env.from and env.until leave out %zu rows\n", candles->outside);
-    if (market->is_synthetic) {
-        buffer_print(out, "no env.data: a synthetic market of %zu candles, %s\n", candles->count,
-                     market->settings.synthetic.pull > 0 ? "with a planted signal"
-                                                         : "a random walk");
-        return;
-    }
-    buffer_print(out, "env.data: %zu candles of %s read, %zu row%s dropped, %zu gap%s%s\n",
-                 candles->count, candle_interval_label(candles->interval).text, candles->drop_count,
-                 candles->drop_count == 1 ? "" : "s", candles->gaps, candles->gaps == 1 ? "" : "s",
-                 candles->drop_count ? "; rondo data lists them" : "");
-    const char *last = "";
-    for (size_t i = 0, listed = 0; i < candles->source_count && listed < 3; i++) {
-        const char *unused = candles->sources[i].unused;
-        if (!unused[0] || !candles->sources[i].rows || text_equal(unused, last)) continue;
-        last = unused;
-        buffer_print(out, "env.data: the policy does not see the columns %s\n", unused);
-        listed++;
-    }
-    for (uint32_t i = 0; i < candles->extra_names.count; i++) note_empty_cells(out, market, i);
-    if (candles->closes_only)
-        buffer_print(out, "the data has closes only, so orders fill at the next close\n");
-    int64_t fitted = market->settings.interval;
-    if (fitted && fitted != candles->interval)
-        buffer_print(out, "warning: the policy and its scaling are for candles of %s\n",
-                     candle_interval_label(fitted).text);
-}
-
-static void note_spans(Buffer *out, const Market *market) {
-    for (int i = 0; i < COUNT_OF(market->spans); i++) {
-        RowSpan span = market->spans[i];
-        if (span.first < span.last)
-            buffer_print(out, "%s: %u candles, %s to %s\n", span_names[i], span.last - span.first,
-                         candle_time_label(bar_time(&market->bars[span.first + 1])).text,
-                         candle_time_label(bar_time(&market->bars[span.last])).text);
-        else if (market->symbol[0] && market->settings.test_share < 1)
-            buffer_print(out, "%s: no candles\n", span_names[i]);
-    }
-    market_note_seen(out, market, RONDO_VALIDATION);
-    market_note_seen(out, market, RONDO_TEST);
-}
-
-static void note_forms(Buffer *out, const Market *task) {
-    for (uint32_t i = 0; i < task->extra_count; i++) {
-        const ColumnScaling *column = &task->scaling.columns[i];
-        const char *name = task->candles.extra_names.items[i].text;
-        if (column->spread > 0)
-            buffer_print(out, "env.features: the policy sees %s %s\n", name,
-                         column_form_texts[column->form]);
-        else
-            buffer_print(out, "env.features: %s, %s, never varied in training, and stays 0\n", name,
-                         column_form_texts[column->form]);
-    }
-}
-
-static void write_notes(Market *task) {
-    Buffer *out = &task->notes;
-    for (uint32_t i = 0; i < market_count(task); i++) {
-        buffer_print(out, "%s", market_at(task, i)->source_notes.data);
-        note_spans(out, market_at(task, i));
-    }
-    note_forms(out, task);
-    if (task->refitted)
-        buffer_print(out, "env.scaling is fitted anew: the given one %s\n", task->refitted);
-    if (!text_equal(task->settings.scaling, "auto"))
-        buffer_print(out, "features are scaled as env.scaling gives; env.scaling=auto fits them\n");
-}
+// Opening -----------------------------------------------------------------------------------------
 
 bool market_open(Market *task, const MarketSettings *settings, const RondoSetup *setup,
                  Error *err) {
@@ -396,16 +181,16 @@ bool market_open(Market *task, const MarketSettings *settings, const RondoSetup 
     if (!find_candles(task, setup, &options, err) || !spans_cut(task, options.date_order, err))
         return false;
     for (uint32_t i = 0; i < market_count(task); i++)
-        if (!leave_out_seen(market_at(task, i), err)) return false;
-    if (!record_seen(task, err) || !refuse_leaks(task, err) || !settle_scaling(task, err))
+        if (!market_leave_out_seen(market_at(task, i), err)) return false;
+    if (!market_record_seen(task, err) || !refuse_leaks(task, err) || !settle_scaling(task, err))
         return false;
     for (uint32_t i = 0; i < market_count(task); i++) {
         Market *market = market_at(task, i);
-        note_source(&market->source_notes, market);
+        market_note_source(&market->source_notes, market);
         if (!make_extras(market, err)) return false;
         make_bars(market);
     }
-    write_notes(task);
+    market_write_notes(task);
     return true;
 }
 

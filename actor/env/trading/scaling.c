@@ -11,9 +11,9 @@ static const double ROUNDING_NOISE = 1e-12;
 static void fit_features(FeatureScaling *scaling, const TrainRows *symbols, size_t count) {
     double features[MARKET_FEATURES], squares[MARKET_FEATURES] = {0}, fitted = 0;
     for (const TrainRows *train = symbols; train < symbols + count; train++) {
-        IndicatorState chart = {0};
+        IndicatorState state = {0};
         for (size_t row = 0; row < train->end; row++) {
-            chart_features(features, &chart, &train->candles->rows[row]);
+            indicators_features(features, &state, &train->candles->rows[row]);
             if (row < WARM_UP_CANDLES) continue;
             double share = 1 / ++fitted;
             for (int i = 0; i < MARKET_FEATURES; i++) {

@@ -7,6 +7,18 @@
 #include "tools/chart/markup.h"
 
 static const double YEAR_SECONDS = 365.25 * 24 * 3600;
+const char *const result_keys[RESULT_KINDS] = {
+    [RESULT_RETURN] = "return",
+    [RESULT_LOG_RETURN] = "log_return",
+    [RESULT_DRAWDOWN] = "drawdown",
+    [RESULT_SHARPE] = "sharpe",
+    [RESULT_TRADES] = "trades",
+    [RESULT_FEES] = "fees",
+    [RESULT_NET_WORTH] = "net_worth",
+    [RESULT_INTEREST] = "interest",
+    [RESULT_LIQUIDATIONS] = "liquidations",
+};
+
 const char *const order_names[ORDER_KINDS] = {"hold", "buy", "sell"};
 
 Backtest backtest_open(const Market *market) {

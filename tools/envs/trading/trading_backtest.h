@@ -6,7 +6,7 @@
 
 #include "actor/env/trading/trading.h"
 
-typedef enum {
+enum {
     RESULT_RETURN,
     RESULT_LOG_RETURN,
     RESULT_DRAWDOWN, // the deepest fall from a peak, as a share of the peak
@@ -17,12 +17,13 @@ typedef enum {
     RESULT_INTEREST,
     RESULT_LIQUIDATIONS,
     RESULT_KINDS
-} ResultKind;
+};
 
 typedef struct {
     double values[RESULT_KINDS];
 } Performance;
 
+extern const char *const result_keys[RESULT_KINDS]; // in JSON
 extern const char *const order_names[ORDER_KINDS];
 
 // At a candle's close.

@@ -133,18 +133,14 @@ static bool has_script(const Market *market) {
 // Reporting ---------------------------------------------------------------------------------------
 
 static const struct {
-    const char *key, *title, *unit;
+    const char *title, *unit;
     int decimals;
 } columns[RESULT_KINDS] = {
-    [RESULT_RETURN] = {"return", "return", "%", 2},
-    [RESULT_LOG_RETURN] = {"log_return", "log return", "", 4},
-    [RESULT_DRAWDOWN] = {"drawdown", "drawdown", "%", 2},
-    [RESULT_SHARPE] = {"sharpe", "Sharpe", "", 2},
-    [RESULT_TRADES] = {"trades", "trades", "", 0},
-    [RESULT_FEES] = {"fees", "fees", "", 2},
-    [RESULT_NET_WORTH] = {"net_worth", "net worth", "", 2},
-    [RESULT_INTEREST] = {"interest", "interest", "", 2},
-    [RESULT_LIQUIDATIONS] = {"liquidations", "liquidated", "", 0},
+    [RESULT_RETURN] = {"return", "%", 2},          [RESULT_LOG_RETURN] = {"log return", "", 4},
+    [RESULT_DRAWDOWN] = {"drawdown", "%", 2},      [RESULT_SHARPE] = {"Sharpe", "", 2},
+    [RESULT_TRADES] = {"trades", "", 0},           [RESULT_FEES] = {"fees", "", 2},
+    [RESULT_NET_WORTH] = {"net worth", "", 2},     [RESULT_INTEREST] = {"interest", "", 2},
+    [RESULT_LIQUIDATIONS] = {"liquidated", "", 0},
 };
 
 static Label cell_of(int column, double value) {
@@ -171,7 +167,7 @@ static json_t *print_table(Buffer *text, const Market *task, const StrategyTable
         for (int i = 0; i < shown; i++) {
             double value = table->rows[strategy].values[i];
             buffer_print(text, " %11s", cell_of(i, value).text);
-            json_put(row, columns[i].key, json_of_number(value));
+            json_put(row, result_keys[i], json_of_number(value));
         }
         buffer_print(text, "\n");
         json_put(json, strategy_names[strategy], row);

@@ -77,6 +77,12 @@ static SpanLength usual_test(int64_t first, int64_t last) {
     return choices[chosen];
 }
 
+const char *const length_options[SCHEDULE_LENGTHS] = {"--train", "--validation", "--test"};
+
+SpanLength *schedule_length(FoldSchedule *schedule, int index) {
+    return (SpanLength *[]){&schedule->train, &schedule->validation, &schedule->test}[index];
+}
+
 void schedule_complete(FoldSchedule *schedule, const WalkTimeline *timeline) {
     int64_t first = timeline->times[timeline->lead_in];
     if (!schedule->test.count)

@@ -26,6 +26,11 @@ typedef struct {
     int64_t start;  // of the first test span
 } FoldSchedule;
 
+// Its train, validation and test lengths, and the options that give them.
+enum { SCHEDULE_LENGTHS = 3 };
+extern const char *const length_options[SCHEDULE_LENGTHS];
+SpanLength *schedule_length(FoldSchedule *schedule, int index);
+
 // Unix seconds. Each span ends where the next begins.
 typedef struct {
     int64_t from; // of the candles that warm up the indicators

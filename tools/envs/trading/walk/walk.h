@@ -14,6 +14,8 @@
 #define WALK_DEFINITION "walk-forward.json"
 #define WALK_TRAININGS "unfinished-runs"
 
+enum { WALK_MAX_SEEDS = 100 };
+
 typedef struct {
     const Arguments *arguments;
     Request request; // with its paths resolved
@@ -35,10 +37,16 @@ typedef struct {
 
 // walk_plan.c: reads the command line and the data, and checks them against the directory's folds.
 bool walk_plan(WalkForward *walk, Error *err);
-bool walk_write_definition(const WalkForward *walk, Error *err);
 // What makes a training that fold's.
 void walk_fold_settings(Config *settings, const WalkForward *walk, int fold);
 Task *walk_open_fold(const WalkForward *walk, int fold, Error *err);
+
+// walk_definition.c. Reading locks a directory that exists, and takes from its definition what the
+// command line leaves out. The checks pass if it has none.
+bool walk_read_directory(WalkForward *walk, Error *err);
+bool walk_check_same_settings(const WalkForward *walk, Error *err);
+bool walk_check_same_past(const WalkForward *walk, Error *err);
+bool walk_write_definition(const WalkForward *walk, Error *err);
 
 // walk_train.c: trains the policies that are missing. Seeds count from 0 here.
 bool walk_train(const WalkForward *walk, Error *err);

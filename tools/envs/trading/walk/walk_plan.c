@@ -7,16 +7,9 @@
 #include "common/base/rng.h"
 #include "learner/settings/experiment.h"
 #include "tools/envs/trading/walk/walk.h"
-#include "tools/sweep/store.h"
+#include "tools/launch/streams.h"
 
-enum { FORMAT = 1, USUAL_SEEDS = 5, MAX_SEEDS = 100, MAX_MOMENTS = 50000000 };
-enum { MAX_WORDS = OPTIONS_MAX_WORDS - 16, MAX_DEFINITION_BYTES = 1 << 24 };
-
-static const char *const length_options[] = {"train", "validation", "test"};
-
-static SpanLength *length_of(FoldSchedule *schedule, int index) {
-    return (SpanLength *[]){&schedule->train, &schedule->validation, &schedule->test}[index];
-}
+enum { USUAL_SEEDS = 5, MAX_MOMENTS = 50000000, MAX_WORDS = OPTIONS_MAX_WORDS - 16 };
 
 // The command line --------------------------------------------------------------------------------
 
@@ -49,11 +42,7 @@ static bool check_settings(const Request *request, Error *err) {
 }
 
 static bool check_words(const Arguments *arguments, Error *err) {
-    struct stat info;
-    const char *word;
-    for (int i = 0; (word = options_word(arguments, i)); i++)
-        if (stat(word, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
-            return bad_input(err, "each fold reads %.200s, so it must be an ordinary file", word);
+    if (!streams_refuse(arguments, "fold", err)) return false;
     return arguments->count <= MAX_WORDS ||
            bad_input(err, "there may be at most %d arguments; put settings in an INI file",
                      MAX_WORDS);
@@ -66,22 +55,22 @@ static bool read_experiment(WalkForward *walk, Error *err) {
                bad_input(err, "validation picks each fold's policy, so eval.episodes cannot be 0"));
     walk->first_seed = experiment.run.seed;
     experiment_free(&experiment);
-    return ok && (walk->first_seed <= INT64_MAX - MAX_SEEDS ||
+    return ok && (walk->first_seed <= INT64_MAX - WALK_MAX_SEEDS ||
                   bad_input(err, "run.seed is too large for more seeds to follow it"));
 }
 
 static bool read_arguments(WalkForward *walk, Error *err) {
     const Arguments *arguments = walk->arguments;
     Config *config = &walk->request.config;
-    for (int i = 0; i < COUNT_OF(length_options); i++) {
-        const char *text = options_get(arguments, length_options[i]);
-        if (text && !length_parse(length_of(&walk->schedule, i), text, err))
-            return failure_in(err, "--%s", length_options[i]);
+    for (int i = 0; i < SCHEDULE_LENGTHS; i++) {
+        const char *text = options_get(arguments, length_options[i] + strlen("--"));
+        if (text && !length_parse(schedule_length(&walk->schedule, i), text, err))
+            return failure_in(err, "%s", length_options[i]);
     }
     walk->schedule.expanding = options_get(arguments, "expanding");
     walk->schedule.start = START_NOT_SET;
     return check_words(arguments, err) &&
-           options_get_int(&walk->seeds, arguments, "seeds", 1, MAX_SEEDS, err) &&
+           options_get_int(&walk->seeds, arguments, "seeds", 1, WALK_MAX_SEEDS, err) &&
            request_read(&walk->request, arguments, err) && check_settings(&walk->request, err) &&
            read_experiment(walk, err) && env_paths_resolve(config, err) &&
            data_files_read(&walk->data, config, err);
@@ -239,133 +228,18 @@ static bool check_size(const WalkForward *walk, Error *err) {
                      MAX_MOMENTS);
 }
 
-// The directory -----------------------------------------------------------------------------------
-
-// Without those that may change when candles are added. The folds' hashes speak for them.
-static json_t *settings_of(const WalkForward *walk) {
-    static const char *const free_keys[] = {"env.data", "env.until", "env.candles"};
-    const Config *config = &walk->request.config;
-    json_t *settings = json_made(json_object());
-    for (int i = 0; i < config->count; i++)
-        json_put(settings, config->entries[i].key, json_of_text(config->entries[i].value));
-    for (int i = 0; i < COUNT_OF(free_keys); i++) (void)json_object_del(settings, free_keys[i]);
-    FoldSchedule schedule = walk->schedule;
-    for (int i = 0; i < COUNT_OF(length_options); i++) {
-        char name[32];
-        text_format(name, sizeof name, "--%s", length_options[i]);
-        json_put(settings, name, json_string(length_label(*length_of(&schedule, i)).text));
-    }
-    if (schedule.expanding) json_put(settings, "--expanding", json_string("given"));
-    return settings;
-}
-
-bool walk_write_definition(const WalkForward *walk, Error *err) {
-    json_t *stored = json_object_get(walk->stored, "folds");
-    json_t *folds = json_array_size(stored) > json_array_size(walk->hashes) ? stored : walk->hashes;
-    return store_json(
-        &walk->dir.folder, WALK_DEFINITION,
-        json_made(json_pack("{si so si ss sO}", "format", FORMAT, "settings", settings_of(walk),
-                            "seeds", walk->seeds, "start",
-                            candle_time_label(walk->schedule.start).text, "folds", folds)),
-        err);
-}
-
-// Lengths that came from the data stay as they were, though it has grown.
-static bool take_stored(WalkForward *walk, Error *err) {
-    int format = 0, seeds = 0;
-    if (!json_get_int(&format, walk->stored, "format", 1, INT_MAX, err)) return false;
-    if (format > FORMAT) return bad_input(err, "its format %d is a newer Rondo's", format);
-    if (!json_get_int(&seeds, walk->stored, "seeds", 1, MAX_SEEDS, err) ||
-        !json_get_array(walk->stored, "folds", WALK_MAX_FOLDS, err))
-        return false;
-    if (!walk->seeds) walk->seeds = seeds;
-    for (int i = 0; i < COUNT_OF(length_options); i++) {
-        char name[32];
-        text_format(name, sizeof name, "--%s", length_options[i]);
-        const char *text =
-            json_string_value(json_object_get(json_object_get(walk->stored, "settings"), name));
-        SpanLength *length = length_of(&walk->schedule, i);
-        if (!length->count && !length_parse(length, text ? text : "", err)) return false;
-    }
-    const char *start = json_string_value(json_object_get(walk->stored, "start"));
-    return candle_time_parse(&walk->schedule.start, start ? start : "", DATE_ORDER_AUTO, err);
-}
-
-static void note_foreign_file(const char *name, void *found) {
-    *(bool *)found |= name[0] != '.' && !text_equal(name, WALK_TRAININGS) &&
-                      !text_equal(name, WALK_DEFINITION ".part");
-}
-
-static bool read_directory(WalkForward *walk, Error *err) {
-    const Folder *folder = &walk->dir.folder;
-    if (!run_dir_reserve(&walk->dir, options_get(walk->arguments, "run-dir"), err)) return false;
-    if (!walk->dir.locked) return true;
-    bool foreign = false;
-    if (!folder_has(folder, WALK_DEFINITION))
-        return folder_list(folder, ".", note_foreign_file, &foreign, err) &&
-               (!foreign ||
-                bad_input(err,
-                          "%.800s holds other files than a walk-forward's; name another "
-                          "--run-dir",
-                          folder->path.text));
-    Buffer text = {0};
-    bool ok = folder_read(&text, folder, WALK_DEFINITION, MAX_DEFINITION_BYTES, err) &&
-              ((walk->stored = json_loadb(text.data, text.size, 0, NULL)) ||
-               bad_input(err, "it is damaged")) &&
-              take_stored(walk, err);
-    buffer_free(&text);
-    return ok || failure_in(err, "%.400s", folder_path(folder, WALK_DEFINITION).text);
-}
-
-static const char *changed_key(json_t *one, const json_t *other) {
-    const char *key;
-    json_t *value;
-    json_object_foreach(one, key, value) {
-        if (!json_equal(value, json_object_get(other, key))) return key;
-    }
-    return NULL;
-}
-
-static bool check_same_settings(const WalkForward *walk, Error *err) {
-    if (!walk->stored) return true;
-    json_t *now = settings_of(walk), *stored = json_object_get(walk->stored, "settings");
-    const char *key = changed_key(now, stored);
-    if (!key) key = changed_key(stored, now);
-    if (key) {
-        const char *was = json_string_value(json_object_get(stored, key));
-        const char *is = json_string_value(json_object_get(now, key));
-        error_set(err, EXIT_BAD_INPUT,
-                  "%.300s holds another walk-forward: %.100s was %.200s and is now %.200s",
-                  walk->dir.path.text, key, was ? was : "not given", is ? is : "not given");
-    }
-    json_decref(now);
-    return !key;
-}
-
-static bool check_same_past(const WalkForward *walk, Error *err) {
-    const json_t *stored = json_object_get(walk->stored, "folds");
-    for (size_t fold = 0; fold < MIN(json_array_size(stored), (size_t)walk->fold_count); fold++)
-        if (!json_equal(json_array_get(stored, fold), json_array_get(walk->hashes, fold)))
-            return bad_input(err,
-                             "the candles before %s are not those that fold %zu of %.600s was "
-                             "trained on; only later ones can be added, so name another --run-dir",
-                             candle_time_label(walk->folds[fold].test_from).text, fold + 1,
-                             walk->dir.path.text);
-    return true;
-}
-
 static bool plan_folds(WalkForward *walk, Error *err) {
     if (!walk->seeds) walk->seeds = USUAL_SEEDS;
     schedule_complete(&walk->schedule, &walk->timeline);
-    return check_same_settings(walk, err) &&
+    return walk_check_same_settings(walk, err) &&
            schedule_folds(walk->folds, &walk->fold_count, &walk->schedule, &walk->timeline, err);
 }
 
 bool walk_plan(WalkForward *walk, Error *err) {
     Task *whole = NULL;
     bool ok = read_arguments(walk, err) && read_data(&whole, walk, err) &&
-              read_directory(walk, err) && plan_folds(walk, err);
+              walk_read_directory(walk, err) && plan_folds(walk, err);
     if (ok) find_present(walk, whole->handle);
     if (whole) task_close(whole);
-    return ok && check_size(walk, err) && hash_folds(walk, err) && check_same_past(walk, err);
+    return ok && check_size(walk, err) && hash_folds(walk, err) && walk_check_same_past(walk, err);
 }

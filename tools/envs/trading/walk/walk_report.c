@@ -4,9 +4,9 @@
 
 #include "common/base/json.h"
 #include "tools/chart/markup.h"
-#include "tools/compare/static_page.h"
+#include "tools/chart/static_page.h"
 #include "tools/envs/trading/walk/walk.h"
-#include "tools/sweep/store.h"
+#include "tools/jobs/store.h"
 
 enum { CHART_POINTS_MAX = 600, CSV_MAX_CELLS = 10000000, DATE_LENGTH = 10 };
 

@@ -2,20 +2,9 @@
 
 #include "common/base/json.h"
 #include "common/base/memory.h"
+#include "tools/chart/estimates.h"
 #include "tools/envs/trading/walk/walk.h"
 #include "tools/stats/series.h"
-
-static const char *const result_keys[RESULT_KINDS] = {
-    [RESULT_RETURN] = "return",
-    [RESULT_LOG_RETURN] = "log_return",
-    [RESULT_DRAWDOWN] = "drawdown",
-    [RESULT_SHARPE] = "sharpe",
-    [RESULT_TRADES] = "trades",
-    [RESULT_FEES] = "fees",
-    [RESULT_NET_WORTH] = "net_worth",
-    [RESULT_INTEREST] = "interest",
-    [RESULT_LIQUIDATIONS] = "liquidations",
-};
 
 // One symbol's accounts, or the whole's: each seed's, and then that of holding.
 typedef struct {
@@ -51,9 +40,9 @@ static Estimate estimate_of(AccountRow row, double held_weight) {
 
 static json_t *estimate_to_json(Estimate estimate) {
     const char *outcome = estimate.low > 0 ? "above" : estimate.high < 0 ? "below" : "cannot tell";
-    return json_made(json_pack("{so so so ss}", "value", json_of_number(estimate.value), "low",
-                               json_of_number(estimate.low), "high", json_of_number(estimate.high),
-                               "outcome", outcome));
+    json_t *json = estimate_json(estimate);
+    json_put(json, "outcome", json_of_text(outcome));
+    return json;
 }
 
 // The return and the net worth are those of the mean log return, which one lucky seed cannot carry.

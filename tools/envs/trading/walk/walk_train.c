@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/base/host.h"
 #include "common/base/memory.h"
 #include "common/base/signals.h"
 #include "learner/checkpoint/replay_deltas.h"
@@ -10,9 +9,10 @@
 #include "tools/envs/trading/walk/walk.h"
 #include "tools/jobs/jobs.h"
 #include "tools/jobs/kept_arguments.h"
-#include "tools/sweep/store.h"
+#include "tools/jobs/status_line.h"
+#include "tools/jobs/store.h"
 
-static const double LOOK_SECONDS = 0.05, PLAIN_LINE_SECONDS = 5;
+static const double LOOK_SECONDS = 0.05;
 
 // A job's id is fold * seeds + seed.
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
     int *missing, missing_count, added, finished;
     bool *resumed; // by id
     bool defined;  // a training has accepted the settings, and the definition is written
-    double began, next_line;
+    StatusLine status;
 } FoldJobs;
 
 static Path seed_file(const WalkForward *walk, int fold, int seed, const char *kind) {
@@ -117,10 +117,9 @@ static bool keep_diverged(FoldJobs *jobs, const JobResult *result, Error *err) {
     int fold = result->id / walk->seeds, seed = result->id % walk->seeds;
     Path run = run_name(walk, result->id), note = seed_file(walk, fold, seed, "diverged");
     char why[sizeof result->error.text + 1];
-    const char *advice = strstr(result->error.text, "; resume from"); // which is for a lone run
-    int length = (int)(advice ? (size_t)(advice - result->error.text) : strlen(result->error.text));
-    text_format(why, sizeof why, "%.*s\n", length, result->error.text);
-    console_warn("fold %d, seed %" PRId64 ": %.*s", fold + 1, walk->first_seed + seed, length, why);
+    text_format(why, sizeof why, "%s\n", result->error.text);
+    console_warn("fold %d, seed %" PRId64 ": %s", fold + 1, walk->first_seed + seed,
+                 result->error.text);
     if (!folder_make(folder, path_parent(note.text).text, err) ||
         !folder_write(folder, note.text, why, strlen(why), err))
         return false;
@@ -158,14 +157,9 @@ static bool take_result(FoldJobs *jobs, const JobResult *result, Error *err) {
 }
 
 static void show_progress(FoldJobs *jobs) {
-    double now = host_seconds();
-    if (!jobs->defined || (!console_is_live() && now < jobs->next_line)) return;
-    jobs->next_line = now + PLAIN_LINE_SECONDS;
-    char line[128];
-    text_format(line, sizeof line, "%d of %d policies trained, %d running  %s", jobs->finished,
-                jobs->missing_count, jobs_running(jobs->pool),
-                label_seconds(now - jobs->began).text);
-    console_progress(line);
+    if (jobs->defined)
+        status_line_show(&jobs->status, console_is_live(), "%d of %d policies trained, %d running",
+                         jobs->finished, jobs->missing_count, jobs_running(jobs->pool));
 }
 
 // The first starts alone, so that a bad setting is one error and leaves nothing.
@@ -193,8 +187,7 @@ bool walk_train(const WalkForward *walk, Error *err) {
     FoldJobs jobs = {.walk = walk,
                      .missing = NEW_ARRAY(int, total),
                      .resumed = NEW_ARRAY(bool, total),
-                     .began = host_seconds()};
-    jobs.next_line = jobs.began + PLAIN_LINE_SECONDS;
+                     .status = status_line_begin()};
     for (int id = 0; id < total; id++)
         if (!is_trained(walk, id)) jobs.missing[jobs.missing_count++] = id;
     JobPoolSetup setup = {.total = jobs.missing_count,

@@ -1,18 +1,9 @@
-// Pages without scripts, in the style of the live page. Every text given here stays text.
+// A value with its interval: as text, as JSON and in a chart.
 #pragma once
 
-#include "common/base/output.h"
+#include "common/base/json.h"
 #include "tools/chart/chart.h"
 #include "tools/stats/stats.h"
-
-// Every report of Rondo's, with or without scripts.
-extern const OutputKind report_kind;
-
-void static_page_begin(Buffer *out, const char *title, const char *detail);
-void static_page_end(Buffer *out);
-
-// A card with the chart, which it frees.
-void static_page_chart(Buffer *out, const char *title, const char *note, Chart *chart);
 
 typedef struct {
     char text[112];
@@ -22,6 +13,8 @@ typedef struct {
 EstimateText estimate_text(Estimate estimate);
 EstimateText probability_text(Estimate estimate); // likewise, in percent
 EstimateText number_text(double value);
+
+json_t *estimate_json(Estimate estimate); // "value", "low" and "high"
 
 // One row of a chart with names on y: the mean with its interval, and under it a dot for each seed,
 // or a cross for one that has no score.

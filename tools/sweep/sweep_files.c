@@ -1,95 +1,17 @@
-#include "tools/sweep/store.h"
+#include "tools/sweep/sweep_files.h"
 
-#include <errno.h>
-#include <ftw.h>
-#include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "common/base/memory.h"
+#include "tools/jobs/store.h"
 #include "tools/sweep/definition.h"
 #include "tools/sweep/result.h"
 #include "tools/sweep/scoring.h"
 #include "tools/sweep/tpe.h"
 
-// An evaluation has 7 digits, so it reads back exactly. Scores are computed anew from those.
-enum { DIGITS = 15, MAX_FILE_BYTES = 1 << 30 };
-
 static const char TRIALS[] = "trials.jsonl";
 
 const char *const trial_ending_names[ENDINGS] = {"finished", "stopped", "diverged", "failed"};
-
-static void print_json(Buffer *out, const json_t *json, size_t layout) {
-    char *text = json_dumps(json, layout | JSON_REAL_PRECISION(DIGITS));
-    CHECK(text);
-    buffer_print(out, "%s\n", text);
-    free(text);
-}
-
-static bool write_text(const Folder *folder, const char *name, Buffer *text, Error *err) {
-    bool ok = folder_write(folder, name, text->size ? text->data : "", text->size, err);
-    buffer_free(text);
-    return ok;
-}
-
-bool store_json(const Folder *folder, const char *name, json_t *json, Error *err) {
-    Buffer text = {0};
-    print_json(&text, json, JSON_INDENT(2));
-    json_decref(json);
-    return write_text(folder, name, &text, err);
-}
-
-bool store_lines(const Folder *folder, const char *name, json_t *lines, Error *err) {
-    Buffer text = {0};
-    for (size_t i = 0; i < json_array_size(lines); i++)
-        print_json(&text, json_array_get(lines, i), 0);
-    json_decref(lines);
-    return write_text(folder, name, &text, err);
-}
-
-bool store_line(const Folder *folder, const char *name, json_t *json, Error *err) {
-    Buffer text = {0};
-    print_json(&text, json, 0);
-    json_decref(json);
-    int fd = folder_edit(folder, name, err);
-    bool ok = fd >= 0 && (file_write_all(fd, text.data, text.size) ||
-                          failure(err, "cannot write %s: %s", folder_path(folder, name).text,
-                                  strerror(errno)));
-    if (fd >= 0) close(fd);
-    buffer_free(&text);
-    return ok;
-}
-
-json_t *store_read_lines(const Folder *folder, const char *name, Error *err) {
-    Buffer text = {0};
-    json_t *lines = json_made(json_array());
-    bool ok = !folder_has(folder, name) || folder_read(&text, folder, name, MAX_FILE_BYTES, err);
-    for (size_t at = 0; ok && at < text.size;) {
-        const char *end = memchr(text.data + at, '\n', text.size - at);
-        if (!end) break;
-        size_t length = (size_t)(end - text.data) - at;
-        json_t *line = json_loadb(text.data + at, length, 0, NULL);
-        ok = line || bad_input(err, "%.800s: line %zu is damaged", folder_path(folder, name).text,
-                               json_array_size(lines) + 1);
-        if (line) json_add(lines, line);
-        at += length + 1;
-    }
-    buffer_free(&text);
-    if (!ok) json_decref(lines);
-    return ok ? lines : NULL;
-}
-
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk) {
-    (void)info, (void)type, (void)walk;
-    (void)remove(path);
-    return 0;
-}
-
-void store_remove(const Folder *folder, const char *name) {
-    (void)nftw(folder_path(folder, name).text, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-}
 
 // Trials ------------------------------------------------------------------------------------------
 
@@ -193,18 +115,8 @@ bool store_trials(const Sweep *sweep, const Folder *folder, Error *err) {
 
 // The directory -----------------------------------------------------------------------------------
 
-static json_t *read_json(const Folder *folder, const char *name, Error *err) {
-    Buffer text = {0};
-    json_t *json = NULL;
-    if (folder_read(&text, folder, name, MAX_FILE_BYTES, err) &&
-        !(json = json_loadb(text.data, text.size, 0, NULL)))
-        error_set(err, EXIT_BAD_INPUT, "%.800s is damaged", folder_path(folder, name).text);
-    buffer_free(&text);
-    return json;
-}
-
 static bool read_definition(Sweep *sweep, const Folder *folder, Error *err) {
-    json_t *json = read_json(folder, SWEEP_DEFINITION, err);
+    json_t *json = store_read_json(folder, SWEEP_DEFINITION, err);
     return json && (definition_of_json(&sweep->definition, json, err) ||
                     failure_in(err, "%.400s", folder_path(folder, SWEEP_DEFINITION).text));
 }
@@ -224,7 +136,7 @@ static bool read_trials(Sweep *sweep, const Folder *folder, Error *err) {
 
 static bool read_result(Sweep *sweep, const Folder *folder, Error *err) {
     if (!folder_has(folder, SWEEP_RESULT)) return true;
-    json_t *json = read_json(folder, SWEEP_RESULT, err);
+    json_t *json = store_read_json(folder, SWEEP_RESULT, err);
     bool ok = json && (result_of_json(sweep, json, err) ||
                        failure_in(err, "%.400s", folder_path(folder, SWEEP_RESULT).text));
     json_decref(json);
