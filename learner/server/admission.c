@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "common/base/host.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
@@ -99,6 +101,13 @@ static bool continues_python_run(Server *server, const Description *found, Error
     return server->env_changed = true;
 }
 
+static void advise_on_other_data(const Description *saved, const Description *found, Error *err) {
+    if (memcmp(saved->data_hashes, found->data_hashes, sizeof saved->data_hashes) == 0) return;
+    error_set(err, EXIT_BAD_INPUT,
+              "%.900s; to change that, start a new run, from this one's policy with run.init",
+              err->text);
+}
+
 // A mismatch in settings or data ends the run, as does any mismatch under `rondo train`. Otherwise
 // only this actor is refused.
 static bool fits_checkpoint(Server *server, int id, const Description *found) {
@@ -109,6 +118,7 @@ static bool fits_checkpoint(Server *server, int id, const Description *found) {
         return true;
     if (err.status == EXIT_BAD_INPUT || server->expected_actors > 0) {
         error_prefix(&err, "cannot resume");
+        advise_on_other_data(server->resumed, found, &err);
         give_up(server, EXIT_BAD_INPUT, err.text);
     } else {
         refuse(server, id, err.text);

@@ -122,6 +122,7 @@ static int is_another_thread(void) { return gettid() != getpid(); }
 
 static void misbehave(const Vector *v) {
     if (HAS("crashes")) (void)raise(SIGKILL);
+    if (HAS("breaks_pipe")) (void)raise(SIGPIPE);
     if (HAS("exits")) exit(0);
     while (HAS("hangs")) pause();
 }

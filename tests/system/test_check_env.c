@@ -1,4 +1,6 @@
 // `rondo check-env` names each mistake of a plug-in that makes it, and finds none in a sound one.
+#include <signal.h>
+
 #include "actor/env/registry.h"
 #include "tests/support/process.h"
 
@@ -89,6 +91,17 @@ TEST(a_crash_or_a_hang_is_placed) {
                     "hung for 2 s (--timeout) in step");
 }
 
+#define WITH_SIGPIPE "env --default-signal=PIPE "
+
+TEST(a_reader_that_has_left_is_no_crash) {
+    run_expecting(0, "mkfifo unread");
+    assert_string_equal(run_expecting(128 + SIGPIPE, WITH_SIGPIPE
+                                      "rondo check-env cartpole 3<>unread >unread 3<&-"),
+                        "");
+    assert_contains(run_expecting(1, WITH_SIGPIPE CHECK_FAULTY "env.fault=breaks_pipe"),
+                    "crashed (Broken pipe) in step");
+}
+
 TEST(bad_input_is_no_finding) {
     assert_contains(run_expecting(2, "rondo check-env"), "name an environment");
     assert_contains(run_expecting(2, "rondo check-env snak"), "snake");
@@ -105,6 +118,7 @@ int main(void) {
         cmocka_unit_test(each_mistake_fails_its_check),
         cmocka_unit_test(what_may_be_meant_is_only_a_warning),
         cmocka_unit_test(a_crash_or_a_hang_is_placed),
+        cmocka_unit_test(a_reader_that_has_left_is_no_crash),
         cmocka_unit_test(bad_input_is_no_finding),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -45,7 +45,8 @@ TEST(the_test_span_changes_no_weight) {
     run_expecting(0, TRAIN "env.data=other.csv --run-dir other");
     assert_same_run("base", "other");
     assert_contains(run_expecting(2, TRAIN "env.data=other.csv --run-dir base"),
-                    "the files of env.data differ");
+                    "the files of env.data differ from those that the run began with; to change "
+                    "that, start a new run, from this one's policy with run.init");
     assert_true(eval_number("base", "mean_return") != eval_number("other", "mean_return"));
 
     write_candles("early.csv", 0, CANDLES, 1000);

@@ -1,12 +1,14 @@
 #include "tools/check/crash_monitor.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "common/base/host.h"
 #include "common/base/text.h"
@@ -19,11 +21,19 @@ static bool place_failure(const CrashMonitor *monitor, Error *err) {
                    check ? ", during the check \"" : "", check ? check : "", check ? "\"" : "");
 }
 
+static bool output_has_no_reader(void) {
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    return poll(&output, 1, 0) == 1 && (output.revents & (POLLERR | POLLHUP));
+}
+
 static bool explain_end(const CrashMonitor *monitor, int status, Error *err) {
     if (monitor->finished) {
         *err = monitor->error;
         return monitor->passed;
     }
+    // As under `| head`. That is no fault of the environment's, so end as any command does.
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGPIPE && output_has_no_reader())
+        (void)raise(SIGPIPE);
     if (WIFSIGNALED(status))
         error_set(err, EXIT_FAILED, "crashed (%s)", strsignal(WTERMSIG(status)));
     else
