@@ -8,6 +8,7 @@
 #pragma once
 
 #include "common/base/buffer.h"
+#include "common/base/output.h"
 #include "common/base/text.h"
 
 enum { CHART_COLORS = 7, CHART_GREY = -1 }; // lines of later colours are dashed
@@ -58,6 +59,7 @@ void chart_free(Chart *chart);
 // One <svg> with the charts side by side: a whole file, or part of a page. Text has the colour of
 // its surroundings, and a series has the class cN or "plain", so that a page can recolour it.
 void chart_write_svg(Buffer *out, const Chart *charts, int count);
+extern const OutputKind chart_kind; // of a file that it wrote
 
 // The CHART_LINE series, each drawn with a letter: A for colour 0, and '*' where several meet.
 void chart_write_text(Buffer *out, const Chart *chart, int columns, int rows);

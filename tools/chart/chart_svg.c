@@ -12,6 +12,8 @@ enum { WIDTH = 440, PLOT_HEIGHT = 220, ROW = 18, LETTER = 7, MAX_TICKS = 256, NA
 static const char *const palette[CHART_COLORS] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
                                                   "#e69f00", "#56b4e9", "#555555"};
 
+const OutputKind chart_kind = {"a chart", "<svg class=\"rondo-chart\"", 0};
+
 typedef struct {
     char text[256];
 } ShortText;

@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 #include "learner/dashboard/curves.h"
 #include "learner/run/group.h"
+#include "learner/run/run.h"
 #include "learner/settings/run_settings.h"
 #include "tools/sweep/sweep.h"
 
@@ -44,7 +45,7 @@ static json_t *read_object(const char *directory, const char *name) {
 
 // A run that was extended and then killed still has the summary of its first end.
 static SeedState state_of(const SeedRun *run) {
-    if (file_exists(path_join(run->directory, "diverged.txt").text)) return SEED_DIVERGED;
+    if (file_exists(path_join(run->directory, RUN_DIVERGED).text)) return SEED_DIVERGED;
     json_t *metrics = curves_read(path_join(run->directory, "metrics.jsonl").text);
     json_t *steps = json_object_get(metrics, "steps");
     double reached = json_number_value(json_array_get(steps, json_array_size(steps) - 1));

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/text.h"
+
 // An evaluation has 7 digits, so it reads back exactly. Scores are computed anew from those.
 enum { DIGITS = 15, MAX_FILE_BYTES = 1 << 30 };
 
@@ -88,6 +90,13 @@ static int remove_entry(const char *path, const struct stat *info, int type, str
 
 void store_remove(const Folder *folder, const char *name) {
     (void)nftw(folder_path(folder, name).text, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+bool store_create(RunDir *dir, const Request *request, const char *kind, Error *err) {
+    char source[64], name[80];
+    request_name(source, sizeof source, request);
+    text_format(name, sizeof name, "%s-%s", source, kind);
+    return run_dir_create(dir, name, err);
 }
 
 // Definitions -------------------------------------------------------------------------------------

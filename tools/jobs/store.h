@@ -2,9 +2,9 @@
 // later command must match to resume it.
 #pragma once
 
-#include "common/base/folder.h"
 #include "common/base/json.h"
-#include "common/config/config.h"
+#include "learner/run/run_dir.h"
+#include "learner/settings/request.h"
 
 // These take the value. Lines are added whole, or else the next reader leaves them out.
 bool store_json(const Folder *folder, const char *name, json_t *json, Error *err);
@@ -19,6 +19,9 @@ bool store_lines(const Folder *folder, const char *name, json_t *lines, Error *e
 
 // Removes a directory with all that it holds, as far as it can. It follows no link.
 void store_remove(const Folder *folder, const char *name);
+
+// As run_dir_create. A new one is named for the request and the `kind` ("sweep").
+bool store_create(RunDir *dir, const Request *request, const char *kind, Error *err);
 
 // A "format" past `newest` is bad input.
 bool store_check_format(const json_t *definition, int newest, Error *err);

@@ -34,7 +34,7 @@ typedef struct {
 
 static const ComparisonFormat formats[] = {
     {".html", &report_kind, comparison_write_html},
-    {".svg", &(const OutputKind){"a chart", "<svg class=\"rondo-chart\"", 0}, comparison_write_svg},
+    {".svg", &chart_kind, comparison_write_svg},
     {".csv", &(const OutputKind){"a comparison", "kind,group,which,x,value,low,high,text\n", 0},
      comparison_write_csv},
     {".json", &(const OutputKind){"a comparison", "{\"format\": \"rondo compare ", 0},

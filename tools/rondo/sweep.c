@@ -124,13 +124,11 @@ static bool read_counts(SweepCommand *command, Error *err) {
 
 static bool make_directory(SweepCommand *command, Error *err) {
     Request request = {0};
-    char source[64], name[80];
-    bool ok = request_read(&request, command->arguments, err);
-    request_name(source, sizeof source, &request);
-    request_free(&request);
-    text_format(name, sizeof name, "%s-sweep", source);
     command->made_directory = !command->dir.locked;
-    return ok && run_dir_create(&command->dir, name, err);
+    bool ok = request_read(&request, command->arguments, err) &&
+              store_create(&command->dir, &request, "sweep", err);
+    request_free(&request);
+    return ok;
 }
 
 static bool names_code(const char *key, const char *value) {

@@ -159,13 +159,13 @@ TEST(indicators_match_the_ta_package) {
     Buffer text = {0};
     Error err;
     assert_ok(file_read(&text, SOURCE_DIR "/tests/data/indicators.txt", 1 << 20, &err), err);
-    IndicatorState state = {0};
+    IndicatorState so_far = {0};
     int compared = 0;
     for (char *next = text.data; next[1];) {
         double line[12];
         for (int i = 0; i < COUNT_OF(line); i++) line[i] = strtod(next, &next);
         Indicators now =
-            indicators_add(&state, &(Candle){0, line[0], line[1], line[2], line[3], 1});
+            indicators_add(&so_far, &(Candle){0, line[0], line[1], line[2], line[3], 1});
         double ours[] = {now.mean_7,     now.mean_25,    now.mean_99, now.band_middle,
                          now.band_upper, now.band_lower, now.sar,     now.rsi};
         for (int i = 0; i < COUNT_OF(ours); i++) {

@@ -20,7 +20,6 @@ enum { MAX_PANELS = 3, MAX_VALUES = 11 };
 enum { BY_POLICY, BY_SCRIPT, BY_CHANCE, STRATEGIES };
 
 static const char *const strategy_names[STRATEGIES] = {"policy", "scripted", "random"};
-static const OutputKind svg_kind = {"a chart", "<svg class=\"rondo-chart\"", 0};
 static const OutputKind csv_kind = {"a plot's data", PLOT_HEADER, 0};
 
 typedef struct {
@@ -183,7 +182,7 @@ static bool write_file(const char *path, const ScorePlots *plots, int episodes, 
     bool is_svg = ending && strcasecmp(ending, ".svg") == 0;
     if (!is_svg && !(ending && strcasecmp(ending, ".csv") == 0))
         return bad_input(err, "%.900s must end in .svg or .csv", path);
-    const OutputKind *kind = is_svg ? &svg_kind : &csv_kind;
+    const OutputKind *kind = is_svg ? &chart_kind : &csv_kind;
     if (!plots) return output_check(path, kind, err);
     Buffer file = {0};
     if (is_svg)

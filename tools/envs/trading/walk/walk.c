@@ -7,13 +7,7 @@
 #include "common/base/memory.h"
 #include "common/base/stderr.h"
 #include "tools/envs/trading/trading_extras.h"
-
-static bool make_directory(WalkForward *walk, Error *err) {
-    char source[64], name[80];
-    request_name(source, sizeof source, &walk->request);
-    text_format(name, sizeof name, "%s-walk", source);
-    return run_dir_create(&walk->dir, name, err);
-}
+#include "tools/jobs/store.h"
 
 static bool print_result(const WalkForward *walk, json_t *result, Error *err) {
     if (options_get(walk->arguments, "json")) return json_print_line(json_incref(result), err);
@@ -39,7 +33,8 @@ bool trading_walk_forward(const Arguments *arguments, Error *err) {
     WalkForward *walk = NEW(WalkForward);
     walk->arguments = arguments;
     bool planned = walk_plan(walk, err), makes_directory = planned && !walk->dir.locked;
-    bool trained = planned && make_directory(walk, err) && walk_train(walk, err);
+    bool trained =
+        planned && store_create(&walk->dir, &walk->request, "walk", err) && walk_train(walk, err);
     stderr_flush();
     bool done = trained && conclude(walk, err);
     run_dir_close(&walk->dir);
