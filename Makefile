@@ -5,6 +5,7 @@
 # make test-package tests the Python package there
 # make test-sb3     compares the package with Stable-Baselines3 and PyTorch, which it installs
 # make test-manual  runs the manual's commands there too, and checks its links
+# make test-slurm   as root, runs the cluster jobs under a Slurm that it installs and starts
 # make gpu      installs missing packages, finds the CUDA toolkit, builds, and checks the GPU
 # make fuzz     runs each libFuzzer target for 5 minutes; needs clang
 # make bench    installs other trainers under build/peers, and races Rondo against them

@@ -3,6 +3,8 @@
 ARG BASE=debian:bookworm-slim
 # CUDA 13 needs driver 580 and a card from Turing on. For older ones: 12.9.1
 ARG CUDA=13.0.2
+# What Compose runs as actors: that stage, or an image that is built on actor or actor-python.
+ARG ACTOR=actor
 
 FROM ${BASE} AS compiler
 COPY tools/make/packages.sh /opt/
@@ -31,6 +33,7 @@ RUN sh /opt/packages.sh install python opengl && apt-get clean && rm -rf /var/li
     && install -d -o rondo -g rondo /opt/venv
 USER 10001:10001
 RUN python3 -m venv /opt/venv && /opt/venv/bin/pip install --no-cache-dir gymnasium numpy
+ENV VIRTUAL_ENV=/opt/venv
 ENTRYPOINT ["actor", "--python", "/opt/venv/bin/python"]
 
 # `rondo eval` starts an actor, so the learners' images have all three programs.
@@ -40,6 +43,18 @@ RUN sh /opt/packages.sh install learner && apt-get clean && rm -rf /var/lib/apt/
 USER 10001:10001
 COPY --from=build /src/build/bin/ /usr/local/bin/
 ENTRYPOINT ["learner"]
+
+# The image may be older than the learner, so the program is replaced.
+FROM ${ACTOR} AS compose-actor
+COPY --from=actor /usr/local/bin/actor /usr/local/bin/
+
+# `rondo eval` needs the packages that the actors have.
+FROM compose-actor AS compose-rondo
+USER 0:0
+RUN sh /opt/packages.sh install learner && apt-get clean && rm -rf /var/lib/apt/lists/*
+USER 10001:10001
+COPY --from=build /src/build/bin/ /usr/local/bin/
+ENTRYPOINT ["rondo"]
 
 FROM nvidia/cuda:${CUDA}-devel-ubuntu24.04 AS build-gpu
 COPY tools/make/packages.sh /opt/

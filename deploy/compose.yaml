@@ -1,8 +1,11 @@
 # One learner and its actors on one host. deploy/up.sh makes the keys and sets these variables:
-#     RONDO_ARGS   the learner's preset or INI file, and settings
-#     RONDO_RUN    the run's folder in the volume
-#     RONDO_INPUT  the host's folder of INI files and data
-name: rondo
+#     RONDO_ARGS         the learner's preset or INI file, and settings
+#     RONDO_RUN          the run's folder in the volume
+#     RONDO_INPUT        the host's folder of INI files, data, plug-ins and Python modules
+#     RONDO_ACTOR_ARGS   more options for the actors, such as --allow-env
+#     RONDO_ACTOR_IMAGE  an image with the packages that the environment needs
+# Each run is a project of its own, since `up` replaces the containers of its project.
+name: rondo-${RONDO_RUN:-snake}
 
 x-confined: &confined
   init: true
@@ -13,7 +16,13 @@ x-with-files: &with-files
   working_dir: /input
   volumes:
     - runs:/runs
-    - {type: bind, source: "${RONDO_INPUT:-./presets}", target: /input, read_only: true}
+    - &input {type: bind, source: "${RONDO_INPUT:-./presets}", target: /input, read_only: true}
+
+x-from-actor-image: &from-actor-image
+  context: ..
+  dockerfile: deploy/Dockerfile
+  args:
+    ACTOR: ${RONDO_ACTOR_IMAGE:-actor}
 
 services:
   learner:
@@ -40,20 +49,22 @@ services:
   # Actors wait for the learner by themselves, so they need no depends_on.
   actor:
     <<: *confined
-    build: {context: .., dockerfile: deploy/Dockerfile, target: actor}
-    command: ["--connect=tcp://learner:5555", --keys=/run/secrets]
+    build: {<<: *from-actor-image, target: compose-actor}
+    command: --connect=tcp://learner:5555 --keys=/run/secrets ${RONDO_ACTOR_ARGS:-}
+    working_dir: /input
+    volumes: [*input]
     secrets: [actor.key, learner.pub]
     restart: on-failure:8
 
   # Not part of the stack: docker compose run --build --rm rondo eval /runs/snake
   rondo:
     <<: [*confined, *with-files]
-    build: {context: .., dockerfile: deploy/Dockerfile, target: learner}
-    entrypoint: [rondo]
+    build: {<<: *from-actor-image, target: compose-rondo}
     profiles: [tools]
 
+# All runs share it, so the `down` of one may not delete it: docker volume create rondo_runs
 volumes:
-  runs:
+  runs: {name: rondo_runs, external: true}
 
 secrets:
   learner.key: {file: ../keys/learner/learner.key}

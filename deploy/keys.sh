@@ -11,6 +11,7 @@ fi
 keys=${1%/}
 shift
 if [ $# = 0 ] && [ ! -e "$keys" ]; then
+    docker volume create rondo_runs >/dev/null
     docker compose -f "$(dirname "$0")/compose.yaml" build rondo
     set -- docker compose -f "$(dirname "$0")/compose.yaml" run --rm -T --entrypoint sh rondo
 fi

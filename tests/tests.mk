@@ -14,7 +14,7 @@ TEST_PROGRAMS := $(patsubst $(BUILD)/tests/cuda/%,$(EMULATED)/tests/%,\
     $(addprefix $(BUILD)/,$(filter-out $(SKIPPED_TESTS),$(TESTS))))
 TEST_LIBS = $(shell $(PKG_CONFIG) --libs cmocka) $(LIBS)
 
-.PHONY: test test-python test-package test-sb3 test-programs run-tests
+.PHONY: test test-python test-package test-sb3 test-slurm test-programs run-tests
 
 test:
 	@sh tools/make/packages.sh install build test
@@ -59,6 +59,11 @@ test-package: python-package $(PYTHON_VENV)/pyvenv.cfg
 
 test-sb3: python-package $(SB3_VENV)/pyvenv.cfg
 	@. $(SB3_VENV)/bin/activate && $(PYTEST) --no-skips $(SB3_TESTS)
+
+test-slurm:
+	@sh tools/make/packages.sh install build test python slurm
+	@$(MAKE) all $(PYTHON_VENV)/pyvenv.cfg
+	@PYTHON_VENV=$(abspath $(PYTHON_VENV)) sh tests/deploy/run.sh slurm $(BUILD) $(CASES)
 
 $(BUILD)/python-venv/pyvenv.cfg: tests/python/requirements.txt
 $(BUILD)/sb3-venv/pyvenv.cfg: tests/package/requirements-sb3.txt tests/python/requirements.txt

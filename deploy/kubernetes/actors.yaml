@@ -3,6 +3,7 @@ apiVersion: batch/v1
 kind: Job
 metadata:
   name: rondo-actors
+  labels: {rondo/run: snake}
 spec:
   parallelism: 4 # the number of actors; change both
   completions: 4
@@ -34,8 +35,12 @@ spec:
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
+          workingDir: /input
           volumeMounts:
+            - {name: input, mountPath: /input, readOnly: true}
             - {name: keys, mountPath: /keys, readOnly: true}
       volumes:
+        - name: input
+          configMap: {name: rondo-input, optional: true}
         - name: keys
           secret: {secretName: rondo-actor-keys, defaultMode: 288} # 0440

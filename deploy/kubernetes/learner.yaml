@@ -1,17 +1,9 @@
-# The learner, its volume and its address. docs/containers.md has the commands that make the Secrets.
-apiVersion: v1
-kind: PersistentVolumeClaim
-metadata:
-  name: rondo-runs
-spec:
-  accessModes: [ReadWriteOnce]
-  resources:
-    requests: {storage: 20Gi}
----
+# The learner and its address. ../kubernetes.sh fills in this file and the actors' for each run.
 apiVersion: v1
 kind: Service
 metadata:
   name: rondo-learner
+  labels: {rondo/run: snake}
 spec:
   selector: {app.kubernetes.io/name: rondo-learner}
   publishNotReadyAddresses: true # actors do their own waiting
@@ -22,6 +14,7 @@ apiVersion: batch/v1
 kind: Job
 metadata:
   name: rondo-learner
+  labels: {rondo/run: snake}
 spec:
   backoffLimit: 8
   podReplacementPolicy: Failed # the old pod saves its checkpoint before a new one starts
@@ -46,11 +39,7 @@ spec:
       containers:
         - name: learner
           image: registry.example/rondo-learner
-          args:
-            - --listen=tcp://0.0.0.0:5555
-            - --keys=/keys
-            - --run-dir=/runs/snake
-            - snake
+          args: ["--listen=tcp://0.0.0.0:5555", --keys=/keys, --run-dir=/runs/snake, snake]
           readinessProbe:
             exec:
               command: [learner, --healthcheck, "--listen=tcp://127.0.0.1:5555", --keys=/keys]
@@ -63,10 +52,14 @@ spec:
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
+          workingDir: /input
           volumeMounts:
+            - {name: input, mountPath: /input, readOnly: true}
             - {name: runs, mountPath: /runs}
             - {name: keys, mountPath: /keys, readOnly: true}
       volumes:
+        - name: input
+          configMap: {name: rondo-input, optional: true}
         - name: runs
           persistentVolumeClaim: {claimName: rondo-runs}
         - name: keys

@@ -12,7 +12,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import kubernetes_validate
-import yaml
 from recipes import (
     REPOSITORY,
     Fault,
@@ -25,6 +24,7 @@ from recipes import (
     read_stages,
     require,
 )
+from scripts import check_submission, check_up, submit
 
 KUBERNETES = "1.31"  # the oldest that the manifests serve
 
@@ -90,8 +90,9 @@ def check_service(root: Path, programs: Path, config: Tree, name: str) -> list[s
 
 
 def check_compose(root: Path, programs: Path) -> None:
-    for files in (["compose.yaml"], ["compose.yaml", "compose.gpu.yaml"]):
-        config = read_compose(root, *files)
+    own = {"RONDO_RUN": "mine", "RONDO_ACTOR_ARGS": "'--allow-env=./a b.so'"}
+    for files, variables in ((["compose.yaml"], {}), (["compose.yaml", "compose.gpu.yaml"], own)):
+        config = read_compose(root, *files, **variables)
         commands = {
             name: check_service(root, programs, config, name) for name in config["services"]
         }
@@ -99,6 +100,8 @@ def check_compose(root: Path, programs: Path) -> None:
         probe = learner["healthcheck"]["test"][1:]
         check_command(programs, probe)
         check_meeting(commands["learner"], probe, commands["actor"], "learner")
+    require(commands["actor"][-1] == "--allow-env=./a b.so", "the actors are allowed nothing")
+    require(config["volumes"]["runs"].get("external"), "one run's `down` can delete all runs")
     card = learner["deploy"]["resources"]["reservations"]["devices"][0]
     require(card["capabilities"] == ["gpu"], "the learner reserves no GPU")
 
@@ -117,27 +120,32 @@ def check_job(root: Path, programs: Path, job: Tree) -> list[str]:
 
 
 def check_kubernetes(root: Path, programs: Path) -> None:
-    named = {}
+    items = submit(root, "--run=second", "snake")
+    for item in items:
+        try:
+            kubernetes_validate.validate(item, KUBERNETES, strict=True)
+        except kubernetes_validate.ValidationError as error:
+            raise Fault(f"{item['kind']}: {error.message}") from error
     for file in (root / "deploy/kubernetes").iterdir():
-        for item in yaml.safe_load_all(file.read_text()):
-            try:
-                kubernetes_validate.validate(item, KUBERNETES, strict=True)
-            except kubernetes_validate.ValidationError as error:
-                raise Fault(f"{file.name}: {error.message}") from error
-            named[item["kind"], item["metadata"]["name"]] = item
-    learner, service = named["Job", "rondo-learner"], named["Service", "rondo-learner"]["spec"]
+        require("kind: PersistentVolumeClaim" not in file.read_text(), "`delete -f` loses the runs")
+    claim, service, learner, actors = items
+    host, service = service["metadata"]["name"], service["spec"]
     pod = learner["spec"]["template"]
     probe = pod["spec"]["containers"][0]["readinessProbe"]["exec"]["command"]
     check_command(programs, probe)
-    actor = check_job(root, programs, named["Job", "rondo-actors"])
-    port = check_meeting(check_job(root, programs, learner), probe, actor, "rondo-learner")
+    actor = check_job(root, programs, actors)
+    port = check_meeting(check_job(root, programs, learner), probe, actor, host)
     require(service["ports"][0]["port"] == int(port), "the Service has another port")
     require(service["selector"] == pod["metadata"]["labels"], "the Service selects no learner")
+    mounted = pod["spec"]["volumes"][1]["persistentVolumeClaim"]["claimName"]
+    require(mounted == claim["metadata"]["name"], "the learner mounts another claim")
 
 
 def check_scripts(root: Path, programs: Path) -> None:
-    output_of("shellcheck", *(root / "deploy").glob("*.sh"))
-    lines = re.findall(r"\b((?:learner|actor) --.*) &", (root / "deploy/slurm.sh").read_text())
+    output_of(
+        "shellcheck", *(file.relative_to(root) for file in root.glob("deploy/*.sh")), folder=root
+    )
+    lines = re.findall(r"\b((?:learner|actor) --.*) \S+ &", (root / "deploy/slurm.sh").read_text())
     require(len(lines) == 2, "slurm.sh should start a learner and actors")
     for line in lines:
         check_command(programs, line.split())
@@ -160,7 +168,8 @@ BREAKAGES: dict[Check, list[tuple[str, str, str, str]]] = {
         ("compose.yaml", "--run-dir", "--run-folder", "--run-folder"),
         ("compose.yaml", "learner:5555", "learner:5556", "actors miss"),
         ("compose.yaml", "127.0.0.1:5555", "127.0.0.1:5556", "health check misses"),
-        ("compose.yaml", '", --keys=/run/secrets]', '", --keys=/keys]', "does not read"),
+        ("compose.yaml", "/run/secrets ${", "/keys ${", "does not read"),
+        ("compose.yaml", " ${RONDO_ACTOR_ARGS:-}", "", "allowed nothing"),
         ("compose.gpu.yaml", "target: learner-gpu", "target: gpu", "no target"),
         ("compose.gpu.yaml", "[gpu]", "[gpus]", "reserves no GPU"),
         ("Dockerfile", "USER 10001:10001", "", "as root"),
@@ -168,14 +177,19 @@ BREAKAGES: dict[Check, list[tuple[str, str, str, str]]] = {
     ],
     check_kubernetes: [
         ("kubernetes/actors.yaml", "backoffLimit", "backoffLimits", "backoffLimits"),
-        ("kubernetes/actors.yaml", "--threads", "--thread-count", "--thread-count"),
+        ("kubernetes/actors.yaml", "--connect", "--join", "--join"),
         ("kubernetes/actors.yaml", "mountPath: /keys", "mountPath: /k", "no Secret"),
         ("kubernetes/learner.yaml", "--keys=/keys]", "--keys=/k]", "other keys"),
         ("kubernetes/learner.yaml", "port: 5555", "port: 5556", "another port"),
         ("kubernetes/learner.yaml", "selector: {app", "selector: {x", "selects no"),
     ],
+    check_up: [("options.sh", '[ "$label" = "$run" ] ||', ": ||", "share a project")],
+    check_submission: [
+        ("kubernetes/actors.yaml", "--threads=2", "--threads=3", "not allowed"),
+        ("kubernetes/learner.yaml", "labels: {rondo/run", "labels: {run", "clearing"),
+    ],
     check_scripts: [
-        ("slurm.sh", 'keygen "$keys"', "keygen $keys", "SC2086"),
+        ("slurm.sh", 'keygen "$fresh"', "keygen $fresh", "SC2086"),
         ("slurm.sh", "--connect", "--join", "--join"),
     ],
 }

@@ -6,7 +6,8 @@ import re
 import shlex
 import subprocess
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -35,17 +36,17 @@ class Stage:
 
 def read_stages(root: Path) -> dict[str, Stage]:
     stages: dict[str, Stage] = {}
-    text = (root / "deploy/Dockerfile").read_text().replace("\\\n", "")
+    text = (root / "deploy/Dockerfile").read_text().replace("\\\n", "").replace("${ACTOR}", "actor")
     for verb, rest in re.findall(r"^([^#\s]+) +(.*)", text, re.MULTILINE):
         if verb == "FROM":
             base, _, name = rest.split()
-            stage = Stage(base, user=stages[base].user) if base in stages else Stage(base)
+            stage = replace(stages[base], base=base, steps=[]) if base in stages else Stage(base)
             stages[name] = stage
         elif verb == "USER":
             stage.user = rest
         elif verb == "ENTRYPOINT":
             stage.entrypoint = json.loads(rest)
-        elif verb != "ARG":
+        elif verb not in ("ARG", "ENV"):
             require(verb in ("COPY", "RUN", "WORKDIR"), f"unknown instruction {verb}")
             stage.steps.append((verb, rest))
     return stages
@@ -62,10 +63,15 @@ def output_of(*command: str | Path, folder: Path | None = None) -> str:
     return done.stdout
 
 
-def read_compose(root: Path, *files: str) -> Tree:
+@cache
+def version_of(*compose: str) -> str:
+    return output_of(*compose, "version", "--short")
+
+
+def read_compose(root: Path, *files: str, **variables: str) -> Tree:
     """The files as the Compose in $COMPOSE validates and merges them."""
     compose = shlex.split(os.environ.get("COMPOSE", "docker compose"))
-    is_old = output_of(*compose, "version", "--short").startswith("1.")
+    is_old = version_of(*compose).startswith("1.")
     with tempfile.TemporaryDirectory() as scratch:
         for name in files:
             text = (root / "deploy" / name).read_text()
@@ -73,7 +79,8 @@ def read_compose(root: Path, *files: str) -> Tree:
             Path(scratch, name).write_text(text.replace("\nname:", "\n#") if is_old else text)
             compose.append(f"--file={scratch}/{name}")
         options = [f"--project-directory={root}/deploy", "--profile=tools"]
-        return yaml.safe_load(output_of(*compose, *options, "config"))
+        given = [f"{name}={value}" for name, value in variables.items()]
+        return yaml.safe_load(output_of("env", *given, *compose, *options, "config"))
 
 
 def command_of(service: Tree, stage: Stage) -> list[str]:

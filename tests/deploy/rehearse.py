@@ -151,7 +151,7 @@ def rehearse(stack: Stack) -> None:
 
 def main(work: Path) -> None:
     work.mkdir(parents=True, exist_ok=True)
-    build(work, "actor")
+    build(work, "compose-actor")
     stack = Stack(work)
     run("ip", "netns", "add", NETWORK)
     try:

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: run.sh check BIN_FOLDER | rehearse FOLDER
+# Usage: run.sh check BIN_FOLDER | rehearse FOLDER | slurm BUILD_FOLDER [CASE...]
 # Fetches Compose and the Kubernetes schemas if need be, and runs one of the scripts beside it.
 set -eu
 
@@ -20,8 +20,8 @@ find_compose() {
 }
 
 case ${1:-} in
-check | rehearse) script=$here/$1.py ;;
-*) echo "usage: run.sh check BIN_FOLDER | rehearse FOLDER" >&2 && exit 2 ;;
+check | rehearse | slurm) script=$here/$1.py ;;
+*) echo "usage: run.sh check BIN_FOLDER | rehearse FOLDER | slurm BUILD_FOLDER [CASE...]" >&2 && exit 2 ;;
 esac
 shift
 

@@ -49,6 +49,10 @@ dist  | binutils            | command -v strip && command -v objdump
 deb   | dpkg-dev            | command -v dpkg-shlibdeps
 deb   | patchelf            | command -v patchelf
 stack | docker-compose      | command -v docker-compose
+slurm | slurmctld           | command -v slurmctld
+slurm | slurmd              | command -v slurmd
+slurm | slurm-client        | command -v sbatch
+slurm | munge               | command -v munged
 python | python3-venv       | python3 -c 'import ensurepip, venv'
 opengl | libegl1 libopengl0 | can_load libEGL.so.1 && can_load libOpenGL.so.0
 opengl | libegl-mesa0       | can_load libEGL_mesa.so.0
