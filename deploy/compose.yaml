@@ -4,6 +4,7 @@
 #     RONDO_INPUT        the host's folder of INI files, data, plug-ins and Python modules
 #     RONDO_ACTOR_ARGS   more options for the actors, such as --allow-env
 #     RONDO_ACTOR_IMAGE  an image with the packages that the environment needs
+# Without up.sh: ./keys.sh ../keys && RONDO_ARGS='snake run.seed=7' docker compose up --build --scale actor=4
 # Each run is a project of its own, since `up` replaces the containers of its project.
 name: rondo-${RONDO_RUN:-snake}
 

@@ -32,6 +32,7 @@ cd "$here"
 docker volume create rondo_runs >/dev/null
 sh keys.sh ../keys
 docker compose up --build --detach --scale "actor=$actors"
+echo "The Compose project of this run is $COMPOSE_PROJECT_NAME"
 learner=$(docker compose ps --all --quiet learner)
 
 # The learner would wait for other actors for ever.
