@@ -258,7 +258,7 @@ def passes(case: Case, cluster: Cluster) -> bool:
     except (Fault, OSError):
         print(f"FAILED: {case.__name__}\n{traceback.format_exc(-2)}", flush=True)
         return False
-    print(f"ok: {case.__name__}", flush=True)
+    print(f"ok: {case.__name__}\n", end="", flush=True)  # one write, as threads share the output
     return True
 
 
