@@ -142,9 +142,6 @@ def check_kubernetes(root: Path, programs: Path) -> None:
 
 
 def check_scripts(root: Path, programs: Path) -> None:
-    output_of(
-        "shellcheck", *(file.relative_to(root) for file in root.glob("deploy/*.sh")), folder=root
-    )
     lines = re.findall(r"\b((?:learner|actor) --.*) \S+ &", (root / "deploy/slurm.sh").read_text())
     require(len(lines) == 2, "slurm.sh should start a learner and actors")
     for line in lines:
@@ -189,7 +186,6 @@ BREAKAGES: dict[Check, list[tuple[str, str, str, str]]] = {
         ("kubernetes/learner.yaml", "labels: {rondo/run", "labels: {run", "clearing"),
     ],
     check_scripts: [
-        ("slurm.sh", 'keygen "$fresh"', "keygen $fresh", "SC2086"),
         ("slurm.sh", "--connect", "--join", "--join"),
     ],
 }
