@@ -100,7 +100,7 @@ TEST(completion_completes) {
                               {"rondo check-env acro", "acrobot"},
                               {"rondo bench ge", "gemm"},
                               {"rondo record -o", "-o"},
-                              {"rondo record env.fe", "env.fee="},
+                              {"rondo record env.fe", "env.fee= env.features="},
                               {"rondo record -o env.fe", ""},
                               {"learner cartpole-p", "cartpole-ppo"},
                               {"actor --conn", "--connect"},
