@@ -6,6 +6,7 @@
 # make test-sb3     compares the package with Stable-Baselines3 and PyTorch, which it installs
 # make test-manual  runs the manual's commands there too, and checks its links
 # make test-slurm   as root, runs the cluster jobs under a Slurm that it installs and starts
+# make test-faults  checks that 20,000 simulated schedules of faults each equal a serial run
 # make gpu      installs missing packages, finds the CUDA toolkit, builds, and checks the GPU
 # make fuzz     runs each libFuzzer target for 5 minutes; needs clang
 # make bench    installs other trainers under build/peers, and races Rondo against them

@@ -14,7 +14,7 @@ TEST_PROGRAMS := $(patsubst $(BUILD)/tests/cuda/%,$(EMULATED)/tests/%,\
     $(addprefix $(BUILD)/,$(filter-out $(SKIPPED_TESTS),$(TESTS))))
 TEST_LIBS = $(shell $(PKG_CONFIG) --libs cmocka) $(LIBS)
 
-.PHONY: test test-python test-package test-sb3 test-slurm test-programs run-tests
+.PHONY: test test-python test-package test-sb3 test-slurm test-faults test-programs run-tests
 
 test:
 	@sh tools/make/packages.sh install build test
@@ -34,6 +34,12 @@ test-programs: all $(PLUGINS) $(TEST_PROGRAMS)
 run-tests: test-programs
 	@$(if $(SKIPPED_TESTS),echo "The CUDA tests are skipped: $(CUDA_TESTS_SKIPPED)")
 	@$(if $(TEST_PROGRAMS),sh tests/run.sh $(BUILD) $(TEST_PROGRAMS))
+
+# Each restart writes a file and waits for the disk.
+test-faults:
+	@sh tools/make/packages.sh install build test
+	@$(MAKE) $(BUILD)/tests/system/test_fault_schedules
+	@[ ! -w /dev/shm ] || export TMPDIR=/dev/shm; SCHEDULES=20000 $(BUILD)/tests/system/test_fault_schedules
 
 # These need Python's packages, and so are no part of `test`.
 PYTHON_VENV ?= $(BUILD)/python-venv

@@ -30,7 +30,13 @@ $(FUZZ_UNCOUNTED): $(BUILD)/%: $(FUZZ_REUSE)/%
 endif
 endif
 
-$(BUILD)/lib/fuzz.a: $(patsubst %.c,$(BUILD)/obj/%.o,$(FUZZ_SHARED) tools/sweep/space.c \
+# The tools' readers, and what they call. All of the tools would take long to build.
+FUZZ_TOOLS := $(patsubst %,tools/%.c,chart/chart chart/estimates compare/seed_curves launch/streams \
+    envs/trading/walk/schedule envs/trading/walk/walk_definition \
+    jobs/job_output jobs/kept_arguments jobs/slurm jobs/store stats/comparison stats/ranks stats/summary \
+    sweep/definition sweep/result sweep/scoring sweep/space sweep/sweep_files)
+
+$(BUILD)/lib/fuzz.a: $(patsubst %.c,$(BUILD)/obj/%.o,$(FUZZ_SHARED) $(FUZZ_TOOLS) \
     $(addprefix tests/support/,testing.c training.c device.c scripted_env.c archives.c candle_layouts.c \
     pictures.c))
 

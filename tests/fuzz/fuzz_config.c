@@ -1,4 +1,4 @@
-// INI text, and settings as a command line gives them.
+// INI text, and settings as a command line gives them. config_parts.h has the other small readers.
 #include <string.h>
 
 #include "actor/env/registry.h"
@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "learner/settings/experiment.h"
 #include "learner/settings/presets.h"
-#include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/config_parts.h"
 #include "tests/support/testing.h"
 #include "tools/sweep/space.h"
 
@@ -130,5 +130,15 @@ const FuzzPart fuzz_parts[] = {
     {"overrides", seed_overrides, run_overrides},
     {"settings", seed_settings, run_settings},
     {"tune", seed_tune, run_tune},
+    {"word", seed_word, run_word},
+    {"options", seed_options, run_options},
+    {"slurm", seed_slurm, run_slurm},
+    {"sweep", seed_sweep, run_sweep},
+    {"walk", seed_walk, run_walk},
+    {"kept", seed_kept, run_kept},
+    {"keys", seed_keys, run_keys},
+    {"metrics", seed_metrics, run_metrics},
+    {"control", seed_control, run_control},
+    {"job-output", seed_job_output, run_job_output},
     {0},
 };

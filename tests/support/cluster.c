@@ -54,7 +54,8 @@ static int queue_limit(const ClusterScenario *scenario) {
 static void launch(Cluster *cluster, ClusterNode *node, Pipe *pipe, Message *message) {
     message_queue_push(&pipe->flying, message);
     blob_release(&message->payload);
-    EXPECT(cluster, pipe->flying.count <= queue_limit(&cluster->scenario));
+    int stale = pipe == &node->up ? node->stale : 0; // a slow pipe may outlast several restarts
+    EXPECT(cluster, pipe->flying.count - stale <= queue_limit(&cluster->scenario));
     pipe->last_arrival = fmax(pipe->last_arrival, cluster->now + LATENCY);
     schedule_for(cluster, node, pipe == &node->up ? EVENT_TO_LEARNER : EVENT_TO_ACTOR,
                  pipe->last_arrival);
@@ -228,6 +229,28 @@ static void free_cluster(Cluster *cluster) {
     blob_release(&cluster->live_blobs);
     free(cluster->events);
     free(cluster);
+}
+
+int cluster_pick(uint64_t seed, int choice, int count) {
+    return (int)rng_below(rng_split(rng_mix(seed), 1000000 + choice), count);
+}
+
+ClusterScenario cluster_random_scenario(uint64_t seed) {
+    int every = cluster_pick(seed, 0, 5);
+    return (ClusterScenario){.seed = seed,
+                             .shards = 1 + cluster_pick(seed, 1, 12),
+                             .lag = cluster_pick(seed, 2, 4),
+                             .rounds = 8 + cluster_pick(seed, 3, 24),
+                             .evaluate_every = every,
+                             .episodes = every ? 1 + cluster_pick(seed, 4, 9) : 0,
+                             .costly_load = cluster_pick(seed, 5, 8) == 0,
+                             .actors = 1 + cluster_pick(seed, 6, 5),
+                             .threads = 1 + cluster_pick(seed, 7, 4),
+                             .uneven = true,
+                             .segment_seconds = 0.01 * (1 + cluster_pick(seed, 8, 10)),
+                             .learn_seconds = 0.002 * (1 + cluster_pick(seed, 9, 50)),
+                             .weight_bytes = cluster_pick(seed, 10, 2) ? 8 : 300000,
+                             .bytes_per_second = 12.5e6};
 }
 
 ClusterResult cluster_run(const ClusterScenario *scenario) {

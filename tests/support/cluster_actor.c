@@ -58,7 +58,8 @@ static void finish_segment(Cluster *cluster, ClusterNode *node, NodeJob *job) {
     const NodeSlot *slot = slot_for(cluster, node, job);
     EXPECT(cluster, slot); // no version is replaced while a round needs it
     uint64_t words[2];
-    play_round(words, job->state, job->index, job->round, slot->weights, slot->exploration);
+    play_round(words, cluster->scenario.work, &job->opened, job->state, job->index, job->round,
+               (ClusterVersion){slot->weights, slot->exploration});
     job->state = words[1];
     cluster_reply(cluster, node,
                   (Message){.kind = MESSAGE_SEGMENT,
@@ -70,9 +71,8 @@ static void finish_segment(Cluster *cluster, ClusterNode *node, NodeJob *job) {
 
 static void finish_episode(Cluster *cluster, ClusterNode *node, NodeJob *job) {
     if (++job->played < job->count) return;
-    uint64_t scores[64];
-    EXPECT(cluster, job->count <= COUNT_OF(scores));
-    for (int i = 0; i < job->count; i++) scores[i] = play_episode(job->weights, job->index + i);
+    uint64_t scores[MAX_EPISODES];
+    play_episodes(scores, cluster->scenario.work, job->weights, job->index, job->count);
     cluster_reply(cluster, node,
                   (Message){.kind = MESSAGE_SCORES,
                             .job = job->id,

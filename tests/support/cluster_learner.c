@@ -4,45 +4,51 @@
 
 enum { WARM_UP_ROUNDS = 2, CHECKPOINT_EVERY = 3 };
 
-static Exploration exploration_of(int64_t version) {
-    return (Exploration){.epsilon = (float)version};
-}
-
 static void note_segment(SimulatedState *state, int shard, const uint64_t words[2]) {
     state->segment_digest = rng_split(state->segment_digest, words[0]);
+    state->segments[shard] = words[0];
     state->states[shard] = words[1];
 }
 
-static void note_version(SimulatedState *state) {
-    state->version++;
-    state->weights[state->version] = state->version > WARM_UP_ROUNDS ? state->segment_digest : 0;
+static void note_version(SimulatedState *state, const ClusterWork *work) {
+    ClusterVersion *next = &state->versions[++state->version];
+    if (work)
+        *next = work->train(work->context, state->segments);
+    else
+        *next = (ClusterVersion){state->version > WARM_UP_ROUNDS ? state->segment_digest : 0,
+                                 {.epsilon = (float)state->version}};
+    state->segment_digest = rng_split(state->segment_digest, next->weights);
 }
 
 uint64_t cluster_serial_result(const ClusterScenario *scenario) {
+    const ClusterWork *work = scenario->work;
     SimulatedState state = {0};
+    void *opened[CLUSTER_MAX_SHARDS] = {0};
+    if (work) work->start(work->context, state.states, state.versions);
     for (int round = 0; round < scenario->rounds; round++) {
         int version = MAX(0, round - scenario->lag);
         for (int shard = 0; shard < scenario->shards; shard++) {
             uint64_t words[2];
-            play_round(words, state.states[shard], shard, round, state.weights[version],
-                       exploration_of(version));
+            play_round(words, work, &opened[shard], state.states[shard], shard, round,
+                       state.versions[version]);
             note_segment(&state, shard, words);
         }
-        note_version(&state);
+        note_version(&state, work);
         if (!scenario->evaluate_every || state.version % scenario->evaluate_every) continue;
+        uint64_t scores[MAX_EPISODES];
+        play_episodes(scores, work, state.versions[state.version].weights, 0, scenario->episodes);
         for (int i = 0; i < scenario->episodes; i++)
-            state.score_digest =
-                rng_split(state.score_digest, play_episode(state.weights[state.version], i));
+            state.score_digest = rng_split(state.score_digest, scores[i]);
     }
     return state.segment_digest ^ state.score_digest;
 }
 
 // The weights claim their full size, which the link counts. Nobody reads past their first word.
 static Version version_of(Cluster *cluster, int64_t number) {
-    uint64_t weights = cluster->state.weights[number];
-    Blob *blob = cluster_blob(cluster, &weights, sizeof weights);
+    ClusterVersion version = cluster->state.versions[number];
+    Blob *blob = cluster_blob(cluster, &version.weights, sizeof version.weights);
     blob->size = cluster->scenario.weight_bytes;
-    return (Version){number, blob, rng_split(weights, 0), exploration_of(number)};
+    return (Version){number, blob, rng_split(version.weights, 0), version.exploration};
 }
 
 static void publish(Cluster *cluster, int64_t number, double seconds) {
@@ -53,7 +59,10 @@ static void publish(Cluster *cluster, int64_t number, double seconds) {
 
 void cluster_learner_start(Cluster *cluster) {
     const ClusterScenario *scenario = &cluster->scenario;
-    const SimulatedState *state = &cluster->checkpoint;
+    const ClusterWork *work = scenario->work;
+    SimulatedState *state = &cluster->state;
+    *state = cluster->checkpoint;
+    if (work) work->start(work->context, state->states, state->versions);
     Blob *states[CLUSTER_MAX_SHARDS];
     for (int i = 0; i < scenario->shards; i++)
         states[i] = cluster_blob(cluster, &state->states[i], sizeof(uint64_t));
@@ -70,7 +79,6 @@ void cluster_learner_start(Cluster *cluster) {
                                   .send = cluster_send,
                                   .context = cluster});
     for (int i = 0; i < scenario->shards; i++) blob_release(&states[i]);
-    cluster->state = *state;
     cluster->asked = state->scored;
     cluster->training = false;
     for (int64_t v = version_for_round(state->version, scenario->lag); v <= state->version; v++)
@@ -91,10 +99,13 @@ static double learn_seconds(const Cluster *cluster) {
 
 void cluster_learner_publish(Cluster *cluster) {
     double seconds = learn_seconds(cluster);
-    note_version(&cluster->state);
+    const ClusterWork *work = cluster->scenario.work;
+    note_version(&cluster->state, work);
     publish(cluster, cluster->state.version, seconds);
-    if (cluster->state.version % CHECKPOINT_EVERY == 0) cluster->checkpoint = cluster->state;
     cluster->training = false;
+    if (cluster->state.version % CHECKPOINT_EVERY) return;
+    cluster->checkpoint = cluster->state;
+    if (work) work->save(work->context, cluster->state.states);
 }
 
 // Returns whether every evaluation that is due has been given out.

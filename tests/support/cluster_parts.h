@@ -5,7 +5,7 @@
 #include "tests/support/cluster.h"
 #include "tests/support/testing.h"
 
-enum { MAX_NODES = 96 };
+enum { MAX_NODES = 96, MAX_EPISODES = 64 };
 
 #define EXPECT(cluster, condition)                                                            \
     do {                                                                                      \
@@ -45,6 +45,7 @@ typedef struct {
     bool is_shard, running, released;
     int64_t round;
     int index, count, played;
+    void *opened; // by real work
     double seconds;
 } NodeJob;
 
@@ -76,7 +77,8 @@ typedef struct {
 typedef struct {
     int64_t version, scored; // the newest; the last whose scores were taken
     uint64_t segment_digest, score_digest;
-    uint64_t states[CLUSTER_MAX_SHARDS], weights[CLUSTER_MAX_ROUNDS + 1];
+    uint64_t segments[CLUSTER_MAX_SHARDS], states[CLUSTER_MAX_SHARDS];
+    ClusterVersion versions[CLUSTER_MAX_ROUNDS + 1];
 } SimulatedState;
 
 typedef struct {
@@ -108,15 +110,24 @@ static inline uint64_t first_word(const Blob *blob) {
 }
 
 // What a shard does in a round: its record, then its next state. States start at 0.
-static inline void play_round(uint64_t out[2], uint64_t state, int shard, int64_t round,
-                              uint64_t weights, Exploration exploration) {
-    uint64_t policy = rng_split(weights, (uint64_t)exploration.epsilon);
+static inline void play_round(uint64_t out[2], const ClusterWork *work, void **opened,
+                              uint64_t state, int shard, int64_t round, ClusterVersion version) {
+    if (work) {
+        work->act(work->context, out, opened, state, shard, round, version);
+        return;
+    }
+    uint64_t policy = rng_split(version.weights, (uint64_t)version.exploration.epsilon);
     out[0] = rng_split(rng_split(state ^ policy, shard), round);
     out[1] = rng_mix(out[0]);
 }
 
-static inline uint64_t play_episode(uint64_t weights, int episode) {
-    return rng_split(weights, episode);
+static inline void play_episodes(uint64_t scores[MAX_EPISODES], const ClusterWork *work,
+                                 uint64_t weights, int first, int count) {
+    assert_in_range(count, 1, MAX_EPISODES);
+    if (work)
+        work->evaluate(work->context, scores, weights, first, count);
+    else
+        for (int i = 0; i < count; i++) scores[i] = rng_split(weights, first + i);
 }
 
 void cluster_schedule(Cluster *cluster, ClusterEvent event);

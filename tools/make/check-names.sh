@@ -69,7 +69,7 @@ BEGIN {
     allow("^docs/changelog\\.md$", "\"routine\"") # a name that 0.1.0 printed
     allow("^tools/bench/(race|peers)/", "trials?") # of a sweep over the options of a peer
     allow("sweep|tpe|experiment|optuna|importance|static\\.css$|\\.md$", "trials?")
-    allow("^tools/rondo/report\\.c$|^tests/python/browser\\.py$|^tests/manual/names\\.sh$|^tests/deploy/slurm\\.py$", "trials?") # of a sweep
+    allow("^tools/rondo/report\\.c$|^tests/python/browser\\.py$|^tests/manual/names\\.sh$|^tests/deploy/slurm\\.py$|^tests/fuzz/config_files\\.c$", "trials?") # of a sweep
 }
 
 function refuse(reason) {

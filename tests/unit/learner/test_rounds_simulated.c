@@ -1,38 +1,15 @@
 #include <stdlib.h>
 
-#include "common/base/rng.h"
 #include "tests/support/cluster.h"
 #include "tests/support/testing.h"
 
 static const double GIGABIT = 125e6;
 
-static int pick(uint64_t seed, int choice, int count) {
-    return (int)rng_below(rng_split(rng_mix(seed), 1000000 + choice), count);
-}
-
-static ClusterScenario random_scenario(uint64_t seed) {
-    int every = pick(seed, 0, 5);
-    return (ClusterScenario){.seed = seed,
-                             .shards = 1 + pick(seed, 1, 12),
-                             .lag = pick(seed, 2, 4),
-                             .rounds = 8 + pick(seed, 3, 24),
-                             .evaluate_every = every,
-                             .episodes = every ? 1 + pick(seed, 4, 9) : 0,
-                             .costly_load = pick(seed, 5, 8) == 0,
-                             .actors = 1 + pick(seed, 6, 5),
-                             .threads = 1 + pick(seed, 7, 4),
-                             .uneven = true,
-                             .segment_seconds = 0.01 * (1 + pick(seed, 8, 10)),
-                             .learn_seconds = 0.002 * (1 + pick(seed, 9, 50)),
-                             .weight_bytes = pick(seed, 10, 2) ? 8 : 300000,
-                             .bytes_per_second = GIGABIT / 10};
-}
-
 TEST(any_schedule_of_faults_ends_on_the_serial_result) {
     int restarts = 0;
     for (uint64_t seed = 0; seed < 2500; seed++) {
-        ClusterScenario scenario = random_scenario(seed);
-        scenario.faults = 1 + pick(seed, 11, 30);
+        ClusterScenario scenario = cluster_random_scenario(seed);
+        scenario.faults = 1 + cluster_pick(seed, 11, 30);
         ClusterResult ending = cluster_run(&scenario);
         if (ending.poison[0] || ending.result != cluster_serial_result(&scenario))
             fail_msg("seed %d has another result. %s", (int)seed, ending.poison);
@@ -62,10 +39,10 @@ static long number_after(const char *text, const char *words) {
 
 TEST(a_poisoned_shard_is_named_and_no_other) {
     for (uint64_t seed = 0; seed < 600; seed++) {
-        ClusterScenario scenario = random_scenario(seed);
-        uint64_t one = 1U << pick(seed, 12, scenario.shards);
-        uint64_t shards = one | (seed % 4 < 2 ? 0 : pick(seed, 13, 1 << scenario.shards));
-        int round = pick(seed, 14, scenario.rounds);
+        ClusterScenario scenario = cluster_random_scenario(seed);
+        uint64_t one = 1U << cluster_pick(seed, 12, scenario.shards);
+        uint64_t shards = one | (seed % 4 < 2 ? 0 : cluster_pick(seed, 13, 1 << scenario.shards));
+        int round = cluster_pick(seed, 14, scenario.rounds);
         ClusterResult ending = run_bad(&scenario, (BadJobs){.shards = shards, .round = round});
         if (!(shards >> number_after(ending.poison, "shard ") & 1) ||
             number_after(ending.poison, "in round ") != round)
@@ -76,9 +53,10 @@ TEST(a_poisoned_shard_is_named_and_no_other) {
 
 TEST(a_poisoned_evaluation_is_named) {
     for (uint64_t seed = 0; seed < 300; seed++) {
-        ClusterScenario scenario = random_scenario(seed);
+        ClusterScenario scenario = cluster_random_scenario(seed);
         if (!scenario.evaluate_every) continue;
-        int episode = pick(seed, 12, scenario.episodes), version = 2 * scenario.evaluate_every;
+        int episode = cluster_pick(seed, 12, scenario.episodes),
+            version = 2 * scenario.evaluate_every;
         ClusterResult ending = run_bad(&scenario, (BadJobs){.round = version, .episode = episode});
         assert_in_range(episode, number_after(ending.poison, "episodes "),
                         number_after(ending.poison, " to "));
