@@ -10,6 +10,7 @@
 # make gpu      installs missing packages, finds the CUDA toolkit, builds, and checks the GPU
 # make fuzz     runs each libFuzzer target for 5 minutes; needs clang
 # make bench    installs other trainers under build/peers, and races Rondo against them
+# make readme   makes the README's table of speeds from docs/benchmarks.md
 # make bench-feed  shows how busy the GPU presets keep a device that only sleeps
 # make scores   trains every quick preset on five seeds, and prints the scores beside their references
 # make install  installs under PREFIX (/usr/local); also make uninstall, and make deb for a package

@@ -44,13 +44,20 @@ expect 1 'no such command: rondo trian' 'Run `rondo trian`.'
 expect 1 'no such name: unix_seconds' 'It prints `unix_seconds`.'
 expect 1 'no such path: learner/lost.c' 'See `learner/lost.c`.'
 
-check() { awk -f "$here/headline.awk" results.md page.md; }
-printf '%s\n' '| Row | Rondo | Peer | Ratio |' '| `a` | 1,064 (9 to 12) | SB3 | 2.2 |' >results.md
-expect 0 '' '| A <!-- row: a --> | 1,064k steps/s | 2.2 × SB3 |'
-expect 1 'has 1,064' '| A <!-- row: a --> | 1,065k steps/s | 2.2 × SB3 |'
-expect 1 'has 2.2 × SB3' '| A <!-- row: a --> | 1,064k steps/s | 2.3 × SB3 |'
-expect 1 'no such row: b' '| A <!-- row: b --> | 1,064k steps/s | 2.2 × SB3 |'
-expect 1 'names no row' '| A | 1,064k steps/s | 2.2 × SB3 |'
+headline() { sh "$here/../../tools/bench/headline.sh" "$1" results.md page.md; }
+check() { headline check; }
+printf '%s\n' '| Row | Rondo | Peer | Ratio | CPU |' '| **Thousands of steps a second** |' \
+    '| `a` | 1,064 (9 to 12) | SB3 | 2.2 | Zen |' '| **Seconds to a score** |' \
+    '| `c` | 0.4 | | | Zen |' >results.md
+row='| A <!-- row: a --> | 1,064k steps/s | 2.2 × SB3 | Zen |'
+expect 0 '' "$row" '| C <!-- row: c --> | 0.4 s | | Zen |'
+expect 1 stale '| A <!-- row: a --> | 1,065k steps/s | 2.2 × SB3 | Zen |'
+expect 1 stale '| A <!-- row: a --> | 1,064k steps/s | 2.3 × SB3 | Zen |'
+expect 1 stale '| A <!-- row: a --> | 1,064k steps/s | 2.2 × SB3 | Xeon |'
+expect 1 'no such row: b' '| A <!-- row: b --> | 1,064k steps/s | 2.2 × SB3 | Zen |'
+expect 1 'names no row' '| A | 1,064k steps/s | 2.2 × SB3 | Zen |'
+check() { headline write && headline check && cat page.md; }
+expect 0 "$row" '| A <!-- row: a --> |'
 
 check() { cp page.md docs && sh "$here/installed.sh" "$build"; }
 mkdir docs

@@ -9,6 +9,6 @@ test-manual:
 	@$(MAKE) -s all $(PYTHON_VENV)/pyvenv.cfg
 	@sh tests/manual/names.sh $(BUILD) >$(BUILD)/manual-names
 	@. $(PYTHON_VENV)/bin/activate && sh tests/manual/faults.sh $(BUILD)
-	@awk -f tests/manual/headline.awk docs/benchmarks.md README.md
+	@sh tools/bench/headline.sh check docs/benchmarks.md README.md
 	@sh tests/manual/installed.sh $(BUILD)
 	@. $(PYTHON_VENV)/bin/activate && sh tests/manual/run.sh $(BUILD) $(PAGES)

@@ -7,7 +7,7 @@ from race import install, report
 from race.peers import PROGRAMS, UPDATE_PROGRAMS, PyTorch, StableBaselines
 from race.process import RaceError
 from race.rondo import read_update
-from race.rows import PPO_WIDE, ROWS, sac
+from race.rows import PPO_WIDE, PQN, ROWS, sac
 from race.turns import Outcome, race
 from race.work import Row, Run, check_work, needs_mujoco
 
@@ -112,6 +112,11 @@ class Arithmetic(unittest.TestCase):
         check_work(replay, Run(1, 9984, 10_048), "")
         for job, run in (ppo, Run(1, 15, 8192)), (ppo, Run(1)), (replay, Run(1, 9800, 10_000)):
             self.assertRaises(RaceError, check_work, job, run, "")
+
+    def test_pqn_is_counted_by_epochs(self):
+        pqn = PQN | {"run.steps": 2048}
+        check_work(pqn, Run(1, 64, 2048), "")
+        self.assertRaises(RaceError, check_work, pqn, Run(1, 63, 2048), "")
 
     def test_every_seed_must_do_the_work(self):
         ppo = PPO_WIDE | {"run.steps": 8192}

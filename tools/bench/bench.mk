@@ -8,3 +8,7 @@ bench:
 	@$(MAKE) -s all >&2
 	@PYTHONPATH=tools/bench python3 -B -m race --build $(BUILD) --peers $(PEERS) \
 	    $(if $(TURNS),--turns $(TURNS)) $(if $(SEEDS),--seeds $(SEEDS)) $(ROWS)
+
+.PHONY: readme
+readme:
+	@sh tools/bench/headline.sh write docs/benchmarks.md README.md

@@ -63,7 +63,7 @@ def schedule(job: Job, key: str) -> Any:
     return lambda remaining: job[key] * (remaining if linear else 1)
 
 
-def make_model(job: Job) -> Any:
+def common_arguments(job: Job, **policy: Any) -> Job:
     count, seed = job["run.shards"] * job["run.envs"], job["run.seed"]
     if job.get("vector") == "numpy":
         envs = VecMonitor(NumpyCartPoles(count, seed))
@@ -75,12 +75,8 @@ def make_model(job: Job) -> Any:
         envs = VecNormalize(
             envs, norm_obs=norm_obs, norm_reward=norm_reward, gamma=job["algo.gamma"]
         )
-    policy = {
-        "net_arch": [int(width) for width in job["net.hidden"].split(",")],
-        "activation_fn": ACTIVATIONS[job["net.activation"]],
-        "optimizer_kwargs": {"fused": True},
-    }
-    common = {
+    policy["net_arch"] = [int(width) for width in job["net.hidden"].split(",")]
+    return {
         "policy": "MlpPolicy",
         "env": envs,
         "policy_kwargs": policy,
@@ -90,12 +86,16 @@ def make_model(job: Job) -> Any:
         "gamma": job["algo.gamma"],
         "batch_size": job["algo.batch"],
     }
-    make = {"ppo": make_ppo, "dqn": make_dqn, "sac": make_sac}[job["algo.name"]]
+
+
+def make_model(job: Job) -> Any:
+    activation = ACTIVATIONS[job["net.activation"]]
+    common = common_arguments(job, activation_fn=activation, optimizer_kwargs={"fused": True})
+    make: Any = {"ppo": make_ppo, "dqn": make_dqn, "sac": make_sac}[job["algo.name"]]
     return make(job, common)
 
 
-def make_ppo(job: Job, common: Job) -> Any:
-    algorithm = PPO
+def make_ppo(job: Job, common: Job, algorithm: Any = PPO) -> Any:
     if "net.recurrent" in job:
         algorithm = importlib.import_module("sb3_contrib").RecurrentPPO  # only its row installs it
         common["policy"] = "MlpLstmPolicy"
@@ -135,8 +135,8 @@ def make_dqn(job: Job, common: Job) -> Any:
     )
 
 
-def make_sac(job: Job, common: Job) -> Any:
-    return SAC(
+def make_sac(job: Job, common: Job, algorithm: Any = SAC) -> Any:
+    return algorithm(
         **common, **replay(job), tau=job["algo.tau"], ent_coef=f"auto_{job['algo.temperature']}"
     )
 

@@ -18,8 +18,11 @@ SB3 = *TORCH, "stable-baselines3==2.9.2"
 SB3_CONTRIB = *SB3, "sb3-contrib==2.9.2"
 # For a row on one of Gymnasium's MuJoCo tasks. Both sides use this one copy.
 MUJOCO = "gymnasium==1.4.0", "mujoco==4.2.0", "numpy==2.4.6", "imageio==2.39.0"
+JAX = "jax==0.10.2", "flax==0.12.8", "optax==0.2.9"
+# JAX needs a later NumPy than PyTorch's other users have.
+SBX = "sbx-rl==0.28.0", *JAX, TORCH[0], SB3[-1], "numpy==2.4.6", "gymnasium==1.4.0"
 # The step of gymnax 1 returns a sixth value, which rejax does not expect.
-REJAX = "rejax==0.1.3", "jax==0.10.2", "flax==0.12.8", "gymnax==0.0.9", "optax==0.2.9"
+REJAX = "rejax==0.1.3", *JAX, "gymnax==0.0.9"
 RLTOOLS = ("rltools==2.2.1",)
 MKL = "mkl==2026.2.2", "mkl-include==2026.2.2"
 PUFFER, FACTORY = "pufferlib==3.0.0", "sample-factory==2.1.1"

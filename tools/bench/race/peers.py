@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import os
 import runpy
 import tempfile
 from abc import ABC, abstractmethod
@@ -118,7 +119,18 @@ class PythonPeer(Peer):
         variables["OPENBLAS_NUM_THREADS"] = "1"  # NumPy's would only spin beside PyTorch's
         variables["PYTHONDONTWRITEBYTECODE"] = "1"
         variables["TORCHINDUCTOR_CACHE_DIR"] = str(self.directory / "inductor")
-        return run_program([self.venv.python, PROGRAMS / program, json.dumps(job)], variables)
+        command: Command = self.venv.python, PROGRAMS / program, json.dumps(job)
+        return run_program([*self.launcher(job), *command], variables)
+
+    def launcher(self, job: Settings) -> list[str]:
+        return []
+
+
+def vector_choices(row: Row) -> Choices:
+    # The others need the final observation at a time limit, or learn worse without it.
+    if row.settings["algo.name"] != "ppo" or row.goal or needs_mujoco(row.settings):
+        return {}
+    return {"vector": ["numpy", "plain"]}
 
 
 class StableBaselines(PythonPeer):
@@ -132,10 +144,7 @@ class StableBaselines(PythonPeer):
         return self.python("sb3.py", job, PYTHONPATH=str(packages))
 
     def choices(self, row: Row) -> Choices:
-        # The others need the final observation at a time limit, or learn worse without it.
-        if row.settings["algo.name"] != "ppo" or row.goal or needs_mujoco(row.settings):
-            return super().choices(row)
-        return {"vector": ["numpy", "plain"], **super().choices(row)}
+        return vector_choices(row) | super().choices(row)
 
 
 class SB3Contrib(StableBaselines):
@@ -171,20 +180,49 @@ class SampleFactory(PythonPeer):
         return {**super().choices(row), "mode": ["serial", "async"]}
 
 
-class Rejax(PythonPeer):
-    venv_name = "venv-rejax"
-    requirements = install.REJAX
+class JaxPeer(PythonPeer):
+    program: str
+    FAST_MATH = "--xla_cpu_enable_fast_math=true --xla_cpu_prefer_vector_width=512"
+
+    def launcher(self, job: Settings) -> list[str]:
+        """XLA starts a thread for each core that it may use."""
+        cores = sorted(os.sched_getaffinity(0))[: job["threads"]]
+        return ["taskset", "--cpu-list", ",".join(map(str, cores))]
 
     def start(self, job: Settings) -> Run:
-        devices = str(job["devices"])
-        return self.python("rejax_ppo.py", job, JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES=devices)
+        return self.python(
+            self.program,
+            job,
+            JAX_PLATFORMS="cpu",
+            JAX_NUM_CPU_DEVICES=str(job.get("devices", 1)),
+            XLA_FLAGS=self.FAST_MATH if job["fast_math"] else "",
+        )
+
+    def choices(self, row: Row) -> Choices:
+        return {**super().choices(row), "fast_math": [False, True]}
+
+
+class SBX(JaxPeer):
+    venv_name, program = "venv-sbx", "jax_sbx.py"
+    requirements = install.SBX
+
+    def choices(self, row: Row) -> Choices:
+        return vector_choices(row) | super().choices(row)
+
+
+class Rejax(JaxPeer):
+    venv_name, program = "venv-rejax", "jax_rejax.py"
+    requirements = install.REJAX
 
     def run(self, row: Row, seed: int, options: Settings) -> Run:
         return super().run(row, seed, options | {"seeds": row.seeds})
 
     def choices(self, row: Row) -> Choices:
         """One device spreads each operation over all cores. Several must share the seeds evenly."""
-        return {"devices": [*sorted({1, math.gcd(row.seeds, machine.CORES)})]}
+        if row.seeds == 1:
+            return super().choices(row)
+        devices: list[object] = [*sorted({1, math.gcd(row.seeds, machine.CORES)})]
+        return super().choices(row) | {"threads": [machine.CORES], "devices": devices}
 
 
 class PyTorch(PythonPeer):
@@ -211,6 +249,7 @@ PEERS: dict[str, type[Peer]] = {
     "sb3-contrib": SB3Contrib,
     "PufferLib": PufferLib,
     "Sample Factory": SampleFactory,
+    "SBX": SBX,
     "rejax": Rejax,
     "PyTorch": PyTorch,
 }

@@ -109,6 +109,22 @@ PPO_TO_GOAL = {
     "eval.every": 2560,
     "eval.episodes": 20,
 }
+PQN = {  # the network is the only one that rejax has for it
+    **rounds("cartpole", 2, 16, 32),
+    **net("64,64"),
+    "net.layer_norm": "true",
+    "algo.name": "pqn",
+    "algo.batch": 128,
+    "algo.epochs": 4,
+    "algo.lr": 0.001,
+    "algo.lr_schedule": "constant",
+    "algo.gamma": 0.99,
+    "algo.lambda": 0.8,
+    "algo.clip_norm": 10,
+    "algo.epsilon_end": 0.05,
+    "algo.epsilon_steps": 100_000,
+    "run.steps": 500 * 1024,
+}
 DQN = {
     **rounds("cartpole", 2, 4, 32),
     **net("256,256"),
@@ -134,9 +150,9 @@ BOTH = "fp32", "bf16"
 # fmt: off
 TRAINING = [
     Row("ppo-pendulum", "PPO Pendulum, 64x64, batch 256, 2 epochs",
-        "steps/s", "RLtools", 1.5, PPO_PENDULUM),
+        "steps/s", "RLtools", 3, PPO_PENDULUM),
     Row("sac-64", "SAC Pendulum, 64x64, batch 100",
-        "updates/s", "RLtools", 1.5, sac("64,64", 100, 10_000)),
+        "updates/s", "RLtools", 2.5, sac("64,64", 100, 10_000)),
     Row("sac-256", "SAC Pendulum, 256x256, batch 256",
         "updates/s", "RLtools", 2, sac("256,256", 256, 1280), precisions=BOTH),
     Row("sac-256-sb3", "SAC Pendulum, 256x256, batch 256",
@@ -157,8 +173,22 @@ TRAINING = [
         "steps/s", "Sample Factory", None, PPO_1024, peer_steps=40 * 32_768),
 ]
 
-SEEDS = Row("ppo-16-seeds", "16 seeds of PPO CartPole, 64 x 64 steps, batch 256, 8 epochs",
-    "steps/s", "rejax", 2, PPO_SEEDS, seeds=16)
+AGAINST_JAX = [  # installed for the CPU alone
+    Row("ppo-wide-sbx", "PPO CartPole, 64 x 128 steps, batch 2,048, 4 epochs",
+        "steps/s", "SBX", 1.5, PPO_WIDE, peer_steps=40 * 8192),
+    Row("sac-64-sbx", "SAC Pendulum, 64x64, batch 100",
+        "updates/s", "SBX", 1.5, sac("64,64", 100, 10_000)),
+    Row("sac-256-sbx", "SAC Pendulum, 256x256, batch 256",
+        "updates/s", "SBX", 1.5, sac("256,256", 256, 1280)),
+    Row("ppo-pendulum-rejax", "PPO Pendulum, 64x64, batch 256, 2 epochs",
+        "steps/s", "rejax", 1.5, PPO_PENDULUM),
+    Row("sac-64-rejax", "SAC Pendulum, 64x64, batch 100",
+        "updates/s", "rejax", 1.5, sac("64,64", 100, 10_000)),
+    Row("pqn-rejax", "PQN CartPole, 64x64, 32 x 32 steps, batch 128, 4 epochs",
+        "steps/s", "rejax", 1.5, PQN),
+    Row("ppo-16-seeds", "16 seeds of PPO CartPole, 64 x 64 steps, batch 256, 8 epochs",
+        "steps/s", "rejax", 2, PPO_SEEDS, seeds=16),
+]
 
 UPDATES = [
     Row("nature-dqn", "Nature DQN update, batch 32",
@@ -208,4 +238,4 @@ GPU_ROWS = [
     *(replace(row, target=1.5) for row in GPU_UPDATES),
     *GPU_BUSY,
 ]
-ROWS = [*TRAINING, SEEDS, *TO_A_GOAL, *UPDATES, *map(on_gpu, GPU_ROWS)]
+ROWS = [*TRAINING, *AGAINST_JAX, *TO_A_GOAL, *UPDATES, *map(on_gpu, GPU_ROWS)]

@@ -68,6 +68,8 @@ def trial(row: Row, peer: Peer, options: Settings) -> Run:
         runs.append(tell(row, f"{row.peer} {options}", peer.run(row, 1, options)))
         if row.update:  # already the best of a few intervals
             break
+        if runs[-1].compile_seconds:  # each run would compile again
+            break
     return max(runs, key=lambda run: speed(row, run))
 
 

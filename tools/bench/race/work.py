@@ -58,7 +58,7 @@ def measurement(row: Row, run: Run) -> float:
 def check_work(job: Settings, run: Run, side: str, seeds: int = 1) -> None:
     """Fails unless a side's counters show the job's steps and updates, to within a round."""
     round_steps = job["run.shards"] * job["run.envs"] * job["run.rollout"]
-    if job["algo.name"] == "ppo":
+    if job["algo.name"] in ("ppo", "pqn"):
         round_updates, start = job["algo.epochs"] * round_steps / job["algo.batch"], 0
         slack = 0
     else:
