@@ -59,6 +59,7 @@ def run_long(words: Sequence[str], run_dir: str | os.PathLike[str] | None, verbo
                 output.reader.join(TICK_MILLISECONDS / 1000)
                 output.show()
         except KeyboardInterrupt:
+            output.show()  # the directory may be among the lines since the last tick
             if output.directory:
                 print(
                     f"stopping; the same call with run_dir={output.directory!r} resumes it",
