@@ -6,8 +6,8 @@ include tests/manual/manual.mk
 
 TEST_SOURCES := $(sort $(shell find tests -name 'test_*.c' -not -path 'tests/cuda/*' -not -path 'tests/python/*'))
 # Learning to a score takes minutes under a sanitizer, and the system tests run the same code.
-# Installing is the work of shell scripts. The rest start many runs that differ only in settings.
-UNSANITIZED_TESTS := tests/learning/% tests/system/test_install tests/compatibility/test_golden \
+# Installing is the work of shell scripts. The other two start many runs that differ only in settings.
+UNSANITIZED_TESTS := tests/learning/% tests/system/test_install \
     $(addprefix tests/system/test_,idle_settings starting_presets)
 TESTS ?= $(CUDA_TESTS) $(filter-out $(if $(SANITIZE),$(UNSANITIZED_TESTS)),$(TEST_SOURCES:%.c=%))
 SKIPPED_TESTS := $(if $(CUDA_TESTS_SKIPPED),$(filter tests/cuda/%,$(TESTS)))
