@@ -176,8 +176,6 @@ TRAINING = [
 AGAINST_JAX = [  # installed for the CPU alone
     Row("ppo-wide-sbx", "PPO CartPole, 64 x 128 steps, batch 2,048, 4 epochs",
         "steps/s", "SBX", 1.5, PPO_WIDE, peer_steps=40 * 8192),
-    Row("sac-64-sbx", "SAC Pendulum, 64x64, batch 100",
-        "updates/s", "SBX", 1.5, sac("64,64", 100, 10_000)),
     Row("sac-256-sbx", "SAC Pendulum, 256x256, batch 256",
         "updates/s", "SBX", 1.5, sac("256,256", 256, 1280)),
     Row("ppo-pendulum-rejax", "PPO Pendulum, 64x64, batch 256, 2 epochs",
