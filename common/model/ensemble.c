@@ -14,7 +14,7 @@
 enum { FIRST = 1 };
 
 // In multiply-adds. A smaller pass fits the cache anyway, and does not repay a second thread.
-enum { MIN_WORK = 2 << 20 };
+enum { MIN_WORK = 1 << 19 };
 
 // With fewer MLPs for each thread, they must divide evenly.
 enum { MIN_UNEVEN_SHARE = 4 };

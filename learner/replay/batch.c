@@ -111,9 +111,25 @@ static void gather_rows(const Batch *batch) {
     if (batch->next_mask) gather_next_masks(batch);
 }
 
+// A CPU waits for each row's record in turn, unless it has asked for them all beforehand.
+static void prefetch_records(const Batch *batch, int64_t update) {
+    const Ring *ring = &batch->replay->ring;
+    uint64_t held = (uint64_t)ring_held(ring);
+    for (int b = 0; held > 0 && b < batch->config.size; b++) {
+        uint64_t key = rng_bits(batch->config.seed, RNG_SAMPLE, (uint64_t)b, (uint64_t)update);
+        int64_t index = drawn_record(key, 0, held);
+        int stream = ring_stream_of(ring, index);
+        const StreamCursor *cursor = &ring->cursors[stream];
+        int64_t slot = ring_wrap(ring, cursor->oldest + index - cursor->held_before);
+        __builtin_prefetch(ring_record(ring, stream, slot));
+        __builtin_prefetch(ring_record(ring, stream, slot + 1));
+    }
+}
+
 void batch_sample(const Batch *batch, const int64_t *update) {
     const BatchConfig *config = &batch->config;
     Device *device = batch->replay->device;
+    if (device->is_host) prefetch_records(batch, *update);
     batch_draw(device, config->size, draw_of(batch, update, NULL));
     if (config->max_shift > 0)
         batch_draw_shifts(

@@ -39,6 +39,10 @@ HD void fill_row(const BatchDraw *k, int b, bool valid, const Transition *transi
         k->action[b * k->action_words + i] = valid ? action[i] : 0;
 }
 
+HD int64_t drawn_record(uint64_t key, int tries, uint64_t held) {
+    return (int64_t)(rng_split(key, (uint64_t)tries) % held);
+}
+
 // Rejection sampling: draws records uniformly until one starts a valid transition.
 HD void batch_draw_row(const BatchDraw *k, int b) {
     uint64_t key = rng_bits(k->seed, RNG_SAMPLE, (uint64_t)b, (uint64_t)*k->update);
@@ -46,7 +50,7 @@ HD void batch_draw_row(const BatchDraw *k, int b) {
     Transition found;
     bool valid = false;
     for (int tries = 0; tries < BATCH_MAX_TRIES && held > 0 && !valid; tries++)
-        valid = follow_record(&found, &k->rule, (int64_t)(rng_split(key, (uint64_t)tries) % held));
+        valid = follow_record(&found, &k->rule, drawn_record(key, tries, held));
     fill_row(k, b, valid, &found);
 }
 KERNEL(batch_draw, BatchDraw)

@@ -34,14 +34,30 @@ typedef struct {
     DeviceGraph critic_update, full_update;
 } Sac;
 
-static void update_critics(Sac *sac, Features features) {
+typedef struct {
+    Sac *sac;
+    Features features;
+} SacActions;
+
+static void act_now(void *context) {
+    const SacActions *actions = context;
+    squashed_actor_forward(&actions->sac->pi, actions->features.obs);
+}
+
+static void act_next(void *context) {
+    const SacActions *actions = context;
+    squashed_actor_forward(&actions->sac->next_pi, actions->features.next_obs);
+}
+
+// With `acted`, the actor has already made its passes.
+static void update_critics(Sac *sac, Features features, bool acted) {
     Device *device = sac->context.device;
     Critics *critics = &sac->critics;
 
     // Equation 3: V(s') = min_i Q_target_i(s', a') - alpha * log pi(a'|s'),  a' ~ pi(.|s')
     float *next_value = NULL;
     BRANCH (device, &critics->target) {
-        squashed_actor_forward(&sac->next_pi, features.next_obs);
+        if (!acted) squashed_actor_forward(&sac->next_pi, features.next_obs);
         next_value = critics_target_value(critics, features.next_obs, sac->next_pi.action);
         sac_soft_value(device, critics->rows,
                        (SacSoftValue){next_value, sac->next_pi.log_prob, sac->log_alpha.weights});
@@ -58,10 +74,10 @@ static void update_critics(Sac *sac, Features features) {
 //
 // The gradient reaches the actor by two paths: d_action from -Q, and d_log_prob from the first
 // term.
-static void update_actor(Sac *sac, Features features, Branch *critic_step) {
+static void update_actor(Sac *sac, Features features, bool acted, Branch *critic_step) {
     Device *device = sac->context.device;
     const Batch *batch = &sac->batch;
-    squashed_actor_forward(&sac->pi, features.obs);
+    if (!acted) squashed_actor_forward(&sac->pi, features.obs);
     device_join(device, critic_step);
     const float *d_action =
         critics_action_gradient(&sac->critics, features.obs, sac->pi.action, Q_MIN);
@@ -93,9 +109,15 @@ static void update_temperature(const Sac *sac) {
 static void full_update(void *self) {
     Sac *sac = self;
     Features features = sample_and_encode(&sac->policy, &sac->batch, sac->context.updates);
+    // A CPU has no branches, so it makes the actor's two passes side by side.
+    bool acted = sac->context.device->is_host;
+    int64_t work = 2 * sac->policy.actor.model.multiply_adds * sac->pi.rows;
+    if (acted)
+        device_fork(sac->context.device,
+                    &(Fork){{act_now, act_next}, &(SacActions){sac, features}, work});
     Branch critic_step = {0};
-    BRANCH (sac->context.device, &critic_step) update_critics(sac, features);
-    update_actor(sac, features, &critic_step);
+    BRANCH (sac->context.device, &critic_step) update_critics(sac, features, acted);
+    update_actor(sac, features, acted, &critic_step);
     if (sac->config->learn_temperature) update_temperature(sac);
     train_metrics_record(sac->context.metrics);
 }
@@ -103,7 +125,7 @@ static void full_update(void *self) {
 // With algo.actor_every above 1, the updates in between.
 static void critic_update(void *self) {
     Sac *sac = self;
-    update_critics(sac, sample_and_encode(&sac->policy, &sac->batch, sac->context.updates));
+    update_critics(sac, sample_and_encode(&sac->policy, &sac->batch, sac->context.updates), false);
     train_metrics_record(sac->context.metrics);
 }
 
