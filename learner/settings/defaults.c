@@ -8,7 +8,7 @@
 
 // The lines of presets that a release has changed. A preset is named as its lines' origins begin.
 static const struct {
-    const char *origin, *keys[4];
+    const char *origin, *keys[5];
 } revised[] = {
     {"atari-dqn:", SHAPE},
     {"atari-ppo:", SHAPE},
@@ -17,6 +17,10 @@ static const struct {
     {"drq-original:", SHAPE},
     {"uav-original:", SHAPE},
     {"cartpole-impala:", {"algo.gamma", "eval.every", "eval.episodes"}},
+    {"dqn:", {"algo.lr", "algo.target_every", "net.layer_norm"}},
+    {"sac:", {"algo.lr", "algo.n_step", "algo.tau", "algo.temperature"}},
+    {"drq-small:",
+     {"algo.pre_tanh_penalty", "algo.lr_end", "replay.capacity", "eval.every", "eval.episodes"}},
 };
 
 void defaults_for_new_run(Request *request, const Algorithm *algorithm) {

@@ -93,6 +93,15 @@ TEST(an_old_run_resumes_with_the_command_that_began_it) {
     assert_has(resume("cartpole-impala algo.gamma=0.98", 1, "cartpole-impala", NULL), "algo.gamma",
                "0.98");
     assert_has(resume("dqn", 1, "dqn", NULL), "algo.normalize_rewards", "false");
+    assert_has(
+        resume("dqn algo.lr=0.001 algo.target_every=200 net.layer_norm=false", 1, "dqn", NULL),
+        "net.layer_norm", "false");
+    assert_has(
+        resume("sac algo.lr=0.001 algo.n_step=1 algo.tau=0.005 algo.temperature=1", 1, "sac", NULL),
+        "algo.n_step", "1");
+    assert_has(resume("drq-small algo.pre_tanh_penalty=0 algo.lr_end=0.0002 replay.capacity=24000",
+                      1, "drq-small", NULL),
+               "algo.pre_tanh_penalty", "0");
     assert_int_equal(resume("sac", 1, "sac", "algo.normalize_rewards=true").count, 0);
     assert_contains(err.text, "cannot resume with algo.normalize_rewards=true: the run has false");
 }
