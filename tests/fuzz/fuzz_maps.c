@@ -64,7 +64,7 @@ static void seed_json(void) {
     static const char json[] =
         "{\"grid_params\": {\"num_agents_range\": [1, 2], \"multi_agent\": true, \"map_path\": "
         "\"a.png\"}, \"trainer_params\": {\"rm_size\": 3e3, \"rm_pre_fill_ratio\": 0.5}, "
-        "\"agent_params\": {\"conv_layers\": 1, \"other\": {\"a\": null}}}";
+        "\"agent_params\": {\"conv_layers\": 1, \"_other\": {\"a\": null}}}";
     seed_add(json, strlen(json));
 }
 
