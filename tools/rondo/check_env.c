@@ -33,8 +33,10 @@ static void print_checks(Buffer *out) {
              "  damaged state  load accepts a state that is too short\n"
              "  drawing        it paints past the end of the image\n"
              "\n"
-             "It warns of constant observations, rewards that are all 0, an ignored seed and a\n"
-             "missing time limit. A float out of bounds fails here, though training accepts it.\n"
+             "It warns of constant observations, rewards that are all 0, an episode that lasts\n"
+             "10 seconds, a missing time limit, an ignored seed, an environment that is\n"
+             "unrepeatable or cannot be restored, a load that accepts nonsense, and a draw that\n"
+             "fails. A float out of bounds fails here, though training accepts it.\n"
              "The exit status is 1 if a check failed, and 2 if the environment did not open.\n");
 }
 

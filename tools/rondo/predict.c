@@ -3,7 +3,7 @@
 
 const Command predict_command = {
     .name = "rondo predict",
-    .usage = "[DIR | FILE.safetensors] env.data=CANDLES [env.position=cash|coin]",
+    .usage = "[DIR | FILE.safetensors] env.data=CANDLES [env.position=cash|coin|SHARE]",
     .summary =
         "Gives a trading policy's action at the close of the newest finished candle, for the "
         "position or for each.\nIt places no order. The default is the newest finished run "
