@@ -15,6 +15,15 @@ const Preset *preset_find(const char *name, Error *err) {
     return NULL;
 }
 
+bool preset_is_origin(const char *origin) {
+    for (const Preset *preset = presets; preset->name; preset++) {
+        if (!text_starts_with(origin, preset->name)) continue;
+        const char *rest = origin + strlen(preset->name);
+        if (rest[0] == ':' && !rest[1 + strspn(rest + 1, "0123456789")]) return true;
+    }
+    return false;
+}
+
 void presets_print(Buffer *out, const char *indent) {
     int width = 0;
     for (const Preset *preset = presets; preset->name; preset++)

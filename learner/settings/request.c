@@ -12,6 +12,7 @@
 #include "common/config/idle_settings.h"
 #include "learner/run/group.h"
 #include "learner/settings/presets.h"
+#include "learner/settings/run_settings.h"
 #include "learner/settings/uav_json.h"
 
 static bool has_suffix(const char *word, const char *suffix) {
@@ -195,6 +196,38 @@ static void apply_overrides(Request *request, const Config *overrides) {
     request->config = kept;
 }
 
+static bool has_setting(const Algorithm *algorithm, const char *key) {
+    Bindings bindings = {0};
+    bindings_add_algorithm(&bindings, algorithm, NULL);
+    return settings_find(bindings.items, bindings.count, key);
+}
+
+// With another algorithm, a preset loses the settings that this one lacks. The user's own stay, to
+// be refused.
+static void fit_preset_to_algorithm(Request *request, const Config *overrides) {
+    Config *config = &request->config;
+    const char *name = config_get(overrides, "algo.name");
+    Error later;
+    const Algorithm *own = algorithm_find(config_get_text(config, "algo.name"), &later);
+    const Algorithm *other = name ? algorithm_find(name, &later) : NULL;
+    if (!own || !other) return;
+    Buffer keys = {0};
+    for (int i = 0; i < config->count;) {
+        const ConfigEntry *entry = &config->entries[i];
+        if (preset_is_origin(entry->origin) && has_setting(own, entry->key) &&
+            !has_setting(other, entry->key)) {
+            buffer_print(&keys, " %s", entry->key);
+            config_remove(config, entry->key);
+        } else {
+            i++;
+        }
+    }
+    if (keys.size)
+        buffer_print(&request->notes, "left out of the preset, as %s has no such setting:%s\n",
+                     other->name, keys.data);
+    buffer_free(&keys);
+}
+
 static bool is_auto(const char *value) { return value && strcasecmp(value, "auto") == 0; }
 
 // run.shards=auto leaves the number that it would replace, which fixes the count of environments.
@@ -224,6 +257,7 @@ bool request_read(Request *request, const Arguments *arguments, Error *err) {
               (!request->source || read_source(request, &overrides, err));
     take_auto_shards(request, &overrides);
     note_other_env(request, &overrides);
+    fit_preset_to_algorithm(request, &overrides);
     apply_overrides(request, &overrides);
     note_given(request, &overrides, &replacing);
     take_first_seeds(request);

@@ -66,7 +66,6 @@ BEGIN {
     allow("rondo_rl/common/logger\\.py$", "\"figure\"") # a class of Stable-Baselines3
     allow("", "standard deviation|ensemble members?|members? of an ensemble|git hub|github")
     allow("candles|archives\\.[ch]$", "members?") # of a zip
-    allow("^docs/changelog\\.md$", "\"routine\"") # a name that 0.1.0 printed
     allow("^tools/bench/(race|peers)/", "trials?") # of a sweep over the options of a peer
     allow("sweep|tpe|experiment|optuna|importance|static\\.css$|\\.md$", "trials?")
     allow("^tools/rondo/report\\.c$|^tests/python/browser\\.py$|^tests/manual/names\\.sh$|^tests/deploy/slurm\\.py$|^tests/fuzz/config_files\\.c$", "trials?") # of a sweep

@@ -106,6 +106,45 @@ TEST(an_old_run_resumes_with_the_command_that_began_it) {
     assert_contains(err.text, "cannot resume with algo.normalize_rewards=true: the run has false");
 }
 
+TEST(every_preset_takes_every_algorithm) {
+    for (const Preset *preset = presets; preset->name; preset++)
+        for (const Algorithm *const *algorithm = algorithms; *algorithm; algorithm++) {
+            char line[128];
+            text_format(line, sizeof line, "%s algo.name=%s", preset->name, (*algorithm)->name);
+            assert_has(resolve(line), "algo.name", (*algorithm)->name);
+        }
+}
+
+TEST(a_preset_loses_only_what_another_algorithm_lacks) {
+    Experiment experiment;
+    assert_ok(load_words(&experiment, "sac algo.name=td3", &err), err);
+    assert_string_equal(experiment.notes.data,
+                        "left out of the preset, as td3 has no such setting: algo.temperature\n");
+    assert_has(resolved_from(&experiment), "algo.batch", "128");
+    assert_has(resolve("sac algo.name=sac"), "algo.temperature", "0.043");
+}
+
+TEST(the_users_own_setting_of_another_algorithm_is_refused) {
+    assert_words_refused("sac algo.name=td3 algo.temperature=0.043",
+                         "command line: algo.temperature is a setting of");
+    const char *text = preset_find("sac", &err)->text;
+    assert_ok(file_write("sac:1.ini", text, strlen(text), &err), err);
+    assert_words_refused("sac:1.ini algo.name=td3", "algo.temperature is a setting of");
+    text = "{\"agent_params\": {\"soft_max_scaling\": 0.2}}";
+    assert_ok(file_write("own.json", text, strlen(text), &err), err);
+    assert_words_refused("own.json env.map=x.png algo.name=ppo", "algo.temperature is a setting of");
+}
+
+TEST(a_run_of_a_preset_with_another_algorithm_resumes) {
+    assert_has(resume("sac algo.name=td3", 1, "sac", "algo.name=td3"), "algo.n_step", "2");
+    assert_has(resume("sac algo.name=td3 algo.lr=0.001 algo.n_step=1 algo.tau=0.005", 1, "sac",
+                      "algo.name=td3"),
+               "algo.n_step", "1");
+    assert_has(resume("dqn algo.name=ppo", 1, "dqn", "algo.name=ppo"), "algo.name", "ppo");
+    assert_int_equal(resume("sac", 1, "sac", "algo.name=td3").count, 0);
+    assert_contains(err.text, "cannot resume with algo.name=td3: the run has sac");
+}
+
 TEST(steps_that_an_old_run_took_at_a_rate_of_zero_stay_so) {
     const char *extended = "snake run.horizon=2560 run.steps=5120";
     assert_has(resume(extended, 15, "run.seed=1", NULL), "algo.lr_restarts", "3840:5120");
@@ -140,6 +179,10 @@ int main(void) {
         cmocka_unit_test(a_preset_states_all_else_that_its_algorithm_has_a_default_for),
         cmocka_unit_test(an_old_config_gets_the_old_behaviour),
         cmocka_unit_test(an_old_run_resumes_with_the_command_that_began_it),
+        cmocka_unit_test(every_preset_takes_every_algorithm),
+        cmocka_unit_test(a_preset_loses_only_what_another_algorithm_lacks),
+        cmocka_unit_test(the_users_own_setting_of_another_algorithm_is_refused),
+        cmocka_unit_test(a_run_of_a_preset_with_another_algorithm_resumes),
         cmocka_unit_test(steps_that_an_old_run_took_at_a_rate_of_zero_stay_so),
         cmocka_unit_test(a_schedule_follows_its_record),
     };
