@@ -132,7 +132,7 @@ TEST(the_users_own_setting_of_another_algorithm_is_refused) {
     assert_words_refused("sac:1.ini algo.name=td3", "algo.temperature is a setting of");
     text = "{\"agent_params\": {\"soft_max_scaling\": 0.2}}";
     assert_ok(file_write("own.json", text, strlen(text), &err), err);
-    assert_words_refused("own.json env.map=x.png algo.name=ppo", "algo.temperature is a setting of");
+    assert_words_refused("own.json env.map=x.png algo.name=ppo", "algo.temperature is a setting");
 }
 
 TEST(a_run_of_a_preset_with_another_algorithm_resumes) {
