@@ -1,7 +1,6 @@
 #include "common/base/peer.h"
 
 #include <netinet/in.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -34,29 +33,26 @@ static TableAddress spell(const PeerAddress *address, bool for_ipv6_table) {
     return out;
 }
 
-// What the tables say of the other end.
-typedef struct {
-    bool listed;
-    long user, listener_user; // -1 if unknown
-} Sighting;
-
-static void search_table(Sighting *seen, bool ipv6, const PeerAddress *near,
-                         const PeerAddress *far) {
-    FILE *table = fopen(ipv6 ? "/proc/net/tcp6" : "/proc/net/tcp", "re");
-    if (!table) return;
-    TableAddress ours = spell(near, ipv6), theirs = spell(far, ipv6);
+void peer_read_table(PeerSighting *seen, FILE *table, const char *ours, const char *theirs) {
     char line[256], local[48], remote[48], user[16], inode[24];
     while (seen->user < 0 && fgets(line, sizeof line, table)) {
         if (sscanf(line, "%*s %47s %47s %*s %*s %*s %*s %15s %*s %23s", local, remote, user,
                    inode) != 4 ||
-            !text_equal(local, theirs.text))
+            !text_equal(local, theirs))
             continue;
         if (text_ends_with(remote, ":0000")) seen->listener_user = strtol(user, NULL, 10);
-        if (!text_equal(remote, ours.text)) continue;
+        if (!text_equal(remote, ours)) continue;
         seen->listed = true;
         // A socket that no process holds has no inode, and is listed as root's.
         if (!text_equal(inode, "0")) seen->user = strtol(user, NULL, 10);
     }
+}
+
+static void search_table(PeerSighting *seen, bool ipv6, const PeerAddress *near,
+                         const PeerAddress *far) {
+    FILE *table = fopen(ipv6 ? "/proc/net/tcp6" : "/proc/net/tcp", "re");
+    if (!table) return;
+    peer_read_table(seen, table, spell(near, ipv6).text, spell(far, ipv6).text);
     (void)fclose(table);
 }
 
@@ -73,7 +69,7 @@ static bool find_far_end(PeerAddress *far, int fd) {
 static PeerUser tcp_user(int fd, const PeerAddress *near, Error *who) {
     PeerAddress far = {0};
     if (!find_far_end(&far, fd)) return PEER_ABSENT;
-    Sighting seen = {.user = -1, .listener_user = -1};
+    PeerSighting seen = {.user = -1, .listener_user = -1};
     // Each table twice, since a row can be missed while others come and go.
     for (int i = 0; i < 4 && !seen.listed; i++) search_table(&seen, i % 2, near, &far);
     if (seen.user >= 0) return classify_user(seen.user, who);

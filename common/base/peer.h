@@ -1,6 +1,8 @@
 // Which user is at the other end of a connection within this machine.
 #pragma once
 
+#include <stdio.h>
+
 #include "common/base/error.h"
 
 typedef enum {
@@ -11,3 +13,12 @@ typedef enum {
 
 // `fd` is a Unix socket, or a TCP socket on loopback. A foreign peer is described in `who`.
 PeerUser peer_user(int fd, Error *who);
+
+// What the kernel's tables say of the other end.
+typedef struct {
+    bool listed;
+    long user, listener_user; // -1 if unknown
+} PeerSighting;
+
+// Adds what a table in the form of /proc/net/tcp says. The addresses are spelled as it spells them.
+void peer_read_table(PeerSighting *seen, FILE *table, const char *ours, const char *theirs);

@@ -82,15 +82,20 @@ static bool listen_at(Listener *listener, SocketAddress address, int port, Error
     return true;
 }
 
+bool listener_parse(char host[LISTENER_HOST_SIZE], int64_t *port, const char *given, Error *err) {
+    text_copy(host, LISTENER_HOST_SIZE, LOOPBACK);
+    const char *digits = strchr(given, ':') ? split(host, given) : given;
+    return (digits && number_read_int(port, digits) && *port >= 0 && *port <= UINT16_MAX) ||
+           bad_input(err, "\"%.200s\" is not PORT, HOST:PORT or off", given);
+}
+
 bool listener_open(Listener *listener, const char *given, Error *err) {
     *listener = (Listener){.fd = -1};
-    text_copy(listener->host, sizeof listener->host, LOOPBACK);
     int64_t port = 0;
-    const char *digits = given && strchr(given, ':') ? split(listener->host, given) : given;
-    if (given && (!digits || !number_read_int(&port, digits) || port < 0 || port > UINT16_MAX))
-        return bad_input(err, "\"%.200s\" is not PORT, HOST:PORT or off", given);
     SocketAddress address = {0};
-    if (!resolve(&address, listener->host, err)) return false;
+    if (!listener_parse(listener->host, &port, given ? given : "0", err) ||
+        !resolve(&address, listener->host, err))
+        return false;
     for (int i = 0; !given && i < LISTENER_PORTS; i++)
         if (listen_at(listener, address, LISTENER_FIRST_PORT + i, err)) return true;
     return listen_at(listener, address, (int)port, err);

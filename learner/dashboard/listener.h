@@ -15,6 +15,8 @@ typedef struct {
 // `given` is PORT or HOST:PORT, where the host may be * and the port 0. NULL takes the first free
 // one of the usual ports on loopback, or failing that any.
 bool listener_open(Listener *listener, const char *given, Error *err);
+// Only reads `given`: it finds no host and opens nothing.
+bool listener_parse(char host[LISTENER_HOST_SIZE], int64_t *port, const char *given, Error *err);
 
 // A foreign site can point its own name at 127.0.0.1 and so have a browser read from there. On
 // loopback, only loopback's names are accepted. The port does not count, so tunnels work.

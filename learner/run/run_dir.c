@@ -116,19 +116,19 @@ bool run_dir_reserve(RunDir *dir, const char *given, Error *err) {
     return check_writable(given, err) && (!directory_exists(given) || take(dir, true, err));
 }
 
+long run_dir_number(const char *entry, const char *name) {
+    if (!text_starts_with(entry, name) || entry[strlen(name)] != '-') return 0;
+    const char *digits = entry + strlen(name) + 1;
+    size_t count = strspn(digits, "0123456789");
+    return count > 9 || digits[count] ? 0 : strtol(digits, NULL, 10);
+}
+
 // Gaps are not filled, so that a higher number is always a later run.
 static bool find_last_number(long *last, const char *name, Error *err) {
     DIR *runs = opendir(RUNS);
     if (!runs) return bad_input(err, "cannot read %s: %s", RUNS, strerror(errno));
-    size_t length = strlen(name);
-    for (const struct dirent *entry; (entry = readdir(runs));) {
-        if (!text_starts_with(entry->d_name, name) || entry->d_name[length] != '-') continue;
-        const char *digits = entry->d_name + length + 1;
-        size_t count = strspn(digits, "0123456789");
-        if (count > 9 || digits[count]) continue;
-        long number = strtol(digits, NULL, 10);
-        *last = MAX(*last, number);
-    }
+    for (const struct dirent *entry; (entry = readdir(runs));)
+        *last = MAX(*last, run_dir_number(entry->d_name, name));
     closedir(runs);
     return true;
 }

@@ -25,3 +25,6 @@ bool run_dir_check_unused(const RunDir *dir, Error *err);
 // Makes and locks the directory, if that is still to do: the given one, or a new runs/NAME-N.
 bool run_dir_create(RunDir *dir, const char *name, Error *err);
 void run_dir_close(RunDir *dir);
+
+// The N of an entry of runs/ that is called NAME-N, or 0.
+long run_dir_number(const char *entry, const char *name);

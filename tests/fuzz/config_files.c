@@ -4,26 +4,10 @@
 
 #include "common/wire/keys.h"
 #include "tests/fuzz/config_parts.h"
-#include "tests/support/testing.h"
 #include "tools/compare/seed_curves.h"
 #include "tools/envs/trading/walk/walk.h"
 #include "tools/jobs/kept_arguments.h"
 #include "tools/sweep/sweep_files.h"
-
-// Writes the input's pieces, which NULs separate, to the files that `names` lists up to a NULL. The
-// last takes all the rest.
-static Path write_files(const Blob *input, const char *directory, const char *const *names) {
-    Path path = scratch_path(directory);
-    Error err;
-    CHECK(directory_make(path.text, &err));
-    for (size_t at = 0; *names; names++) {
-        const char *piece = (const char *)input->data + at;
-        size_t bytes = names[1] ? strnlen(piece, input->size - at) : input->size - at;
-        CHECK(file_write(path_join(path.text, *names).text, piece, bytes, &err));
-        at = MIN(at + bytes + 1, input->size);
-    }
-    return path;
-}
 
 // The definition holds --tune and --across as they were typed.
 bool run_sweep(Blob *input) {

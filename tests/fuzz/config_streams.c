@@ -1,31 +1,45 @@
 // The commands of --control, and what a job prints to its pool.
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "common/base/memory.h"
 #include "learner/report/job_lines.h"
 #include "learner/run/run.h"
 #include "tests/fuzz/config_parts.h"
 #include "tests/support/testing.h"
 #include "tests/support/training.h"
+#include "tests/unit/policy/examples.h"
 #include "tools/jobs/job_output.h"
 
 // So that the socket holds all the answers, and the pipe all the lines.
 enum { CONTROL_BYTES = 256, OUTPUT_BYTES = 4096 };
 
-// A run that is held before its first round.
+// A run that is held before its first round. It has no trainer, so `checkpoint` writes only the
+// policy.
 static Run *held_run(void) {
     static Experiment experiment;
     static Spaces spaces;
-    static Run run = {.experiment = &experiment, .versions.count = 1};
+    static Run run = {.experiment = &experiment, .versions.count = 1, .abandoned = true};
+    static PolicySpec spec;
+    static Replay replay;
     if (run.report) return &run;
     Error err;
     spaces = learnable_spaces();
     CHECK(
         experiment_load(&experiment, &(Arguments){{{.value = "cartpole-ppo"}}, .count = 1}, &err));
+    const Folder *folder = test_folder(scratch_path("held").text);
+    spec = example_policy(1);
+    size_t bytes = (size_t)policy_weight_count(&spec) * sizeof(float);
+    void *zeros = memory_zeroed(bytes, 1);
+    run.versions.items[0].weights = blob_copy(zeros, bytes);
+    free(zeros);
+    run.latest_file = policy_writer_at(folder, "policy", &spec, &experiment.env, &experiment.shape);
+    run.saver = saver_new(&(CheckpointStore){0}, &replay, &(KeptCheckpoint){0});
     run.device = test_device();
-    run.report = report_open(&(ReportSetup){.directory = test_folder(scratch_path("held").text),
+    run.report = report_open(&(ReportSetup){.directory = folder,
                                             .experiment = &experiment,
                                             .spaces = &spaces,
                                             .device = run.device},
@@ -34,10 +48,12 @@ static Run *held_run(void) {
     return &run;
 }
 
-// The two commands that need a trainer take no argument, and are passed over.
+// The socket has room for one policy.
 bool run_control(Blob *input) {
-    if (input->size > CONTROL_BYTES || memmem(input->data, input->size, "policy", 6) ||
-        memmem(input->data, input->size, "checkpoint", 10))
+    const uint8_t *policy = memmem(input->data, input->size, "policy", 6);
+    if (input->size > CONTROL_BYTES ||
+        (policy &&
+         memmem(policy + 1, (size_t)(input->data + input->size - policy - 1), "policy", 6)))
         return false;
     Run *run = held_run();
     int ends[2];
@@ -53,7 +69,8 @@ bool run_control(Blob *input) {
 }
 
 void seed_control(void) {
-    static const char *const lines[] = {"until 0\nevaluations\nuntil 5000\n", "go\n"};
+    static const char *const lines[] = {"until 0\nevaluations\nuntil 5000\n", "go\n",
+                                        "policy\ncheckpoint\ngo\n"};
     for (int i = 0; i < COUNT_OF(lines); i++) seed_add(lines[i], strlen(lines[i]));
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/blob.h"
+#include "common/base/files.h"
 #include "common/config/config.h"
 #include "common/policy/policy.h"
 
@@ -24,6 +25,10 @@ void seed_add_blob(Blob *blob);
 // These read as zeros past the end.
 uint8_t reader_byte(Reader *reader);
 Reader reader_of_blob(const Blob *blob);
+
+// Writes the input's pieces, which NULs separate, to the files that `names` lists up to a NULL. The
+// last takes all the rest.
+Path write_files(const Blob *input, const char *directory, const char *const *names);
 
 // Prints the config, parses that, and aborts unless it is the same.
 void check_round_trip(const Config *config);

@@ -31,9 +31,11 @@ endif
 endif
 
 # The tools' readers, and what they call. All of the tools would take long to build.
-FUZZ_TOOLS := $(patsubst %,tools/%.c,chart/chart chart/estimates compare/seed_curves launch/streams \
+FUZZ_TOOLS := $(patsubst %,tools/%.c,chart/chart chart/estimates compare/run_groups \
+    compare/seed_curves launch/child launch/streams picture/picture play/typed_move \
     envs/trading/walk/schedule envs/trading/walk/walk_definition \
-    jobs/job_output jobs/kept_arguments jobs/slurm jobs/store stats/comparison stats/ranks stats/summary \
+    jobs/job_output jobs/kept_arguments jobs/packing jobs/seed_scores jobs/slurm jobs/store \
+    stats/comparison stats/ranks stats/summary \
     sweep/definition sweep/result sweep/scoring sweep/space sweep/sweep_files)
 
 $(BUILD)/lib/fuzz.a: $(patsubst %.c,$(BUILD)/obj/%.o,$(FUZZ_SHARED) $(FUZZ_TOOLS) \

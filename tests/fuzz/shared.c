@@ -6,6 +6,7 @@
 #include "common/compute/cpu/cpu.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/nets.h"
+#include "tests/support/testing.h"
 #include "tests/unit/policy/examples.h"
 
 enum { ROWS = 3, QUICK_WEIGHTS = 1 << 14 };
@@ -17,6 +18,20 @@ uint8_t reader_byte(Reader *reader) {
 }
 
 Reader reader_of_blob(const Blob *blob) { return reader_of(blob_data(blob), blob_size(blob)); }
+
+Path write_files(const Blob *input, const char *directory, const char *const *names) {
+    Path path = scratch_path(directory);
+    Error err;
+    for (size_t at = 0; *names; names++) {
+        const char *piece = (const char *)input->data + at;
+        size_t bytes = names[1] ? strnlen(piece, input->size - at) : input->size - at;
+        Path file = path_join(path.text, *names);
+        CHECK(directory_make(path_parent(file.text).text, &err) &&
+              file_write(file.text, piece, bytes, &err));
+        at = MIN(at + bytes + 1, input->size);
+    }
+    return path;
+}
 
 void check_round_trip(const Config *config) {
     Buffer text = {0};

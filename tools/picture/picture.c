@@ -2,9 +2,12 @@
 
 #include <png.h>
 #include <stdlib.h>
+#include <string.h>
 #include <zlib.h>
 
 #include "common/base/memory.h"
+#include "common/base/number.h"
+#include "common/base/text.h"
 
 RondoImage picture_new(uint32_t width, uint32_t height) {
     RondoImage image = {.width = width, .height = height};
@@ -13,6 +16,23 @@ RondoImage picture_new(uint32_t width, uint32_t height) {
 }
 
 size_t picture_bytes(const RondoImage *image) { return (size_t)image->width * image->height * 3; }
+
+static bool read_side(int *side, const char *text) {
+    int64_t number = 0;
+    if (!number_read_int(&number, text) || number < PICTURE_MIN_SIDE || number > PICTURE_MAX_SIDE)
+        return false;
+    *side = (int)number;
+    return true;
+}
+
+bool picture_parse_size(int *width, int *height, const char *text, Error *err) {
+    char first[32];
+    int digits = (int)strcspn(text, "xX");
+    return (text_format(first, sizeof first, "%.*s", digits, text) && read_side(width, first) &&
+            (!text[digits] || read_side(height, text + digits + 1))) ||
+           bad_input(err, "--size must be like 480 or 480x360, each from %d to %d, not \"%.80s\"",
+                     PICTURE_MIN_SIDE, PICTURE_MAX_SIDE, text);
+}
 
 // libpng's simple interface writes no text, so the chunk is put in after the signature and IHDR.
 static void add_with_mark(Buffer *out, const uint8_t *file, size_t bytes) {

@@ -1,15 +1,14 @@
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "actor/rollout/evaluator.h"
-#include "common/base/number.h"
 #include "common/base/rng.h"
 #include "common/base/text.h"
 #include "common/policy/heads.h"
 #include "tools/envs/extras.h"
+#include "tools/play/typed_move.h"
 #include "tools/rondo/commands.h"
 
 static const Option play_options[] = {
@@ -85,21 +84,6 @@ static void prompt(const PlayTable *table, const uint8_t *mask, int choices) {
     (void)fflush(stdout);
 }
 
-// Without the spaces around it. False at the end of the input.
-static bool read_line(char *text, size_t size) {
-    char *line = NULL;
-    size_t room = 0;
-    ssize_t length = getline(&line, &room, stdin);
-    if (length >= 0) {
-        while (length > 0 && isspace((unsigned char)line[length - 1])) line[--length] = '\0';
-        text_copy(text, size, line + strspn(line, " \t"));
-        text_make_printable(text);
-    }
-    free(line);
-    if (length < 0 || !isatty(STDIN_FILENO)) puts(length < 0 ? "" : text); // as a terminal echoes
-    return length >= 0;
-}
-
 static bool ask_person(const void *context, const PolicyBatch *batch, Error *err) {
     const PlayTable *table = context;
     const Spaces *spaces = table->spaces;
@@ -108,21 +92,20 @@ static bool ask_person(const void *context, const PolicyBatch *batch, Error *err
     print_position(table);
     if (!env_extras(table->task->env)->print_position) print_observation(batch, spaces);
     for (;;) {
-        char text[64];
-        int64_t move = 0;
+        TypedMove move;
         prompt(table, mask, choices);
-        if (!read_line(text, sizeof text))
-            return failure(err, "the input ended before the game did");
-        *table->quit = text_equal(text, "q") || text_equal(text, "quit");
+        bool typed = typed_move_read(&move, stdin, table->first_move, choices);
+        if (!typed || !isatty(STDIN_FILENO)) puts(move.text); // as a terminal echoes
+        if (!typed) return failure(err, "the input ended before the game did");
+        *table->quit = move.quits;
         if (*table->quit) return false;
-        if (!number_read_int(&move, text) || move < table->first_move ||
-            move >= table->first_move + choices) {
-            printf("\"%s\" is not a move; type a number from %d to %d, or q to quit\n", text,
+        if (move.action < 0) {
+            printf("\"%s\" is not a move; type a number from %d to %d, or q to quit\n", move.text,
                    table->first_move, table->first_move + choices - 1);
-        } else if (mask && !mask[move - table->first_move]) {
-            printf("%s is not allowed now\n", text);
+        } else if (mask && !mask[move.action]) {
+            printf("%s is not allowed now\n", move.text);
         } else {
-            ((int32_t *)batch->actions)[row] = (int32_t)(move - table->first_move);
+            ((int32_t *)batch->actions)[row] = move.action;
             return true;
         }
     }

@@ -6,7 +6,6 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "common/base/number.h"
 #include "common/base/output.h"
 #include "common/base/text.h"
 #include "tools/envs/extras.h"
@@ -15,7 +14,7 @@
 #include "tools/play/playback.h"
 #include "tools/rondo/commands.h"
 
-enum { MIN_SIDE = 16, MAX_STEPS = 1000000, MAX_FRAMES = 10000, MAX_SPEED = 100000 };
+enum { MAX_STEPS = 1000000, MAX_FRAMES = 10000, MAX_SPEED = 100000 };
 enum { USUAL_FPS = 25, MAX_FPS = 50 }; // browsers slow down a GIF that is faster
 enum { USUAL_SECONDS = 20, LAST_FRAME_SECONDS = 1 };
 enum { CAPTION_DOTS = LETTER_HEIGHT + 6, CAPTIONED_WIDTH = 160, CAPTIONED_HEIGHT = 80 };
@@ -71,30 +70,12 @@ static bool read_output(RecordOptions *options, const char *path, Error *err) {
     return true;
 }
 
-static bool read_side(int *side, const char *text) {
-    int64_t number = 0;
-    if (!number_read_int(&number, text) || number < MIN_SIDE || number > PICTURE_MAX_SIDE)
-        return false;
-    *side = (int)number;
-    return true;
-}
-
-static bool read_size(RecordOptions *options, const char *text, Error *err) {
-    if (!text) return true;
-    char width[32];
-    int digits = (int)strcspn(text, "xX");
-    return (text_format(width, sizeof width, "%.*s", digits, text) &&
-            read_side(&options->width, width) &&
-            (!text[digits] || read_side(&options->height, text + digits + 1))) ||
-           bad_input(err, "--size must be like 480 or 480x360, each from %d to %d, not \"%.80s\"",
-                     MIN_SIDE, PICTURE_MAX_SIDE, text);
-}
-
 static bool read_options(RecordOptions *options, const Arguments *arguments, Error *err) {
     *options = (RecordOptions){
         .captioned = !options_get(arguments, "no-caption"), .seed = 1, .fps = USUAL_FPS};
+    const char *size = options_get(arguments, "size");
     return read_output(options, options_get(arguments, "output"), err) &&
-           read_size(options, options_get(arguments, "size"), err) &&
+           (!size || picture_parse_size(&options->width, &options->height, size, err)) &&
            options_get_int(&options->seed, arguments, "seed", 0, INT_MAX, err) &&
            options_get_int(&options->episode, arguments, "episode", 0, INT_MAX, err) &&
            options_get_int(&options->steps, arguments, "steps", 1, MAX_STEPS, err) &&
@@ -118,7 +99,7 @@ static void size_frame(GifRecording *recording, const RecordOptions *options) {
     Look look = playback_look(recording->playback);
     int width = options->width ? options->width : (int)look.width;
     int scene_height = (int)lround((double)width * look.height / look.width);
-    int height = options->height ? options->height : MAX(scene_height, MIN_SIDE);
+    int height = options->height ? options->height : MAX(scene_height, PICTURE_MIN_SIDE);
     if (options->captioned && width >= CAPTIONED_WIDTH && height >= CAPTIONED_HEIGHT)
         recording->caption_dot =
             MIN(caption_dot_for(MIN(width, 2 * scene_height)), height / CAPTIONED_HEIGHT);

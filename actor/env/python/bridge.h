@@ -28,6 +28,7 @@ Interpreter *bridge_interpreter(Bridge *bridge);
 
 // Asks Python what the environment is like, and fills in the rest of the bridge.
 bool bridge_describe(Bridge *bridge, Error *err);
+void bridge_read_description(Bridge *bridge, const json_t *answer); // the second half of that
 
 // Sets the functions from `create` to `draw`.
 void bridge_set_vector_functions(RondoEnv *env);

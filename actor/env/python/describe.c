@@ -130,6 +130,14 @@ static void read_adaptation(Bridge *bridge, const json_t *json) {
     add_notes(bridge, text_of(json_object_get(json, "wrapper_notes")));
 }
 
+void bridge_read_description(Bridge *bridge, const json_t *answer) {
+    read_spaces(&bridge->spec, answer);
+    read_traits(bridge, answer);
+    read_vector(bridge, answer);
+    plan_state(bridge, answer);
+    read_adaptation(bridge, answer);
+}
+
 static json_t *ask(Interpreter *python, PythonCall call, const json_t *request, Error *err) {
     if (!interpreter_send_json(python, call, 0, request, err) || !interpreter_await(python, err))
         return NULL;
@@ -154,11 +162,7 @@ bool bridge_describe(Bridge *bridge, Error *err) {
     }
     json_decref(request);
     if (!answer) return false;
-    read_spaces(&bridge->spec, answer);
-    read_traits(bridge, answer);
-    read_vector(bridge, answer);
-    plan_state(bridge, answer);
-    read_adaptation(bridge, answer);
+    bridge_read_description(bridge, answer);
     json_decref(answer);
     return true;
 }
