@@ -1,3 +1,3 @@
 #pragma once
 
-#define RONDO_VERSION "0.1.0"
+#define RONDO_VERSION "0.2.0"

@@ -9,17 +9,34 @@
 
 #define RELEASES SOURCE_DIR "/tests/compatibility/releases"
 
-// Calls `check` with each path that the pattern matches, in any release. There must be one.
-static inline void for_each_released(const char *pattern, void (*check)(const char *path)) {
+// There must be a match. `directory` is no pattern, whatever is in its name.
+static inline void glob_in(glob_t *found, const char *directory, const char *pattern) {
     Buffer whole = {0};
-    for (const char *c = RELEASES; *c; c++) // the source tree's own path is no pattern
+    for (const char *c = directory; *c; c++)
         buffer_print(&whole, "%s%c", strchr("*?[\\", *c) ? "\\" : "", *c);
-    buffer_print(&whole, "/*/%s", pattern);
-    glob_t found;
-    assert_int_equal(glob(whole.data, 0, NULL, &found), 0);
-    for (size_t i = 0; i < found.gl_pathc; i++) check(found.gl_pathv[i]);
-    globfree(&found);
+    buffer_print(&whole, "/%s", pattern);
+    if (glob(whole.data, 0, NULL, found) != 0) fail_msg("%s has no %s", directory, pattern);
     buffer_free(&whole);
+}
+
+// Calls `check` with each path that the pattern matches in the releases from `first` on. Each of
+// them must have one, so that a lost file cannot pass for a test.
+static inline void for_each_released_since(const char *first, const char *pattern,
+                                           void (*check)(const char *path)) {
+    assert_true(directory_exists(path_join(RELEASES, first).text));
+    glob_t releases, found;
+    glob_in(&releases, RELEASES, "*");
+    for (size_t r = 0; r < releases.gl_pathc; r++) {
+        if (strverscmp(path_name(releases.gl_pathv[r]), first) < 0) continue;
+        glob_in(&found, releases.gl_pathv[r], pattern);
+        for (size_t i = 0; i < found.gl_pathc; i++) check(found.gl_pathv[i]);
+        globfree(&found);
+    }
+    globfree(&releases);
+}
+
+static inline void for_each_released(const char *pattern, void (*check)(const char *path)) {
+    for_each_released_since("0.1.0", pattern, check);
 }
 
 // One of the plug-ins of the release that holds `path`. `header` is "frozen" or "current".

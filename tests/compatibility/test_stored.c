@@ -6,37 +6,21 @@
 #include "common/wire/keys.h"
 #include "learner/replay/sum_tree.h"
 #include "learner/report/metrics.h"
+#include "tests/compatibility/expected.h"
 #include "tests/compatibility/resumed.h"
 
-// Another build rounds differently, and the files have seven digits.
-static const double TOLERANCE = 1e-3;
 static Error err;
 
-static json_t *load_json(const char *directory, const char *name) {
-    json_t *json = json_load_file(path_join(directory, name).text, 0, NULL);
-    if (!json) fail_msg("cannot read %s in %s", name, directory);
-    return json;
-}
-
-static json_t *load_expected(const char *run, const char *kind) {
-    char name[128];
-    text_format(name, sizeof name, "../../expected/%s.%s.json", path_name(run), kind);
-    return load_json(run, name);
-}
-
-static void assert_metric(const char *run, const char *key, double value, const json_t *expected) {
-    double wanted = number_in(expected, key);
-    if (!(fabs(value - wanted) <= TOLERANCE * (1e-2 + fabs(wanted))))
-        fail_msg("%s: %s is %.7g, and was %.7g", run, key, value, wanted);
-}
-
-static void assert_keys_remain(const char *run, json_t *then, const json_t *now) {
-    const char *key;
-    json_t *value;
-    json_object_foreach(then, key, value) {
-        if (!json_object_get(now, key)) fail_msg("%s: the key %s is gone", run, key);
-        assert_keys_remain(run, value, json_object_get(now, key));
-    }
+// The word that tells a run where its candles are now, if it has any.
+static Path data_word(const char *run) {
+    Config config = {0};
+    Path word = {""};
+    assert_ok(config_load(&config, path_join(run, "config.ini").text, &err), err);
+    const char *data = config_get(&config, "env.data");
+    if (data && data[0])
+        assert_true(text_format(word.text, PATH_MAX, "'env.data=%s/../../prices.csv'", run));
+    config_free(&config);
+    return word;
 }
 
 // Restoring, seen from inside ---------------------------------------------------------------------
@@ -70,6 +54,20 @@ static void assert_saves_alike(Trainer *trainer, Resume *resume) {
     buffer_free(&stored);
 }
 
+// The same for the rest, such as self-play's pool, unless the file had to be converted.
+static void assert_encodes_alike(const Snapshot *snapshot, const char *run) {
+    Buffer again = {0}, stored = {0};
+    assert_ok(file_read(&stored, path_join(run, "checkpoint/state-000002").text, 1 << 20, &err),
+              err);
+    if (stored.data[8] == CHECKPOINT_FORMAT) {
+        snapshot_encode(&again, snapshot);
+        assert_int_equal(again.size, stored.size);
+        assert_memory_equal(again.data, stored.data, stored.size);
+    }
+    buffer_free(&again);
+    buffer_free(&stored);
+}
+
 static void assert_run_stats_gives_summary(const RunStats *run_stats, const ReportSetup *setup,
                                            const char *run) {
     json_t *summary = load_json(run, "summary.json");
@@ -90,6 +88,7 @@ static void check_restores(const char *run) {
     const Spaces *spaces = &resumed.resume.description.spaces;
     assert_holds_policy(trainer, run);
     assert_saves_alike(trainer, &resumed.resume);
+    assert_encodes_alike(snapshot, run);
     ReportSetup setup = {.spaces = spaces, .head = trainer_policy(trainer)->head};
     assert_run_stats_gives_summary(&snapshot->run_stats, &setup, run);
     assert_true(snapshot->run_stats.best.exists && snapshot->best_policy.best.weights);
@@ -142,25 +141,28 @@ static void assert_jsonl_log_goes_on(const char *run, const char *name) {
     json_decref(now);
 }
 
+// 0.1.0 stored no episodes.
+static void assert_episodes_go_on(void) {
+    json_t *then = json_lines("stored", "episodes.jsonl");
+    json_t *now = json_lines("copy", "episodes.jsonl");
+    for (size_t i = 0; i < json_array_size(then); i++)
+        assert_true(json_equal(json_array_get(then, i), json_array_get(now, i)));
+    const json_t *last = json_array_get(now, json_array_size(now) - 1);
+    assert_true(number_in(last, "episode") == summary_number("copy", "episodes"));
+    if (json_array_size(then) > 0) assert_true(number_in(last, "episode") == json_array_size(now));
+    json_decref(then);
+    json_decref(now);
+}
+
 static void check_extends(const char *run) {
     json_t *later = load_expected(run, "later");
-    run_expecting(0, "sh -c 'rm -rf stored copy && cp -r \"$0\" stored && cp -r stored copy' '%s'",
-                  run);
-    run_expecting(0, "rondo train --run-dir copy run.steps=%.0f --allow-env '%s'",
-                  number_in(later, "steps"), released_plugin(run, "frozen", "catch").text);
-    json_t *summary = load_json(scratch_path("copy").text, "summary.json");
-    assert_true(number_in(later, "episodes") > summary_number("stored", "episodes"));
-    static const char *const keys[] = {"steps", "updates", "episodes", "return_mean",
-                                       "length_mean"};
-    for (int i = 0; i < COUNT_OF(keys); i++)
-        assert_metric(run, keys[i], number_in(summary, keys[i]), later);
-    assert_keys_remain(run, later, summary);
+    copy_twice(run);
+    run_expecting(0, "rondo train --run-dir copy run.steps=%.0f --allow-env '%s' %s",
+                  number_in(later, "steps"), released_plugin(run, "frozen", "catch").text,
+                  data_word(run).text);
+    assert_went_on(run, "copy", later);
     for (int i = 0; i < JSONL_LOG_KINDS; i++) assert_jsonl_log_goes_on(run, jsonl_log_names[i]);
-    json_t *episodes = json_lines("copy", "episodes.jsonl");
-    const json_t *last = json_array_get(episodes, json_array_size(episodes) - 1);
-    assert_true(number_in(last, "episode") == number_in(summary, "episodes"));
-    json_decref(episodes);
-    json_decref(summary);
+    assert_episodes_go_on();
     json_decref(later);
 }
 
@@ -168,8 +170,8 @@ TEST(a_run_goes_on_in_the_middle_of_its_episodes) { for_each_released("runs/*", 
 
 static void check_scores(const char *run) {
     const char *said =
-        run_expecting(0, "rondo eval '%s' --episodes 8 --max-steps 200 --json --allow-env '%s'",
-                      run, released_plugin(run, "frozen", "catch").text);
+        run_expecting(0, "rondo eval '%s' --episodes 8 --max-steps 200 --json --allow-env '%s' %s",
+                      run, released_plugin(run, "frozen", "catch").text, data_word(run).text);
     json_t *then = load_expected(run, "scores"), *now = json_loads(said, 0, NULL);
     static const char *const keys[] = {"steps", "mean_return", "min_return", "mean_length"};
     for (int i = 0; i < COUNT_OF(keys); i++)
@@ -180,6 +182,19 @@ static void check_scores(const char *run) {
 }
 
 TEST(a_policy_scores_as_it_did) { for_each_released("runs/*", check_scores); }
+
+static void check_snapshots(const char *folder) {
+    copy_twice(path_parent(folder).text);
+    run_expecting(0, "rondo train --run-dir copy run.steps=576");
+    run_expecting(0, "rm copy/snapshots/000000000576.safetensors");
+    run_expecting(0, "diff -r stored/snapshots copy/snapshots");
+    assert_true(eval_number("copy/snapshots/000000000192.safetensors --episodes 1 --max-steps 9",
+                            "steps") == 192);
+}
+
+TEST(snapshots_stay_and_gain_one) {
+    for_each_released_since("0.2.0", "runs/*/snapshots", check_snapshots);
+}
 
 // Each setting that `file` names must come to what it came to in `resolved`.
 static void assert_means_the_same(char *file, const char *resolved) {
@@ -244,6 +259,7 @@ int main(void) {
         cmocka_unit_test(raw_structs_keep_their_layout),
         cmocka_unit_test(a_run_goes_on_in_the_middle_of_its_episodes),
         cmocka_unit_test(a_policy_scores_as_it_did),
+        cmocka_unit_test(snapshots_stay_and_gain_one),
         cmocka_unit_test(a_config_means_what_it_did),
         cmocka_unit_test(keys_load),
     };

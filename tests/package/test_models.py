@@ -241,3 +241,12 @@ def test_a_stored_model_of_format_1_acts_and_goes_on():
     assert model.learn(32, reset_num_timesteps=False).num_timesteps == 96
     with pytest.raises(InputError, match="observation_space"):
         model.set_env("Acrobot-v1")
+
+
+def test_a_stored_replay_buffer_of_format_1_goes_on():
+    model = DQN.load(STORED / "dqn-1.zip", CARTPOLE)
+    actions = model.predict(OBSERVATIONS[:16], deterministic=True)[0]
+    assert actions.tolist() == json.loads((STORED / "dqn-1.json").read_text())
+    model.load_replay_buffer(STORED / "dqn-1.pkl")
+    model.learn(32, reset_num_timesteps=False)
+    assert (model.num_timesteps, model.replay_buffer.size()) == (96, 96)

@@ -68,7 +68,7 @@ BEGIN {
     allow("candles|archives\\.[ch]$", "members?") # of a zip
     allow("^tools/bench/(race|peers)/", "trials?") # of a sweep over the options of a peer
     allow("sweep|tpe|experiment|optuna|importance|static\\.css$|\\.md$", "trials?")
-    allow("^tools/rondo/report\\.c$|^tests/python/browser\\.py$|^tests/manual/names\\.sh$|^tests/deploy/slurm\\.py$|^tests/fuzz/config_files\\.c$", "trials?") # of a sweep
+    allow("^tools/rondo/report\\.c$|^tests/python/browser\\.py$|^tests/manual/names\\.sh$|^tests/deploy/slurm\\.py$|^tests/fuzz/config_files\\.c$|/freeze\\.sh$", "trials?") # of a sweep
 }
 
 function refuse(reason) {
