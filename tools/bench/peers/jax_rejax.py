@@ -12,6 +12,7 @@ from typing import Any
 
 import jax
 from rejax import PPO, PQN, SAC
+from rejax.buffers import ReplayBuffer
 
 Job = dict[str, Any]
 ENV_IDS = {"cartpole": "CartPole-v1", "pendulum": "Pendulum-v1"}
@@ -51,8 +52,15 @@ def make_pqn(job: Job, common: Job) -> Any:
     )
 
 
+def sample_with_replacement(replay: Any, count: int, key: Any) -> Any:
+    """As Rondo does. rejax's own draws a number for each slot of the replay, at each update."""
+    chosen = jax.random.randint(key, (count,), 0, replay.num_entries)
+    return jax.tree.map(lambda column: column[chosen], replay.data)
+
+
 def make_sac(job: Job, common: Job) -> Any:
     """It moves the targets once for each step of all environments, and not for each update."""
+    ReplayBuffer.sample = sample_with_replacement
     updates = job["algo.updates"] // job["run.rollout"]
     return SAC.create(
         **common,
@@ -60,7 +68,7 @@ def make_sac(job: Job, common: Job) -> Any:
         agent_kwargs={"activation": job["net.activation"]},
         num_epochs=updates,
         batch_size=job["algo.batch"],
-        buffer_size=job["replay.capacity"],
+        buffer_size=min(job["replay.capacity"], job["run.steps"]),
         fill_buffer=job["replay.start"],
         polyak=(1 - job["algo.tau"]) ** updates,
     )
