@@ -33,6 +33,12 @@ def learn(model: Any, steps: int) -> tuple[float, int]:
     return time.perf_counter() - start, int(actor.step)
 
 
+def compile_time_limit(model: Any) -> None:
+    """At a time limit PPO values one observation alone, and the first rounds reach none."""
+    seen, _ = model.policy.prepare_obs(model.observation_space.sample())
+    model.vf.apply(model.policy.vf_state.params, seen).flatten()
+
+
 def main() -> None:
     job = json.loads(sys.argv[1])
     torch.set_num_threads(1)  # it only holds the batches
@@ -42,6 +48,8 @@ def main() -> None:
 
     round_steps = model.n_envs * job["run.rollout"]
     first_seconds, first_updates = learn(model, job.get("replay.start", 0) + 2 * round_steps)
+    if job["algo.name"] == "ppo":
+        compile_time_limit(model)
     compilations = events.count(COMPILED)
     seconds, updates = learn(model, job["run.steps"])
     if not 0 < compilations == events.count(COMPILED):
