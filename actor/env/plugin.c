@@ -26,7 +26,7 @@ static bool is_setting(const char *allowance) {
     return text_starts_with(eval_env_plain_key(allowance), "env.") && strchr(allowance, '=');
 }
 
-static bool has_leave(const ConfigEntry *setting, const AllowedEnvs *allowed) {
+static bool setting_is_allowed(const ConfigEntry *setting, const AllowedEnvs *allowed) {
     const char *own = allowed->own ? config_get(allowed->own, setting->key) : NULL;
     bool found = own && text_equal(own, setting->value);
     size_t length = strlen(setting->key);
@@ -44,7 +44,7 @@ static void add_missing_settings(Buffer *missing, const char *name, const Config
     for (int i = 0; i < config->count; i++) {
         const ConfigEntry *setting = &config->entries[i];
         if (env_setting_needs_permission(name, setting) &&
-            !(allowed && has_leave(setting, allowed)))
+            !(allowed && setting_is_allowed(setting, allowed)))
             env_print_permission(missing, setting);
     }
 }

@@ -9,14 +9,6 @@
 #include "common/base/text.h"
 #include "common/config/env_keywords.h"
 
-bool mask_is_playable(const uint8_t *mask, const ActionSpace *actions) {
-    for (int part = 0; part < actions->count; part++) {
-        if (!memchr(mask, 1, (size_t)actions->choices[part])) return false;
-        mask += actions->choices[part];
-    }
-    return true;
-}
-
 // Says where the error arose. Step 0 is the reset.
 static bool failure_at(const EnvRunner *runner, int env, Error *err) {
     const Episode *episode = &runner->episodes[env];

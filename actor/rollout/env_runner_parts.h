@@ -74,9 +74,6 @@ bool env_runner_leave(const EnvRunner *runner, int result, const char *call, Ron
 // Validates and applies what a reset or a step wrote for the chosen environments.
 bool env_runner_take_outcomes(EnvRunner *runner, Error *err);
 
-// Whether a mask allows some choice in each part of an action.
-bool mask_is_playable(const uint8_t *mask, const ActionSpace *actions);
-
 // Appends the records of a row's first observation, or that of its transition.
 void env_runner_record_first(const EnvRunner *runner, size_t row);
 void env_runner_record_transition(const EnvRunner *runner, size_t row, RecordKind kind);

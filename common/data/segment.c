@@ -106,10 +106,7 @@ static bool check_bounded(const float *action, const ActionSpace *space, uint32_
 
 static bool check_mask(const uint8_t *mask, const ActionSpace *space, uint32_t kind, Error *err) {
     if (kind != RECORD_FIRST && kind != RECORD_MIDDLE) return true;
-    for (int i = 0; i < space->count; mask += space->choices[i++])
-        if (!memchr(mask, 1, (size_t)space->choices[i]))
-            return failure(err, "the mask allows no action");
-    return true;
+    return mask_is_playable(mask, space) || failure(err, "the mask allows no action");
 }
 
 bool records_check(const uint8_t *records, size_t count, const Spaces *spaces, int streams,

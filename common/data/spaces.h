@@ -2,6 +2,8 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdint.h>
+#include <string.h>
 
 #include "common/base/error.h"
 
@@ -48,6 +50,15 @@ int field_frame_bytes(const Field *field);
 int spaces_observation_size(const Spaces *spaces); // numbers in one observation
 int spaces_longest_history(const Spaces *spaces);
 int spaces_choice_count(const Spaces *spaces); // over all parts; 0 if continuous
+
+// Whether a mask allows some choice in each part of an action.
+static inline bool mask_is_playable(const uint8_t *mask, const ActionSpace *actions) {
+    for (int part = 0; part < actions->count; part++) {
+        if (!memchr(mask, 1, (size_t)actions->choices[part])) return false;
+        mask += actions->choices[part];
+    }
+    return true;
+}
 
 // Checks every limit above, and that names are letters, digits and '_'. A fault is bad input.
 bool spaces_check(const Spaces *spaces, Error *err);

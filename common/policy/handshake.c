@@ -40,8 +40,7 @@ static bool read_int(Reader *reader, int *value, int min, int max) {
     return valid;
 }
 
-// Handshake
-// ----------------------------------------------------------------------------------------
+// Handshake ---------------------------------------------------------------------------------------
 
 // The evaluation's files are a pack of their own, within the preface of the training's.
 static bool add_eval_data(Buffer *out, const Config *given, Error *err) {

@@ -1,9 +1,9 @@
 // TensorBoard event files: training metrics in the run directory, evaluations in eval/.
 //
 // A TensorBoard that is running never reads a file twice. So each start of the learner begins a new
-// file, which first purges the steps after the checkpoint. The older files are
-// cut back too, for a TensorBoard that starts later. A purge covers a whole folder, and
-// evaluations lag behind training, which is why they have their own.
+// file, which first purges the steps after the checkpoint. The older files are cut back too, for a
+// TensorBoard that starts later. A purge covers a whole folder, and evaluations lag behind
+// training, which is why they have their own.
 #pragma once
 
 #include "learner/report/jsonl_log.h"

@@ -30,7 +30,6 @@ RoundsStatus rounds_status(const Rounds *rounds) {
     for (ActorCandidate *c = candidates; c < candidates + status.actors; c++) {
         c->quota = rounds->actors[c->actor].shards;
         status.threads += c->threads;
-        status.holder_threads += c->quota > 0 ? c->threads : 0;
         status.thread_seconds += c->quota * c->segment_seconds;
     }
     status.holders = placement_holders(candidates, status.actors);

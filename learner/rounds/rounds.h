@@ -87,11 +87,11 @@ const char *rounds_poison(const Rounds *rounds);
 void rounds_poisoned_job(const Rounds *rounds, MessageQueue *out);
 
 typedef struct {
-    int actors, holders;         // that have joined; that hold shards
-    int threads, holder_threads; // of each group
-    double acting_seconds;       // for one round
-    double thread_seconds;       // the same, summed over the shards
-    double sending_seconds;      // for one version, to all holders
+    int actors, holders;    // that have joined; that hold shards
+    int threads;            // of all the actors
+    double acting_seconds;  // for one round
+    double thread_seconds;  // the same, summed over the shards
+    double sending_seconds; // for one version, to all holders
 } RoundsStatus;
 
 RoundsStatus rounds_status(const Rounds *rounds);

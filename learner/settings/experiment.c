@@ -101,8 +101,8 @@ static bool check_env_named(const GeneralSettings *general, const char *source, 
     if (general->env_name[0]) return true;
     if (source)
         return bad_input(err, "%s names no environment; add one, such as env.name=snake", source);
-    return bad_input(err, "nothing to train: name a preset (such as snake; --help lists them) or "
-                          "an INI file, or set env.name");
+    return bad_input(err, "nothing to train: name a preset (such as snake; rondo presets lists "
+                          "them) or an INI file, or set env.name");
 }
 
 static bool find_algorithm(Experiment *experiment, const Config *config, Error *err) {

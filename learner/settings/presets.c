@@ -24,13 +24,13 @@ bool preset_is_origin(const char *origin) {
     return false;
 }
 
-void presets_print(Buffer *out, const char *indent) {
+void presets_print(Buffer *out) {
     int width = 0;
     for (const Preset *preset = presets; preset->name; preset++)
         width = MAX(width, (int)strlen(preset->name));
     for (const Preset *preset = presets; preset->name; preset++) {
         const char *comment = preset->text + strspn(preset->text, "#; ");
-        buffer_print(out, "%s%-*s  %.*s\n", indent, width, preset->name,
-                     (int)strcspn(comment, "\n"), comment);
+        buffer_print(out, "%-*s  %.*s\n", width, preset->name, (int)strcspn(comment, "\n"),
+                     comment);
     }
 }

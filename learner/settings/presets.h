@@ -17,4 +17,4 @@ const Preset *preset_find(const char *name, Error *err);
 bool preset_is_origin(const char *origin);
 
 // A line for each: its name and what it is for.
-void presets_print(Buffer *out, const char *indent);
+void presets_print(Buffer *out);

@@ -62,8 +62,8 @@ static bool check_not_misplaced(const char *word, Error *err) {
         if (has_suffix(word, keys[i][0]))
             return bad_input(err, "%.200s holds no settings; after a preset, write %s=%.200s", word,
                              keys[i][1], word);
-    bool is_run = strchr(word, '/') && (directory_exists(path_join(word, "checkpoint").text) ||
-                                        file_exists(path_join(word, "group.json").text));
+    bool is_run = strchr(word, '/') &&
+                  (directory_exists(path_join(word, "checkpoint").text) || group_is(word));
     return !is_run ||
            bad_input(err, "%.200s is a run; to resume it, write --run-dir %.200s", word, word);
 }

@@ -55,10 +55,10 @@ TEST(no_line_of_replies_beats_it_on_either_side) {
     Trained trained;
     LineWalk walk = {0};
     Error err;
-    assert_ok(trained_open(&trained, run_file("game", "best.safetensors").text, &(Config){0}, NULL,
-                           &err) &&
-                  trained_behavior(&walk.behavior, &trained, &err),
-              err);
+    assert_ok(
+        trained_open(&trained, run_file("game", "best.safetensors").text, &(Config){0}, &err) &&
+            trained_behavior(&walk.behavior, &trained, &err),
+        err);
     walk_lines(&walk, 0, 0, true);
     walk_lines(&walk, 0, 0, false);
     assert_true(walk.games > 400);

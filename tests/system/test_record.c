@@ -121,9 +121,8 @@ static RondoImage play_out(const char *run, const char *setting, PlayProgress *p
     Trained trained;
     Config overrides = {0};
     assert_ok(!setting || config_override(&overrides, setting, &err), err);
-    assert_ok(
-        trained_open(&trained, run_file(run, "best.safetensors").text, &overrides, NULL, &err),
-        err);
+    assert_ok(trained_open(&trained, run_file(run, "best.safetensors").text, &overrides, &err),
+              err);
     Playback *playback = playback_open(&trained, 7, 0, &err);
     assert_ok(playback, err);
     RondoImage image = picture_new(playback_look(playback).width, playback_look(playback).height);

@@ -5,13 +5,13 @@
 
 #include "common/base/host.h"
 #include "common/base/text.h"
+#include "learner/settings/experiment.h"
 #include "tools/check/checks.h"
 #include "tools/check/guarded.h"
 
 enum {
-    LONGEST_EPISODE = 100000, // where eval.max_steps cuts one by default
-    FEWEST_STEPS = 20,        // however slow the environment is
-    TIMED_ENVS = 8,           // as run.envs has by default
+    FEWEST_STEPS = 20, // however slow the environment is
+    TIMED_ENVS = 8,    // as run.envs has by default
     PICTURE_WIDTH = 96,
     PICTURE_HEIGHT = 64,
 };
@@ -69,7 +69,7 @@ static bool await_endings(ScriptedPlay *play, bool *ended, const Exam *exam, Pla
     *ended = false;
     int64_t enough = script.stubborn ? 0 : exam->steps; // for means worth printing
     for (double end = host_seconds() + seconds; ok && (!*ended || play->step < enough) &&
-                                                play->step < LONGEST_EPISODE &&
+                                                play->step < EVAL_USUAL_MAX_STEPS &&
                                                 host_seconds() < end;) {
         ok = play_step(play, err);
         *ended = ok && first_episodes_are_over(play);
@@ -86,11 +86,11 @@ bool check_endings(Exam *exam, Remark *out, Error *err) {
         return remark(out, REMARK_OK, "%" PRId64 " random ones: mean length %.1f, mean return %.4g",
                       play.episodes, play.lengths / (double)play.episodes,
                       play.returns / (double)play.episodes);
-    if (play.step < LONGEST_EPISODE)
+    if (play.step < EVAL_USUAL_MAX_STEPS)
         return remark(out, REMARK_WARNING, "one had not ended after %" PRId64 " steps and %g s",
                       play.step, ENDING_SECONDS);
     return failure(err, "an episode did not end in %d steps; truncate it at a time limit",
-                   LONGEST_EPISODE);
+                   EVAL_USUAL_MAX_STEPS);
 }
 
 // Random actions may reach an ending that a greedy policy, stuck in a loop, never does.
@@ -100,7 +100,7 @@ bool check_time_limit(Exam *exam, Remark *out, Error *err) {
     PlayScript script = {.envs = 1, .stubborn = true};
     if (!await_endings(&play, &ended, exam, script, RECORD_SECONDS, err)) return false;
     if (ended) return remark(out, REMARK_OK, "one action, repeated, ends an episode too");
-    return remark(out, play.step < LONGEST_EPISODE ? REMARK_SKIPPED : REMARK_WARNING,
+    return remark(out, play.step < EVAL_USUAL_MAX_STEPS ? REMARK_SKIPPED : REMARK_WARNING,
                   "one action, repeated, did not end an episode in %" PRId64
                   " steps; without a time limit, evaluations are slow",
                   play.step);

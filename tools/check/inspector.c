@@ -145,8 +145,6 @@ static bool pass_row(InspectedVector *v, const RondoStep *out, uint32_t env, uin
     out->reward[row] = v->lent.reward[row];
     digest_add(digest, PART_STATUS, &status, 1);
     digest_add(digest, PART_REWARD, &out->reward[row], sizeof(float));
-    inspector->terminated += status == RONDO_TERMINATED;
-    inspector->truncated += status == RONDO_TRUNCATED;
     inspector->rewarded += out->reward[row] != 0;
 
     bool first = !(v->inspector->begun[env] >> agent & 1);

@@ -25,7 +25,7 @@ typedef struct {
     void *vector;                       // the other environment's
     Digest digests[INSPECTOR_MAX_ENVS]; // since the caller last cleared them
     uint64_t begun[INSPECTOR_MAX_ENVS]; // the agents that have had their first observation
-    int64_t terminated, truncated, rewarded;
+    int64_t rewarded;
     uint64_t last_seen; // a hash of the latest frames, or 0
     bool varied;        // they have not always been the same
 } Inspector;

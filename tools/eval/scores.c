@@ -12,10 +12,10 @@
 #include "actor/rollout/evaluator.h"
 #include "common/base/memory.h"
 #include "common/config/env_paths.h"
+#include "learner/settings/experiment.h"
 
 enum { EVAL_ENVS = 64 };
-enum { LONG_EPISODE = 30000 };     // past the end of any Atari game
-enum { ENDLESS_EPISODE = 100000 }; // where training's evaluations cut one
+enum { LONG_EPISODE = 30000 }; // past the end of any Atari game
 
 // One thread's share of the episodes.
 typedef struct {
@@ -44,11 +44,11 @@ static void warn_of_long_episode(const Share *share, const Evaluator *evaluator)
 static bool play(Share *share, Evaluator *evaluator, const Acting *acting) {
     while (!evaluator_finished(evaluator)) {
         if (!evaluator_advance(evaluator, acting, &share->err)) return false;
-        if (share->refuses_long && evaluator_longest_open(evaluator) == ENDLESS_EPISODE)
+        if (share->refuses_long && evaluator_longest_open(evaluator) == EVAL_USUAL_MAX_STEPS)
             return bad_input(&share->err,
                              "an episode has lasted %d steps, and the environment has no time "
                              "limit; say where to cut one with --max-steps",
-                             ENDLESS_EPISODE);
+                             EVAL_USUAL_MAX_STEPS);
         warn_of_long_episode(share, evaluator);
     }
     memcpy(share->results, evaluator_results(evaluator),

@@ -37,8 +37,7 @@ bool follower_open(Follower *follower, const Arguments *arguments, Error *err) {
     while (!directory_exists(place) && !file_exists(place) && host_seconds() < end)
         host_sleep(0.05);
     if (!directory_exists(place))
-        return trained_find(&follower->place, place, NULL,
-                            options_get(arguments, "latest") ? PICK_LATEST : PICK_BEST, err);
+        return trained_find(&follower->place, place, trained_pick(arguments), err);
     text_copy(follower->place.text, sizeof follower->place.text, place);
     return true;
 }
@@ -55,7 +54,7 @@ static bool find_policy(Path *file, Follower *follower) {
                                                         run_file_time(place, "policy.safetensors");
     bool latest = follower->training || options_get(follower->arguments, "latest");
     Error none_yet;
-    return place[0] && trained_find(file, place, NULL, latest ? PICK_LATEST : PICK_BEST, &none_yet);
+    return place[0] && trained_find(file, place, latest ? PICK_LATEST : PICK_BEST, &none_yet);
 }
 
 static bool same_file(const struct stat *a, const struct stat *b) {

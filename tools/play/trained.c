@@ -21,7 +21,7 @@
 #include "learner/run/group.h"
 #include "tools/envs/extras.h"
 
-static const char BEST[] = "best.safetensors", LATEST[] = "policy.safetensors";
+static const char RUNS[] = "runs", BEST[] = "best.safetensors", LATEST[] = "policy.safetensors";
 
 // Finding -----------------------------------------------------------------------------------------
 
@@ -55,14 +55,14 @@ static bool run_is_finished(const char *run) {
     return finished;
 }
 
-static bool find_newest(Path *file, const char *runs, PolicyPick pick, bool finished, Error *err) {
-    DIR *directory = opendir(runs);
+static bool find_newest(Path *file, PolicyPick pick, bool finished, Error *err) {
+    DIR *directory = opendir(RUNS);
     if (!directory && errno != ENOENT)
-        return bad_input(err, "cannot read %s: %s", runs, strerror(errno));
+        return bad_input(err, "cannot read %s: %s", RUNS, strerror(errno));
     int64_t newest = NEVER_WRITTEN;
     *file = (Path){0};
     for (const struct dirent *entry; directory && (entry = readdir(directory));) {
-        Path run = group_first_run(path_join(runs, entry->d_name).text), found;
+        Path run = group_first_run(path_join(RUNS, entry->d_name).text), found;
         if (entry->d_name[0] == '.' || !find_in_run(&found, run.text, pick)) continue;
         if (finished && !run_is_finished(run.text)) continue;
         int64_t best = run_file_time(run.text, BEST), latest = run_file_time(run.text, LATEST);
@@ -75,33 +75,31 @@ static bool find_newest(Path *file, const char *runs, PolicyPick pick, bool fini
     if (directory) closedir(directory);
     return file->text[0] ||
            bad_input(err, "no run in %s has a policy; name a run directory, or train one first",
-                     runs);
+                     RUNS);
 }
 
 // The user named no run, so they are told if the newest is not what they may expect.
-static bool choose_newest(Path *file, const char *runs, PolicyPick pick, bool prefer_finished,
-                          Error *err) {
-    if (!find_newest(file, runs, pick, false, err)) return false;
+static bool choose_newest(Path *file, PolicyPick pick, bool prefer_finished, Error *err) {
+    if (!find_newest(file, pick, false, err)) return false;
     Path run = path_parent(file->text), finished;
     if (!run_is_finished(run.text)) {
         Error none;
-        if (prefer_finished && find_newest(&finished, runs, pick, true, &none)) *file = finished;
+        if (prefer_finished && find_newest(&finished, pick, true, &none)) *file = finished;
         fprintf(stderr, "rondo: the newest run, %s, is unfinished; taking %s\n",
                 path_printable(run.text).text, path_printable(file->text).text);
     }
     return true;
 }
 
-static bool find_unnamed(Path *file, const char *runs, PolicyPick pick, bool prefer_finished,
-                         Error *err) {
-    if (!choose_newest(file, runs, pick, prefer_finished, err)) return false;
+static bool find_unnamed(Path *file, PolicyPick pick, bool prefer_finished, Error *err) {
+    if (!choose_newest(file, pick, prefer_finished, err)) return false;
     group_say_taken(path_parent(path_parent(file->text).text).text);
     return true;
 }
 
-bool trained_newest_directory(Path *directory, const char *runs, Error *err) {
+bool trained_newest_directory(Path *directory, Error *err) {
     Path file;
-    if (!choose_newest(&file, runs, PICK_LATEST, false, err)) return false;
+    if (!choose_newest(&file, PICK_LATEST, false, err)) return false;
     Path run = path_parent(file.text), above = path_parent(run.text);
     *directory = group_is(above.text) ? above : run;
     return true;
@@ -126,8 +124,8 @@ static bool find_in_walk(Path *file, const char *place) {
     return first >= 0;
 }
 
-bool trained_find(Path *file, const char *place, const char *runs, PolicyPick pick, Error *err) {
-    if (!place) return find_unnamed(file, runs, pick, false, err);
+bool trained_find(Path *file, const char *place, PolicyPick pick, Error *err) {
+    if (!place) return find_unnamed(file, pick, false, err);
     if (pick == PICK_BEST && find_in_walk(file, place)) return true;
     if (directory_exists(place)) {
         Path run = group_first_run(place);
@@ -254,10 +252,8 @@ static bool open_with_options(Trained *trained, const char *path, OpenOptions op
                      culprit->value, err->text);
 }
 
-bool trained_open(Trained *trained, const char *path, const Config *overrides,
-                  const AllowedEnvs *allowed, Error *err) {
-    return open_with_options(trained, path,
-                             (OpenOptions){.overrides = overrides, .allowed = allowed}, err);
+bool trained_open(Trained *trained, const char *path, const Config *overrides, Error *err) {
+    return open_with_options(trained, path, (OpenOptions){.overrides = overrides}, err);
 }
 
 bool trained_behavior(Behavior *behavior, const Trained *trained, Error *err) {
@@ -324,6 +320,10 @@ static bool sort_words(const char **place, Config *overrides, const Arguments *a
     return true;
 }
 
+PolicyPick trained_pick(const Arguments *arguments) {
+    return options_get(arguments, "latest") ? PICK_LATEST : PICK_BEST;
+}
+
 bool trained_place(const char **place, const Arguments *arguments, Error *err) {
     Config overrides = {0};
     *place = NULL;
@@ -354,12 +354,12 @@ bool trained_from_file(Trained *trained, const char *file, const Arguments *argu
 bool trained_from_arguments(Trained *trained, const Arguments *arguments, AdjustSettings adjust,
                             Error *err) {
     *trained = (Trained){0};
-    PolicyPick pick = options_get(arguments, "latest") ? PICK_LATEST : PICK_BEST;
+    PolicyPick pick = trained_pick(arguments);
     const char *place;
     Path file;
     return trained_place(&place, arguments, err) &&
-           (place ? trained_find(&file, place, NULL, pick, err)
-                  : find_unnamed(&file, "runs", pick, adjust != NULL, err)) &&
+           (place ? trained_find(&file, place, pick, err)
+                  : find_unnamed(&file, pick, adjust != NULL, err)) &&
            trained_from_file(trained, file.text, arguments, adjust, err);
 }
 

@@ -14,15 +14,19 @@ enum { USUAL_TIMEOUT = 300 }; // as run.env_timeout
 
 #define TIMEOUT_OPTION \
     { "timeout", "SECONDS", "that a plug-in or Python may take for one call (default: 300)" }
+#define LATEST_OPTION \
+    { "latest", NULL, "take the run's latest policy, and not its best" }
 
 typedef enum { PICK_BEST, PICK_LATEST } PolicyPick;
 
-// `place` is a policy file or a run directory. If it is NULL, the run is that under `runs` whose
+PolicyPick trained_pick(const Arguments *arguments); // as --latest says
+
+// `place` is a policy file or a run directory. If it is NULL, the run is that under runs/ whose
 // policy was written last; standard error says so if that run is unfinished. A run with no best
 // policy yet gives its latest. A group of seeds gives its first, and standard error says so.
-bool trained_find(Path *file, const char *place, const char *runs, PolicyPick pick, Error *err);
+bool trained_find(Path *file, const char *place, PolicyPick pick, Error *err);
 // The directory of that newest run, or of its whole group.
-bool trained_newest_directory(Path *directory, const char *runs, Error *err);
+bool trained_newest_directory(Path *directory, Error *err);
 
 #define NEVER_WRITTEN INT64_MIN
 
@@ -36,10 +40,8 @@ typedef struct {
 } Trained;
 
 // `overrides` replace env.* settings of the training. One that changes the spaces is bad input.
-// A plug-in is loaded only if it is among `allowed`, which may be NULL.
-// Close the result whether or not this succeeds.
-bool trained_open(Trained *trained, const char *path, const Config *overrides,
-                  const AllowedEnvs *allowed, Error *err);
+// It loads no plug-in and no Python. Close the result whether or not this succeeds.
+bool trained_open(Trained *trained, const char *path, const Config *overrides, Error *err);
 
 // Does both for a command line: [DIR | FILE.safetensors] [env.key=value ...] [--latest]
 // [--allow-env NAME] [--python PATH] [--timeout SECONDS]. Naming a plug-in with env.name allows it

@@ -23,7 +23,7 @@ static const Option eval_options[] = {
     {"seed", "N", "picks the episodes, and the samples (default: 1)"},
     {"max-steps", "N", "cut an episode that lasts this long (default: 1000000)"},
     {"threads", "N", "threads to play on; the scores do not depend on it (default: all cores)"},
-    {"latest", NULL, "take the run's latest policy, and not its best"},
+    LATEST_OPTION,
     {"sample", NULL, "sample the actions from the policy, and do not act greedily"},
     {"epsilon", "P",
      "with --sample, a Q-policy's chance of a random action (default: " EVAL_EPSILON ")"},
@@ -199,7 +199,7 @@ static bool open_rival(RivalPolicy *rival, const char *place, const Trained *tra
                          "\"%.200s\" is none of scripted, random, stubborn and self, and no "
                          "run or policy file",
                          place);
-    if (!trained_find(&other->path, place, NULL, PICK_BEST, err) ||
+    if (!trained_find(&other->path, place, PICK_BEST, err) ||
         !policy_file_read(&other->policy, other->path.text, err))
         return false;
     rival->sampling = head_sampling(other->policy.spec.head, strtod(EVAL_EPSILON, NULL),

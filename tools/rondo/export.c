@@ -17,7 +17,7 @@ const Command export_command = {
         {"onnx", "FILE", "write an ONNX model"},
         {"c", "FILE", "write one C file, which needs no library"},
         {"prefix", "NAME", "start the C file's names with this, and not with \"policy\""},
-        {"latest", NULL, "take the run's latest policy, and not its best"},
+        LATEST_OPTION,
         {0},
     }};
 
@@ -34,8 +34,7 @@ enum { TARGET_ONNX, TARGET_C, TARGETS };
 static bool find_policy(Path *file, const Arguments *arguments, Error *err) {
     const char *place = options_word(arguments, 0), *other = options_word(arguments, 1);
     if (other) return bad_input(err, "name one policy, not both %s and %s", place, other);
-    PolicyPick pick = options_get(arguments, "latest") ? PICK_LATEST : PICK_BEST;
-    return trained_find(file, place, "runs", pick, err);
+    return trained_find(file, place, trained_pick(arguments), err);
 }
 
 // A run's own names are refused even where no such file exists yet.

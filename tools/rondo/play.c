@@ -15,7 +15,7 @@ static const Option play_options[] = {
     {"side", "first|second", "your side (default: first)"},
     {"sample", NULL, "the policy samples its moves, and is not greedy"},
     {"seed", "N", "picks the episode, and the samples (default: 1)"},
-    {"latest", NULL, "take the run's latest policy, and not its best"},
+    LATEST_OPTION,
     ALLOW_ENV_OPTION,
     PYTHON_OPTION,
     TIMEOUT_OPTION,

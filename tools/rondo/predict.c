@@ -9,7 +9,7 @@ const Command predict_command = {
         "position or for each.\nIt places no order. The default is the newest finished run "
         "under ./runs.",
     .options = (const Option[]){
-        {"latest", NULL, "take the run's latest policy, and not its best"},
+        LATEST_OPTION,
         {"finished", NULL, "the file's last candle is finished, whatever the clock says"},
         {"json", NULL, "print one JSON object"},
         {0},

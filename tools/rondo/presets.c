@@ -12,7 +12,7 @@ const Command presets_command = {
 
 static void list_presets(void) {
     Buffer list = {0};
-    presets_print(&list, "");
+    presets_print(&list);
     if (list.size) printf("%s", list.data);
     buffer_free(&list);
 }

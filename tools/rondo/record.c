@@ -33,7 +33,7 @@ static const Option record_options[] = {
     {"fps", "N", "the most frames a second, up to 50; steps in between are skipped (default: 25)"},
     {"no-caption", NULL,
      "leave out the line with the step and the score, which needs 160x80 pixels"},
-    {"latest", NULL, "take the run's latest policy, and not its best"},
+    LATEST_OPTION,
     ALLOW_ENV_OPTION,
     PYTHON_OPTION,
     PICKLE_OPTION,
@@ -72,7 +72,7 @@ static bool read_output(RecordOptions *options, const char *path, Error *err) {
 
 static bool read_options(RecordOptions *options, const Arguments *arguments, Error *err) {
     *options = (RecordOptions){
-        .captioned = !options_get(arguments, "no-caption"), .seed = 1, .fps = USUAL_FPS};
+        .captioned = !options_get(arguments, "no-caption"), .seed = EVAL_SEED, .fps = USUAL_FPS};
     const char *size = options_get(arguments, "size");
     return read_output(options, options_get(arguments, "output"), err) &&
            (!size || picture_parse_size(&options->width, &options->height, size, err)) &&

@@ -31,7 +31,7 @@ static bool find_runs(RunGroups *runs, const Arguments *arguments, Error *err) {
     for (int i = 0; options_word(arguments, i); i++)
         if (!run_groups_add(runs, options_word(arguments, i), MAX_RUNS, err)) return false;
     Path newest;
-    return runs->count > 0 || (trained_newest_directory(&newest, "runs", err) &&
+    return runs->count > 0 || (trained_newest_directory(&newest, err) &&
                                run_groups_add(runs, newest.text, MAX_RUNS, err));
 }
 
@@ -41,8 +41,8 @@ static bool report_policy(json_t *run, const char *directory, const Config *sett
     if (!extras->report) return true;
     Path file;
     Trained trained = {0};
-    bool ok = trained_find(&file, directory, NULL, PICK_BEST, err) &&
-              trained_open(&trained, file.text, &(Config){0}, NULL, err) &&
+    bool ok = trained_find(&file, directory, PICK_BEST, err) &&
+              trained_open(&trained, file.text, &(Config){0}, err) &&
               (trained.task->env == extras->env ||
                bad_input(err, "%s is not a policy for %s", file.text, extras->env->name)) &&
               extras->report(run, &trained, err);

@@ -6,6 +6,7 @@
 #include "actor/env/watchdog.h"
 #include "common/base/host.h"
 #include "common/base/text.h"
+#include "tools/envs/extras.h"
 #include "tools/picture/screen.h"
 #include "tools/play/follower.h"
 #include "tools/play/playback.h"
@@ -189,7 +190,7 @@ static bool open_and_watch(Viewer *viewer, const Arguments *arguments, Error *er
 }
 
 bool command_watch(const Arguments *arguments, Error *err) {
-    Viewer viewer = {.seed = 1, .screen = {.true_color = has_true_color()}};
+    Viewer viewer = {.seed = EVAL_SEED, .screen = {.true_color = has_true_color()}};
     bool ok = options_get_int(&viewer.seed, arguments, "seed", 0, INT_MAX, err) &&
               options_get_int(&viewer.episode_limit, arguments, "episodes", 1, INT_MAX, err) &&
               options_get_int(&viewer.speed, arguments, "speed", 1, MAX_SPEED, err) &&

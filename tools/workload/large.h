@@ -11,7 +11,7 @@
 #define ATARI_SPACES \
     { .agents = 1, .field_count = 1, .fields = {SCREENS}, .actions = ONE_OF(4) }
 
-// The rows that are sized for a GPU name no preset, so that a change to one moves no metric.
+// The rows that are sized for a GPU name no preset, so that a change to one moves no result.
 #define NATURE_DQN                                                                          \
     "algo.name=dqn algo.batch=32 algo.updates=2 algo.double=false run.shards=1 run.envs=2 " \
     "run.rollout=4 replay.start=512 replay.capacity=4096" NATURE

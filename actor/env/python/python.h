@@ -19,7 +19,7 @@ const RondoEnv *python_env(const char *name, const Config *config, const char *p
 // line. The path is borrowed, and may be NULL.
 void python_use_pickle(const char *path);
 
-// What the evaluation at the start has found. All is zero for a task that is not in Python.
+// What the start-up check has found. All is zero for a task that is not in Python.
 typedef struct {
     json_t *provenance;  // see provenance.h; the task owns it
     bool one_copy;       // ONE_COPY_KEY was set: no two copies may exist at once

@@ -241,7 +241,7 @@ TEST(only_the_device_and_what_cannot_change_a_result_are_adjustable) {
 
 TEST(the_lists_name_every_preset_and_key) {
     Buffer help = {0};
-    presets_print(&help, "");
+    presets_print(&help);
     run_settings_print_help(&help);
     for (const Preset *preset = presets; preset->name; preset++) {
         assert_true(text_starts_with(preset->text, "# "));

@@ -132,10 +132,9 @@ TEST(eval_finds_the_policy) {
     assert_says("eval --episodes 2", EXIT_DONE, "runs/snake-10/best.safetensors: snake");
     assert_says("eval --episodes 2", EXIT_DONE, "mean_score");
 
-    Path file;
-    Error err;
-    assert_false(trained_find(&file, NULL, "no-runs", PICK_BEST, &err));
-    assert_contains(err.text, "no run in no-runs has a policy");
+    assert_int_equal(rename("runs", "moved"), 0);
+    assert_says("eval", EXIT_BAD_INPUT, "no run in runs has a policy");
+    assert_int_equal(rename("moved", "runs"), 0);
 }
 
 TEST(eval_depends_on_the_seed_and_not_on_threads) {

@@ -163,7 +163,7 @@ static double worth_at(const ChartPage *page, int step, bool of_holder) {
     return of_holder ? moment->holder.worth : moment->policy.account.worth;
 }
 
-// Out to round metrics, so that the axis seldom moves.
+// Out to round numbers, so that the axis seldom moves.
 static void round_range(Panel *panel) {
     double unit = exp2(ceil(log2(fmax(panel->high - panel->low, panel->high / 200) / 40))) * 10;
     if (!isnormal(unit)) return;

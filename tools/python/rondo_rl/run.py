@@ -115,10 +115,7 @@ class Run:
         """The policy that was best in an evaluation. With `latest`, or with none, the newest."""
         from rondo_rl.policy import Policy
 
-        best = self.path / "best.safetensors"
-        return Policy.load(
-            best if best.exists() and not latest else self.path / "policy.safetensors"
-        )
+        return Policy.load(self.path / "policy.safetensors" if latest else self.path)
 
     def to_torch(self, latest: bool = False) -> Any:
         return self.policy(latest).to_torch()

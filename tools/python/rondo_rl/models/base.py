@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from rondo_rl.errors import InputError
 from rondo_rl.models import archive, directories, stored_arguments
@@ -13,10 +13,6 @@ from rondo_rl.models.directories import Directory
 from rondo_rl.models.learning import LearningModel, policy_in
 from rondo_rl.models.translation import refuse, require, whole
 from rondo_rl.run import Run
-
-# Gymnasium takes most of the time to import, so what needs it is imported where it is used.
-if TYPE_CHECKING:
-    pass
 
 Model = TypeVar("Model", bound="BaseAlgorithm")
 
