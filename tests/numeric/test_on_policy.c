@@ -1,4 +1,4 @@
-// The parts of PPO and IMPALA. These tests step in between updates by wrapping the device's
+// The parts of PPO, IMPALA and PQN. These tests step in between updates by wrapping the device's
 // `repeat`.
 #include <stdlib.h>
 
@@ -13,12 +13,16 @@ static Course course;
 static void (*run_update)(Device *device, DeviceGraph *update);
 static void (*wrap_update)(Device *device, DeviceGraph *update);
 
-// A run's first graph evaluates the rollout, and these are its context.
+// A run's first graph evaluates the rollout, and these are its context, except in PQN.
 static const Advantages *estimates;
+static void (*evaluate_rollout)(void *context);
 
 static void wrap_updates_only(Device *device, DeviceGraph *graph) {
-    if (!estimates) estimates = graph->context;
-    (graph->context == estimates ? run_update : wrap_update)(device, graph);
+    if (!estimates) {
+        estimates = graph->context;
+        evaluate_rollout = graph->body;
+    }
+    (graph->body == evaluate_rollout ? run_update : wrap_update)(device, graph);
 }
 
 static void open_wrapped(const char *settings, Spaces spaces,
@@ -95,40 +99,46 @@ TEST(vtrace_is_as_worked_by_hand) {
 // Finite differences ------------------------------------------------------------------------------
 
 static float *steady_weights, *nudged_weights;
+static bool is_pqn;
+
+static const char *weights_piece(void) { return is_pqn ? "q.weights" : "model.weights"; }
 
 // The advantages and targets stay those of the steady weights.
 static void update_nudged(Device *device, DeviceGraph *update) {
-    course_set(&course, "model.weights", nudged_weights);
+    course_set(&course, weights_piece(), nudged_weights);
     run_update(device, update);
-    course_set(&course, "model.weights", steady_weights);
+    course_set(&course, weights_piece(), steady_weights);
 }
 
 static double loss_with(const Buffer *records, int weight, float nudge) {
     nudged_weights[weight] = steady_weights[weight] + nudge;
     RoundResult result = course_train(&course, records);
     nudged_weights[weight] = steady_weights[weight];
+    if (is_pqn) return train_metric_value(&result, "loss");
     return train_metric_value(&result, "policy_loss") +
            0.5 * train_metric_value(&result, "value_loss") -
            0.3 * train_metric_value(&result, "entropy");
 }
 
 // One round is one update, and every round has the same records.
-#define SMOOTH                                                                    \
-    STILL "run.envs=2 run.rollout=4 algo.epochs=1 algo.entropy=0.3 net.hidden=3 " \
-          "net.activation=tanh net.encoder=conv 2x2 tanh "
+#define SMOOTH_NET                                                                   \
+    STILL "run.envs=2 run.rollout=4 algo.epochs=1 net.hidden=3 net.activation=tanh " \
+          "net.encoder=conv 2x2 tanh "
+#define SMOOTH SMOOTH_NET "algo.entropy=0.3 "
 
 static void check_gradient(const char *settings, ActionSpace actions) {
     const float nudge = 0x1p-8f;
     Spaces spaces = plain_spaces(2, 1);
     spaces.fields[0].history = 3;
     spaces.actions = actions;
+    is_pqn = strstr(settings, "algo.name=pqn");
     open_wrapped(settings, spaces, update_nudged);
     int count = 0, moving = 0;
-    steady_weights = course_get(&course, "model.weights", &count);
+    steady_weights = course_get(&course, weights_piece(), &count);
     for (int i = 0; i < count; i++)
         if (steady_weights[i] != 0) steady_weights[i] = rng_uniform(rng_split(7, i)) - 0.5f;
-    course_set(&course, "model.weights", steady_weights);
-    nudged_weights = course_get(&course, "model.weights", &count);
+    course_set(&course, weights_piece(), steady_weights);
+    nudged_weights = course_get(&course, weights_piece(), &count);
 
     Error err;
     assert_ok(synthetic_run_make_round(&course.run, 0, &err), err);
@@ -136,7 +146,8 @@ static void check_gradient(const char *settings, ActionSpace actions) {
     buffer_add(&records, course.run.segments->records,
                (size_t)course.run.segments->header.record_count * record_layout(&spaces).bytes);
     loss_with(&records, 0, 0);
-    float *tenths = course_get(&course, "model.adam.mean", &count); // after Adam's first step
+    // Adam's first step leaves a tenth of the gradient in its mean.
+    float *tenths = course_get(&course, is_pqn ? "q.adam.mean" : "model.adam.mean", &count);
     for (int i = 0; i < count; i++) {
         if (steady_weights[i] == 0) continue; // padding
         double rise = loss_with(&records, i, nudge) - loss_with(&records, i, -nudge);
@@ -165,6 +176,15 @@ TEST(the_gradient_through_time_matches_finite_differences) {
     check_gradient(SMOOTH "run.rollout=8 algo.name=ppo algo.clip=0.8 net.recurrent=lstm 2", reals);
     check_gradient(SMOOTH "run.rollout=8 algo.name=impala algo.max_rho=0.2 net.recurrent=mingru 2",
                    choices);
+}
+
+TEST(the_gradient_of_recurrent_pqn_matches_finite_differences) {
+    const ActionSpace choice = {.count = 1, .choices = {4}, .masked = true};
+    check_gradient(SMOOTH_NET "run.rollout=8 algo.name=pqn net.recurrent=gru 2", choice);
+    check_gradient(SMOOTH_NET "run.rollout=8 algo.name=pqn net.recurrent=lstm 2", choice);
+    check_gradient(SMOOTH_NET "run.rollout=8 algo.name=pqn net.recurrent=mingru 2 "
+                              "net.encoder=none net.hidden=6 net.layer_norm=true",
+                   choice);
 }
 
 // No gradient flows through rho, so its limit here is one that every ratio exceeds.
@@ -333,6 +353,7 @@ int main(void) {
         cmocka_unit_test(the_gradient_of_ppo_matches_finite_differences),
         cmocka_unit_test(the_gradient_of_impala_matches_finite_differences),
         cmocka_unit_test(the_gradient_through_time_matches_finite_differences),
+        cmocka_unit_test(the_gradient_of_recurrent_pqn_matches_finite_differences),
         cmocka_unit_test(an_epoch_takes_every_step_once),
         cmocka_unit_test(a_round_that_stops_after_its_first_step_is_one_of_a_single_epoch),
         cmocka_unit_test(a_round_without_steps_changes_no_weight),
