@@ -180,6 +180,11 @@ TEST(a_folds_policy_takes_all_of_new_files) {
                  CANDLES - FIRST_TEST, 0);
 }
 
+TEST(another_spelling_of_the_name_keeps_the_settings) {
+    const char *words = "base/fold-1/seed-1.safetensors env.name=Trading env.data=all.csv";
+    assert_close(eval_number(words, "mean_length"), CANDLES - FIRST_TEST, 0);
+}
+
 TEST(bad_input_is_refused_and_leaves_nothing) {
     static const char *const cases[][2] = {
         {"--test soon", "--test: expected a whole number"},
@@ -189,6 +194,7 @@ TEST(bad_input_is_refused_and_leaves_nothing) {
         {"run.init=base", "may have seen the test spans"},
         {"eval.episodes=0", "validation picks"},
         {"env.signal=0.1", "env.signal"},
+        {"env.name=Trading env.signal=0.1", "env.signal"},
         {"snake", "is for the trading environment"},
         {"--run-dir .", "holds other files"},
         {"env.fee=0 --run-dir base", "env.fee was not given and is now 0"},
@@ -229,6 +235,7 @@ int main(void) {
         cmocka_unit_test(each_symbol_has_its_own_account),
         cmocka_unit_test(a_diverged_training_stops_no_other),
         cmocka_unit_test(a_folds_policy_takes_all_of_new_files),
+        cmocka_unit_test(another_spelling_of_the_name_keeps_the_settings),
         cmocka_unit_test(bad_input_is_refused_and_leaves_nothing),
         cmocka_unit_test(going_on_keeps_the_scaling_and_tests_on_unseen_candles),
     };

@@ -1,8 +1,7 @@
 #include "tools/envs/extras.h"
 
 #include <stdio.h>
-
-#include "common/base/text.h"
+#include <strings.h>
 
 extern const EnvExtras uav_extras, trading_extras, tictactoe_extras;
 
@@ -12,7 +11,7 @@ static const EnvExtras no_extras;
 
 const EnvExtras *env_extras_named(const char *name) {
     for (const EnvExtras *const *row = all_env_extras; name && *row; row++)
-        if (text_equal((*row)->env->name, name)) return *row;
+        if (strcasecmp((*row)->env->name, name) == 0) return *row;
     return &no_extras;
 }
 

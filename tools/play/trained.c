@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "actor/env/python/python.h"
+#include "actor/env/registry.h"
 #include "actor/rollout/opponent.h"
 #include "common/base/json.h"
 #include "common/base/number.h"
@@ -151,6 +152,12 @@ typedef struct {
     bool allow_changed_env;
 } OpenOptions;
 
+// A built-in environment has several spellings, such as cartpole, CartPole and CartPole-v1.
+static bool is_same_env(const char *a, const char *b) {
+    const RondoEnv *builtin = env_find(a, &(Error){0});
+    return builtin ? builtin == env_find(b, &(Error){0}) : env_names_match(a, b);
+}
+
 // Applies the first `count` overrides. Another environment has no use for the old one's settings.
 static Task *open_task(const Trained *source, OpenOptions options, int count, Error *err) {
     const Config *trained = &source->policy.env, *overrides = options.overrides;
@@ -162,7 +169,7 @@ static Task *open_task(const Trained *source, OpenOptions options, int count, Er
         return NULL;
     }
     Config config = {0};
-    if (old_name && env_names_match(name, old_name)) config_merge(&config, trained, "env.");
+    if (old_name && is_same_env(name, old_name)) config_merge(&config, trained, "env.");
     if (env_name_is_gymnasium(name)) config_merge(&config, trained, CONVERSIONS_KEY);
     if (provenance_has_one_copy(source->policy.provenance))
         config_set(&config, ONE_COPY_KEY, "true", "");
