@@ -16,6 +16,10 @@
 // A launch is shared in tasks of at least this many cells, once there are enough to repay a helper.
 enum { CELLS_PER_TASK = 1 << 14, MIN_SHARED_CELLS = 1 << 15, TASKS_PER_THREAD = 4 };
 
+// Where two threads each run one network, the optimizer's step is cut in two much sooner: weights
+// then stay in the cache of the thread that uses them.
+enum { MIN_HALVED_CELLS = 1 << 13 };
+
 // Rows of one cell are cut between whole vectors and cache lines.
 enum { ROWS_TOGETHER = 16 };
 
@@ -31,6 +35,7 @@ typedef struct {
     Scratch *scratch;                                 // [threads]
     double planned, rounded[ARITHMETIC_BF16_AMX + 1]; // multiply-adds: see cpu_rounded_share
     Bf16Engine bf16;                                  // unused in fp32
+    bool has_forked;                                  // two threads have had a network each
     Mark last_mark;
     double mark_seconds[DEVICE_MARKS];
 } Cpu;
@@ -126,21 +131,23 @@ static void branch_task(const void *context, int task, int worker) {
     fork->branches[task](fork->context);
 }
 
+void cpu_run_tasks(Device *device, PoolTask *task, const void *context, int count) {
+    Cpu *cpu = cpu_of(device);
+    if (pool_free_threads(cpu->pool) > 1) cpu->has_forked = true;
+    pool_run(cpu->pool, task, context, count);
+}
+
 static void cpu_fork(Device *device, const Fork *fork) {
     Pool *pool = cpu_of(device)->pool;
     bool too_large = fork->multiply_adds > MAX_FORK_WORK && pool_threads(pool) > 2;
     if (fork->multiply_adds >= MIN_FORK_WORK && !too_large)
-        pool_run(pool, branch_task, fork, COUNT_OF(fork->branches));
+        cpu_run_tasks(device, branch_task, fork, COUNT_OF(fork->branches));
     else
         for (int i = 0; i < COUNT_OF(fork->branches); i++) branch_task(fork, i, 0);
 }
 
 int cpu_threads(const Device *device) {
     return device->fork == cpu_fork ? pool_threads(((const Cpu *)device)->pool) : 0;
-}
-
-void cpu_run_tasks(Device *device, PoolTask *task, const void *context, int count) {
-    pool_run(cpu_of(device)->pool, task, context, count);
 }
 
 void cpu_continue_product(Device *device, const Gemm *part) {
@@ -166,11 +173,13 @@ static void cpu_launch(Device *device, const Kernel *kernel, int rows, int colum
     Cpu *cpu = cpu_of(device);
     KernelLoop *loop = kernel->loops[cpu->isa];
     int64_t cells = (int64_t)rows * columns;
-    if (cells < MIN_SHARED_CELLS || pool_free_threads(cpu->pool) == 1) {
+    int least = cpu->has_forked && columns == 1 ? MIN_HALVED_CELLS : MIN_SHARED_CELLS;
+    if (cells < least || pool_free_threads(cpu->pool) == 1) {
         loop(args, 0, rows, columns);
         return;
     }
     int64_t tasks = MIN(cells / CELLS_PER_TASK & -2, TASKS_PER_THREAD * pool_threads(cpu->pool));
+    tasks = MAX(tasks, 2);
     int64_t whole = columns == 1 ? ROWS_TOGETHER : 1;
     CpuLaunch launch = {loop, args, rows, columns, (int)round_up(ceil_div(rows, tasks), whole)};
     pool_run(cpu->pool, launch_task, &launch, (int)ceil_div(rows, launch.rows_per_task));
