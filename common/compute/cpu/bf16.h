@@ -9,8 +9,8 @@
 // 32: the even and the odd terms of a step make a chain each, and the sum of those two is added.
 //
 // A product's terms are k = 0, 1, 2, ... A convolution's come in runs, one for each line of the
-// kernel, and each run is filled with zeros to whole steps. bf16_convolve.c gives their order. An
-// infinite operand may meet such a zero, and so make a NaN of a neighbouring result.
+// kernel, and each run is filled with zeros to whole steps or pairs. bf16_convolve.c gives their
+// order. An infinite operand may meet such a zero, and so make a NaN of a neighbouring result.
 #pragma once
 
 #include "common/compute/cpu/bf16_tiles.h"

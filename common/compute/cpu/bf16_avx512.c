@@ -5,6 +5,8 @@
 #include <immintrin.h>
 #include <string.h>
 
+#include "common/compute/cpu/unrolling.h"
+
 #define TARGET __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq,avx512bf16")))
 #define TARGET_AMX __attribute__((target("amx-tile,amx-bf16")))
 
@@ -111,40 +113,68 @@ static void nothing(void) {}
 // Streaming stores must arrive before another thread is told that the work is done.
 static void await_stores(void) { _mm_sfence(); }
 
-enum { PAIRS_ROWS = 8 };
-
-TARGET HD void multiply_pairs_tile(const Bf16Block *block, int row, int column, int vectors) {
-    __m512 sums[PAIRS_ROWS][2];
-    float *out = block->sums + row * block->sums_stride + column;
-    for (int i = 0; i < PAIRS_ROWS; i++)
-        for (int j = 0; j < vectors; j++)
-            sums[i][j] = block->resumes ? _mm512_loadu_ps(out + i * block->sums_stride + j * LANES)
-                                        : _mm512_setzero_ps();
-    const Bf16Pair *b = block->b + column / BF16_TILE * block->b_tile_stride;
-    for (int run = 0; run < block->runs; run++) {
-        const Bf16 *a = block->a + row * block->a_stride + block->run_starts[run];
-        for (int k = 0; k < block->steps * BF16_STEP; k += 2, b += block->b_stride)
-            for (int i = 0; i < PAIRS_ROWS; i++) {
-                int32_t pair;
-                memcpy(&pair, a + i * block->a_stride + k, sizeof pair);
-                for (int j = 0; j < vectors; j++)
-                    sums[i][j] = _mm512_dpbf16_ps(
-                        sums[i][j], (__m512bh)_mm512_set1_epi32(pair),
-                        (__m512bh)_mm512_loadu_si512(b + j * block->b_tile_stride));
-            }
-    }
-    for (int i = 0; i < PAIRS_ROWS; i++)
-        for (int j = 0; j < vectors; j++)
-            _mm512_storeu_ps(out + i * block->sums_stride + j * LANES, sums[i][j]);
+HD void look_ahead(Lookahead *ahead) {
+    uintptr_t line = ahead->address / LINE_BYTES;
+    ahead->address += (uintptr_t)ahead->step;
+    for (; line < ahead->address / LINE_BYTES; line++) fetch(line * LINE_BYTES);
 }
 
+// A tile has 16 vectors of sums, enough to hide the latency of the instruction: 8 rows of two
+// vectors, or 16 of one.
+enum { TILE_SUMS = 16, ROWS_OF_POINTER = 4 };
+
+TARGET HD void multiply_pairs_tile(const Bf16Block *block, int row, int column, int vectors,
+                                   Lookahead *ahead) {
+    const int rows = TILE_SUMS / vectors;
+    const int64_t a_stride = block->a_stride, b_stride = block->b_stride;
+    const int64_t b_tile_stride = block->b_tile_stride;
+    __m512 sums[TILE_SUMS];
+    float *out = block->sums + row * block->sums_stride + column;
+    EACH(i, rows) EACH(j, vectors) {
+        sums[i * vectors + j] = block->resumes
+                                    ? _mm512_loadu_ps(out + i * block->sums_stride + j * LANES)
+                                    : _mm512_setzero_ps();
+    }
+    for (int run = 0; run < block->runs; run++) {
+        const Bf16 *a = block->a + row * a_stride + block->run_starts[run];
+        const Bf16Pair *b = bf16_run_of_b(block, run, column);
+        for (int left = block->terms; left > 0; left -= BF16_STEP) {
+            look_ahead(ahead);
+            for (int k = MIN(left, BF16_STEP); k > 0; k -= 2, a += 2, b += b_stride) {
+                const Bf16 *from = a;
+                EACH(i, rows) {
+                    // A pointer for each row would take more registers than there are.
+                    if (i % ROWS_OF_POINTER == 0) ADVANCE_FROM(from, a, i * a_stride);
+                    int32_t pair;
+                    memcpy(&pair, from + i % ROWS_OF_POINTER * a_stride, sizeof pair);
+                    EACH(j, vectors) {
+                        sums[i * vectors + j] = _mm512_dpbf16_ps(
+                            sums[i * vectors + j], (__m512bh)_mm512_set1_epi32(pair),
+                            (__m512bh)_mm512_loadu_si512(b + j * b_tile_stride));
+                    }
+                }
+            }
+        }
+    }
+    EACH(i, rows) EACH(j, vectors) {
+        _mm512_storeu_ps(out + i * block->sums_stride + j * LANES, sums[i * vectors + j]);
+    }
+}
+
+// Of the tiles in a band, one fetches for each Lookahead.
 TARGET static void multiply_pairs(const Bf16Block *block) {
-    for (int column = 0; column < block->columns; column += 2 * LANES)
-        for (int row = 0; row < block->rows; row += PAIRS_ROWS)
-            if (block->columns - column > LANES)
-                multiply_pairs_tile(block, row, column, 2);
+    Lookahead none = {0, 0};
+    for (int column = 0; column < block->columns; column += BF16_BAND) {
+        bool wide = block->columns - column > LANES;
+        for (int row = 0; row < block->rows; row += wide ? TILE_SUMS / 2 : TILE_SUMS) {
+            bool fetches = block->ahead && row % BF16_TILE == 0;
+            Lookahead *ahead = fetches ? &block->ahead[row / BF16_TILE % 2] : &none;
+            if (wide)
+                multiply_pairs_tile(block, row, column, 2, ahead);
             else
-                multiply_pairs_tile(block, row, column, 1);
+                multiply_pairs_tile(block, row, column, 1, ahead);
+        }
+    }
 }
 
 const Bf16Tiles bf16_avx512 = {nothing, await_stores, round_row, pair_rows, multiply_pairs, finish};
@@ -163,12 +193,6 @@ TARGET_AMX static void configure_tiles(void) {
 TARGET_AMX static void release_tiles(void) {
     _tile_release();
     await_stores();
-}
-
-HD void look_ahead(Lookahead *ahead) {
-    uintptr_t line = ahead->address / LINE_BYTES;
-    ahead->address += (uintptr_t)ahead->step;
-    for (; line < ahead->address / LINE_BYTES; line++) fetch(line * LINE_BYTES);
 }
 
 // A register's number is part of the instruction, so this cannot be a function.

@@ -250,6 +250,7 @@ void bf16_convolve_image(const Bf16Job *job, Bf16Result result, float *space, Lo
     Bf16Block block = {.columns = (int)ending.sums_stride,
                        .runs = job->runs,
                        .steps = steps_of(job),
+                       .terms = job->run_length,
                        .run_starts = job->run_starts,
                        .b = (const Bf16Pair *)conv->workspace,
                        .a_stride = source->cell_stride,
@@ -330,6 +331,7 @@ static void add_weight_gradient(const Bf16Job *job, float *sums, bool resumes, i
         transpose_pairs(job->engine->isa, space + at.chunk, CHUNK_STRIDE,
                         dy + cell * job->dy.cell_stride, job->dy.cell_stride, cells, job->columns);
         block.steps = cells / BF16_TILE;
+        block.terms = 2 * cells;
         block.resumes = resumes || cell > 0;
         for (int run = 0; run < job->runs; run++) {
             block.b = x + job->run_starts[run] + cell * block.b_stride;

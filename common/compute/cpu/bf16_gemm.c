@@ -126,6 +126,7 @@ static void multiply_block(const Bf16Worker *worker, const Product *p, int first
     Bf16Block block = {.columns = columns,
                        .runs = 1,
                        .steps = steps,
+                       .terms = depth,
                        .run_starts = one_run,
                        .b = scratch->b,
                        .a_stride = (int64_t)(steps | 1) * BF16_STEP,

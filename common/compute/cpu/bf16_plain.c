@@ -40,10 +40,10 @@ HD void multiply_rows(const Bf16Block *block, int row, int column) {
     float *out = block->sums + row * block->sums_stride + column;
     for (int i = 0; block->resumes && i < ROWS_AT_ONCE; i++)
         memcpy(sums[i], out + i * block->sums_stride, sizeof sums[i]);
-    const Bf16Pair *b = block->b + column / BF16_TILE * block->b_tile_stride;
     for (int run = 0; run < block->runs; run++) {
         const Bf16 *a = block->a + row * block->a_stride + block->run_starts[run];
-        for (int k = 0; k < block->steps * BF16_STEP; k += 2, b += block->b_stride)
+        const Bf16Pair *b = bf16_run_of_b(block, run, column);
+        for (int k = 0; k < block->terms; k += 2, b += block->b_stride)
             for (int i = 0; i < ROWS_AT_ONCE; i++) {
                 float even = float_of((uint32_t)a[i * block->a_stride + k] << 16);
                 float odd = float_of((uint32_t)a[i * block->a_stride + k + 1] << 16);

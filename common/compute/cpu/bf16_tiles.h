@@ -18,6 +18,7 @@ enum { BF16_SMALLEST = (127 - 56) << 7 }; // the bits of 2^-56
 typedef struct {
     int rows, columns;
     int runs, steps;           // the depth is `runs` runs of `steps` steps
+    int terms;                 // of a run, before the zeros that fill its last step
     const int64_t *run_starts; // within a row of a; those of b follow one another
     const Bf16 *a;
     const Bf16Pair *b;
@@ -27,6 +28,11 @@ typedef struct {
     bool resumes;     // from what `sums` holds
     Lookahead *ahead; // NULL, or two, which move on at each step of each band by band of sums
 } Bf16Block;
+
+HD const Bf16Pair *bf16_run_of_b(const Bf16Block *block, int64_t run, int column) {
+    return block->b + column / BF16_TILE * block->b_tile_stride +
+           run * block->steps * BF16_TILE * block->b_stride;
+}
 
 // to[rows, columns] of finished sums. The activation and the gate are as in Gemm, but not tanh.
 typedef struct {
