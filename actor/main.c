@@ -37,6 +37,9 @@ static bool read_setup(LinkSetup *setup, const Arguments *arguments, Error *err)
     const char *word = options_word(arguments, 0);
     if (word)
         return bad_input(err, "unexpected '%s': an actor gets its settings from the learner", word);
+    if (options_get(arguments, "replay") &&
+        !options_allow_only(arguments, "replay", "allow-env python env-pickle", err))
+        return false;
     const char *address = options_get(arguments, "connect");
     WorkerPoolSetup *pool = &setup->pool;
     pool->threads = MIN(host_cores(), MAX_THREADS);

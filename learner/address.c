@@ -70,7 +70,8 @@ bool address_check_health(const Arguments *arguments, Error *err) {
     CHECK(signal(SIGALRM, give_up) != SIG_ERR && setitimer(ITIMER_REAL, &limit, NULL) == 0);
     Endpoint endpoint;
     Keys keys;
-    bool healthy = read_endpoint(&endpoint, &keys, arguments, err);
+    bool healthy = options_allow_only(arguments, "healthcheck", "listen keys insecure", err) &&
+                   read_endpoint(&endpoint, &keys, arguments, err);
     if (healthy) endpoint_from_here(&endpoint);
     healthy = healthy && dial_check(&endpoint, HEALTH_SECONDS, err);
     CHECK(setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL) == 0);

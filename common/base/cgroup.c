@@ -10,8 +10,8 @@
 
 typedef double (*CgroupLimit)(const char *group);
 
-static double metric(const char *group, const char *file, const char *label) {
-    return host_kernel_metric(path_join(group, file).text, label);
+static double number_in(const char *group, const char *file, const char *label) {
+    return host_read_number(path_join(group, file).text, label);
 }
 
 // "max" reads as 0, and v1 writes -1.
@@ -20,20 +20,21 @@ static double cores_of(double quota, double period) {
 }
 
 static double cores_v1(const char *group) {
-    return cores_of(metric(group, "cpu.cfs_quota_us", ""), metric(group, "cpu.cfs_period_us", ""));
+    return cores_of(number_in(group, "cpu.cfs_quota_us", ""),
+                    number_in(group, "cpu.cfs_period_us", ""));
 }
 
 static double cores_v2(const char *group) {
-    return cores_of(metric(group, "cpu.max", ""), metric(group, "cpu.max", " "));
+    return cores_of(number_in(group, "cpu.max", ""), number_in(group, "cpu.max", " "));
 }
 
 static double memory_free(const char *group, const char *limit_file, const char *usage_file,
                           const char *const *caches) {
     const double unlimited = 0x1p62; // v1 writes a number near 2^63
-    double limit = metric(group, limit_file, "");
+    double limit = number_in(group, limit_file, "");
     if (limit <= 0 || limit >= unlimited) return INFINITY;
-    double used = metric(group, usage_file, "");
-    for (; *caches; caches++) used -= metric(group, "memory.stat", *caches);
+    double used = number_in(group, usage_file, "");
+    for (; *caches; caches++) used -= number_in(group, "memory.stat", *caches);
     return fmax(limit - fmax(used, 0), 0);
 }
 

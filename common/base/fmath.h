@@ -66,17 +66,14 @@ HD float fmath_log(float x) {
     return x < 0.0f ? NAN : x < 0x1p-126f ? -INFINITY : x < INFINITY ? y : x;
 }
 
-// sin(x + quarters * pi / 2), for |x| up to 10,000.
-HD float fmath_sine_wave(float x, uint32_t quarters) {
+// For |x| up to 10,000.
+HD float fmath_cos(float x) {
     const float rounder = 0x1.8p23f;
     float shifted = fmaf(x, 0.636619772f, rounder), n = shifted - rounder;
     float r = fmaf(n, 4.37113883e-8f, fmaf(n, -1.57079637f, x)), z = r * r;
     float odd = fmaf(fmaf(fmaf(z, 1.0f / 362880, -1.0f / 5040), z, 1.0f / 120), z, -1.0f / 6);
     float even = fmaf(fmaf(fmaf(z, -1.0f / 3628800, 1.0f / 40320), z, -1.0f / 720), z, 1.0f / 24);
-    uint32_t quadrant = fmath_bits(shifted) + quarters;
+    uint32_t quadrant = fmath_bits(shifted) + 1u; // cos x = sin(x + pi / 2)
     float y = quadrant & 1u ? fmaf(fmaf(even, z, -0.5f), z, 1.0f) : fmaf(odd * z, r, r);
     return quadrant & 2u ? -y : y;
 }
-
-HD float fmath_sin(float x) { return fmath_sine_wave(x, 0); }
-HD float fmath_cos(float x) { return fmath_sine_wave(x, 1); }

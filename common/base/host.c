@@ -25,7 +25,7 @@ void host_sleep(double seconds) {
     while (nanosleep(&left, &left) != 0 && errno == EINTR) continue;
 }
 
-double host_kernel_metric(const char *path, const char *label) {
+double host_read_number(const char *path, const char *label) {
     char text[4096];
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) return 0;
@@ -49,13 +49,13 @@ int host_cores(void) {
 }
 
 size_t host_memory_available(void) {
-    double available = 1024 * host_kernel_metric("/proc/meminfo", "MemAvailable:");
+    double available = 1024 * host_read_number("/proc/meminfo", "MemAvailable:");
     if (available <= 0) available = (double)sysconf(_SC_PHYS_PAGES) * (double)getpagesize();
     return (size_t)fmin(available, cgroup_memory_free(""));
 }
 
 size_t host_memory_resident(void) {
-    return (size_t)host_kernel_metric("/proc/self/statm", " ") * (size_t)getpagesize();
+    return (size_t)host_read_number("/proc/self/statm", " ") * (size_t)getpagesize();
 }
 
 uint64_t host_random(void) {

@@ -7,7 +7,7 @@ double host_seconds(void); // monotonic, from an arbitrary start
 void host_sleep(double seconds);
 
 // The number that follows `label` in a small file of the kernel's, or 0.
-double host_kernel_metric(const char *path, const char *label);
+double host_read_number(const char *path, const char *label);
 
 // These two respect the limits of a container, a Slurm job or a systemd unit.
 int host_cores(void);

@@ -8,6 +8,7 @@
 #include "common/base/number.h"
 #include "common/base/version.h"
 #include "common/config/suggest.h"
+#include "common/config/word_list.h"
 
 static const Option help_option = {"help", NULL, "print this help"};
 static const Option version_option = {"version", NULL, "print the version"};
@@ -169,6 +170,17 @@ const char *options_word(const Arguments *arguments, int index) {
     for (int i = 0; i < arguments->count; i++)
         if (!arguments->items[i].name && index-- == 0) return arguments->items[i].value;
     return NULL;
+}
+
+bool options_allow_only(const Arguments *arguments, const char *mode, const char *allowed,
+                        Error *err) {
+    for (int i = 0; i < arguments->count; i++) {
+        const char *name = arguments->items[i].name;
+        if (name && (text_equal(name, mode) || word_is_listed(name, allowed, " "))) continue;
+        return bad_input(err, "%s%.200s has no effect with --%s; leave it out", name ? "--" : "",
+                         name ? name : arguments->items[i].value, mode);
+    }
+    return true;
 }
 
 bool options_get_int(int *value, const Arguments *arguments, const char *name, int min, int max,

@@ -42,6 +42,11 @@ const char *options_get(const Arguments *arguments, const char *name);
 // The plain word at that index among the plain words, or NULL past the last.
 const char *options_word(const Arguments *arguments, int index);
 
+// For a `mode` option that takes only the `allowed` others, which are names with spaces between.
+// Any other option, and any plain word, is bad input.
+bool options_allow_only(const Arguments *arguments, const char *mode, const char *allowed,
+                        Error *err);
+
 // Leaves *value alone if the option was not given.
 bool options_get_int(int *value, const Arguments *arguments, const char *name, int min, int max,
                      Error *err);

@@ -168,10 +168,12 @@ static void check_extends(const char *run) {
 
 TEST(a_run_goes_on_in_the_middle_of_its_episodes) { for_each_released("runs/*", check_extends); }
 
+// 0.1.0 ignored --max-steps for a trading policy, and so stored the score of the whole span.
 static void check_scores(const char *run) {
+    const char *cut = text_ends_with(run, "-trading") ? "" : "--max-steps 200";
     const char *said =
-        run_expecting(0, "rondo eval '%s' --episodes 8 --max-steps 200 --json --allow-env '%s' %s",
-                      run, released_plugin(run, "frozen", "catch").text, data_word(run).text);
+        run_expecting(0, "rondo eval '%s' --episodes 8 %s --json --allow-env '%s' %s", run, cut,
+                      released_plugin(run, "frozen", "catch").text, data_word(run).text);
     json_t *then = load_expected(run, "scores"), *now = json_loads(said, 0, NULL);
     static const char *const keys[] = {"steps", "mean_return", "min_return", "mean_length"};
     for (int i = 0; i < COUNT_OF(keys); i++)

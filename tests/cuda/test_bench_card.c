@@ -119,7 +119,7 @@ TEST(a_hung_part_is_ended_and_an_interrupt_keeps_the_report) {
     assert_string_equal(run_expecting(0, "ls temporary"), "");
 }
 
-TEST(without_a_driver_it_gives_the_reason_and_no_metric) {
+TEST(without_a_driver_it_gives_the_reason_and_no_timing) {
     const char *said = run_expecting(EXIT_FAILED, "EMULATED_CUDA_DRIVER=0 rondo bench card -o no");
     assert_contains(said, "no NVIDIA driver");
     assert_string_equal(strchr(said, '\n'), "\n");
@@ -159,7 +159,7 @@ int main(void) {
         cmocka_unit_test(every_part_runs_and_is_in_the_report),
         cmocka_unit_test(a_failed_part_stops_no_other),
         cmocka_unit_test(a_hung_part_is_ended_and_an_interrupt_keeps_the_report),
-        cmocka_unit_test(without_a_driver_it_gives_the_reason_and_no_metric),
+        cmocka_unit_test(without_a_driver_it_gives_the_reason_and_no_timing),
         cmocka_unit_test(bad_requests_are_refused),
         cmocka_unit_test(the_comparison_of_bits_sees_other_rounding),
     };

@@ -154,6 +154,12 @@ TEST(the_health_check_asks_the_network_thread_and_leaves_no_trace) {
         process_kill(&learner);
     }
     run_expecting(1, "learner --healthcheck --listen %s --keys missing", unique_address().text);
+    const char *unused[][2] = {{"--run-dir run", "--run-dir has no effect with --healthcheck"},
+                               {"snake", "snake has no effect with --healthcheck"}};
+    for (int i = 0; i < COUNT_OF(unused); i++)
+        assert_contains(run_expecting(1, "learner --healthcheck --listen %s %s",
+                                      unique_address().text, unused[i][0]),
+                        unused[i][1]);
 }
 
 int main(void) {

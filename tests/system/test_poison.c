@@ -56,6 +56,8 @@ TEST(a_job_file_is_checked_and_cannot_load_code) {
     assert_poisoned("file", "env.fault=fail", "failed three times");
     assert_contains(run_expecting(2, "actor --replay file/poison.job"), "add --allow-env");
     assert_contains(run_expecting(2, "actor --replay file/config.ini"), "is not a job");
+    assert_contains(run_expecting(2, "actor --replay file/poison.job --threads 2"),
+                    "--threads has no effect with --replay");
     Buffer job = {0};
     Error err;
     assert_ok(file_read(&job, run_file("file", "poison.job").text, 1 << 20, &err), err);

@@ -195,6 +195,9 @@ TEST(a_refusal_names_its_cause_and_keeps_the_old_file) {
         {"-o old.gif --size 2049", "from 16 to 2048"},
         {"-o old.gif --size 100x", "--size must be like"},
         {"-o old.gif --fps 51", "--fps must be"},
+        {"-o old.png --fps 25", "--fps has no effect on a PNG"},
+        {"-o old.png --steps 5 --speed 9", "--speed has no effect on a PNG"},
+        {"-o old.svg --fps 25", "no effect on an SVG"},
         {"-o old.gif --steps 10001", "limit of 10000 frames"},
         {"-o photo.png", "photo.png holds something other than a recording"},
     };

@@ -66,6 +66,10 @@ TEST(more_actors_a_resume_and_the_saved_config_give_the_same_tensors) {
 
 TEST(the_report_agrees_with_the_episode_and_its_trades) {
     assert_contains(run_expecting(0, "rondo eval base"), "buy_and_hold");
+    double length = eval_number("base --episodes 1", "mean_length");
+    assert_contains(run_expecting(0, "rondo eval base --episodes 200 --max-steps %.0f", length),
+                    "--episodes asks for 200, but there is only one");
+    run_expecting(2, "rondo eval base --max-steps %.0f", length - 1);
     json_t *json = json_loads(run_expecting(0, "rondo eval base --json --trades t.csv"), 0, NULL);
     const json_t *strategies = json_object_get(json, "strategies");
     const json_t *policy = json_object_get(strategies, "policy");
@@ -355,6 +359,7 @@ TEST(mistakes_are_refused_by_name) {
                               {"predict base", "env.data=FILE"},
                               {"eval base env.seen_before=2020", "env.seen_before: \"2020\""},
                               {"predict snake", "for trading policies"},
+                              {"eval base --max-steps 9", "--max-steps cannot cut"},
                               {"eval snake --trades t.csv", "--trades is for"},
                               {"eval base --trades short.csv", "other than fills"},
                               {"eval base --trades none/t.csv", "--trades: "}};

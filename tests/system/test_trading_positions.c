@@ -157,6 +157,9 @@ TEST(each_symbol_is_reported_as_if_alone_and_the_whole_is_their_mean) {
                   "env.data=three.csv env.symbol=all env.test_from=952804800 --run-dir at-once");
     assert_same_tensors("three", "at-once");
 
+    assert_contains(run_expecting(2, "rondo eval three --episodes 1"), "any of the 2 symbols");
+    assert_contains(run_expecting(2, "rondo record three -o last.png --episode 2"), "at most 1");
+    assert_contains(run_expecting(2, "rondo record three -o last.png --seed 2"), "--seed has no");
     json_t *whole = json_from("rondo eval three --trades t.csv --table rows.csv"), *one;
     assert_contains(json_string_value(json_object_get(whole, "notes")),
                     "GONE has no candles to test on");
@@ -171,6 +174,12 @@ TEST(each_symbol_is_reported_as_if_alone_and_the_whole_is_their_mean) {
         assert_true(result_in(one, "policy", "net_worth") ==
                     result_in(alone, "policy", "net_worth"));
         assert_true(result_in(one, "policy", "trades") > 2);
+        char score[64];
+        text_format(score, sizeof score, "policy %+.1f%%  buy and hold %+.1f%%",
+                    100 * result_in(one, "policy", "return"),
+                    100 * result_in(one, "buy_and_hold", "return"));
+        assert_contains(
+            run_expecting(0, "rondo record three -o last.png --size 16 --episode %zu", i), score);
         worth += result_in(one, "policy", "net_worth") / 2;
         log_return += result_in(one, "policy", "log_return") / 2;
         trades += result_in(one, "policy", "trades");

@@ -30,9 +30,9 @@ rate() {
     wait
     [ "$status" = 0 ] || { cat "$runs/log" >&2 && exit 1; }
     awk -v half=$((rounds / 2)) '
-        function metric(key, rest) { rest = $0; sub(".*\"" key "\": *", "", rest); return rest + 0 }
-        NR == half { steps = metric("steps"); seconds = metric("seconds") }
-        END { printf "%.0f", (metric("steps") - steps) / (metric("seconds") - seconds) }
+        function number(key, rest) { rest = $0; sub(".*\"" key "\": *", "", rest); return rest + 0 }
+        NR == half { steps = number("steps"); seconds = number("seconds") }
+        END { printf "%.0f", (number("steps") - steps) / (number("seconds") - seconds) }
     ' "$runs/$actors/metrics.jsonl"
 }
 

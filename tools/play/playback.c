@@ -35,11 +35,14 @@ static bool begin_episode(Playback *playback, const PolicySpec *policy, uint64_t
     void *vector = env_runner_vector(playback->runner);
     playback->state.vector = task->pixels ? pixels_inner_vector(vector) : vector;
     EvaluatorSetup setup = {.seed = seed, .purpose = RONDO_TEST};
-    env_runner_plan(playback->runner, 0, episode, evaluator_episode_seed(&setup, episode));
+    const Scene *scene = playback->scene;
+    env_runner_plan(playback->runner, 0, episode,
+                    scene->episode_seed ? scene->episode_seed(task, episode)
+                                        : evaluator_episode_seed(&setup, episode));
     if (playback->opponent.kind != OPPONENT_SELF)
         env_runner_give_opponent(playback->runner, 0, 1 - side_in_episode(episode));
     if (!env_runner_reset(playback->runner, err)) return false;
-    if (playback->scene->note) playback->scene->note(&playback->state);
+    if (scene->note) scene->note(&playback->state);
     return true;
 }
 

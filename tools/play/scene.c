@@ -48,3 +48,15 @@ const Scene *scene_find(const RondoEnv *env) {
             if (env == *builtin && text_equal(env->name, scenes[i].env)) return &scenes[i].scene;
     return &plain;
 }
+
+bool scene_check_choice(const Task *task, bool has_seed, uint32_t episode, Error *err) {
+    const Scene *scene = scene_find(task->env);
+    if (!scene->count_episodes) return true;
+    if (has_seed)
+        return bad_input(
+            err, "--seed has no effect on %s, whose data fixes the test episodes; leave it out",
+            task->env->name);
+    uint32_t last = MAX(scene->count_episodes(task), 1) - 1;
+    return episode <= last ||
+           bad_input(err, "--episode must be at most %u, the last that this data has", last);
+}

@@ -79,6 +79,8 @@ static bool read_request(BenchRequest *request, const Arguments *arguments, Erro
         !options_get_int(&threads, arguments, "threads", 1, MAX_THREADS, err))
         return false;
     request->run.threads = threads;
+    if (threads && text_starts_with(request->run.device, "cuda"))
+        return bad_input(err, "--threads is for bench updates on the CPU, not on a GPU");
     if (!threads && !precision && !text_starts_with(request->run.device, "cuda")) return true;
     if (!request->table) request->table = "updates";
     return asks_for(request, "updates") ||
@@ -122,6 +124,8 @@ bool command_bench(const Arguments *arguments, Error *err) {
         return false;
     if (!request.env && options_get(arguments, "timeout"))
         return bad_input(err, "--timeout is only for bench envs ENV");
+    if (!request.env && options_get(arguments, "python"))
+        return bad_input(err, "--python is only for bench envs ENV and bench card");
     int timeout = USUAL_TIMEOUT;
     if (request.env)
         return options_get_int(&timeout, arguments, "timeout", 1, INT_MAX, err) &&

@@ -22,7 +22,7 @@ static const Option eval_options[] = {
     {"episodes", "N", "episodes to play (default: 200)"},
     {"seed", "N", "picks the episodes, and the samples (default: 1)"},
     {"max-steps", "N", "cut an episode that lasts this long (default: 1000000)"},
-    {"threads", "N", "threads to play on; the scores do not depend on it (default: all cores)"},
+    {"threads", "N", "the most threads to play on; no score depends on it (default: all cores)"},
     LATEST_OPTION,
     {"sample", NULL, "sample the actions from the policy, and do not act greedily"},
     {"epsilon", "P",

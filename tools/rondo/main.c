@@ -83,6 +83,10 @@ static bool flush_output(Error *err) {
 }
 
 int main(int argc, char **argv) {
+    if (argc > 2 && text_equal(argv[1], "help")) { // rondo help COMMAND
+        argv[1] = argv[2];
+        argv[2] = "--help";
+    }
     Error err = {0};
     if (caller_attach(&err) && run(argc, argv, &err) && flush_output(&err)) return EXIT_DONE;
     return err.text[0] ? error_report(&err, "rondo") : err.status;

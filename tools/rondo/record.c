@@ -70,6 +70,17 @@ static bool read_output(RecordOptions *options, const char *path, Error *err) {
     return true;
 }
 
+// In a PNG, the speed only sets how many steps are played.
+static bool refuse_unused(const RecordOptions *options, const Arguments *arguments, Error *err) {
+    bool speed = options_get(arguments, "speed"), fps = options_get(arguments, "fps");
+    if (options->animated) return true;
+    if (options->is_svg && (options->width || speed || fps))
+        return bad_input(err, "--size, --speed and --fps have no effect on an SVG; leave them out");
+    if (fps) return bad_input(err, "--fps has no effect on a PNG; leave it out");
+    return !(speed && options->steps) ||
+           bad_input(err, "--speed has no effect on a PNG with --steps; leave it out");
+}
+
 static bool read_options(RecordOptions *options, const Arguments *arguments, Error *err) {
     *options = (RecordOptions){
         .captioned = !options_get(arguments, "no-caption"), .seed = EVAL_SEED, .fps = USUAL_FPS};
@@ -80,7 +91,8 @@ static bool read_options(RecordOptions *options, const Arguments *arguments, Err
            options_get_int(&options->episode, arguments, "episode", 0, INT_MAX, err) &&
            options_get_int(&options->steps, arguments, "steps", 1, MAX_STEPS, err) &&
            options_get_int(&options->speed, arguments, "speed", 1, MAX_SPEED, err) &&
-           options_get_int(&options->fps, arguments, "fps", 1, MAX_FPS, err);
+           options_get_int(&options->fps, arguments, "fps", 1, MAX_FPS, err) &&
+           refuse_unused(options, arguments, err);
 }
 
 // Frames ------------------------------------------------------------------------------------------
@@ -197,8 +209,6 @@ static bool record_svg(const Trained *trained, const RecordOptions *options, Err
     if (!extras->record_svg)
         return bad_input(err, "%s has no SVG picture; the name must end in .gif or .png",
                          trained->task->env->name);
-    if (options->width || options->speed || options->fps != USUAL_FPS)
-        return bad_input(err, "--size, --speed and --fps have no effect on an SVG; leave them out");
     if (!output_check(options->output, &svg_kind, err)) return false;
     Playback *playback = open_episode(trained, options, err);
     Buffer file = {0};
@@ -237,8 +247,10 @@ bool command_record(const Arguments *arguments, Error *err) {
     RecordOptions options;
     if (!read_options(&options, arguments, err)) return false;
     Trained trained;
-    bool ok =
-        trained_from_arguments(&trained, arguments, NULL, err) && record(&trained, &options, err);
+    bool ok = trained_from_arguments(&trained, arguments, NULL, err) &&
+              scene_check_choice(trained.task, options_get(arguments, "seed"),
+                                 (uint32_t)options.episode, err) &&
+              record(&trained, &options, err);
     trained_close(&trained);
     return ok;
 }

@@ -61,6 +61,8 @@ static bool next_episode(Viewer *viewer, Error *err) {
     viewer->playback = NULL;
     if (!follower_update(&viewer->follower, err)) return false;
     if (!viewer->follower.trained.task) return true;
+    bool has_seed = options_get(viewer->follower.arguments, "seed");
+    if (!scene_check_choice(viewer->follower.trained.task, has_seed, 0, err)) return false;
     viewer->playback = playback_open(&viewer->follower.trained, (uint64_t)viewer->seed,
                                      (uint32_t)viewer->episodes++, err);
     viewer->owed = viewer->ending = 0;

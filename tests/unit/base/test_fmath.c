@@ -8,7 +8,6 @@ typedef double (*Reference)(double);
 static float our_exp(float x) { return fmath_exp(x); }
 static float our_log(float x) { return fmath_log(x); }
 static float our_tanh(float x) { return fmath_tanh(x); }
-static float our_sin(float x) { return fmath_sin(x); }
 static float our_cos(float x) { return fmath_cos(x); }
 
 // Takes every 4,999th float from `low` to `high`, which have one sign, and so every magnitude.
@@ -35,11 +34,9 @@ TEST(tanh_is_within_three_ulp) {
     sweep(our_tanh, tanh, -0.0f, -0x1.fffffep127f, 3, 0);
 }
 
-TEST(sin_and_cos_are_within_two_ulp) {
-    for (int sign = -1; sign <= 1; sign += 2) {
-        sweep(our_sin, sin, (float)sign * 0.0f, (float)sign * 10000, 2, 2e-11);
+TEST(cos_is_within_two_ulp) {
+    for (int sign = -1; sign <= 1; sign += 2)
         sweep(our_cos, cos, (float)sign * 0.0f, (float)sign * 10000, 2, 2e-11);
-    }
 }
 
 TEST(special_values_are_exact) {
@@ -48,16 +45,16 @@ TEST(special_values_are_exact) {
     assert_true(fmath_log(1) == 0 && fmath_log(INFINITY) == INFINITY);
     assert_true(fmath_log(0) == -INFINITY && fmath_log(0x1p-127f) == -INFINITY);
     assert_true(fmath_tanh(0) == 0 && fmath_tanh(INFINITY) == 1 && fmath_tanh(-INFINITY) == -1);
-    assert_true(fmath_sin(0) == 0 && fmath_cos(0) == 1 && dmath_sin(0) == 0 && dmath_cos(0) == 1);
+    assert_true(fmath_cos(0) == 1 && dmath_sin(0) == 0 && dmath_cos(0) == 1);
     assert_true(fmath_clamp(-3, -1, 2) == -1 && fmath_clamp(3, -1, 2) == 2 &&
                 fmath_clamp(1, -1, 2) == 1);
     assert_true(dmath_limit(-3, 2) == -2 && dmath_limit(3, 2) == 2 && dmath_limit(1, 2) == 1);
 }
 
 TEST(a_nan_is_never_hidden) {
-    float (*const functions[])(float) = {our_exp, our_log, our_tanh, our_sin, our_cos};
+    float (*const functions[])(float) = {our_exp, our_log, our_tanh, our_cos};
     for (int i = 0; i < COUNT_OF(functions); i++) assert_true(isnan(functions[i](NAN)));
-    assert_true(isnan(fmath_log(-1)) && isnan(fmath_sin(INFINITY)) &&
+    assert_true(isnan(fmath_log(-1)) && isnan(fmath_cos(INFINITY)) &&
                 isnan(fmath_clamp(NAN, 0, 1)));
     assert_true(isnan(dmath_sin(NAN)) && isnan(dmath_cos(INFINITY)) &&
                 isnan(dmath_wrap_angle(NAN)));
@@ -94,16 +91,15 @@ TEST(the_bits_are_the_same_on_every_machine) {
     for (int i = 1; i <= 1000; i++) {
         float x = (float)(i - 500) / 37;
         const double values[] = {fmath_exp(x),  fmath_log((float)i / 37),
-                                 fmath_tanh(x), fmath_sin(x),
-                                 fmath_cos(x),  dmath_sin(x),
-                                 dmath_cos(x)};
+                                 fmath_tanh(x), fmath_cos(x),
+                                 dmath_sin(x),  dmath_cos(x)};
         for (int v = 0; v < COUNT_OF(values); v++) {
             uint64_t bits;
             memcpy(&bits, &values[v], sizeof bits);
             hash = rng_split(hash, bits);
         }
     }
-    assert_int_equal(hash, 0x054ed241d73d3775ULL);
+    assert_int_equal(hash, 0x609df76fdd0fac59ULL);
 }
 
 int main(void) {
@@ -111,7 +107,7 @@ int main(void) {
         cmocka_unit_test(exp_is_within_one_and_a_half_ulp),
         cmocka_unit_test(log_is_within_two_ulp),
         cmocka_unit_test(tanh_is_within_three_ulp),
-        cmocka_unit_test(sin_and_cos_are_within_two_ulp),
+        cmocka_unit_test(cos_is_within_two_ulp),
         cmocka_unit_test(special_values_are_exact),
         cmocka_unit_test(a_nan_is_never_hidden),
         cmocka_unit_test(double_sin_and_cos_are_within_three_ulp),

@@ -69,7 +69,7 @@ static int make_runs(void **state) {
                                                                                             : -1;
 }
 
-static double json_metric(const char *words, const char *key) {
+static double printed_number(const char *words, const char *key) {
     Said said = rondo(words);
     json_t *json = json_loads(said.text, 0, NULL);
     if (!json_is_number(json_object_get(json, key))) fail_msg("no %s in: %s", key, said.text);
@@ -89,6 +89,8 @@ TEST(every_command_has_help_and_a_version) {
         assert_says(words, EXIT_DONE, "rondo");
     }
     assert_says("train --help", EXIT_DONE, "--actors N");
+    assert_says("help train", EXIT_DONE, "--actors N");
+    assert_says("help", EXIT_DONE, "Commands:");
     assert_says("train --help", EXIT_DONE, "--run-dir");
     assert_says("train --help", EXIT_DONE, "rondo settings");
 }
@@ -98,6 +100,9 @@ TEST(bad_usage_is_one_line) {
     assert_says("trian", EXIT_BAD_INPUT, "did you mean train?");
     assert_says("--verison", EXIT_BAD_INPUT, "did you mean --version?");
     assert_says("train --local-actors 2", EXIT_BAD_INPUT, "unknown option --local-actors");
+    assert_says("help trian", EXIT_BAD_INPUT, "did you mean train?");
+    assert_says("bench peak --python python3", EXIT_BAD_INPUT, "--python is only for");
+    assert_says("bench updates --device cuda --threads 2", EXIT_BAD_INPUT, "--threads is for");
     assert_says("bench gem", EXIT_BAD_INPUT, "updates [NAME] or card");
     assert_says("bench gemm --threads 2", EXIT_BAD_INPUT, "their own threads");
     assert_says("bench updates snaek", EXIT_BAD_INPUT, "did you mean snake?");
@@ -123,12 +128,12 @@ TEST(presets_are_listed_and_printed) {
 }
 
 TEST(eval_finds_the_policy) {
-    assert_close(json_metric("eval --episodes 1 --json", "steps"), 100, 0);
-    assert_close(json_metric("eval --episodes 1 --json --latest", "steps"), 101, 0);
-    assert_close(json_metric("eval --episodes 1 --json runs/snake-9", "steps"), 90, 0);
-    assert_close(json_metric("eval --json runs/zpole/policy.safetensors", "steps"), 5, 0);
-    assert_close(json_metric("eval --json lr=0.1", "steps"), 6, 0);
-    assert_close(json_metric("eval --json caf\xe9", "steps"), 7, 0);
+    assert_close(printed_number("eval --episodes 1 --json", "steps"), 100, 0);
+    assert_close(printed_number("eval --episodes 1 --json --latest", "steps"), 101, 0);
+    assert_close(printed_number("eval --episodes 1 --json runs/snake-9", "steps"), 90, 0);
+    assert_close(printed_number("eval --json runs/zpole/policy.safetensors", "steps"), 5, 0);
+    assert_close(printed_number("eval --json lr=0.1", "steps"), 6, 0);
+    assert_close(printed_number("eval --json caf\xe9", "steps"), 7, 0);
     assert_says("eval --episodes 2", EXIT_DONE, "runs/snake-10/best.safetensors: snake");
     assert_says("eval --episodes 2", EXIT_DONE, "mean_score");
 
@@ -142,14 +147,16 @@ TEST(eval_depends_on_the_seed_and_not_on_threads) {
     Said seven = rondo("eval runs/zpole --json --threads 7");
     assert_string_equal(one.text, seven.text);
     assert_contains(one.text, "\"episodes\": 200");
-    double mean = json_metric("eval runs/zpole --json", "mean_return");
-    assert_close(json_metric("eval runs/zpole --json", "mean_length"), mean, 0); // 1 for each step
-    assert_true(json_metric("eval runs/zpole --json --seed 2", "mean_return") != mean);
+    double mean = printed_number("eval runs/zpole --json", "mean_return");
+    assert_close(printed_number("eval runs/zpole --json", "mean_length"), mean,
+                 0); // 1 for each step
+    assert_true(printed_number("eval runs/zpole --json --seed 2", "mean_return") != mean);
 }
 
 TEST(eval_takes_overrides_that_keep_the_spaces) {
-    assert_true(json_metric("eval --episodes 4 --json env.width=6 env.height=6", "mean_length") !=
-                json_metric("eval --episodes 4 --json", "mean_length"));
+    assert_true(
+        printed_number("eval --episodes 4 --json env.width=6 env.height=6", "mean_length") !=
+        printed_number("eval --episodes 4 --json", "mean_length"));
     assert_says("eval env.name=cartpole", EXIT_BAD_INPUT, "env.name=cartpole changes what");
     assert_says("eval env.widht=9", EXIT_BAD_INPUT, "env.width");
     assert_says("eval algo.lr=1", EXIT_BAD_INPUT, "only env.* settings");

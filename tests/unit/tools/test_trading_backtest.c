@@ -1,4 +1,4 @@
-// The metrics of a trading report, on a market small enough to work by hand.
+// The numbers in a trading report, on a market small enough to work by hand.
 #include "tests/support/testing.h"
 #include "tools/envs/trading/trading_backtest.h"
 

@@ -13,7 +13,7 @@ static Means fly(PilotKind kind, const char *rows, const char *settings, int epi
     Means means = {0};
     for (int seed = 0; seed < episodes; seed++) {
         float metrics[UAV_METRICS];
-        pilot_fly(pilot, metrics, (uint64_t)seed);
+        pilot_fly(pilot, metrics, (uint64_t)seed, INT64_MAX);
         for (int i = 0; i < UAV_METRICS; i++) means.of[i] += metrics[i] / (double)episodes;
     }
     pilot_free(pilot);
@@ -33,6 +33,19 @@ TEST(the_script_stays_as_long_as_it_can_and_lands) {
     Means turns = fly(PILOT_SCRIPTED, ROUND_THE_WALL, FAR_DEVICE "budget=7", 1);
     assert_close(turns.of[UAV_METRIC_LANDED], 1, 0);
     assert_close(turns.of[UAV_METRIC_MOVES], 7, 0); // 3 out and 3 back
+}
+
+TEST(a_cut_counts_one_move_of_each_drone_as_a_step) {
+    Airfield *air =
+        air_new("P...P/...../...../", "global_pool=1\ndrones=2\nfixed_devices=0,2,1e6\nbudget=30");
+    Pilot *pilot = pilot_new(air->task->handle, PILOT_SCRIPTED);
+    assert_non_null(pilot);
+    float metrics[UAV_METRICS];
+    pilot_fly(pilot, metrics, 1, 3);
+    assert_close(metrics[UAV_METRIC_MOVES], 6, 0);
+    assert_close(metrics[UAV_METRIC_LANDED], 0, 0);
+    pilot_free(pilot);
+    air_free(air);
 }
 
 TEST(the_script_goes_home_when_the_work_is_done) {
@@ -66,6 +79,7 @@ TEST(the_random_pilot_takes_each_allowed_action_equally_often) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_script_stays_as_long_as_it_can_and_lands),
+        cmocka_unit_test(a_cut_counts_one_move_of_each_drone_as_a_step),
         cmocka_unit_test(the_script_goes_home_when_the_work_is_done),
         cmocka_unit_test(scripted_teams_land_without_bumping),
         cmocka_unit_test(the_random_pilot_takes_each_allowed_action_equally_often),

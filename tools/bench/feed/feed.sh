@@ -69,9 +69,9 @@ measure() {
     stop 2>/dev/null
     [ "$last" -gt "$first" ] || { cat "$work/log" >&2 && exit 1; }
     busy=$(awk -v first="$first" -v last="$last" -v ms="$(slowed "$update_ms")" '
-        function metric(key, rest) { rest = $0; sub(".*\"" key "\": *", "", rest); return rest + 0 }
-        NR == first { updates = metric("updates"); seconds = metric("seconds") }
-        NR == last { printf "%.1f", (metric("updates") - updates) * ms / 10 / (metric("seconds") - seconds) }
+        function number(key, rest) { rest = $0; sub(".*\"" key "\": *", "", rest); return rest + 0 }
+        NR == first { updates = number("updates"); seconds = number("seconds") }
+        NR == last { printf "%.1f", (number("updates") - updates) * ms / 10 / (number("seconds") - seconds) }
     ' "$work/run/metrics.jsonl")
 }
 

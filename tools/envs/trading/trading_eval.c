@@ -293,11 +293,36 @@ static bool add_policy(Backtests *tests, EvalReport *report, Error *err) {
     return ok;
 }
 
+// Every strategy plays each test span once and whole, so a limit below that cannot be kept.
+static bool check_limits(const Backtests *tests, EvalReport *report, Error *err) {
+    if (!report->arguments) return true;
+    const ScoreSetup *setup = &report->setup;
+    uint32_t longest = 0;
+    for (uint32_t i = 0; i < tests->count; i++) {
+        RowSpan span = market_of(tests, i)->spans[RONDO_TEST];
+        longest = MAX(longest, span.last - span.first);
+    }
+    if (setup->cut_is_chosen && setup->max_steps < longest)
+        return bad_input(
+            err, "--max-steps cannot cut a test span, and this one has %u steps; leave it out",
+            longest);
+    if (!options_get(report->arguments, "episodes")) return true;
+    if (setup->episodes < (int)tests->count)
+        return bad_input(
+            err, "--episodes cannot leave out any of the %u symbols; choose them with env.symbol",
+            tests->count);
+    if (setup->episodes > (int)tests->count)
+        buffer_print(&report->text,
+                     "--episodes asks for %d, but there is only one for each symbol\n",
+                     setup->episodes);
+    return true;
+}
+
 static bool evaluate(EvalReport *report, bool with_plot, Error *err) {
     const Market *task = report->trained->task->handle;
     if (!market_check_test(task, err)) return false;
     Backtests tests = backtests_open(task);
-    bool ok = add_policy(&tests, report, err);
+    bool ok = check_limits(&tests, report, err) && add_policy(&tests, report, err);
     if (ok) {
         play_holding(&tests);
         play_rule(&tests, BY_CHANCE, report->setup.seed);

@@ -219,9 +219,30 @@ static bool has_test_span(const Task *task, Error *err) {
     return market_check_test(task->handle, err);
 }
 
+static bool is_tested(const Task *task, uint32_t symbol) {
+    RowSpan span = market_at(task->handle, symbol)->spans[RONDO_TEST];
+    return span.first < span.last;
+}
+
+static uint32_t count_tested(const Task *task) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < market_count(task->handle); i++) count += is_tested(task, i);
+    return count;
+}
+
+// In the order of `rondo eval`, and then round again.
+static uint64_t symbol_of_episode(const Task *task, uint32_t episode) {
+    uint32_t left = episode % MAX(count_tested(task), 1);
+    for (uint32_t i = 0; i < market_count(task->handle); i++)
+        if (is_tested(task, i) && left-- == 0) return i;
+    return 0;
+}
+
 const Scene trading_scene = {
     .look = {720, 420, 20},
     .check = has_test_span,
+    .count_episodes = count_tested,
+    .episode_seed = symbol_of_episode,
     .note = trading_scene_note,
     .draw = trading_scene_draw,
     .score = trading_scene_score,

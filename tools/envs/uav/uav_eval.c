@@ -44,7 +44,8 @@ static bool add_pilot(EvalReport *report, const char *name, PilotKind kind, Erro
     double means[COLUMNS] = {0};
     for (int episode = 0; episode < episodes; episode++) {
         float metrics[UAV_METRICS];
-        pilot_fly(pilot, metrics, evaluator_episode_seed(&setup, (uint32_t)episode));
+        pilot_fly(pilot, metrics, evaluator_episode_seed(&setup, (uint32_t)episode),
+                  report->setup.max_steps);
         for (int i = 0; i < COLUMNS; i++) means[i] += metrics[i];
     }
     for (int i = 0; i < COLUMNS; i++) means[i] /= episodes;

@@ -128,12 +128,15 @@ static Move scripted_move(Pilot *pilot) {
     return follow(pilot, pilot->moves_home, self->at);
 }
 
-void pilot_fly(Pilot *pilot, float metrics[UAV_METRICS], uint64_t seed) {
+void pilot_fly(Pilot *pilot, float metrics[UAV_METRICS], uint64_t seed, int64_t steps) {
     flight_begin(&pilot->flight, pilot->mission, seed, pilot->queue);
     pilot->goal_count = -1;
-    do {
+    for (World *world = &pilot->flight.world; steps > 0;) {
+        uint32_t mover = world->turn;
         Move move = pilot->kind == PILOT_RANDOM ? random_move(pilot) : scripted_move(pilot);
         flight_play(&pilot->flight, pilot->mission, move);
-    } while (world_pass_turn(&pilot->flight.world));
+        if (!world_pass_turn(world)) break;
+        steps -= world->turn <= mover;
+    }
     flight_report(metrics, &pilot->flight, pilot->mission);
 }

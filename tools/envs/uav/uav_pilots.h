@@ -16,5 +16,6 @@ typedef struct Pilot Pilot;
 Pilot *pilot_new(const Mission *mission, PilotKind kind);
 void pilot_free(Pilot *pilot);
 
-// Flies every drone through the episode of this seed.
-void pilot_fly(Pilot *pilot, float metrics[UAV_METRICS], uint64_t seed);
+// Flies every drone through the episode of this seed, for up to `steps`. In a step, each drone that
+// still flies moves once.
+void pilot_fly(Pilot *pilot, float metrics[UAV_METRICS], uint64_t seed, int64_t steps);

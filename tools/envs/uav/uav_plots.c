@@ -105,7 +105,7 @@ static bool measure_pilot(PlotPoint *point, const Mission *mission, PilotKind ki
     float(*metrics)[UAV_METRICS] = memory_zeroed((size_t)setup->episodes, sizeof *metrics);
     EvaluatorSetup test = {.seed = setup->seed, .purpose = RONDO_TEST};
     for (int i = 0; i < setup->episodes; i++)
-        pilot_fly(pilot, metrics[i], evaluator_episode_seed(&test, (uint32_t)i));
+        pilot_fly(pilot, metrics[i], evaluator_episode_seed(&test, (uint32_t)i), setup->max_steps);
     *point = summarize((const float *)metrics, UAV_METRICS, setup->episodes);
     free(metrics);
     pilot_free(pilot);
