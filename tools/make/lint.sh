@@ -53,7 +53,7 @@ failed=''
 
 check "$(matching '\.(c|h|cu|cuh|cpp)$')" layout
 check "$(matching '\.(c|h|cu|cuh|cpp)$')" sh tools/make/check-includes.sh
-check "$(matching . | grep -vE '\.(gif|png|zip)$')" sh tools/make/check-names.sh
+check "$(matching . | grep -vE '\.(gif|png|zip|pkl)$')" sh tools/make/check-names.sh
 check "$(matching '\.c$')" tidy compile-flags
 # CUDA sources are analysed as the emulator compiles them, which takes the toolkit's headers.
 if [ -n "$(matching '\.(cu|cpp)$')" ]; then
