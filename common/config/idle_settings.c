@@ -1,6 +1,7 @@
 #include "common/config/idle_settings.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 #include "common/base/text.h"
 #include "common/config/word_list.h"
@@ -20,6 +21,7 @@ typedef struct {
 #define ONE_MINIBATCH IS(IDLE_ONE_MINIBATCH, "true")
 #define TRADING IS("env.name", "trading")
 #define BORROWS "positions.borrow"
+#define DMC_STATES "dmc.states"
 #define UAV IS("env.name", "uav")
 #define PIXELS NOT("env.pixels", "0|")
 
@@ -95,6 +97,7 @@ static const Rule rules[] = {
     {"env.frame_stack", "without env.pixels (env.history stacks other observations)",
      .all_of = {IS("env.pixels", "0")}},
     {"env.velocities", "with env.pixels", .all_of = {IS("env.name", "cartpole|pendulum"), PIXELS}},
+    {"env.size", "without env.from_pixels=true", .all_of = {IS(DMC_STATES, "true")}},
     {"env.view", "with env.pixels", .all_of = {IS("env.name", "snake|uav"), PIXELS}},
 
     {"env.market env.market_seed env.candles env.volatility env.signal",
@@ -136,7 +139,16 @@ static bool lists_a_loan(const char *positions) {
     return false;
 }
 
+// A Python environment's settings keep the user's spelling.
+static bool observes_dmc_states(const Config *all) {
+    const char *pixels = config_get_text(all, "env.from_pixels");
+    return text_starts_with(config_get_text(all, "env.name"), "dmc:") &&
+           (!pixels[0] || text_equal(pixels, "0") || !strcasecmp(pixels, "false") ||
+            !strcasecmp(pixels, "no") || !strcasecmp(pixels, "off"));
+}
+
 static const char *value_of(const Config *all, const char *key) {
+    if (text_equal(key, DMC_STATES)) return observes_dmc_states(all) ? "true" : "false";
     if (!text_equal(key, BORROWS)) return config_get_text(all, key);
     return lists_a_loan(config_get_text(all, "env.positions")) ? "true" : "false";
 }
@@ -161,6 +173,7 @@ static const char *causes_of(const char *key) {
     if (text_equal(key, IDLE_ONE_MINIBATCH)) return "run.shards run.envs run.rollout algo.batch";
     if (text_equal(key, IDLE_PLAIN_CONVOLUTION)) return "net.encoder env.name";
     if (text_equal(key, BORROWS)) return "env.positions";
+    if (text_equal(key, DMC_STATES)) return "env.name env.from_pixels";
     return text_starts_with(key, "spaces.") ? "env.name" : key;
 }
 

@@ -80,6 +80,16 @@ TEST(drq_trains_from_real_pixels_without_a_display) {
     assert_true(summary_number("drq", "critic_loss") > 0);
 }
 
+TEST(a_size_without_pictures_is_refused) {
+    static const char *const spellings[] = {"", "env.from_pixels=False"};
+    for (int i = 0; i < COUNT_OF(spellings); i++)
+        assert_contains(run_expecting(2,
+                                      "rondo train sac env.name=dmc:cartpole_balance run.steps=1 "
+                                      "eval.episodes=0 env.size=32 %s",
+                                      spellings[i]),
+                        "env.size has no effect without env.from_pixels=true");
+}
+
 TEST(the_small_drq_preset_trains_ten_critics) {
     run_expecting(0, "rondo train dmc-drq-small algo.critics=10 algo.target_critics=2 "
                      "run.device=cpu run.threads=1 run.envs=1 run.steps=48 algo.updates=2 "
@@ -93,6 +103,7 @@ int main(void) {
         cmocka_unit_test(breakout_keeps_a_step_in_7300_bytes),
         cmocka_unit_test(the_other_atari_presets_train),
         cmocka_unit_test(drq_trains_from_real_pixels_without_a_display),
+        cmocka_unit_test(a_size_without_pictures_is_refused),
         cmocka_unit_test(the_small_drq_preset_trains_ten_critics),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -72,13 +72,24 @@ static bool read_symbols(Market *task, const RondoSetup *setup, CandleOptions op
     return true;
 }
 
+// A trained policy brings its scaling and its symbol, and may be shown a plain export of that.
+static bool check_symbol(const Market *task, const char *symbol, Error *err) {
+    if (!symbol || !symbol[0] || !text_equal(task->settings.scaling, "auto")) return true;
+    for (size_t i = 0; i < task->candles.source_count; i++)
+        if (task->candles.sources[i].symbol[0]) return true;
+    return bad_input(err,
+                     "env.symbol has no effect: no column or file name says that the data is of "
+                     "%.32s; check env.data, or leave env.symbol out",
+                     symbol);
+}
+
 static bool find_candles(Market *task, const RondoSetup *setup, const CandleOptions *options,
                          Error *err) {
     task->is_synthetic = setup->file_count == 0;
     if (task->is_synthetic)
         return make_candles(task, options, err) && check_prices(&task->candles, err);
-    return symbols_are_several(options->symbol) ? read_symbols(task, setup, *options, err)
-                                                : read_candles(task, setup, options, err);
+    if (symbols_are_several(options->symbol)) return read_symbols(task, setup, *options, err);
+    return read_candles(task, setup, options, err) && check_symbol(task, options->symbol, err);
 }
 
 // Scaling -----------------------------------------------------------------------------------------

@@ -281,6 +281,26 @@ TEST(a_column_that_tells_of_later_candles_is_refused) {
 
 static int64_t time_at(const Market *market, uint32_t row) { return bar_time(&market->bars[row]); }
 
+TEST(a_new_run_refuses_a_symbol_that_the_data_does_not_name) {
+    Buffer text = {0}, settings = {0};
+    add_rows(&text, 1, 0, ROWS, past_return, NULL);
+    RondoFile file = {"data", "AAPL.csv", text.data, text.size};
+    Error err;
+    assert_null(open_files(&file, 1, "symbol = MSFT", &err));
+    assert_contains(err.text, "says that the data is of MSFT");
+    Task *trained = open_files(&file, 1, "symbol = aapl", &err);
+    assert_ok(trained, err);
+    buffer_print(&settings, "symbol = aapl\nscaling = %s",
+                 ((const Market *)trained->handle)->scaling_text.data);
+    file.name = "latest.csv";
+    Task *later = open_files(&file, 1, settings.data, &err);
+    assert_ok(later, err);
+    task_close(later);
+    task_close(trained);
+    buffer_free(&settings);
+    buffer_free(&text);
+}
+
 TEST(symbols_are_cut_at_the_same_times_from_files_or_a_column) {
     Buffer joined = {0}, texts[3] = {0};
     const char *names[] = {"eth-usd.csv", "BTC_2000.csv", "BTC_2001.csv"},
@@ -356,6 +376,7 @@ int main(void) {
         cmocka_unit_test(an_empty_cell_repeats_the_past),
         cmocka_unit_test(a_given_scaling_belongs_to_its_columns),
         cmocka_unit_test(a_column_that_tells_of_later_candles_is_refused),
+        cmocka_unit_test(a_new_run_refuses_a_symbol_that_the_data_does_not_name),
         cmocka_unit_test(symbols_are_cut_at_the_same_times_from_files_or_a_column),
         cmocka_unit_test(nothing_after_the_train_span_changes_what_comes_before),
     };
