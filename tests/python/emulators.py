@@ -116,6 +116,10 @@ def atari_pictures_are_exact_means_at_any_size():
         assert (AreaResize(height, 160, size)(screen)[..., 0] == np.rint(sums / height / 160)).all()
 
 
+def atari_plays_at_60_frames_a_second():
+    assert [atari("Pong", repeat=n).metadata["render_fps"] for n in (1, 4)] == [60, 15]
+
+
 def atari_state_is_exact():
     for game, settings in (("Tetris", {}), ("Breakout", {"life_loss": True, "fire": True})):
         assert_copies_agree(atari(game, **settings), atari(game, **settings), 50)

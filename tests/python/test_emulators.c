@@ -13,6 +13,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         MAKER_TEST(atari_frames_match_gymnasium),
         MAKER_TEST(atari_pictures_are_exact_means_at_any_size),
+        MAKER_TEST(atari_plays_at_60_frames_a_second),
         MAKER_TEST(atari_state_is_exact),
         MAKER_TEST(atari_state_is_exact_between_lives),
         MAKER_TEST(atari_scores_are_whole_and_raw),

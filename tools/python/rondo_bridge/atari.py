@@ -82,12 +82,12 @@ def load_game(name: str) -> Any:
 
 
 class Atari(gymnasium.Env):
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 15}
     render_mode = "rgb_array"
     rondo_figures = ("score",)
 
     def __init__(self, name: str, settings: Settings, training: bool) -> None:
         self.settings = settings
+        self.metadata = {"render_modes": ["rgb_array"], "render_fps": 60 / settings.repeat}
         self.ends_with_life = training and settings.life_loss
         self.clips = training and settings.clip_rewards
         self.ale = ale = load_game(name)
