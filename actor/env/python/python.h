@@ -32,7 +32,7 @@ typedef struct {
     // load, and a reset may leave an environment idle: the next step then begins its episode.
     bool unseeded_vector;
     int vector_width;         // of a vector environment whose size Rondo cannot choose, if above 1
-    NormalizationNeeds needs; // from its wrappers, or from a gym: environment's bytes
+    NormalizationNeeds needs; // from its wrappers, or from gym: and pettingzoo: bytes
 } PythonTraits;
 
 PythonTraits python_traits(const Task *task);

@@ -25,7 +25,7 @@ typedef struct {
 // Whether the file starts or is named like a picture of any kind.
 bool map_is_picture(const RondoFile *file);
 
-// Takes any PNG, and ignores its transparency. The map has a landing cell that is not no-fly.
+// Takes any PNG; transparent cells are free. The map has a landing cell that is not no-fly.
 bool map_read(Map *map, const RondoFile *file, Error *err);
 
 // Blocks of buildings between streets, and two pads. Every cell that may be flown over can be

@@ -98,8 +98,8 @@ static int create(void **vector, const void *task, uint32_t count, uint32_t purp
 Viewpoint uav_viewpoint(const void *vector, uint32_t index) {
     const UavVector *self = vector;
     const Flight *flight = &self->flights[index];
-    return (Viewpoint){self->mission,      &flight->world,           &flight->survey,
-                       flight->world.turn, flight->coverage.targets, &flight->coverage};
+    return (Viewpoint){self->mission, &flight->world, &flight->survey, flight->world.turn,
+                       &flight->coverage};
 }
 
 // Writes the row of the drone whose turn it is.

@@ -7,8 +7,7 @@ typedef struct {
     const Mission *mission;
     const World *world;
     const DeviceSurvey *survey;
-    uint32_t drone;         // that looks
-    const uint8_t *targets; // [height, width], in the coverage task
+    uint32_t drone; // that looks
     const Coverage *coverage;
 } Viewpoint;
 

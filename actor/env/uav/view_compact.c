@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-// A device counts as this many moves further off when another drone is nearer, or when the budget
-// does not reach it.
+// A device counts as this many moves further off when another drone is nearer. When the budget
+// does not reach it, the shortfall is added, up to the second number.
 enum { RIVAL_DETOUR = 12, UNREACHABLE_DETOUR = 24 };
 
 static const uint16_t *moves_to(const Viewpoint *from, uint32_t device) {

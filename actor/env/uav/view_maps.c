@@ -67,7 +67,7 @@ static void paint_coverage(float *image, const Viewpoint *from, Lens lens) {
     const Map *map = &from->mission->map;
     for (int y = 0; y < map->height; y++)
         for (int x = 0; x < map->width; x++)
-            if (from->targets[y * map->width + x] == TARGET_OPEN)
+            if (from->coverage->targets[y * map->width + x] == TARGET_OPEN)
                 paint_cell(image, lens, (MapCell){(int16_t)x, (int16_t)y}, LAYER_TARGETS, 1);
     for (uint32_t i = 0; i < from->world->drone_count; i++)
         if (i != from->drone && from->world->drones[i].state == DRONE_FLYING)

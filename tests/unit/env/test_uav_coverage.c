@@ -7,7 +7,8 @@
 static int count_targets(const Airfield *air, uint8_t kind) {
     Viewpoint from = uav_viewpoint(air->vector, 0);
     int count = 0;
-    for (size_t i = 0; i < cell_count(&from.mission->map); i++) count += from.targets[i] == kind;
+    for (size_t i = 0; i < cell_count(&from.mission->map); i++)
+        count += from.coverage->targets[i] == kind;
     return count;
 }
 

@@ -26,10 +26,6 @@ ENDLESS_CHECK_STEPS = 2000  # for one with no time limit, until an episode ends
 MAX_METRICS = 16
 
 
-def as_number(value: Any) -> float:
-    return float(np.asarray(value).item())
-
-
 def goes_on_alike(player: Player, copier: ModuleType) -> bool:
     """After a `load` of what `save` gave. Both are the copier's."""
     state, mask = copier.save(player.env), player.mask

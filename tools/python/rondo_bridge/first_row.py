@@ -5,9 +5,8 @@ from typing import Any
 
 import gymnasium
 
+from rondo_bridge import hooks
 from rondo_bridge.lockstep import SAME_STEP, Lockstep
-
-INNER_VALUES = ("rondo_history", "rondo_figures", "rondo_isolate")
 
 
 class FirstRow(gymnasium.Env):
@@ -20,7 +19,7 @@ class FirstRow(gymnasium.Env):
         self.action_space = vector.single_action_space
         self.drawn_row = 0
         self.has_moved_on = False  # the vector has begun the next episode
-        for name in filter(self.lockstep.has, INNER_VALUES):
+        for name in filter(self.lockstep.has, hooks.VALUES):
             setattr(self, name, self.lockstep.value_of(name))
         if self.lockstep.has_mask_method:
             self.action_masks = lambda: None if self.has_moved_on else self.lockstep.action_masks(0)

@@ -11,6 +11,8 @@ import numpy as np
 from rondo_bridge import Refusal, opengl
 
 STEPS = struct.Struct("<q")
+# The hooks that are plain values, which an adapter copies from what it wraps.
+VALUES = ("rondo_history", "rondo_figures", "rondo_isolate")
 
 
 def layers(env: Any) -> Iterator[Any]:

@@ -15,7 +15,6 @@ from rondo_bridge.spaces import MAX_FIELDS, Actions, Field, fields_of, subscript
 
 MAX_AGENTS = 64
 STATE_FIELD = "rondo_state"  # as in common/data/critic_state.h
-HOOKS = ("rondo_history", "rondo_figures", "rondo_isolate")
 PADDING = {"observation": "pad_observations_v0", "action": "pad_action_space_v0"}
 
 
@@ -100,7 +99,7 @@ class Team(gymnasium.Env[Any, Any]):
         self.observation_space = common_space(zoo, self.names, "observation")
         self.action_space = common_space(zoo, self.names, "action")
         self.metadata = getattr(zoo, "metadata", {})
-        for hook in HOOKS:
+        for hook in hooks.VALUES:
             for owner in (zoo.unwrapped, zoo):
                 if hasattr(owner, hook):
                     setattr(self, hook, getattr(owner, hook))

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from rondo_bridge import Refusal, link
-from rondo_bridge.describe import as_number
-from rondo_bridge.results import ACTS, IDLE
+from rondo_bridge.results import ACTS, IDLE, single_number
 from rondo_bridge.team import Turn
 from rondo_bridge.vector import CHOSEN_WITH_RESET, SEEDS, Outcomes, Vector
 
@@ -46,7 +45,8 @@ class TeamVector(Vector):
     def write_metrics(self, i: int) -> None:
         """Each is the mean over the agents whose last info has it."""
         for column, name in enumerate(self.metric_names):
-            if values := [as_number(info[name]) for info in self.last_infos[i] if name in info]:
+            given = [info[name] for info in self.last_infos[i] if name in info]
+            if values := [single_number(value, f"info[{name!r}]") for value in given]:
                 self.metrics[i, column] = sum(values) / len(values)
 
     def begin_episode(self, out: Outcomes, i: int) -> None:

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from rondo_bridge import Refusal, copies, hooks, link, mujoco_state, sources
-from rondo_bridge.describe import as_number
-from rondo_bridge.results import ACTS, TERMINATED, TRUNCATED, of_reset, of_step
+from rondo_bridge.results import ACTS, TERMINATED, TRUNCATED, of_reset, of_step, single_number
 from rondo_bridge.spaces import Actions, fields_of
 
 CHOSEN_WITH_RESET = 2  # a step that ends the episode also begins the next, as in vector.c
@@ -120,7 +119,7 @@ class Vector:
         self.out.status[i] = TERMINATED if terminated else TRUNCATED
         for column, name in enumerate(self.metric_names):
             if name in info:  # the others keep the parent's NaN, which means no value
-                self.metrics[i, column] = as_number(info[name])
+                self.metrics[i, column] = single_number(info[name], f"info[{name!r}]")
         if self.masked and terminated:
             self.out.masks[i] = 1
         elif self.masked:

@@ -25,7 +25,7 @@ typedef struct {
     uint32_t line, lines_read; // where the last record began, and ended
 } Records;
 
-// Close it, also after a failure. A binary file is an error that says what it seems to be.
+// Close it, also after a failure. A binary file is an error.
 bool records_open(Records *records, const DataSource *source, uint64_t limit, Error *err);
 void records_close(Records *records);
 // The record is good until the next call. At the end its text is NULL.
