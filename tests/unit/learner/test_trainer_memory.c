@@ -1,9 +1,13 @@
 // Once a trainer is made, nothing in it allocates. This program counts every allocation of the
 // process: through a sanitizer's hook if there is one, or else by standing in front of glibc.
 #include <errno.h>
+#include <glob.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "common/base/files.h"
 #include "common/base/memory.h"
 #include "common/compute/cpu/cpu.h"
 #include "tests/support/testing.h"
@@ -74,12 +78,29 @@ static size_t arena_total(const Trainer *trainer) {
     return trainer_memory(trainer, MEMORY_DEVICE) + trainer_memory(trainer, MEMORY_SHARED);
 }
 
+static int threads_awake(void) {
+    glob_t threads;
+    assert_int_equal(glob("/proc/self/task/*/status", 0, NULL, &threads), 0);
+    int awake = 0;
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        Error err;
+        Buffer status = {0};
+        assert_ok(file_read(&status, threads.gl_pathv[i], 1 << 16, &err), err);
+        awake += !strstr(status.data, "(sleeping)");
+        buffer_free(&status);
+    }
+    globfree(&threads);
+    return awake;
+}
+
 TEST(no_round_allocates_and_no_arena_grows) {
     Error err;
     Rig rig = {.device = cpu_open(cpu_best_isa(), 2, &err),
                .shape = {.shards = 2, .envs = 4, .rollout = 16},
                .spaces = plain_spaces(9, 3)};
     assert_ok(rig.device, err);
+    // A sanitizer allocates as a thread starts, which may be late. An idle helper then sleeps.
+    while (threads_awake() > 1) sched_yield();
     rig.spaces.actions.masked = true;
     // Through the warm-up, several uploads in a round, laps of the ring and copies to the target.
     rig_open(&rig, "algo.updates = 2\n algo.target_every = 3\n"
